@@ -1,0 +1,74 @@
+// Package plaintext handles text that comes from users: it reads it as editors
+// save it, and shows it so that it cannot pass for anything else.
+package plaintext
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/encoding"
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode reads UTF-8, or UTF-8 or UTF-16 with a byte-order mark, and turns
+// CRLF into LF. The error for anything else names the line.
+func Decode(data []byte) (string, error) {
+	decoded, _, err := transform.Bytes(encodings.BOMOverride(encoding.UTF8Validator), data)
+	if err != nil {
+		line := 1 + strings.Count(string(decoded), "\n")
+		return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", line)
+	}
+	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), nil
+}
+
+// Hidden reports whether r is a control, bidirectional or invisible character:
+// one that a reader cannot see, or that changes how its neighbours look.
+func Hidden(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == 0x7F
+	}
+	return !unicode.IsPrint(r) || r == utf8.RuneError || r == '\u2800' ||
+		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// Line spells out every hidden character of s, line ends included.
+func Line(s string) string { return escape(s, Hidden) }
+
+// Block is Line for text whose line ends and tabs are meant.
+func Block(s string) string {
+	return escape(s, func(r rune) bool { return r != '\n' && r != '\t' && Hidden(r) })
+}
+
+func escape(s string, hidden func(rune) bool) string {
+	if !strings.ContainsFunc(s, hidden) {
+		return s
+	}
+	var out strings.Builder
+	for _, r := range s {
+		if hidden(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Nearest returns the candidate that word is most likely a typo of, or "".
+func Nearest(word string, candidates []string) string {
+	best, limit := "", min(len(word)/3+1, 3, len(word)-1)
+	for _, candidate := range candidates {
+		if gap := len(candidate) - len(word); gap > limit || -gap > limit || candidate == word {
+			continue
+		}
+		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); d <= limit {
+			best, limit = candidate, d-1
+		}
+	}
+	return best
+}
