@@ -1,0 +1,86 @@
+package smt
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"runtime"
+	"strings"
+)
+
+const (
+	memoryLimit = "-memory:1024" // megabytes for one process
+	endOfReply  = "end-of-reply"
+)
+
+// process is one running z3.
+type process struct {
+	in   io.Writer
+	out  *bufio.Reader
+	kill func()
+}
+
+func (p *Pool) start() (*process, error) {
+	path, err := solverPath()
+	if err != nil {
+		return nil, err
+	}
+	ctx, kill := context.WithCancel(p.lifetime)
+	z := &process{kill: kill}
+	started := make(chan error)
+	p.running.Go(func() {
+		defer kill()
+		// The system kills the child when the thread that started it ends,
+		// so this goroutine holds that thread for as long as the child lives.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		cmd := exec.CommandContext(ctx, path, "-smt2", "-in", memoryLimit)
+		err := z.launch(cmd)
+		started <- err
+		if err == nil {
+			<-ctx.Done()
+			_ = cmd.Wait() // it was killed, so its exit status says nothing
+		}
+	})
+	if err := <-started; err != nil {
+		return nil, fmt.Errorf("starting %s: %w", path, err)
+	}
+	return z, nil
+}
+
+func (z *process) launch(cmd *exec.Cmd) (err error) {
+	cmd.SysProcAttr = boundToParent()
+	if z.in, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	z.out = bufio.NewReader(out)
+	return cmd.Start()
+}
+
+// ask sends commands and returns all that the solver printed for them.
+func (z *process) ask(commands string) (string, error) {
+	// Writing beside the read keeps a solver that complains at length about a
+	// long script from blocking both sides.
+	sent := make(chan error, 1)
+	go func() {
+		_, err := io.WriteString(z.in, commands+"\n(echo \""+endOfReply+"\")\n")
+		sent <- err
+	}()
+	var reply strings.Builder
+	for {
+		line, err := z.out.ReadString('\n')
+		if err != nil {
+			return "", fmt.Errorf("z3 stopped answering: %w (its last words: %.200q)", err, reply.String()+line)
+		}
+		if strings.Trim(line, "\"\r\n") == endOfReply {
+			return strings.TrimSpace(reply.String()), <-sent
+		}
+		reply.WriteString(line)
+	}
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package smt
+
+import "syscall"
+
+// boundToParent has nothing to add here. An orphaned solver exits at the end
+// of its input, once it has used up its query's limit of work.
+func boundToParent() *syscall.SysProcAttr { return nil }
