@@ -1,0 +1,70 @@
+package check
+
+import (
+	"slices"
+	"sync"
+
+	"oath/store/lang/core"
+)
+
+// Bytes returns the type (List Int) that the byte primitives work on. The list
+// is known by its shape, whatever a store calls it.
+func Bytes() *core.DataType { return bytesType() }
+
+var bytesType = sync.OnceValue(func() *core.DataType {
+	element := core.TypeVar(0)
+	list := &core.Data{TypeVars: 1, Ctors: [][]core.Type{{}, {element, &core.RecType{Args: []core.Type{element}}}}}
+	return &core.DataType{Hash: core.HashOf(list), Args: []core.Type{core.Int}}
+})
+
+// Operands returns the types that op works on, or nil for ==, which works on
+// many. All the operands of one call have the same type.
+func Operands(op core.Op) []core.Type {
+	switch op {
+	case core.OpEq:
+		return nil
+	case core.OpRem:
+		return []core.Type{core.Int}
+	case core.OpAnd, core.OpOr, core.OpNot:
+		return []core.Type{core.Bool}
+	case core.OpFloatEq:
+		return []core.Type{core.Float}
+	case core.OpToRat:
+		return []core.Type{core.Int, core.Float}
+	case core.OpToFloat:
+		return []core.Type{core.Int, core.Rat}
+	case core.OpFloor:
+		return []core.Type{core.Rat, core.Float}
+	case core.OpHMAC, core.OpBytesEq:
+		return []core.Type{Bytes()}
+	default:
+		return []core.Type{core.Int, core.Rat, core.Float}
+	}
+}
+
+// PrimResult returns the type of op's result on operands of the given type,
+// and whether op is defined on them.
+func PrimResult(op core.Op, operand core.Type) (result core.Type, defined bool) {
+	defined = slices.ContainsFunc(Operands(op), func(t core.Type) bool { return core.EqualTypes(t, operand) })
+	switch op {
+	case core.OpEq:
+		return core.Bool, !mentionsFunction(operand)
+	case core.OpLess, core.OpLessEq, core.OpFloatEq, core.OpBytesEq:
+		return core.Bool, defined
+	case core.OpToRat:
+		return core.Rat, defined
+	case core.OpToFloat:
+		return core.Float, defined
+	case core.OpFloor:
+		return core.Int, defined
+	default:
+		return operand, defined
+	}
+}
+
+// mentionsFunction looks at the type as written. A function that hides behind
+// a type variable or in a constructor's field makes == a runtime error.
+func mentionsFunction(t core.Type) bool {
+	_, isFunction := t.(*core.FunType)
+	return isFunction || slices.ContainsFunc(core.TypeParts(t), mentionsFunction)
+}
