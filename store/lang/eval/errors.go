@@ -1,0 +1,45 @@
+package eval
+
+import "errors"
+
+// Fault is a runtime error of the Oath program: it has no value at this input.
+type Fault string
+
+func (f Fault) Error() string { return string(f) }
+
+// The faults.
+const (
+	ErrDivision      Fault = "division by zero"
+	ErrModulo        Fault = "modulo by zero"
+	ErrFloor         Fault = "floor of non-finite float"
+	ErrToRat         Fault = "to-rat of non-finite float"
+	ErrFunctionEqual Fault = "equality is not defined on function values"
+	ErrByteRange     Fault = "byte list element out of range 0..255"
+)
+
+// Limit says that evaluation was given up. The program may yet have a value.
+type Limit string
+
+func (l Limit) Error() string { return string(l) }
+
+// The limits.
+const (
+	ErrFuel   Limit = "out of fuel (likely non-termination)"
+	ErrDepth  Limit = "recursion too deep (likely non-termination)"
+	ErrWork   Limit = "too much work on large numbers or large values"
+	ErrNumber Limit = "a number grew beyond 1,048,576 bits"
+	ErrStack  Limit = "the calls in progress need more than 64 MiB"
+)
+
+// IsFault reports whether err is a Fault. An error of evaluation that is
+// neither a Fault nor a Limit comes from the context or the Source.
+func IsFault(err error) bool {
+	_, ok := errors.AsType[Fault](err)
+	return ok
+}
+
+// IsLimit reports whether err is a Limit.
+func IsLimit(err error) bool {
+	_, ok := errors.AsType[Limit](err)
+	return ok
+}

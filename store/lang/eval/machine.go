@@ -1,0 +1,191 @@
+package eval
+
+import (
+	"context"
+	"sync"
+)
+
+// The bounds of one evaluation.
+const (
+	MaxFuel  = 2_000_000
+	MaxDepth = 100_000
+
+	workPerFuel = 16      // a unit of work takes about as long as a unit of fuel
+	maxBits     = 1 << 20 // of an integer, a numerator or a denominator
+	maxStack    = 1 << 22 // registers of the calls in progress
+)
+
+// Machine evaluates one term at a time. It is not safe for concurrent use.
+type Machine struct {
+	ctx    context.Context
+	stack  []Value
+	frames []frame
+	heap   heap
+	pairs  []fieldPair // what equal has still to compare
+
+	fuel, work int64 // left in this evaluation
+	fuelUsed   int64
+	cost       int64
+
+	watching    bool
+	comparisons []Comparison
+}
+
+// frame is a call that waits for its callee.
+type frame struct {
+	code            *Code
+	pc, base, depth int32
+}
+
+var idleMachines = sync.Pool{New: func() any { return new(Machine) }}
+
+// NewMachine returns a Machine that stops when ctx ends.
+func NewMachine(ctx context.Context) *Machine {
+	m := idleMachines.Get().(*Machine)
+	m.ctx = ctx
+	return m
+}
+
+// Close gives up m, whose memory serves another. Values stay valid.
+func (m *Machine) Close() {
+	m.heap.keep()
+	*m = Machine{stack: m.stack, frames: m.frames, heap: m.heap, pairs: m.pairs, comparisons: m.comparisons}
+	idleMachines.Put(m)
+}
+
+// Run evaluates code with args as its free variables, the last being Var 0.
+// It spends at most the given fuel, and never more than MaxFuel. The error is
+// a Fault, a Limit, or that of the context or of the Source.
+func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
+	if err := m.ctx.Err(); err != nil {
+		return Value{}, err
+	}
+	fuel = min(fuel, MaxFuel)
+	m.fuel, m.work = fuel, fuel*workPerFuel
+	m.frames, m.comparisons = m.frames[:0], m.comparisons[:0]
+	if err := m.reserve(code.registers); err != nil {
+		return Value{}, err
+	}
+	copy(m.stack, args)
+	v, err := m.execute(code)
+	m.fuelUsed = fuel - max(m.fuel, 0)
+	m.cost += m.fuelUsed + fuel*workPerFuel - max(m.work, 0)
+	return v, err
+}
+
+// FuelUsed returns the fuel that the last Run spent.
+func (m *Machine) FuelUsed() int64 { return m.fuelUsed }
+
+// Cost returns the fuel and work that all of m's runs have spent. It is the
+// same on every computer, and a unit takes a nanosecond or two.
+func (m *Machine) Cost() int64 { return m.cost }
+
+// Build returns the value of that form with n fields, and those fields, which
+// the caller must set before it uses the value.
+func (m *Machine) Build(form Form, n int) (Value, []Value) {
+	if n == 0 {
+		return form.empty, nil
+	}
+	o := m.heap.object(form.empty.p.class, n)
+	return Value{form.empty.n, o}, o.fields
+}
+
+// Recycle reuses the memory of every value that m has built or returned, none
+// of which may be used again. A loop of tests that calls it makes no garbage;
+// without it, values last as long as they are referred to.
+func (m *Machine) Recycle() { m.heap.rewind() }
+
+// spend draws on the work allowance.
+func (m *Machine) spend(work int) error {
+	if m.work -= int64(work); m.work < 0 {
+		return ErrWork
+	}
+	if work > 1<<12 {
+		return m.ctx.Err()
+	}
+	return nil
+}
+
+// reserve makes the stack at least n registers long.
+func (m *Machine) reserve(n int) error {
+	if n <= len(m.stack) {
+		return nil
+	}
+	if n > maxStack {
+		return ErrStack
+	}
+	grown := make([]Value, min(growth(n), maxStack))
+	copy(grown, m.stack)
+	m.stack = grown
+	return nil
+}
+
+// growth returns the size for a stack that needs n. Recursion is nearly always
+// shallow or endless, and fresh pages cost only once touched, so steps are long.
+func growth(n int) int {
+	if n < 1<<12 {
+		return max(4*n, 128)
+	}
+	return max(2*n, 1<<18)
+}
+
+// heap hands out objects from slabs, which the garbage collector frees whole.
+type heap struct {
+	objects []object
+	fields  []Value
+}
+
+const minSlab, maxSlab = 64, 1 << 13
+
+func (h *heap) object(c class, n int) *object {
+	if len(h.objects) == cap(h.objects) {
+		h.objects = make([]object, 0, min(2*cap(h.objects)+minSlab, maxSlab))
+	}
+	if len(h.fields)+n > cap(h.fields) {
+		h.fields = make([]Value, 0, n+2*min(cap(h.fields)+minSlab, maxSlab))
+	}
+	i, j := len(h.objects), len(h.fields)
+	h.objects, h.fields = h.objects[:i+1], h.fields[:j+n]
+	o := &h.objects[i]
+	o.class, o.fields = c, h.fields[j:j+n:j+n]
+	return o
+}
+
+// rewind clears what it takes back, or stale fields would chain every slab
+// ever used to the current one.
+func (h *heap) rewind() {
+	clear(h.objects)
+	clear(h.fields)
+	h.objects, h.fields = h.objects[:0], h.fields[:0]
+}
+
+// keep puts the objects handed out so far beyond the reach of rewind.
+func (h *heap) keep() {
+	if len(h.objects) > 0 {
+		*h = heap{}
+	}
+}
+
+// Comparison is a test of two numbers that a run made: an ordering, an
+// equality, the first difference of two structures, or a divisor against zero.
+type Comparison struct {
+	Site        Site
+	Left, Right Value
+}
+
+// Site identifies the primitive, in some Code, that made a Comparison.
+type Site struct{ in *instr }
+
+const maxComparisons = 64
+
+// Watch says whether runs are to record their first comparisons.
+func (m *Machine) Watch(on bool) { m.watching = on }
+
+// Comparisons returns what the last Run recorded. The next one overwrites it.
+func (m *Machine) Comparisons() []Comparison { return m.comparisons }
+
+func (m *Machine) note(in *instr, left, right Value) {
+	if m.watching && len(m.comparisons) < maxComparisons {
+		m.comparisons = append(m.comparisons, Comparison{Site{in}, left, right})
+	}
+}

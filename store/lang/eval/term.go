@@ -1,0 +1,117 @@
+package eval
+
+import (
+	"errors"
+
+	"oath/store/lang/core"
+)
+
+// ErrNoTerm says that a value cannot be written as a term.
+var ErrNoTerm = errors.New("the value is too large to write down, or holds a closure")
+
+const maxTermNodes = 1 << 17
+
+// Term returns a closed term whose value is v, which has the type t.
+// Program.Eval is its inverse.
+func Term(v Value, t core.Type, src core.Source) (core.Term, error) {
+	q := quoter{src: src}
+	term := q.term(v, t)
+	return term, q.err
+}
+
+type quoter struct {
+	src   core.Source
+	nodes int
+	err   error
+}
+
+func (q *quoter) term(v Value, t core.Type) core.Term {
+	if q.nodes++; q.nodes > maxTermNodes {
+		q.err = ErrNoTerm
+	}
+	if q.err != nil {
+		return nil
+	}
+	switch t := t.(type) {
+	case *core.DataType:
+		var data *core.Data
+		if data, q.err = core.Load[*core.Data](q.src, t.Hash); q.err != nil {
+			return nil
+		}
+		return &core.Ctor{Data: t.Hash, Index: v.Ctor(), TypeArgs: t.Args, Args: q.terms(v, data.Fields(t, v.Ctor()))}
+	case *core.RecordType:
+		return &core.Record{Names: t.Names, Values: q.terms(v, t.Types)}
+	case *core.FunType:
+		return q.function(v, t)
+	}
+	return q.scalar(v)
+}
+
+func (q *quoter) scalar(v Value) core.Term {
+	switch v.Kind() {
+	case KindInt:
+		return &core.IntLit{Value: v.Int()}
+	case KindBool:
+		return &core.BoolLit{Value: v.Bool()}
+	case KindRat:
+		return &core.RatLit{Value: v.Rat()}
+	case KindFloat:
+		return &core.FloatLit{Value: v.Float()}
+	}
+	q.err = ErrNoTerm
+	return nil
+}
+
+func (q *quoter) terms(v Value, types []core.Type) []core.Term {
+	terms := make([]core.Term, len(types))
+	for i, t := range types {
+		terms[i] = q.term(v.p.fields[i], t)
+	}
+	return terms
+}
+
+func (q *quoter) function(v Value, t *core.FunType) core.Term {
+	var body core.Term = &core.Var{}
+	prim := func(op core.Op, x, y core.Term) core.Term { return &core.Prim{Op: op, Args: []core.Term{x, y}} }
+	switch fields := v.Fields(); v.Kind() {
+	case KindClosure:
+		lam := v.p.class.(*Code).closed
+		if lam == nil || !standsAlone(lam) || !core.EqualTypes(lam.Param, t.From) {
+			q.err = ErrNoTerm
+		}
+		return lam
+	case KindAffine:
+		body = prim(core.OpAdd, prim(core.OpMul, q.scalar(fields[0]), body), q.scalar(fields[1]))
+	case KindTable:
+		body = q.term(fields[len(fields)-1], t.To)
+		for i := len(fields) - 3; i >= 0; i -= 2 {
+			if !holdsFunction(fields[i]) {
+				found := prim(core.OpEq, &core.Var{}, q.term(fields[i], t.From))
+				body = &core.If{Cond: found, Then: q.term(fields[i+1], t.To), Else: body}
+			}
+		}
+	}
+	return &core.Lam{Param: t.From, Body: body}
+}
+
+// standsAlone reports whether t is made only of the nodes that Literal prints,
+// which mean the same outside the definition they came from.
+func standsAlone(t core.Term) bool {
+	alone := true
+	core.Walk(t, func(t core.Term) {
+		switch t.(type) {
+		case *core.Self, *core.Ref, *core.Match, *core.Let, *core.App, *core.Field:
+			alone = false
+		}
+	})
+	return alone
+}
+
+func holdsFunction(v Value) bool {
+	for _, field := range v.Fields() {
+		if holdsFunction(field) {
+			return true
+		}
+	}
+	return v.Kind() >= KindClosure
+}
