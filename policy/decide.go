@@ -1,0 +1,216 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+)
+
+// Facts are what is known of a definition that is to take a name.
+type Facts struct {
+	Submitter principal.Principal
+	Owner     principal.Principal // the name's first binder; zero if it is unbound
+
+	IsData       bool
+	ReplacesFunc bool // the name holds a function now
+
+	SpecAuthor, BodyAuthor principal.Principal // as they would be after the bind
+
+	Total bool
+	Props int
+	// Names of properties. Indeterminate ones ran out of fuel or depth in
+	// testing, and are not proven.
+	Falsified, Indeterminate, Unproven []string
+	Score                              *Score // nil if not scored
+}
+
+// A Score counts the mutants of a function.
+type Score struct {
+	Killed int `json:"killed"`
+	Waived int `json:"waived"`
+	Total  int `json:"total"`
+}
+
+// Meets reports whether (Killed+Waived)/Total is at least floor. With no
+// mutants it is not. Division rounds to the nearest float just as reading the
+// floor did, so a fraction that equals the written floor meets it.
+func (s Score) Meets(floor float64) bool {
+	return s.Total > 0 && float64(s.Killed+s.Waived)/float64(s.Total) >= floor
+}
+
+// An Outcome is what happens to the name.
+type Outcome string
+
+// The outcomes.
+const (
+	Allow Outcome = "allow"
+	Block Outcome = "block"
+	Defer Outcome = "defer" // only proofs are missing
+)
+
+// A Failure is a rule that is not met, with the reason and what to do next.
+type Failure struct {
+	Rule   Rule   `json:"rule"`
+	Reason string `json:"reason"`
+}
+
+func (f Failure) String() string { return string(f.Rule) + ": " + f.Reason }
+
+// A Decision is an outcome and its grounds: for Block every rule that failed,
+// and for Defer the proofs that are awaited.
+type Decision struct {
+	Outcome  Outcome   `json:"outcome"`
+	Failures []Failure `json:"failures,omitempty"`
+}
+
+// Reason returns the failures on one line.
+func (d Decision) Reason() string {
+	reasons := make([]string, len(d.Failures))
+	for i, failure := range d.Failures {
+		reasons[i] = failure.String()
+	}
+	return strings.Join(reasons, " | ")
+}
+
+// fail blocks for the given reason, if there is one.
+func (d *Decision) fail(rule Rule, reason string) {
+	if reason != "" {
+		d.Outcome = Block
+		d.Failures = append(d.Failures, Failure{rule, plaintext.Line(reason)})
+	}
+}
+
+// Decide weighs a submission against the rules of its name.
+func Decide(r Rules, f Facts) Decision {
+	d := MayWrite(r, f.Submitter, f.Owner)
+	for _, rule := range []struct {
+		name    Rule
+		inForce bool
+		fault   func(Rules, Facts) string
+	}{
+		{RequireSeparation, r.RequireSeparation, separationFault},
+		{RequireTotal, r.RequireTotal, terminationFault},
+		{ForbidFalsified, r.ForbidFalsified, testingFault},
+		{MinMutationScore, r.NeedsScore(), scoreFault},
+		{RequireProven, r.RequireProven, proofFault},
+	} {
+		switch {
+		case !rule.inForce:
+		case !f.IsData:
+			d.fail(rule.name, rule.fault(r, f))
+		case f.ReplacesFunc:
+			d.fail(rule.name, "a datatype cannot replace a function under this rule; give the datatype another name")
+		}
+	}
+	if d.Outcome == Allow && r.RequireProven && !f.IsData && len(f.Unproven)+len(f.Indeterminate) > 0 {
+		awaited := slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Unproven, f.Indeterminate))))
+		d.fail(RequireProven, properties(awaited)+" not proven yet; the name moves once every property is")
+		d.Outcome = Defer
+	}
+	return d
+}
+
+// MayWrite applies the ownership rules alone, as for a waiver or a proposal.
+// firstBinder is zero if the name is unbound.
+func MayWrite(r Rules, submitter, firstBinder principal.Principal) Decision {
+	d := Decision{Outcome: Allow}
+	switch {
+	case r.OwnerContested:
+		d.fail(OwnerPubkey, "equally specific rules reserve this name to different keys, so nobody may write it; policy.json must name one owner")
+	case r.reserved():
+		if submitter != principal.FromKey(r.OwnerPubkey) {
+			d.fail(OwnerPubkey, fmt.Sprintf("the name is reserved to key %s, and this write is by %s; sign with that key (no token can stand in for it) or use another name",
+				r.OwnerPubkey, submitter))
+		}
+	case r.Owned(firstBinder) && !submitter.ActsFor(firstBinder):
+		d.fail(TrustOnFirstPublish, fmt.Sprintf("the name belongs to its first binder, %s, and this write is by %s; write as the owner or use another name",
+			firstBinder, submitter))
+	}
+	return d
+}
+
+// Each fault function returns why a function fails its rule, or "".
+
+const howToSeparate = "one principal must propose the signature and properties, and another must then implement them"
+
+func separationFault(_ Rules, f Facts) string {
+	switch {
+	case f.Props == 0:
+		return "the function has no properties, so there is no spec for a second author; " + howToSeparate
+	case !f.SpecAuthor.Attributed():
+		return "the spec has no named author; " + howToSeparate + ", each under a name"
+	case !f.BodyAuthor.Attributed():
+		return "the body has no named author; submit a body with a key, a token or an author's name"
+	case f.SpecAuthor.DistinctFrom(f.BodyAuthor):
+		return ""
+	case f.SpecAuthor == f.BodyAuthor:
+		return fmt.Sprintf("spec and body would both be by %s; %s", f.SpecAuthor, howToSeparate)
+	}
+	return fmt.Sprintf("the spec would be by %s and the body by %s, who count as the same principal; %s", f.SpecAuthor, f.BodyAuthor, howToSeparate)
+}
+
+func terminationFault(_ Rules, f Facts) string {
+	if f.Total {
+		return ""
+	}
+	return "termination is not established; recurse on a part of an argument, or on an integer that moves towards a bound, and call only total functions"
+}
+
+func testingFault(r Rules, f Facts) string {
+	var faults []string
+	if len(f.Falsified) > 0 {
+		faults = append(faults, properties(f.Falsified)+" falsified; use the counterexample to correct the body or the property")
+	}
+	// Under require_proven a proof is attempted anyway, and it settles the doubt.
+	if len(f.Indeterminate) > 0 && !r.RequireProven {
+		faults = append(faults, properties(f.Indeterminate)+" indeterminate, as testing ran out of fuel or depth; make the code cheaper, or prove this hash and put it again")
+	}
+	return strings.Join(faults, "; ")
+}
+
+func scoreFault(r Rules, f Facts) string {
+	floor, s := r.MinMutationScore, f.Score
+	switch {
+	case f.Props == 0:
+		return fmt.Sprintf("the function has no properties to kill mutants with, and needs a score of %v; add properties", floor)
+	case s == nil:
+		return fmt.Sprintf("the function has not been scored, and needs a score of %v; run mutate", floor)
+	case s.Total <= 0:
+		return fmt.Sprintf("the function has no mutants, so nothing shows a score of %v; exempt the name in policy.json", floor)
+	case s.Meets(floor):
+		return ""
+	}
+	needed := sort.Search(s.Total, func(n int) bool { return Score{Killed: n, Total: s.Total}.Meets(floor) })
+	waiver := "waive those that are equivalent"
+	if r.RequireSeparation {
+		waiver = "have someone other than the body's author " + waiver
+	}
+	return fmt.Sprintf("the mutation score is %d/%d (%d killed, %d waived), below %v; add properties that kill at least %d more of the survivors, or %s",
+		s.Killed+s.Waived, s.Total, s.Killed, s.Waived, floor, needed-s.Killed-s.Waived, waiver)
+}
+
+func proofFault(_ Rules, f Facts) string {
+	switch {
+	case f.Props == 0:
+		return "the function has no properties, so nothing about it can be proven; add properties"
+	case len(f.Falsified) > 0:
+		return properties(f.Falsified) + " falsified and can never be proven; correct the body or the property"
+	}
+	return ""
+}
+
+// properties starts a sentence about the named properties, listing only the first few.
+func properties(names []string) string {
+	const listed = 8
+	switch {
+	case len(names) == 1:
+		return "property " + names[0] + " is"
+	case len(names) > listed:
+		return fmt.Sprintf("properties %s and %d more are", strings.Join(names[:listed], ", "), len(names)-listed)
+	}
+	return "properties " + strings.Join(names, ", ") + " are"
+}

@@ -1,0 +1,103 @@
+// Package policy decides whether a name may move to a new definition.
+//
+// [Parse] reads a policy.json. [Policy.For] resolves the [Rules] of one name:
+// field by field, the most specific matching rule that states the field wins,
+// and among equals the stricter, so the order of the file means nothing.
+// [Decide] weighs those rules against the [Facts] of a submission. Nothing here
+// reads a clock or a disk, so an audit can replay every decision.
+package policy
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/policy/internal/glob"
+	"oath/policy/principal"
+	"oath/policy/strictjson"
+)
+
+// A Policy is a parsed policy.json, safe for concurrent use. A nil Policy has no rules.
+type Policy struct {
+	clauses []clause
+	index   glob.Index[*clause]
+}
+
+// A clause is one element of the file's "rules". A nil field is not stated.
+type clause struct {
+	Names      []glob.Pattern `json:"names"`
+	Separation *bool          `json:"require_authorship_separation"`
+	Total      *bool          `json:"require_total"`
+	Falsified  *bool          `json:"forbid_falsified"`
+	Score      *scoreFloor    `json:"min_mutation_score"`
+	Proven     *bool          `json:"require_proven"`
+	Owner      *owner         `json:"owner_pubkey"`
+	FirstOwns  *bool          `json:"trust_on_first_publish"`
+}
+
+// Parse reads data, the content of the named file. Any error is a *strictjson.Error.
+func Parse(file string, data []byte) (*Policy, error) {
+	var document struct {
+		Rules []clause `json:"rules"`
+	}
+	source := strictjson.File{Name: file, Data: data}
+	if err := source.Decode(&document); err != nil {
+		return nil, err
+	}
+	if document.Rules == nil {
+		return nil, source.ErrorAt(errors.New(`"rules" is missing; {"rules": []} is a policy with none`))
+	}
+	p := &Policy{clauses: document.Rules}
+	for i := range p.clauses {
+		c := &p.clauses[i]
+		if len(c.Names) == 0 {
+			err := errors.New(`the rule has no "names"; ["*"] matches every name`)
+			return nil, source.ErrorAt(err, "rules", strconv.Itoa(i))
+		}
+		for j := range c.Names {
+			p.index.Add(&c.Names[j], c)
+		}
+	}
+	return p, nil
+}
+
+// Len returns the number of rules in the file.
+func (p *Policy) Len() int {
+	if p == nil {
+		return 0
+	}
+	return len(p.clauses)
+}
+
+// A scoreFloor is a number from 0 to 1. In the file, false is 0.
+type scoreFloor float64
+
+func (s *scoreFloor) UnmarshalJSON(value []byte) error {
+	if jsontext.Value(value).Kind() == 'f' {
+		return nil
+	}
+	score, err := strconv.ParseFloat(string(value), 64)
+	if err != nil || score < 0 || score > 1 {
+		return errors.New("expected a number from 0 to 1, such as 0.8 for 80%, or false")
+	}
+	*s = scoreFloor(score)
+	return nil
+}
+
+// An owner is the key that a name is reserved to. In the file, false is the zero owner.
+type owner struct {
+	key       principal.Key
+	contested bool // rules of equal rank name different keys
+}
+
+func (o *owner) UnmarshalJSON(value []byte) error {
+	if jsontext.Value(value).Kind() == 'f' {
+		return nil
+	}
+	text, err := jsontext.AppendUnquote(nil, value)
+	if err != nil {
+		return errors.New("expected a public key as a string of 64 hex digits, or false")
+	}
+	return o.key.UnmarshalText(text)
+}

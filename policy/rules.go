@@ -1,0 +1,93 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"oath/policy/principal"
+)
+
+// A Rule is one requirement, named by its key in policy.json.
+type Rule string
+
+// The rules, in the order that decisions report them.
+const (
+	OwnerPubkey         Rule = "owner_pubkey"
+	TrustOnFirstPublish Rule = "trust_on_first_publish"
+	RequireSeparation   Rule = "require_authorship_separation"
+	RequireTotal        Rule = "require_total"
+	ForbidFalsified     Rule = "forbid_falsified"
+	MinMutationScore    Rule = "min_mutation_score"
+	RequireProven       Rule = "require_proven"
+)
+
+// Rules are the requirements on one name. The zero Rules allow everything.
+type Rules struct {
+	OwnerPubkey principal.Key `json:"owner_pubkey,omitzero"`
+	// OwnerContested means that equally specific rules name different owners.
+	// Nobody may write the name until the policy settles it.
+	OwnerContested      bool    `json:"owner_contested,omitzero"`
+	TrustOnFirstPublish bool    `json:"trust_on_first_publish,omitzero"`
+	RequireSeparation   bool    `json:"require_authorship_separation,omitzero"`
+	RequireTotal        bool    `json:"require_total,omitzero"`
+	ForbidFalsified     bool    `json:"forbid_falsified,omitzero"`
+	MinMutationScore    float64 `json:"min_mutation_score,omitzero"`
+	RequireProven       bool    `json:"require_proven,omitzero"`
+}
+
+// IsZero reports whether r asks for nothing.
+func (r Rules) IsZero() bool { return r == Rules{} }
+
+// NeedsScore reports whether Decide needs Facts.Score for a function with properties.
+func (r Rules) NeedsScore() bool { return r.MinMutationScore > 0 }
+
+// Owned reports whether r lets only some principal write a name whose first
+// binder is firstBinder (zero if it is unbound).
+func (r Rules) Owned(firstBinder principal.Principal) bool {
+	return r.reserved() || r.TrustOnFirstPublish && !firstBinder.IsZero()
+}
+
+func (r Rules) reserved() bool { return r.OwnerContested || !r.OwnerPubkey.IsZero() }
+
+// CountsWaiver reports whether a waiver made by the given principal adds to the
+// score of a body that bodyAuthor wrote.
+func (r Rules) CountsWaiver(by, bodyAuthor principal.Principal) bool {
+	return !r.RequireSeparation || by.DistinctFrom(bodyAuthor)
+}
+
+// A Requirement is a rule in force, and what it asks in plain words.
+type Requirement struct {
+	Rule Rule   `json:"rule"`
+	Text string `json:"text"`
+}
+
+// Describe lists the rules in force.
+func (r Rules) Describe() []Requirement {
+	var list []Requirement
+	add := func(inForce bool, rule Rule, text string) {
+		if inForce {
+			list = append(list, Requirement{rule, text})
+		}
+	}
+	add(r.OwnerContested, OwnerPubkey, "nobody may write it, since equally specific rules name different owners")
+	add(!r.OwnerPubkey.IsZero(), OwnerPubkey, "only key "+r.OwnerPubkey.String()+" may write it")
+	add(r.TrustOnFirstPublish && !r.reserved(), TrustOnFirstPublish, "only its first binder may write it")
+	add(r.RequireSeparation, RequireSeparation, "its spec and its body must have different authors")
+	add(r.RequireTotal, RequireTotal, "it must be shown to terminate")
+	add(r.ForbidFalsified, ForbidFalsified, "no property may be falsified or indeterminate")
+	add(r.NeedsScore(), MinMutationScore, fmt.Sprintf("its mutation score must be at least %v", r.MinMutationScore))
+	add(r.RequireProven, RequireProven, "every property must be proven")
+	return list
+}
+
+// String returns the rules in force as one line of plain words.
+func (r Rules) String() string {
+	var texts []string
+	for _, requirement := range r.Describe() {
+		texts = append(texts, requirement.Text)
+	}
+	if texts == nil {
+		return "no rules apply"
+	}
+	return strings.Join(texts, "; ")
+}
