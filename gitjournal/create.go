@@ -1,0 +1,114 @@
+package gitjournal
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"oath/gitjournal/internal/gitdb"
+)
+
+// Create opens the journal in dir, and first makes it if there is none. dir may
+// hold other files, or an empty bare repository. Creators may race.
+func Create(dir string, opts Options) (*Journal, error) {
+	return openOrMake(dir, opts, (*Journal).writeGenesis)
+}
+
+// openOrMake makes a missing repository, and has start give it its branch.
+// HEAD is written last: without it, neither git nor Open sees a repository.
+func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) error) (*Journal, error) {
+	j, err := Open(dir, opts)
+	if !errors.Is(err, ErrNotFound) {
+		return j, err
+	}
+	if j, err = newJournal(dir, opts); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+		return nil, fmt.Errorf("%s is a git work tree; a journal needs a folder of its own", dir)
+	}
+	err = j.as(roleWrite, func(w gitdb.Writer) error {
+		if _, err := j.findRef(); !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		if err := j.layOut(); err != nil {
+			return err
+		}
+		_, err := gitdb.ReadRef(j.gitDir, Branch)
+		if errors.Is(err, gitdb.ErrNoRef) {
+			err = start(j, w)
+		}
+		if err != nil {
+			return err
+		}
+		return j.disk.Replace(filepath.Join(j.gitDir, "HEAD"), []byte("ref: "+Branch+"\n"))
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("create the journal in %s: %w", dir, err), j.Close())
+	}
+	return j, nil
+}
+
+// gitConfig makes git sync what it writes, and leave repacking to us.
+const gitConfig = `[core]
+	repositoryformatversion = 0
+	bare = true
+	fsync = all
+[gc]
+	auto = 0
+[receive]
+	denyNonFastForwards = true
+	denyDeletes = true
+`
+
+func (j *Journal) layOut() error {
+	if err := j.disk.Remove(filepath.Join(j.gitDir, "HEAD")); err != nil {
+		return err
+	}
+	for _, folder := range []string{"objects/pack", "refs/heads"} {
+		if err := j.disk.MkdirAll(filepath.Join(j.gitDir, folder)); err != nil {
+			return err
+		}
+	}
+	path := filepath.Join(j.gitDir, "config")
+	config, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if strings.Contains(string(config), gitConfig) {
+		return nil
+	}
+	config = append(config, gitConfig...)
+	if j.opts.Private {
+		config = append(config, "[core]\n\tsharedRepository = 0600\n"...)
+	}
+	return j.disk.Replace(path, config)
+}
+
+func (j *Journal) writeGenesis(w gitdb.Writer) error {
+	key, err := j.ensureKey()
+	if err != nil {
+		return err
+	}
+	var id [storeIDSize]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	genesis := &commit{Entry: Entry{Time: entryTime(), Store: hex.EncodeToString(id[:])}}
+	draft := keyDraft(KindInit, "Start the journal", keyring{{Key: publicKey(key)}})
+	if j.opts.Label != "" {
+		draft.Subject += ": " + j.opts.Label
+		draft.Fields = []Field{{"Label", j.opts.Label}}
+	}
+	objects := newStaging(j.reader)
+	if err := objects.addCommit(genesis, draft, key); err != nil {
+		return err
+	}
+	return j.commit(w, objects, gitdb.ID{}, genesis)
+}
+
+func publicKey(key ed25519.PrivateKey) ed25519.PublicKey { return key.Public().(ed25519.PublicKey) }

@@ -1,0 +1,228 @@
+package gitdb
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/klauspost/compress/flate"
+)
+
+const (
+	packHeaderSize = 12
+	maxDeltaDepth  = 4095 // git's own limit
+	zlibHeaderSize = 2
+)
+
+// A pack is read with pread, not mapped: mapped pages would count towards the
+// process's memory until the whole history did.
+type pack struct {
+	path string // without ".pack" or ".idx"
+	*index
+
+	opening sync.Once
+	file    *os.File
+	openErr error
+}
+
+func (p *pack) open() error {
+	p.opening.Do(func() { p.file, p.openErr = os.Open(p.path + ".pack") })
+	return p.openErr
+}
+
+func (p *pack) close() error {
+	if p.file == nil {
+		return p.release()
+	}
+	return errors.Join(p.release(), p.file.Close())
+}
+
+// A location names a packed object without its id, as a delta names its base.
+type location struct {
+	pack   *pack
+	offset int64
+}
+
+// object reads the object at offset, applying deltas. It keeps what it builds
+// on the way in bases, since a tree's neighbours in history share its chain.
+func (p *pack) object(offset int64, bases *lru.Cache[location, Object], depth int) (Object, error) {
+	if object, ok := bases.Get(location{p, offset}); ok {
+		return object, nil
+	}
+	if depth > maxDeltaDepth {
+		return Object{}, errors.New("its deltas form a loop")
+	}
+	object, baseOffset, err := p.stored(offset)
+	if err != nil {
+		return Object{}, err
+	}
+	isDelta := object.Type.IsDelta()
+	if isDelta {
+		base, err := p.object(baseOffset, bases, depth+1)
+		if err != nil {
+			return Object{}, err
+		}
+		if object, err = applyDelta(base, object.Data); err != nil {
+			return Object{}, err
+		}
+	}
+	if depth > 0 && len(object.Data) <= maxCachedSize {
+		bases.Add(location{p, offset}, object)
+	}
+	return object, nil
+}
+
+func applyDelta(base Object, delta []byte) (Object, error) {
+	_, skip := binary.Uvarint(delta)
+	if size, n := binary.Uvarint(delta[max(skip, 0):]); n <= 0 || size > MaxObjectSize {
+		return Object{}, errors.New("its delta gives an impossible size")
+	}
+	data, err := packfile.PatchDelta(base.Data, delta)
+	return Object{base.Type, data}, err
+}
+
+// stored reads an object as the pack holds it, and where its base is if it is a delta.
+func (p *pack) stored(offset int64) (object Object, base int64, err error) {
+	if err := p.open(); err != nil {
+		return Object{}, 0, err
+	}
+	if offset < packHeaderSize {
+		return Object{}, 0, errors.New("its offset is outside the pack")
+	}
+	in := cursors.Get().(*cursor)
+	defer cursors.Put(in)
+	in.file, in.offset, in.unread = p.file, offset, nil
+
+	kind, size, err := in.header()
+	if err != nil {
+		return Object{}, 0, err
+	}
+	switch kind {
+	case plumbing.OFSDeltaObject:
+		base, err = in.distance()
+		base = offset - base
+	case plumbing.REFDeltaObject:
+		base, err = p.namedBase(in)
+	}
+	if err != nil {
+		return Object{}, 0, err
+	}
+	data, err := in.inflate(size)
+	return Object{kind, data}, base, err
+}
+
+func (p *pack) namedBase(in io.Reader) (int64, error) {
+	var id ID
+	if _, err := io.ReadFull(in, id[:]); err != nil {
+		return 0, err
+	}
+	row, found := p.find(id)
+	if !found {
+		return 0, fmt.Errorf("its delta base %s is not in the pack", id)
+	}
+	return p.offset(row), nil
+}
+
+// A cursor reads on from an offset. Most objects fit its first small read.
+type cursor struct {
+	file     *os.File
+	offset   int64
+	unread   []byte
+	buffer   [2048]byte
+	inflater io.ReadCloser
+}
+
+var cursors = sync.Pool{New: func() any { return new(cursor) }}
+
+func (c *cursor) fill() error {
+	n, err := c.file.ReadAt(c.buffer[:], c.offset)
+	c.offset, c.unread = c.offset+int64(n), c.buffer[:n]
+	switch {
+	case n > 0:
+		return nil
+	case errors.Is(err, io.EOF):
+		return errors.New("the pack is cut short")
+	}
+	return err
+}
+
+func (c *cursor) ReadByte() (byte, error) {
+	if len(c.unread) == 0 {
+		if err := c.fill(); err != nil {
+			return 0, err
+		}
+	}
+	b := c.unread[0]
+	c.unread = c.unread[1:]
+	return b, nil
+}
+
+func (c *cursor) Read(into []byte) (int, error) {
+	if len(c.unread) == 0 {
+		if err := c.fill(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(into, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+// header reads an object's type and inflated size.
+func (c *cursor) header() (Type, int, error) {
+	first, err := c.ReadByte()
+	if err != nil {
+		return 0, 0, err
+	}
+	var rest uint64
+	if first >= 0x80 {
+		if rest, err = binary.ReadUvarint(c); err != nil {
+			return 0, 0, err
+		}
+	}
+	if rest > MaxObjectSize>>4 {
+		return 0, 0, fmt.Errorf("it claims more than %d bytes", MaxObjectSize)
+	}
+	return Type(first >> 4 & 7), int(rest<<4) | int(first&0xf), nil
+}
+
+// distance reads how far before a delta its base starts.
+func (c *cursor) distance() (int64, error) {
+	distance := int64(-1)
+	for range 8 {
+		b, err := c.ReadByte()
+		if distance = (distance+1)<<7 | int64(b&0x7f); err != nil || b < 0x80 {
+			return distance, err
+		}
+	}
+	return 0, errors.New("its delta base is outside the pack")
+}
+
+// inflate reads a zlib stream. It skips the checksum: the object's id is checked instead.
+func (c *cursor) inflate(size int) ([]byte, error) {
+	data := make([]byte, max(size, zlibHeaderSize))
+	if _, err := io.ReadFull(c, data[:zlibHeaderSize]); err != nil {
+		return nil, err
+	}
+	var header [5]byte
+	var in io.Reader = c
+	if plain := appendStoredHeader(header[:0], size); size <= maxStoredSize && bytes.HasPrefix(c.unread, plain) {
+		c.unread = c.unread[len(plain):]
+	} else {
+		if c.inflater == nil {
+			c.inflater = flate.NewReader(c)
+		} else if err := c.inflater.(flate.Resetter).Reset(c, nil); err != nil {
+			return nil, err
+		}
+		in = c.inflater
+	}
+	_, err := io.ReadFull(in, data[:size])
+	return data[:size], err
+}

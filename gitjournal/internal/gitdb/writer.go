@@ -1,0 +1,194 @@
+package gitdb
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"oath/gitjournal/internal/disk"
+)
+
+const (
+	lockSuffix = ".lock"
+
+	// claimText is the content of every .lock and .keep file that we make.
+	claimText = "held by oath\n"
+
+	// How long to wait for a lock that git holds.
+	lockPatience = 10 * time.Second
+)
+
+// ErrUnsynced reports that a ref moved but may not stay moved after a power cut.
+var ErrUnsynced = errors.New("written, but not known to be on disk")
+
+// A Writer changes a repository. The caller holds a lock that keeps out every
+// other Writer with the same Scratch, and Writers that differ in it never
+// claim the same files. So a claim that a Writer finds was left by a crash.
+type Writer struct {
+	Disk   disk.Disk
+	GitDir string
+	// Scratch starts the paths of the writer's temporary files.
+	Scratch string
+}
+
+// claim creates path, which must not exist. It is a hard link to a synced
+// file, so no crash can leave it without the text that marks it as ours.
+func (w Writer) claim(path string) error {
+	original := w.Scratch + ".claim"
+	if !claimed(original) {
+		if err := w.Disk.Replace(original, []byte(claimText)); err != nil {
+			return err
+		}
+	}
+	err := w.Disk.Link(original, path)
+	if errors.Is(err, fs.ErrExist) && claimed(path) {
+		return nil
+	}
+	return err
+}
+
+func claimed(path string) bool {
+	text, err := os.ReadFile(path)
+	return err == nil && string(text) == claimText
+}
+
+// locked runs change while it holds git's lock on path.
+func (w Writer) locked(path string, change func() error) error {
+	lock := path + lockSuffix
+	err := w.claim(lock)
+	for start := time.Now(); errors.Is(err, fs.ErrExist); err = w.claim(lock) {
+		if time.Since(start) > lockPatience {
+			return fmt.Errorf("%s is held by another program; if no git command is running there, delete it", lock)
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	if err != nil {
+		return err
+	}
+	defer w.discard(lock)
+	return change()
+}
+
+// discard removes claims and temporary files. One that stays is taken over by
+// the next write, so a failure here must not undo or hide a finished one.
+func (w Writer) discard(paths ...string) {
+	for _, path := range paths {
+		_ = w.Disk.Remove(path)
+	}
+}
+
+// stagePack writes a pack and its index to temporary files, unsynced, and
+// returns the path, less its extension, that they are meant for.
+func (w Writer) stagePack(pack *PackBuilder) (string, error) {
+	name, writeIndex, err := pack.finish()
+	if err != nil {
+		return "", err
+	}
+	if err := w.Disk.Write(w.Scratch+".pack", disk.Bytes(pack.data.Bytes())); err != nil {
+		return "", err
+	}
+	return filepath.Join(w.GitDir, "objects", "pack", name), w.Disk.Write(w.Scratch+".idx", writeIndex)
+}
+
+// installPack moves the staged pack into place. The index goes last, since it
+// is what readers look for.
+func (w Writer) installPack(path string) error {
+	for _, extension := range []string{".pack", ".idx"} {
+		if err := w.Disk.Rename(w.Scratch+extension, path+extension); err != nil {
+			return err
+		}
+	}
+	return w.Disk.SyncDir(filepath.Dir(path))
+}
+
+// A Move takes a ref from one commit to another. Old is zero for a new ref.
+type Move struct {
+	Ref      string
+	Old, New ID
+}
+
+// Commit adds a pack and then moves a ref to a commit in it, durably. Between
+// the two it calls publish, if that is not nil, and stops if it fails. A .keep
+// file guards the pack from git repack while nothing refers to it.
+func (w Writer) Commit(pack *PackBuilder, move Move, publish func() error) (err error) {
+	staged := []string{w.Scratch + ".pack", w.Scratch + ".idx", w.Scratch + ".ref"}
+	defer func() {
+		if err != nil {
+			w.discard(staged...)
+		}
+	}()
+	path, err := w.stagePack(pack)
+	if err != nil {
+		return err
+	}
+	if err := w.stageRef(move.New); err != nil {
+		return err
+	}
+	if err := w.Disk.Sync(staged...); err != nil {
+		return err
+	}
+	if err := w.claim(path + ".keep"); err != nil {
+		return err
+	}
+	defer w.discard(path + ".keep")
+	if err = w.installPack(path); err == nil && publish != nil {
+		err = publish()
+	}
+	if err == nil {
+		err = w.installRef(move)
+	}
+	if err != nil && !errors.Is(err, ErrUnsynced) {
+		w.discard(path+".idx", path+".pack")
+	}
+	return err
+}
+
+// MoveRef moves a ref to a commit that is already on disk, durably.
+func (w Writer) MoveRef(move Move) error {
+	if err := w.stageRef(move.New); err != nil {
+		return err
+	}
+	if err := w.Disk.Sync(w.Scratch + ".ref"); err != nil {
+		return err
+	}
+	return w.installRef(move)
+}
+
+func (w Writer) stageRef(id ID) error {
+	return w.Disk.Write(w.Scratch+".ref", disk.Bytes([]byte(id.String()+"\n")))
+}
+
+func (w Writer) installRef(move Move) error {
+	path := filepath.Join(w.GitDir, move.Ref)
+	err := w.locked(path, func() error {
+		current, err := ReadRef(w.GitDir, move.Ref)
+		if err != nil && !errors.Is(err, ErrNoRef) {
+			return err
+		}
+		if current != move.Old {
+			return fmt.Errorf("another program moved %s from %s to %s", path, move.Old, current)
+		}
+		return w.Disk.Rename(w.Scratch+".ref", path)
+	})
+	if err != nil {
+		return err
+	}
+	if err := w.Disk.SyncDir(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnsynced, err)
+	}
+	return nil
+}
+
+// ReleasePacks removes the .keep files that crashed commits left.
+func (w Writer) ReleasePacks() error {
+	paths, err := listPacks(filepath.Join(w.GitDir, "objects"), ".keep")
+	for _, path := range paths {
+		if claimed(path + ".keep") {
+			err = errors.Join(err, w.Disk.Remove(path+".keep"))
+		}
+	}
+	return err
+}

@@ -1,0 +1,227 @@
+// Package gitjournal keeps a signed, append-only history in a git repository.
+//
+// Each entry is one commit on one branch, and each commit's tree is the whole
+// state. An entry's statement holds its text, a SHA-256 digest of the files it
+// writes and the digest of the statement before it, and is signed with Ed25519,
+// so integrity does not rest on git's SHA-1. The same key signs the commit in
+// git's SSH format. Any clone can be checked offline with Verify.
+//
+// Append gathers the entries of all waiting callers into one pack, syncs it,
+// and moves the branch. Writers in all processes share a file lock; readers
+// take none. The repository is valid for stock git at every instant.
+//
+// docs/journal.md defines the format and the order of writes.
+package gitjournal
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gofrs/flock"
+
+	"oath/gitjournal/internal/disk"
+	"oath/gitjournal/internal/gitdb"
+)
+
+// Branch is the ref that holds the journal.
+const Branch = "refs/heads/journal"
+
+// ownFolder, in the git folder, holds the private key, locks and scratch files.
+const ownFolder = "oath"
+
+var (
+	// ErrNotFound is returned by Open where there is no journal.
+	ErrNotFound = errors.New("no journal")
+	// ErrDamaged matches the errors that a repository's content causes.
+	ErrDamaged = gitdb.ErrDamaged
+	// ErrNoKey is returned by a write to a journal for which no admitted key is at hand, such as a clone.
+	ErrNoKey = errors.New("no key to sign with")
+	// ErrClosed is returned by a write after Close.
+	ErrClosed = errors.New("the journal is closed")
+	// ErrUncertain is returned by a write whose entries may or may not prove to be in the journal.
+	ErrUncertain = errors.New("the entries may or may not have been recorded")
+)
+
+// Options say how to open a journal. The zero value suits a local one.
+type Options struct {
+	// Label says in entry 0 what a new journal is for.
+	Label string
+	// Private makes folders 0700 and files 0600.
+	Private bool
+	// KeyFile holds the private key. The default is oath/store.key in the git folder.
+	KeyFile string
+	// Ref is read in place of the journal's branch, such as
+	// refs/remotes/origin/journal after a git fetch. It rules out writing.
+	Ref string
+	// Logger is told of failures in background work, which is tried again later.
+	Logger *slog.Logger
+
+	hook func(disk.Step, func() error) error
+}
+
+// A Journal is an open repository. It is safe for concurrent use.
+type Journal struct {
+	dir, gitDir string
+	ref         string // what Tip reads
+	opts        Options
+	disk        disk.Disk
+	db          *gitdb.DB
+	reader      *gitdb.Reader
+	tip         atomic.Pointer[Snapshot]
+
+	// These belong to whoever holds the write lock.
+	key     ed25519.PrivateKey
+	checked gitdb.ID // the last tip known to be fit to build on
+
+	mu       sync.Mutex
+	queue    []*request
+	draining bool
+	closed   bool
+
+	life    context.Context // ends with Close
+	end     context.CancelFunc
+	workers sync.WaitGroup
+}
+
+func newJournal(dir string, opts Options) (*Journal, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{dir: dir, gitDir: gitdb.FindGitDir(absolute), ref: Branch, opts: opts}
+	j.opts.KeyFile = cmp.Or(opts.KeyFile, j.ownPath("store.key"))
+	j.opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	j.disk = disk.Disk{Private: opts.Private, Hook: opts.hook}
+	j.db = gitdb.NewDB(j.gitDir)
+	j.reader = j.db.NewReader()
+	j.life, j.end = context.WithCancel(context.Background())
+	return j, nil
+}
+
+// Open opens the journal in dir: a store, or any clone of one. It reads no key
+// and changes nothing until the first write.
+func Open(dir string, opts Options) (*Journal, error) {
+	j, err := newJournal(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if j.ref, err = j.findRef(); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return j, nil
+}
+
+// findRef picks the ref to read: a detached HEAD, else the journal's branch,
+// else the remote one that a clone knows, else the branch that is checked out.
+func (j *Journal) findRef() (string, error) {
+	head, err := os.ReadFile(filepath.Join(j.gitDir, "HEAD"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%w in %s: it has no HEAD file", ErrNotFound, j.dir)
+	} else if err != nil {
+		return "", err
+	}
+	current, symbolic := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: ")
+	candidates := []string{Branch, "refs/remotes/origin/journal", current}
+	if j.opts.Ref != "" {
+		candidates = []string{j.opts.Ref}
+	} else if !symbolic {
+		candidates = []string{"HEAD"}
+	}
+	for _, ref := range candidates {
+		if !filepath.IsLocal(ref) {
+			continue
+		}
+		if _, err := gitdb.ReadRef(j.gitDir, ref); !errors.Is(err, gitdb.ErrNoRef) {
+			return ref, err
+		}
+	}
+	if j.db.Empty() {
+		return "", fmt.Errorf("%w in %s: the repository is empty", ErrNotFound, j.dir)
+	}
+	return "", gitdb.Damaged("%s holds objects but no %s", j.dir, candidates[0])
+}
+
+// Dir returns the folder that was opened.
+func (j *Journal) Dir() string { return j.dir }
+
+func (j *Journal) ownPath(name string) string { return filepath.Join(j.gitDir, ownFolder, name) }
+
+// shallowHint explains missing history, if a shallow clone is the cause.
+func (j *Journal) shallowHint() string {
+	if _, err := os.Stat(filepath.Join(j.gitDir, "shallow")); err != nil {
+		return ""
+	}
+	return " (this clone is shallow: run git fetch --unshallow)"
+}
+
+// Tip returns the latest snapshot, whichever process wrote it.
+func (j *Journal) Tip() (*Snapshot, error) {
+	id, err := j.tipID()
+	if err != nil {
+		return nil, err
+	}
+	if tip := j.tip.Load(); tip != nil && tip.head.id() == id {
+		return tip, nil
+	}
+	tip, err := j.snapshot(j.reader, id)
+	if err != nil {
+		return nil, err
+	}
+	j.tip.Store(tip)
+	return tip, nil
+}
+
+func (j *Journal) tipID() (gitdb.ID, error) {
+	id, err := gitdb.ReadRef(j.gitDir, j.ref)
+	if errors.Is(err, gitdb.ErrNoRef) {
+		return id, gitdb.Damaged("%s is gone from %s", j.ref, j.dir)
+	}
+	return id, err
+}
+
+// Close waits for the writes under way and releases the repository.
+func (j *Journal) Close() error {
+	j.mu.Lock()
+	j.closed = true
+	j.mu.Unlock()
+	j.end()
+	j.workers.Wait()
+	return j.db.Close()
+}
+
+// A role is a job that one process at a time may do. It names a lock and scratch files.
+type role string
+
+const (
+	roleWrite  role = "write"  // moves the branch
+	roleUpkeep role = "upkeep" // moves name refs and merges packs
+)
+
+// as waits until it alone has the role, and then runs work.
+func (j *Journal) as(r role, work func(gitdb.Writer) error) error {
+	if err := j.disk.MkdirAll(j.ownPath("")); err != nil {
+		return err
+	}
+	return withLock(j.ownPath(string(r)+".flock"), func() error {
+		return work(gitdb.Writer{Disk: j.disk, GitDir: j.gitDir, Scratch: j.ownPath(string(r))})
+	})
+}
+
+func withLock(path string, work func() error) error {
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return fmt.Errorf("lock %s: %w", path, err)
+	}
+	defer func() { _ = lock.Unlock() }() // The work stands, and the lock ends with the process.
+	return work()
+}

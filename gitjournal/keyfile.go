@@ -1,0 +1,81 @@
+package gitjournal
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+)
+
+// nextKeySuffix marks the key that a rotation is bringing in. It is on disk
+// before the entries that admit it, and replaces the old key after them.
+const nextKeySuffix = ".next"
+
+// readKey reads the hex of a seed, alone or followed by its public key.
+func readKey(path string) (ed25519.PrivateKey, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := plaintext.Decode(data)
+	text = strings.ToLower(strings.TrimSpace(text))
+	seed := make([]byte, ed25519.SeedSize)
+	if digits := 2 * len(seed); err == nil && len(text) >= digits && decodeHex(seed, text[:digits]) == nil {
+		if key := ed25519.NewKeyFromSeed(seed); len(text) == digits || text == fmt.Sprintf("%x", key) {
+			return key, nil
+		}
+	}
+	return nil, fmt.Errorf("%s does not hold an Ed25519 private key in hex", path)
+}
+
+// readOrMakeKey returns the key in path, and first makes one if there is none.
+func (j *Journal) readOrMakeKey(path string) (ed25519.PrivateKey, error) {
+	key, err := readKey(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if _, key, err = ed25519.GenerateKey(nil); err != nil {
+		return nil, err
+	}
+	private := j.disk
+	private.Private = true
+	if err := private.MkdirAll(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	return key, private.Replace(path, fmt.Appendf(nil, "%x\n", key))
+}
+
+func (j *Journal) ensureKey() (ed25519.PrivateKey, error) { return j.readOrMakeKey(j.opts.KeyFile) }
+
+// signingKey returns our key that may sign the entry after tip.
+func (j *Journal) signingKey(tip *Snapshot) (ed25519.PrivateKey, error) {
+	ring, err := tip.keyring()
+	if err != nil {
+		return nil, err
+	}
+	if j.key != nil && ring.active(publicKey(j.key)) {
+		return j.key, nil
+	}
+	key, err := readKey(j.opts.KeyFile)
+	if err != nil || !ring.active(publicKey(key)) {
+		if next, nextErr := readKey(j.opts.KeyFile + nextKeySuffix); nextErr == nil && ring.active(publicKey(next)) {
+			key, err = next, nil
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w: there is no %s; a clone can be read and checked, but not written", ErrNoKey, j.opts.KeyFile)
+	case err != nil:
+		return nil, fmt.Errorf("%w: %v", ErrNoKey, err)
+	case !ring.active(publicKey(key)):
+		return nil, fmt.Errorf("%w: the journal does not admit key %x in %s; have a writer admit it, or use a copy of that writer's key file",
+			ErrNoKey, publicKey(key), j.opts.KeyFile)
+	}
+	j.key = key
+	return key, nil
+}

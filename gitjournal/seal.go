@@ -1,0 +1,73 @@
+package gitjournal
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/hiddeco/sshsig"
+	"golang.org/x/crypto/ssh"
+
+	"oath/gitjournal/internal/gitdb"
+)
+
+// What git's SSH signatures are made with.
+const (
+	gitNamespace = "git"
+	gitHash      = sshsig.HashSHA512
+)
+
+func signedDigest(digest Digest) []byte { return append([]byte(signingContext), digest[:]...) }
+
+// seal signs the statement, then the whole commit, and returns the commit.
+func (c *commit) seal(key ed25519.PrivateKey) (gitdb.Object, error) {
+	c.Key = key.Public().(ed25519.PublicKey)
+	statement := c.statement()
+	if len(statement) > maxMessageSize {
+		return gitdb.Object{}, fmt.Errorf("the entry's text takes %d bytes; the limit is %d", len(statement), maxMessageSize)
+	}
+	c.Digest = sha256.Sum256(statement)
+	copy(c.signature[:], ed25519.Sign(key, signedDigest(c.Digest)))
+
+	signer, err := ssh.NewSignerFromKey(key)
+	if err != nil {
+		return gitdb.Object{}, err
+	}
+	signature, err := sshsig.Sign(bytes.NewReader(c.assemble(statement, nil)), signer, gitHash, gitNamespace)
+	if err != nil {
+		return gitdb.Object{}, err
+	}
+	c.gitSignature = sshsig.Armor(signature)
+	object := gitdb.Object{Type: gitdb.Commit, Data: c.assemble(statement, c.gitSignature)}
+	c.Commit = CommitID(object.ID())
+	return object, nil
+}
+
+// checkSeal checks both signatures against the key that the entry names.
+func (c *commit) checkSeal() error {
+	if !ed25519.Verify(c.Key, signedDigest(c.Digest), c.signature[:]) {
+		return errors.New("the store's signature does not match the entry")
+	}
+	key, err := ssh.NewPublicKey(c.Key)
+	if err != nil {
+		return err
+	}
+	found, err := sshsig.Unarmor(c.gitSignature)
+	if err != nil {
+		return fmt.Errorf("the git signature is malformed: %w", err)
+	}
+	// Only the signature proper is taken from the commit: no other part of the armor may vary.
+	signature := &sshsig.Signature{
+		Version: 1, PublicKey: key, Namespace: gitNamespace, HashAlgorithm: gitHash,
+		Signature: &ssh.Signature{Format: ssh.KeyAlgoED25519, Blob: found.Signature.Blob},
+	}
+	if !bytes.Equal(sshsig.Armor(signature), c.gitSignature) {
+		return errors.New("the git signature is not in the required form, or is by another key")
+	}
+	if sshsig.Verify(bytes.NewReader(c.assemble(c.statement(), nil)), signature, key, gitHash, gitNamespace) != nil {
+		return errors.New("the git signature does not match the commit")
+	}
+	return nil
+}
