@@ -10,9 +10,7 @@ package glob
 import (
 	"errors"
 	"fmt"
-	"path"
 	"strings"
-	"unicode/utf8"
 
 	"oath/gitjournal/plaintext"
 )
@@ -23,51 +21,44 @@ const MaxLength = 512
 // A Pattern is a name or a glob.
 type Pattern struct {
 	text     string
-	compiled string // for path.Match; empty if there is no wildcard
 	name     string // the one name that is matched exactly
+	wild     bool
 	prefix   string // the text before the first wildcard
 	suffix   string // the text after the last
 	literals int
-	singles  int  // how many ? and sets
-	nameLike bool // its only wildcard is ?, and it has no brackets
+	singles  int // how many ? and sets
 }
 
-// forPathMatch hides the slash, at which path.Match stops a wildcard, behind a
-// character that no name has, and makes the backslash an ordinary character.
-var forPathMatch = strings.NewReplacer("/", "\x00", `\`, `\\`)
-
-// Parse checks and compiles a pattern.
+// Parse checks and analyses a pattern.
 func Parse(text string) (Pattern, error) {
 	if err := checkCharacters(text); err != nil {
 		return Pattern{}, err
 	}
-	p := Pattern{text: text, name: text, nameLike: !strings.ContainsAny(text, "*[")}
-	var compiled, run strings.Builder
-	wild := false
+	p := Pattern{text: text, name: text}
+	var run []byte // the literals since the last wildcard
 	for rest := text; rest != ""; {
-		element, literal, ok := nextElement(rest)
-		if !ok {
+		e := firstElement(rest)
+		if !e.wellFormed() {
 			return Pattern{}, fmt.Errorf("pattern %q has an unmatched bracket or a malformed set; write a set as [abc] or [a-z]", text)
 		}
-		rest = rest[len(element):]
-		compiled.WriteString(compile(element))
-		if literal != "" {
+		rest = rest[len(e):]
+		if literal := e.literal(); literal != "" {
 			p.literals++
-			run.WriteString(literal)
+			run = append(run, literal...)
 			continue
 		}
-		if !wild {
-			p.prefix, wild = run.String(), true
+		if !p.wild {
+			p.prefix, p.wild = string(run), true
 		}
-		if element != "*" {
+		if e != "*" {
 			p.singles++
 		}
-		run.Reset()
+		run = run[:0]
 	}
-	if wild {
-		p.compiled, p.suffix = compiled.String(), run.String()
+	if p.wild {
+		p.suffix = string(run)
 	} else {
-		p.name = run.String()
+		p.name = string(run)
 	}
 	return p, nil
 }
@@ -88,44 +79,11 @@ func checkCharacters(text string) error {
 	return nil
 }
 
-// nextElement returns the character or set that text starts with, and the
-// character that it stands for if there is only one.
-func nextElement(text string) (element, literal string, ok bool) {
-	switch text[0] {
-	case '*', '?':
-		return text[:1], "", true
-	case ']':
-		return "", "", false
-	case '[':
-		members, _, closed := strings.Cut(text[1:], "]")
-		element = "[" + members + "]"
-		if _, err := path.Match(compile(element), ""); err != nil || !closed || strings.Contains(members, "[") {
-			return "", "", false
-		}
-		if utf8.RuneCountInString(members) == 1 {
-			literal = members
-		}
-		return element, literal, true
-	}
-	_, size := utf8.DecodeRuneInString(text)
-	return text[:size], text[:size], true
-}
-
-func compile(element string) string {
-	if members, negated := strings.CutPrefix(element, "[!"); negated {
-		element = "[^" + members
-	}
-	return forPathMatch.Replace(element)
-}
-
 // UnmarshalText is Parse.
 func (p *Pattern) UnmarshalText(text []byte) (err error) {
 	*p, err = Parse(string(text))
 	return err
 }
-
-// String returns the pattern as it was written.
-func (p Pattern) String() string { return p.text }
 
 // A Fit says how closely a pattern matches a name. A greater one is more specific.
 type Fit int
@@ -145,16 +103,12 @@ const (
 
 // Match returns how closely p matches name.
 func (p Pattern) Match(name string) Fit {
-	if name == p.name {
+	switch {
+	case name == p.name:
 		return Exact
-	}
-	if p.compiled == "" {
+	case !matches(p.text, name):
 		return None
-	}
-	if matched, err := path.Match(p.compiled, strings.ReplaceAll(name, "/", "\x00")); err != nil || !matched {
-		return None
-	}
-	if p.nameLike {
+	case !strings.ContainsAny(p.text, "*["):
 		return Doubtful
 	}
 	return wildcard + Fit(p.literals*(MaxLength+1)+p.singles)

@@ -39,7 +39,7 @@ func (x *Index[T]) Add(p *Pattern, value T) {
 	if x.filed == nil {
 		x.filed = map[heading][]entry[T]{}
 	}
-	if p.compiled == "" {
+	if !p.wild {
 		at = heading{whole, p.name}
 	}
 	x.filed[at] = append(x.filed[at], entry[T]{p, value})
