@@ -40,7 +40,7 @@ func (m *Machine) execute(code *Code) (Value, error) {
 			i := slices.Index(record.class.(*recordClass).names, in.k.p.class.(*recordClass).names[0])
 			regs[in.dst], err = record.fields[i], m.spend(i)
 		default:
-			regs[in.dst], err = m.primitive(in, regs[in.a], in.second(regs))
+			regs[in.dst], err = m.primitive(in.prim, in, regs[in.a], in.second(regs))
 		}
 		if err != nil {
 			return Value{}, err

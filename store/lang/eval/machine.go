@@ -3,6 +3,8 @@ package eval
 import (
 	"context"
 	"sync"
+
+	"oath/store/lang/core"
 )
 
 // The bounds of one evaluation.
@@ -70,6 +72,15 @@ func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
 	v, err := m.execute(code)
 	m.fuelUsed = fuel - max(m.fuel, 0)
 	m.cost += m.fuelUsed + fuel*workPerFuel - max(m.work, 0)
+	return v, err
+}
+
+// Prim applies a primitive other than and, or and not, with the work allowance
+// of the given fuel. One that takes a single argument ignores y.
+func (m *Machine) Prim(op core.Op, fuel int64, x, y Value) (Value, error) {
+	m.work = fuel * workPerFuel
+	v, err := m.primitive(op, nil, x, y)
+	m.cost += fuel*workPerFuel - max(m.work, 0)
 	return v, err
 }
 
@@ -176,7 +187,7 @@ type Comparison struct {
 // Site identifies the primitive, in some Code, that made a Comparison.
 type Site struct{ in *instr }
 
-const maxComparisons = 64
+const maxComparisons = 96
 
 // Watch says whether runs are to record their first comparisons.
 func (m *Machine) Watch(on bool) { m.watching = on }
@@ -185,7 +196,7 @@ func (m *Machine) Watch(on bool) { m.watching = on }
 func (m *Machine) Comparisons() []Comparison { return m.comparisons }
 
 func (m *Machine) note(in *instr, left, right Value) {
-	if m.watching && len(m.comparisons) < maxComparisons {
+	if m.watching && in != nil && len(m.comparisons) < maxComparisons {
 		m.comparisons = append(m.comparisons, Comparison{Site{in}, left, right})
 	}
 }

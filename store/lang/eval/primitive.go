@@ -9,16 +9,16 @@ import (
 )
 
 // primitive applies any primitive but and, or and not. A unary one ignores y.
-func (m *Machine) primitive(in *instr, x, y Value) (Value, error) {
-	switch in.prim {
+func (m *Machine) primitive(op core.Op, site *instr, x, y Value) (Value, error) {
+	switch op {
 	case core.OpEq:
-		same, err := m.equal(in, x, y)
+		same, err := m.equal(site, x, y)
 		return Bool(same), err
 	case core.OpLess, core.OpLessEq, core.OpFloatEq:
-		m.note(in, x, y)
-		return m.order(in.prim, x, y)
+		m.note(site, x, y)
+		return m.order(op, x, y)
 	case core.OpDiv, core.OpRem:
-		m.note(in, y, Int(0))
+		m.note(site, y, Int(0))
 	case core.OpNeg:
 		if x.p == floatTag {
 			return Float(-x.Float()), nil
@@ -34,9 +34,9 @@ func (m *Machine) primitive(in *instr, x, y Value) (Value, error) {
 	case core.OpFloor:
 		return m.floor(x)
 	case core.OpHMAC, core.OpBytesEq:
-		return m.bytesPrimitive(in.prim, x, y)
+		return m.bytesPrimitive(op, x, y)
 	}
-	return m.arithmetic(in.prim, x, y)
+	return m.arithmetic(op, x, y)
 }
 
 // fieldPair is two equally long runs of fields to compare.
@@ -56,7 +56,7 @@ func (m *Machine) equal(site *instr, x, y Value) (bool, error) {
 			return false, ErrFunctionEqual
 		case kind < KindData:
 			same, err := m.equalScalars(x, y)
-			if site != nil && kind != KindBool && (first || !same) {
+			if kind != KindBool && (first || !same) {
 				m.note(site, x, y)
 			}
 			if !same {

@@ -191,3 +191,6 @@ func (v Value) Fields() []Value {
 	}
 	return v.p.fields
 }
+
+// Form returns v without its fields, which must be at least one.
+func (v Value) Form() Form { return Form{v} }

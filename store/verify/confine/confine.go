@@ -1,0 +1,211 @@
+// Package confine decides whether a function can let a capability outlive a
+// call. A capability is a parameter whose type mentions a function.
+//
+// It is confined if every use of it is an application that yields plain data,
+// or hands it whole to a parameter that is itself confined. Uses inside a
+// lambda count only if that lambda is handed to a confined parameter.
+package confine
+
+import (
+	"fmt"
+	"slices"
+
+	"oath/store/lang/core"
+)
+
+// Verdict is what becomes of one parameter.
+type Verdict uint8
+
+// The verdicts.
+const (
+	FirstOrder Verdict = iota // its type mentions no function
+	Confined
+	Escapes
+)
+
+var verdictNames = [...]string{"", "confined", "escapes"}
+
+func (v Verdict) String() string { return verdictNames[v] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (v *Verdict) UnmarshalText(text []byte) error {
+	i := slices.Index(verdictNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("%.40q is not a confinement verdict: want one of %q", text, verdictNames)
+	}
+	*v = Verdict(i)
+	return nil
+}
+
+// Analyze returns a verdict for each parameter of f. It reads only the callees
+// that are handed a capability, each of them once.
+func Analyze(src core.Source, f *core.Func) ([]Verdict, error) {
+	a := analyzer{src: src}
+	verdicts := a.verdicts(f)
+	return verdicts, a.err
+}
+
+type analyzer struct {
+	src     core.Source
+	callees map[core.Hash][]Verdict
+	err     error
+}
+
+func (a *analyzer) verdicts(f *core.Func) []Verdict {
+	params, body := f.Params()
+	w := walker{analyzer: a, params: params, verdicts: make([]Verdict, len(params))}
+	for i, t := range params {
+		if mentionsFunction(t) {
+			w.verdicts[i] = Confined
+		}
+	}
+	if slices.Contains(w.verdicts, Confined) {
+		w.term(body, len(params), nil)
+	}
+	return w.verdicts
+}
+
+// confines reports whether the callee h keeps that parameter confined.
+func (a *analyzer) confines(h core.Hash, position int) bool {
+	verdicts, ok := a.callees[h]
+	if !ok {
+		f, err := core.Load[*core.Func](a.src, h)
+		if err != nil {
+			a.err = err
+			return false
+		}
+		verdicts = a.verdicts(f)
+		if a.callees == nil {
+			a.callees = map[core.Hash][]Verdict{}
+		}
+		a.callees[h] = verdicts
+	}
+	return position < len(verdicts) && verdicts[position] == Confined
+}
+
+func mentionsFunction(t core.Type) bool {
+	_, function := t.(*core.FunType)
+	return function || slices.ContainsFunc(core.TypeParts(t), mentionsFunction)
+}
+
+// walker follows all the capabilities of one function through its body.
+type walker struct {
+	*analyzer
+	params   []core.Type
+	verdicts []Verdict
+}
+
+// lambda is an inner lambda, and where it goes.
+type lambda struct {
+	callee   *core.Ref // nil unless it is an argument of one
+	position int
+	outer    *lambda
+}
+
+// term walks t, which is under that many binders and inside these lambdas.
+func (w *walker) term(t core.Term, binders int, inside *lambda) {
+	switch t := t.(type) {
+	case *core.Var:
+		if param, ok := w.capability(t, binders); ok {
+			w.verdicts[param] = Escapes
+		}
+	case *core.App:
+		w.application(t, binders, inside)
+	case *core.Lam:
+		w.lambda(t, binders, &lambda{outer: inside})
+	case *core.Let:
+		w.term(t.Bound, binders, inside)
+		w.term(t.Body, binders+1, inside)
+	case *core.Match:
+		data, err := core.Load[*core.Data](w.src, t.Data)
+		if err != nil {
+			w.err = err
+			return
+		}
+		w.term(t.Scrutinee, binders, inside)
+		for i, arm := range t.Arms {
+			w.term(arm, binders+len(data.Ctors[i]), inside)
+		}
+	default:
+		for _, kid := range core.Children(t) {
+			w.term(kid, binders, inside)
+		}
+	}
+}
+
+// lambda walks under all the parameters of a lambda.
+func (w *walker) lambda(t core.Term, binders int, it *lambda) {
+	for lam, ok := t.(*core.Lam); ok; lam, ok = t.(*core.Lam) {
+		t, binders = lam.Body, binders+1
+	}
+	w.term(t, binders, it)
+}
+
+// capability returns the position of the parameter that t is, if that is a
+// capability not yet known to escape.
+func (w *walker) capability(t core.Term, binders int) (int, bool) {
+	v, ok := t.(*core.Var)
+	if !ok {
+		return 0, false
+	}
+	param := binders - 1 - v.Index
+	return param, param < len(w.params) && w.verdicts[param] == Confined
+}
+
+// transient reports whether none of these lambdas outlives the call.
+func (w *walker) transient(inside *lambda) bool {
+	for ; inside != nil; inside = inside.outer {
+		if inside.callee == nil || !w.confines(inside.callee.Hash, inside.position) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walker) application(t *core.App, binders int, inside *lambda) {
+	head, args := core.Spine(t)
+	if !w.yieldsData(head, len(args), binders) || !w.transient(inside) {
+		w.term(head, binders, inside)
+	}
+	callee, _ := head.(*core.Ref)
+	_, recursive := head.(*core.Self)
+	for i, arg := range args {
+		if _, ok := arg.(*core.Lam); ok {
+			w.lambda(arg, binders, &lambda{callee, i, inside})
+			continue
+		}
+		param, ok := w.capability(arg, binders)
+		handedOn := ok && (recursive && i == param || callee != nil && w.confines(callee.Hash, i))
+		if !handedOn || !w.transient(inside) {
+			w.term(arg, binders, inside)
+		}
+	}
+}
+
+// yieldsData reports whether head is a capability, or a field of one, that
+// leaves no function behind when it has that many arguments.
+func (w *walker) yieldsData(head core.Term, args, binders int) bool {
+	field, projected := head.(*core.Field)
+	if projected {
+		head = field.Record
+	}
+	param, ok := w.capability(head, binders)
+	if !ok {
+		return false
+	}
+	t := w.params[param]
+	if record, ok := t.(*core.RecordType); ok && projected {
+		t = record.Types[slices.Index(record.Names, field.Name)]
+	}
+	for range args {
+		function, ok := t.(*core.FunType)
+		if !ok {
+			return false
+		}
+		t = function.To
+	}
+	return !mentionsFunction(t)
+}

@@ -1,0 +1,189 @@
+package proptest
+
+import (
+	"slices"
+
+	"oath/store/lang/core"
+	"oath/store/lang/eval"
+)
+
+// The second pass is short for code without notable constants, which the
+// standard cases cover well, and grows with each one up to maxEffort times.
+const (
+	maxEffort        = 16
+	casesPerEffort   = 160
+	costPerEffort    = 200_000
+	maxInheritedCost = 4_000_000 // added for a property whose standard cases are costly
+	forgiven         = 2         // unfinished cases before inputs are kept smaller
+)
+
+// explorer is the second pass over one property.
+type explorer struct {
+	*tester
+	pool      pool
+	uses      [eval.KindData]bool     // the kinds of scalar that inputs hold
+	constants map[*shape][]eval.Value // closed data in the code
+	drawing
+	steering
+
+	fuel       int64 // of one case
+	allowance  int64 // the cost that this stage has left
+	unfinished int
+	found      []eval.Value
+	failure    verdict
+}
+
+// secondPass returns a failing input and its verdict, if it finds one.
+func (t *tester) secondPass() ([]eval.Value, verdict) {
+	e := &explorer{tester: t}
+	e.maxBits, e.maxItems = maxSeedBits, maxLength
+	e.prepare()
+	effort := min(1+e.pool.notable, maxEffort)
+	allowance := int64(effort)*costPerEffort + min(t.cost, maxInheritedCost)
+	e.fuel, e.allowance = allowance/8, allowance
+	t.gen.random = random(t.caseSeed(Cases))
+
+	t.machine.Watch(true)
+	for c := 0; c < effort*casesPerEffort && e.searching(); c++ {
+		e.tryDrawn(c)
+	}
+	e.allowance = allowance / 2
+	e.sweep()
+	e.allowance = allowance / 2
+	e.steer(effort)
+	t.machine.Watch(false)
+	return e.found, e.failure
+}
+
+func (e *explorer) searching() bool { return e.found == nil && e.allowance > 0 && !e.stopped }
+
+// prepare gathers the constants of the property and of the function.
+func (e *explorer) prepare() {
+	all, err := collectLiterals(e.program, e.prop.Body)
+	e.stop(err)
+	body, err := e.bodyLiterals()
+	if e.stop(err); e.stopped {
+		return
+	}
+	for _, v := range body.numbers {
+		all.addNumber(v)
+	}
+	seen := map[*shape]bool{}
+	for _, s := range e.gen.binders {
+		e.survey(s, seen)
+	}
+	e.fillPool(all.numbers)
+	for _, constant := range slices.Concat(all.constants, body.constants) {
+		e.addConstant(constant)
+	}
+}
+
+const maxSurveyed = 64
+
+// survey notes the kinds of scalar that a value of shape s may hold.
+func (e *explorer) survey(s *shape, seen map[*shape]bool) {
+	if s.kind < eval.KindData {
+		e.uses[s.kind] = true
+		return
+	}
+	if seen[s] || len(seen) == maxSurveyed {
+		return
+	}
+	seen[s] = true
+	for _, part := range s.parts {
+		e.survey(part, seen)
+	}
+	for i := range s.ctors {
+		for _, field := range e.gen.ctor(s, i).fields {
+			e.survey(field, seen)
+		}
+	}
+}
+
+func (e *explorer) addConstant(t *core.Ctor) {
+	if slices.ContainsFunc(t.TypeArgs, generic) {
+		return
+	}
+	if e.constants == nil {
+		e.constants = map[*shape][]eval.Value{}
+	}
+	s := e.gen.shapeOf(&core.DataType{Hash: t.Data, Args: t.TypeArgs}, nil)
+	e.constants[s] = append(e.constants[s], constantValue(t))
+}
+
+func generic(t core.Type) bool {
+	_, variable := t.(core.TypeVar)
+	return variable || slices.ContainsFunc(core.TypeParts(t), generic)
+}
+
+func constantValue(t core.Term) eval.Value {
+	ctor, ok := t.(*core.Ctor)
+	if !ok {
+		v, _ := eval.Scalar(t)
+		return v
+	}
+	fields := make([]eval.Value, len(ctor.Args))
+	for i, arg := range ctor.Args {
+		fields[i] = constantValue(arg)
+	}
+	return eval.CtorForm(ctor.Data, ctor.Index).With(fields...)
+}
+
+// attempt runs the property on an input, and reports whether that finished.
+func (e *explorer) attempt(input []eval.Value) bool {
+	before := e.cost
+	v := e.try(input, e.fuel)
+	e.allowance -= min(e.cost-before, e.fuel)
+	switch v.outcome {
+	case Falsified:
+		if own, ok := e.gen.clone(input); ok {
+			e.found, e.failure = own, v
+		}
+	case Passed:
+		e.remember(input)
+	}
+	return v.outcome != Indeterminate
+}
+
+// tryDrawn tries a random input. When such inputs keep running out of fuel,
+// later ones are kept below the size that did.
+func (e *explorer) tryDrawn(c int) {
+	input := e.drawInput(c)
+	if input == nil {
+		e.allowance -= nodeCost * int64(e.gen.nodes)
+		return
+	}
+	if e.attempt(input) {
+		return
+	}
+	if e.unfinished++; e.unfinished > forgiven {
+		if e.longest > shortList {
+			e.maxItems = e.longest / 2
+		} else {
+			e.maxBits = max(min(e.widest-1, 10), smallBits)
+		}
+	}
+}
+
+// sweep gives each numeric binder every suggested value, so that none is left
+// to chance. One that runs out of fuel rules out the larger ones.
+func (e *explorer) sweep() {
+	for i, s := range e.gen.binders {
+		tooWide := maxSeedBits + 1
+		for _, values := range [...][]eval.Value{e.pool.of(s), extremes().of(s)} {
+			for _, v := range values {
+				if !e.searching() {
+					return
+				}
+				if magnitude(v) >= tooWide {
+					continue
+				}
+				if input := e.drawInput(0); input != nil {
+					if input[i] = v; !e.attempt(input) && magnitude(v) > smallBits {
+						tooWide = magnitude(v)
+					}
+				}
+			}
+		}
+	}
+}

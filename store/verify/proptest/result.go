@@ -1,0 +1,58 @@
+package proptest
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Outcome is what testing says of a property.
+type Outcome uint8
+
+// The outcomes. The zero value claims nothing.
+const (
+	// Indeterminate: no input failed, but some could not be built or finished.
+	Indeterminate Outcome = iota
+	// Passed: true in every standard case, and no other input failed.
+	Passed
+	// Falsified: false, or a runtime error, at some input.
+	Falsified
+)
+
+var outcomeNames = [...]string{"indeterminate", "passed", "falsified"}
+
+func (o Outcome) String() string { return outcomeNames[o] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	i := slices.Index(outcomeNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("%.40q is not a test outcome: want one of %v", text, outcomeNames)
+	}
+	*o = Outcome(i)
+	return nil
+}
+
+// Result is the verdict on one property. It depends on the definition alone,
+// except that Counterexample and Witness use the constructor names in force.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	// Passed counts the standard cases before the first that did not pass.
+	Passed int `json:"passed"`
+	// Counterexample is the input that failed or did not finish, as found and
+	// in the standard form, which ends with the runtime error if there is one.
+	Counterexample string `json:"counterexample,omitempty"`
+	// Witness is such an input as source, one literal per binder. If the
+	// property is falsified it is shrunk, and fails in the same way.
+	Witness []string `json:"witness,omitempty"`
+	// Error is the runtime error, or the reason for Indeterminate.
+	Error string `json:"error,omitempty"`
+	// SecondPass says that the failing input is not a standard case.
+	SecondPass bool `json:"second_pass,omitempty"`
+	// Vacuous says that the property passed, but that its guard let only
+	// GuardHeld of the standard cases through to its claim.
+	Vacuous   bool `json:"vacuous,omitempty"`
+	GuardHeld int  `json:"guard_held,omitempty"`
+}
