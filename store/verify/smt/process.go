@@ -20,6 +20,8 @@ type process struct {
 	in   io.Writer
 	out  *bufio.Reader
 	kill func()
+	// pending are commands that print nothing, to be sent with the next ones.
+	pending string
 }
 
 func (p *Pool) start() (*process, error) {
@@ -36,7 +38,7 @@ func (p *Pool) start() (*process, error) {
 		// so this goroutine holds that thread for as long as the child lives.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		cmd := exec.CommandContext(ctx, path, "-smt2", "-in", memoryLimit)
+		cmd := exec.CommandContext(ctx, path, "-smt2", "-in", "unsat_core=true", memoryLimit)
 		err := z.launch(cmd)
 		started <- err
 		if err == nil {
@@ -68,6 +70,7 @@ func (z *process) ask(commands string) (string, error) {
 	// Writing beside the read keeps a solver that complains at length about a
 	// long script from blocking both sides.
 	sent := make(chan error, 1)
+	commands, z.pending = z.pending+commands, ""
 	go func() {
 		_, err := io.WriteString(z.in, commands+"\n(echo \""+endOfReply+"\")\n")
 		sent <- err

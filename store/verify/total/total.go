@@ -1,4 +1,16 @@
 // Package total decides whether functions terminate.
+//
+// A function is total if everything it calls is, and its own recursion is well
+// founded. That is first tried by syntax alone: some order of the parameters
+// must fall, lexicographically, to parts that a match took out of them.
+//
+// Failing that, it tries numbers computed from the parameters (see measures),
+// again in lexicographic combination. A plain counter needs no solver. For the
+// rest z3 is given the conditions that lead to each recursive call, the
+// definitions of the other functions involved, and bounds on the size of their
+// results (see bounds). It is never given the function's own definition.
+//
+// A runtime error ends a call too, so a total function may still fail.
 package total
 
 import (
@@ -49,7 +61,13 @@ func (a *Analyzer) Verdict(ctx context.Context, f *core.Func, known func(core.Ha
 	case descends(calls, len(params)):
 		return Structural, nil
 	}
-	return Unknown, nil
+	return a.measure(ctx, f)
+}
+
+// Terminates reports whether the function h in the source is total.
+func (a *Analyzer) Terminates(ctx context.Context, h core.Hash) (bool, error) {
+	v, err := a.callee(ctx, h, nil)
+	return v.Total(), err
 }
 
 func (a *Analyzer) callee(ctx context.Context, h core.Hash, known func(core.Hash) (Verdict, bool)) (Verdict, error) {

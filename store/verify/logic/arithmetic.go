@@ -1,0 +1,250 @@
+package logic
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+)
+
+const (
+	maxNumberBits = 1 << 13
+	maxMonomials  = 1 << 10
+	maxDegree     = 64
+)
+
+var one = big.NewRat(1, 1)
+
+// Number returns the Int or Rat x, which the caller must not modify.
+func (th *Theory) Number(s *Sort, x *big.Rat) *Term {
+	th.Step()
+	require(s == th.Rat || s == th.Int && x.IsInt(), ErrUnsupported, "a number is not of its sort")
+	require(x.Num().BitLen()+x.Denom().BitLen() <= maxNumberBits, ErrLimit, "a number has too many digits")
+	key := s.symbol + x.RatString()
+	if th.numbers[key] == nil {
+		th.numbers[key] = &Term{Head: Head{Op: Number}, Sort: s, Num: x, ID: th.newID(), Size: 1, Value: true}
+	}
+	return th.numbers[key]
+}
+
+// Small returns n as an Int or a Rat.
+func (th *Theory) Small(s *Sort, n int64) *Term { return th.Number(s, new(big.Rat).SetInt64(n)) }
+
+// Part is a multiple of a monomial, which is nil in a constant.
+type Part struct {
+	Times    *big.Rat
+	Monomial *Term
+}
+
+// Parts returns what the numeric term t is the sum of.
+func Parts(t *Term) []Part {
+	if t.Op == Add {
+		return Map(t.Args, partOf)
+	}
+	return []Part{partOf(t)}
+}
+
+func partOf(t *Term) Part {
+	switch t.Op {
+	case Number:
+		return Part{t.Num, nil}
+	case Scale:
+		return Part{t.Args[0].Num, t.Args[1]}
+	}
+	return Part{one, t}
+}
+
+// Factors returns the atoms that a monomial is the product of.
+func Factors(monomial *Term) []*Term {
+	switch {
+	case monomial == nil:
+		return nil
+	case monomial.Op == Mul:
+		return monomial.Args
+	}
+	return []*Term{monomial}
+}
+
+func byID(a, b *Term) int { return cmp.Compare(a.ID, b.ID) }
+
+// collect adds like parts, drops zeros and sorts the rest, the constant last.
+func collect(parts []Part) (sum []Part) {
+	rank := func(p Part) int {
+		if p.Monomial == nil {
+			return maxTerms + 1
+		}
+		return p.Monomial.ID
+	}
+	slices.SortFunc(parts, func(a, b Part) int { return rank(a) - rank(b) })
+	for _, p := range parts {
+		if last := len(sum) - 1; last >= 0 && sum[last].Monomial == p.Monomial {
+			sum[last].Times = new(big.Rat).Add(sum[last].Times, p.Times)
+		} else {
+			sum = append(sum, p)
+		}
+	}
+	require(len(sum) <= maxMonomials, ErrLimit, "a polynomial is too long")
+	return slices.DeleteFunc(sum, func(p Part) bool { return p.Times.Sign() == 0 })
+}
+
+// Sum returns the total of parts, which it may reorder.
+func (th *Theory) Sum(s *Sort, parts []Part) *Term {
+	terms := Map(collect(parts), func(p Part) *Term {
+		th.Step()
+		switch {
+		case p.Monomial == nil:
+			return th.Number(s, p.Times)
+		case p.Times.IsInt() && p.Times.Num().Cmp(one.Num()) == 0:
+			return p.Monomial
+		}
+		return th.intern(Head{Op: Scale}, s, []*Term{th.Number(s, p.Times), p.Monomial})
+	})
+	switch len(terms) {
+	case 0:
+		return th.Small(s, 0)
+	case 1:
+		return terms[0]
+	}
+	return th.intern(Head{Op: Add}, s, terms)
+}
+
+func (th *Theory) multiply(a, b *Term) *Term {
+	var parts []Part
+	for _, p := range Parts(a) {
+		for _, q := range Parts(b) {
+			th.Step()
+			monomial := cmp.Or(p.Monomial, q.Monomial)
+			if p.Monomial != nil && q.Monomial != nil {
+				factors := slices.Concat(Factors(p.Monomial), Factors(q.Monomial))
+				require(len(factors) <= maxDegree, ErrLimit, "a polynomial's degree is too high")
+				slices.SortFunc(factors, byID)
+				monomial = th.intern(Head{Op: Mul}, a.Sort, factors)
+			}
+			parts = append(parts, Part{new(big.Rat).Mul(p.Times, q.Times), monomial})
+		}
+	}
+	return th.Sum(a.Sort, parts)
+}
+
+func negated(parts []Part) []Part {
+	return Map(parts, func(p Part) Part { return Part{new(big.Rat).Neg(p.Times), p.Monomial} })
+}
+
+// compare moves the unknowns of a = b or a <= b to the left, and gives the
+// first a positive sign where it can, so that a comparison has one spelling.
+func (th *Theory) compare(op Op, a, b *Term) *Term {
+	s, left, right := a.Sort, collect(append(Parts(a), negated(Parts(b))...)), new(big.Rat)
+	if last := len(left) - 1; last >= 0 && left[last].Monomial == nil {
+		right.Neg(left[last].Times)
+		left = left[:last]
+	}
+	node := func(left []Part, right *big.Rat) *Term {
+		return th.intern(Head{Op: op}, th.Bool, []*Term{th.Sum(s, left), th.Number(s, right)})
+	}
+	switch {
+	case len(left) == 0:
+		return th.Truth(right.Sign() == 0 || op == Le && right.Sign() > 0)
+	case left[0].Times.Sign() < 0 && op == Eq:
+		return node(negated(left), right.Neg(right))
+	case left[0].Times.Sign() < 0 && s == th.Int:
+		return th.Not(node(negated(left), right.Sub(right.Neg(right), one)))
+	}
+	return node(left, right)
+}
+
+// arithmetic returns the normal form of op(args), or nil if that is op(args).
+func (th *Theory) arithmetic(op Op, args []*Term) *Term {
+	a, b := args[0], args[len(args)-1]
+	switch op {
+	case Le:
+		return th.compare(Le, a, b)
+	case Add:
+		return th.Sum(a.Sort, slices.Concat(Map(args, Parts)...))
+	case Scale, Mul:
+		for _, factor := range args[1:] {
+			a = th.multiply(a, factor)
+		}
+		return a
+	case ToRat:
+		return th.Sum(th.Rat, Map(Parts(a), func(p Part) Part {
+			if p.Monomial != nil {
+				p.Monomial = th.intern(Head{Op: ToRat}, th.Rat, []*Term{p.Monomial})
+			}
+			return p
+		}))
+	}
+	whole := func(n *big.Int) *Term { return th.Number(th.Int, new(big.Rat).SetInt(n)) }
+	switch {
+	case a.Op != Number || b.Op != Number:
+		return nil
+	case op == Floor:
+		return whole(new(big.Int).Div(a.Num.Num(), a.Num.Denom()))
+	case b.Num.Sign() == 0:
+		return nil
+	case op == Quo:
+		return whole(new(big.Int).Quo(a.Num.Num(), b.Num.Num()))
+	case op == Rem:
+		return whole(new(big.Int).Rem(a.Num.Num(), b.Num.Num()))
+	}
+	return th.Number(th.Rat, new(big.Rat).Inv(a.Num))
+}
+
+// Add returns a + b.
+func (th *Theory) Add(a, b *Term) *Term { return th.Make(Head{Op: Add}, a, b) }
+
+// Mul returns a × b.
+func (th *Theory) Mul(a, b *Term) *Term { return th.Make(Head{Op: Mul}, a, b) }
+
+// Neg returns −a.
+func (th *Theory) Neg(a *Term) *Term { return th.Mul(th.Small(a.Sort, -1), a) }
+
+// Sub returns a − b.
+func (th *Theory) Sub(a, b *Term) *Term { return th.Add(a, th.Neg(b)) }
+
+// Le says that a ≤ b.
+func (th *Theory) Le(a, b *Term) *Term { return th.Make(Head{Op: Le}, a, b) }
+
+// Lt says that a < b.
+func (th *Theory) Lt(a, b *Term) *Term { return th.Not(th.Le(b, a)) }
+
+// IsZero says that a = 0.
+func (th *Theory) IsZero(a *Term) *Term { return th.Eq(a, th.Small(a.Sort, 0)) }
+
+// Positive says that 0 < a.
+func (th *Theory) Positive(a *Term) *Term { return th.Lt(th.Small(a.Sort, 0), a) }
+
+// Abs returns the magnitude of a.
+func (th *Theory) Abs(a *Term) *Term { return th.Ite(th.Positive(a), a, th.Neg(a)) }
+
+// Product returns the fact that gives the sign of a × b from those of a and b.
+func (th *Theory) Product(a, b *Term) *Term {
+	product, zero := th.Mul(a, b), th.Or(th.IsZero(a), th.IsZero(b))
+	sameSign := th.Eq(th.Positive(a), th.Positive(b))
+	return th.Ite(zero, th.IsZero(product), th.Ite(sameSign, th.Positive(product), th.Positive(th.Neg(product))))
+}
+
+// Below says that the tuple a comes before b in a well-founded order: the
+// lexicographic one, in which an Int can fall only while it is not negative.
+func (th *Theory) Below(a, b []*Term) *Term {
+	below := th.False
+	for i := range slices.Backward(a) {
+		falls := th.And(th.Lt(a[i], b[i]), th.Le(th.Small(th.Int, 0), b[i]))
+		below = th.Or(falls, th.And(th.Le(a[i], b[i]), below))
+	}
+	return below
+}
+
+// meaning returns what defines t, if the solver sees it as a bare symbol.
+func (th *Theory) meaning(t *Term) *Term {
+	switch {
+	case t.Op == Inv:
+		return th.Or(th.IsZero(t.Args[0]), th.Eq(th.Mul(t, t.Args[0]), th.Small(th.Rat, 1)))
+	case t.Op == Quo || t.Op == Rem:
+		a, b := t.Args[0], t.Args[1]
+		q, r := th.Make(Head{Op: Quo}, a, b), th.Make(Head{Op: Rem}, a, b)
+		signed := th.And(th.Implies(th.Positive(r), th.Positive(a)), th.Implies(th.Positive(th.Neg(r)), th.Positive(th.Neg(a))))
+		return th.Or(th.IsZero(b), th.And(th.Eq(a, th.Add(th.Mul(b, q), r)), th.Lt(th.Abs(r), th.Abs(b)), signed))
+	case t.Op == Call && (t.Func.Kind == Size || t.Func.Kind == Rank):
+		return th.Le(th.Small(th.Int, 0), t)
+	}
+	return th.True
+}

@@ -1,0 +1,144 @@
+// Package logic restates Oath definitions in many-sorted first-order logic.
+//
+// Logical functions are total and Oath's are not, so each expression becomes
+// two terms: its value, and a formula that says it is defined, which is to say
+// that evaluating it ends without an error. Where that formula is false the
+// value is arbitrary. A function value counts as defined only if it is defined
+// at every argument, so applying one needs no condition.
+//
+// A recursive function is only a symbol here. All that is known of it comes
+// from facts about single calls (Unfold and Compute), so queries have no
+// quantifiers. Likewise a product of unknowns is only a symbol, known through
+// Product, so that queries are linear and every solver decides them alike.
+//
+// Terms are interned: two that are built alike are one pointer. Building one
+// checks its sorts and puts arithmetic into a polynomial normal form. A mistake
+// or an exhausted limit unwinds to the nearest Try.
+package logic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"oath/store/lang/core"
+)
+
+var (
+	// ErrUnsupported marks a definition that has no translation, or a term
+	// that is not well sorted.
+	ErrUnsupported = errors.New("outside the prover's logic")
+	// ErrLimit marks work that was given up for its size.
+	ErrLimit = errors.New("too large for the prover")
+)
+
+const (
+	maxTerms      = 1 << 20
+	stepsPerCheck = 1 << 10
+)
+
+// Theory owns sorts, functions and terms. It is not safe for concurrent use.
+type Theory struct {
+	Int, Bool, Rat, Float *Sort
+	True, False           *Term
+
+	// Steps counts the work done so far, which may not pass MaxSteps.
+	Steps, MaxSteps int
+
+	ctx        context.Context
+	src        core.Source
+	terminates func(core.Hash) (bool, error)
+	sorts      map[string]*Sort
+	funcs      map[funcKey]*Func
+	terms      map[uint64]*Term
+	numbers    map[string]*Term
+	lastID     int
+}
+
+// NewTheory returns an empty theory of the definitions in src. It asks
+// terminates about each recursive function, and trusts the answer.
+func NewTheory(ctx context.Context, src core.Source, terminates func(core.Hash) (bool, error), maxSteps int) *Theory {
+	th := &Theory{
+		MaxSteps: maxSteps, ctx: ctx, src: src, terminates: terminates,
+		sorts: map[string]*Sort{}, funcs: map[funcKey]*Func{}, terms: map[uint64]*Term{}, numbers: map[string]*Term{},
+	}
+	base := func(kind SortKind, name string) *Sort { return &Sort{Kind: kind, id: th.newID(), symbol: name} }
+	th.Int, th.Bool = base(IntSort, "Int"), base(BoolSort, "Bool")
+	th.Rat, th.Float = base(RatSort, "Real"), base(FloatSort, "(_ FloatingPoint 11 53)")
+	th.False = th.intern(Head{Op: Truth}, th.Bool, nil)
+	th.True = th.intern(Head{Op: Truth, Index: 1}, th.Bool, nil)
+	return th
+}
+
+type failure struct{ err error }
+
+// Try runs work, and returns the error with which it failed, if any.
+func Try(work func()) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case failure:
+			err = r.err
+		default:
+			panic(r)
+		}
+	}()
+	work()
+	return nil
+}
+
+// Must unwinds to the nearest Try unless err is nil.
+func Must(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func require(ok bool, kind error, what string) {
+	if !ok {
+		Must(fmt.Errorf("%w: %s", kind, what))
+	}
+}
+
+// Step counts one unit of work.
+func (th *Theory) Step() {
+	th.Steps++
+	require(th.Steps <= th.MaxSteps, ErrLimit, "the allowance of work is spent")
+	if th.Steps%stepsPerCheck == 0 {
+		Must(th.ctx.Err())
+	}
+}
+
+func (th *Theory) newID() int {
+	th.lastID++
+	require(th.lastID <= maxTerms, ErrLimit, "too many terms")
+	return th.lastID
+}
+
+// With returns a source that also holds f, and f's hash.
+func With(src core.Source, f *core.Func) (core.Source, core.Hash) {
+	h := core.HashOf(f)
+	return extended{src, h, f}, h
+}
+
+type extended struct {
+	core.Source
+	hash core.Hash
+	def  core.Def
+}
+
+func (e extended) Def(h core.Hash) (core.Def, error) {
+	if h == e.hash {
+		return e.def, nil
+	}
+	return e.Source.Def(h)
+}
+
+// Map returns f of each item.
+func Map[A, B any](items []A, f func(A) B) []B {
+	mapped := make([]B, len(items))
+	for i, item := range items {
+		mapped[i] = f(item)
+	}
+	return mapped
+}

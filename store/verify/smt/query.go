@@ -1,0 +1,167 @@
+package smt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// patience is how long a query may take before the solver counts as hung.
+// Effort ends a query far sooner, except where z3 forgets to count its work.
+const patience = 2 * time.Minute
+
+// ErrHung means that the solver gave no answer. It says nothing of the query.
+var ErrHung = errors.New("z3 did not answer within " + patience.String())
+
+// Query is a set of assertions.
+type Query struct {
+	Script string // declarations and assertions
+	// Optional is the number of Bool constants, named by Switch, that are
+	// declared for the script and assumed true.
+	Optional int
+	Show     []string // constants of sort Bool, Int or Real
+	Effort   int      // in z3's units of work, of which it does a few million a second
+	// Hard asks for the solver's strategies for floats and nonlinear arithmetic.
+	Hard bool
+}
+
+// Switch names the i-th optional constant of a query.
+func Switch(i int) string { return "on" + strconv.Itoa(i) }
+
+// Status says whether assertions can all hold.
+type Status uint8
+
+// The answers.
+const (
+	Unknown Status = iota
+	Sat
+	Unsat
+)
+
+// Answer is the solver's reply to a query.
+type Answer struct {
+	Status Status
+	Needed []int      // if Unsat: optional constants that are enough for it
+	Values []*big.Rat // if Sat: of each constant to show; true is 1; nil if not rational
+}
+
+// Ask answers q quickly, on a solver whose earlier queries may sway whether it
+// gives up.
+func (p *Pool) Ask(ctx context.Context, q Query) (answer Answer, err error) {
+	err = p.patiently(ctx, func(z *process) error {
+		answer, err = z.check(q)
+		return err
+	})
+	return answer, err
+}
+
+// Refute asks the queries in order, and returns how many were Unsat before the
+// first that was not. It starts from a clean solver, so the same queries always
+// get the same answers.
+func (p *Pool) Refute(ctx context.Context, queries ...Query) (refuted int, err error) {
+	err = p.patiently(ctx, func(z *process) error {
+		if _, err := z.ask("(reset)"); err != nil {
+			return err
+		}
+		for _, q := range queries {
+			if answer, err := z.check(q); err != nil || answer.Status != Unsat {
+				return err
+			}
+			refuted++
+		}
+		return nil
+	})
+	return refuted, err
+}
+
+func (p *Pool) patiently(ctx context.Context, use func(*process) error) error {
+	return p.with(ctx, func(z *process) error {
+		watchdog := time.AfterFunc(patience, z.kill)
+		err := use(z)
+		if !watchdog.Stop() {
+			return ErrHung
+		}
+		return err
+	})
+}
+
+func (z *process) check(q Query) (Answer, error) {
+	var declarations, switches strings.Builder
+	for i := range q.Optional {
+		fmt.Fprintf(&declarations, "(declare-const %s Bool)", Switch(i))
+		switches.WriteString(" " + Switch(i))
+	}
+	check := "(check-sat-assuming (" + switches.String() + "))"
+	if q.Hard && q.Optional == 0 {
+		check = "(check-sat-using (then simplify propagate-values solve-eqs default))"
+	}
+	// The limit is lifted after the check, as it would also stop the next push.
+	reply, err := z.ask(fmt.Sprintf("(push)%s%s\n(set-option :rlimit %d)%s(set-option :rlimit 0)", &declarations, q.Script, q.Effort, check))
+	if err != nil {
+		return Answer{}, err
+	}
+	answer, err := z.details(q, reply)
+	z.pending = "(pop)"
+	return answer, err
+}
+
+// details reads the status, where anything else voids the query, and asks for
+// what goes with it.
+func (z *process) details(q Query, status string) (answer Answer, err error) {
+	switch {
+	case status == "unsat" && q.Optional > 0:
+		answer.Status = Unsat
+		answer.Needed, err = z.core()
+	case status == "unsat":
+		answer.Status = Unsat
+	case status == "sat":
+		answer.Status = Sat
+		answer.Values, err = z.values(q.Show)
+	case status != "unknown":
+		err = fmt.Errorf("z3 refused a query: %.300q", status)
+	}
+	return answer, err
+}
+
+func (z *process) core() (needed []int, err error) {
+	reply, err := z.ask("(get-unsat-core)")
+	if err != nil {
+		return nil, err
+	}
+	for name := range strings.FieldsSeq(strings.Trim(reply, "()")) {
+		i, err := strconv.Atoi(strings.TrimPrefix(name, "on"))
+		if err != nil {
+			return nil, fmt.Errorf("z3 gave no core: %.300q", reply)
+		}
+		needed = append(needed, i)
+	}
+	return needed, nil
+}
+
+func (z *process) values(names []string) (values []*big.Rat, err error) {
+	for _, name := range names {
+		reply, err := z.ask("(eval " + name + " :completion true)")
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, parseValue(reply))
+	}
+	return values, nil
+}
+
+// parseValue reads true, false, 3, (- 3.0), (- (/ 1.0 3.0)) and the like.
+func parseValue(text string) *big.Rat {
+	words := strings.Fields(strings.NewReplacer("(", "", ")", "", "-", "", "/", "", ".0", "", "true", "1", "false", "0").Replace(text))
+	value, ok := new(big.Rat).SetString(strings.Join(words, "/"))
+	if !ok {
+		return nil
+	}
+	if strings.Contains(text, "-") {
+		value.Neg(value)
+	}
+	return value
+}
