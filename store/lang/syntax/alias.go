@@ -1,0 +1,75 @@
+package syntax
+
+import (
+	"cmp"
+	"slices"
+
+	"oath/store/lang/core"
+)
+
+// maxAliasBytes bounds the alias forms of one submission together, since each
+// definition's Text repeats those that it needs.
+const maxAliasBytes = 64 << 10
+
+// alias is a name for a type, which lasts for one submission.
+type alias struct {
+	name, text string
+	pos        int
+	typeVars   int
+	typ        core.Type
+	size       int
+	uses       []*entry
+	aliases    []*alias
+}
+
+func (e *elaborator) declareAlias(n *node) {
+	const shape = "(type Name [type-variables] Type)"
+	e.header(n, shape)
+	e.require(len(n.kids) == 4, n, "type", shape)
+	if _, builtIn := baseType(e.name); builtIn || e.name == "->" || e.in.aliases[e.name] != nil {
+		e.fail(n.kids[1].pos, "choose another name", "%s is already a built-in type or an alias", e.name)
+	}
+	text := e.in.text[e.in.last.start:e.in.last.end]
+	if e.in.aliasBytes += len(text); e.in.aliasBytes > maxAliasBytes {
+		e.fail(n.pos, "", "the aliases of one submission are past the limit of %d bytes", maxAliasBytes)
+	}
+	a := &alias{name: e.name, text: text, pos: n.pos, typeVars: len(e.typeVars), typ: e.solved(e.typ(n.kids[3]))}
+	a.size, a.aliases = e.nodes, e.aliases
+	for _, name := range e.usedNames() {
+		a.uses = append(a.uses, e.uses[name])
+	}
+	e.in.aliases[a.name] = a
+}
+
+func (e *elaborator) expand(a *alias, args []core.Type) core.Type {
+	e.spend(a.size)
+	e.aliases = append(e.aliases, a)
+	return core.Subst(a.typ, args)
+}
+
+// neededAliases returns the aliases that the form uses, directly or not, in
+// the order of their declarations.
+func (e *elaborator) neededAliases() (needed []*alias) {
+	seen := map[*alias]bool{}
+	for queue := slices.Clone(e.aliases); len(queue) > 0; queue = queue[1:] {
+		if a := queue[0]; !seen[a] {
+			seen[a], needed, queue = true, append(needed, a), append(queue, a.aliases...)
+		}
+	}
+	slices.SortFunc(needed, func(a, b *alias) int { return cmp.Compare(a.pos, b.pos) })
+	return needed
+}
+
+// useAliases mentions the datatypes behind the form's aliases. One name cannot
+// mean two things in a definition's Uses.
+func (e *elaborator) useAliases() {
+	for _, a := range e.neededAliases() {
+		for _, then := range a.uses {
+			now := e.view.lookup(then.Name)
+			if now == nil || now.Hash != then.Hash {
+				e.fail(e.in.last.start, "declare the alias after the datatype", "the alias %s was declared before %s was redefined", a.name, then.Name)
+			}
+			e.mention(now)
+		}
+	}
+}

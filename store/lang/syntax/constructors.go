@@ -1,0 +1,210 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+
+	"oath/store/lang/core"
+)
+
+// Constructor names are shared by everyone who uses a store, and datatypes of
+// one shape have one hash whatever they call their constructors. So a name is
+// looked for in three circles: the datatypes that the form mentions, those that
+// the submission declared, and all the rest. The first circle with a candidate
+// that fits decides, and its candidates must agree. A stranger's datatype is in
+// the last circle, where it cannot displace a constructor that fitted before.
+
+// constructor is one constructor of a datatype. The zero value is none.
+type constructor struct {
+	of    *entry
+	index int
+}
+
+func (c constructor) fields() []core.Type { return c.of.data().Ctors[c.index] }
+
+func (c constructor) same(other constructor) bool {
+	return c.of.Hash == other.of.Hash && c.index == other.index
+}
+
+func (c constructor) qualifiedName() string { return c.of.Name + "." + c.of.Ctors[c.index] }
+
+func anyConstructor(constructor) bool { return true }
+
+func fitting(all []constructor, fits func(constructor) bool) []constructor {
+	return slices.DeleteFunc(slices.Clone(all), func(c constructor) bool { return !fits(c) })
+}
+
+func agree(all []constructor) bool {
+	return !slices.ContainsFunc(all, func(c constructor) bool { return !c.same(all[0]) })
+}
+
+// candidates returns the constructors called name that fit, from the nearest
+// circle that has any.
+func (e *elaborator) candidates(name string, fits func(constructor) bool) []constructor {
+	counted := func(c constructor) bool { e.spend(1); return fits(c) }
+	if found := fitting(e.mentioned[name], counted); len(found) > 0 {
+		return found
+	}
+	if found := fitting(e.view.submitted(name), counted); len(found) > 0 {
+		return found
+	}
+	return fitting(e.view.stored(name), counted)
+}
+
+// choose settles on a candidate.
+func (e *elaborator) choose(c constructor) constructor {
+	if e.uses[c.of.Name] == nil {
+		e.uses[c.of.Name] = c.of
+		e.leanedOnSubmission = e.leanedOnSubmission || e.view.own.Label(c.of.Hash).Name != ""
+	}
+	return c
+}
+
+// qualified returns the constructor that n spells as Type.Ctor or by hash, if any.
+func (e *elaborator) qualified(n *node) constructor {
+	if h, ok := parseHashed(n.text); ok {
+		of := e.byHash(n, h)
+		if of.data() == nil || h.index < 0 || h.index >= len(of.data().Ctors) {
+			e.fail(n.pos, "write Label#hash.index, with the datatype's hash and an index from 0", "this is not a constructor")
+		}
+		return constructor{of, h.index}
+	}
+	if typ, name, ok := splitQualified(n.text); ok {
+		if of := e.view.datatype(typ); of != nil {
+			if c, found := of.constructor(name); found {
+				e.mention(of)
+				return c
+			}
+		}
+	}
+	return constructor{}
+}
+
+// builds reports whether c could give a value of type want.
+func (e *elaborator) builds(c constructor, want core.Type) bool {
+	data, ok := e.head(want).(*core.DataType)
+	return ok && data.Hash == c.of.Hash || isUnknown(e.head(want))
+}
+
+// fits tests a candidate against all that is known so far about x.
+func (e *elaborator) fits(x *call, want core.Type) func(constructor) bool {
+	return func(c constructor) bool {
+		data := c.of.data()
+		if !e.builds(c, want) || len(c.fields()) != len(x.args) || x.explicit && len(x.typeArgs) != data.TypeVars {
+			return false
+		}
+		if len(x.argTypes) == 0 {
+			return true
+		}
+		of := &core.DataType{Hash: c.of.Hash, Args: e.freshTypes(data.TypeVars)}
+		return slices.EqualFunc(e.fieldsOf(c, of), x.argTypes, e.mayUnify)
+	}
+}
+
+func (e *elaborator) fieldsOf(c constructor, of *core.DataType) []core.Type {
+	e.weigh(c.fields()...)
+	return c.of.data().Fields(of, c.index)
+}
+
+func (e *elaborator) inferConstructor(x *call, want core.Type) {
+	if x.want = want; x.ctor.of != nil || e.decide(x) {
+		e.inferEach(x.args, e.construct(x))
+		return
+	}
+	// Its arguments, or whatever it is compared with, may yet tell.
+	x.argTypes = e.freshTypes(len(x.args))
+	e.inferEach(x.args, x.argTypes)
+	e.undecided = append(e.undecided, x)
+}
+
+// decide sets x.ctor, unless candidates that disagree still fit.
+func (e *elaborator) decide(x *call) bool {
+	found := e.candidates(x.name, e.fits(x, x.want))
+	if len(found) == 0 {
+		// Nothing fits. The nearest miss gives the most useful error.
+		found = e.candidates(x.name, func(c constructor) bool { return e.builds(c, x.want) })
+		if len(found) == 0 {
+			found = e.candidates(x.name, anyConstructor)
+		}
+		found = found[:1]
+	}
+	if agree(found) {
+		x.ctor = e.choose(found[0])
+	}
+	return x.ctor.of != nil
+}
+
+// construct checks x's constructor against its place, and returns the types of
+// its fields.
+func (e *elaborator) construct(x *call) []core.Type {
+	if count := len(x.ctor.fields()); count != len(x.args) {
+		hint := ""
+		if len(x.args) < count {
+			hint = "a constructor takes all its fields at once; wrap it in a fn to pass it as a function"
+		}
+		e.fail(x.pos, hint, "the constructor %s takes %s, not %d", x.name, plural(count, "argument"), len(x.args))
+	}
+	e.instantiate(x, x.ctor.of.data().TypeVars)
+	result := &core.DataType{Hash: x.ctor.of.Hash, Args: x.typeArgs}
+	e.expect(x, result, x.want)
+	return e.fieldsOf(x.ctor, result)
+}
+
+func (e *elaborator) constructLate(x *call) {
+	for i, field := range e.construct(x) {
+		e.expect(x.args[i], x.argTypes[i], field)
+	}
+}
+
+// decideFrom decides what it can of the undecided constructors from that index
+// on. It sweeps both ways, since types flow both into and out of arguments.
+func (e *elaborator) decideFrom(from int) {
+	for progress := true; progress; {
+		progress = false
+		try := func(x *call) {
+			if x.ctor.of == nil && e.decide(x) {
+				e.constructLate(x)
+				progress = true
+			}
+		}
+		for _, x := range slices.Backward(e.undecided[from:]) {
+			try(x)
+		}
+		for _, x := range e.undecided[from:] {
+			try(x)
+		}
+		left := slices.DeleteFunc(e.undecided[from:], func(x *call) bool { return x.ctor.of != nil })
+		e.undecided = e.undecided[:from+len(left)]
+	}
+}
+
+// decideAll gives the literals that no type decided to List and Str, and
+// refuses any constructor that is undecided even then.
+func (e *elaborator) decideAll() {
+	e.decideFrom(0)
+	for _, x := range slices.Backward(e.undecided) {
+		if x.sugar == nil {
+			continue
+		}
+		for _, c := range e.candidates(x.name, e.fits(x, x.want)) {
+			if c.of.Name == x.sugar.typ {
+				x.ctor = c
+				e.constructLate(x)
+			}
+		}
+	}
+	if e.decideFrom(0); len(e.undecided) > 0 {
+		x := e.undecided[0]
+		e.ambiguous(x.pos, x.name, e.candidates(x.name, e.fits(x, x.want)))
+	}
+}
+
+func (e *elaborator) ambiguous(pos int, name string, found []constructor) {
+	const shown = 6
+	var spellings []string
+	for _, c := range found[:min(len(found), shown)] {
+		spellings = append(spellings, c.qualifiedName())
+	}
+	slices.Sort(spellings)
+	e.fail(pos, "write "+strings.Join(spellings, " or "), "the constructor %s is ambiguous: %d datatypes declare it", name, len(found))
+}

@@ -1,0 +1,131 @@
+package syntax
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"oath/store/lang/core"
+)
+
+const (
+	// maxSteps bounds the work of inference and of expanding patterns.
+	maxSteps = 128 * core.MaxNodes
+	// maxTextBytes bounds the numbers and field names in one definition, which
+	// a short source can make large and then repeat.
+	maxTextBytes = 4 << 20
+
+	splitHint = "split it into smaller definitions"
+)
+
+// elaborator holds the state of the three passes over one form.
+type elaborator struct {
+	in   *Submission
+	view *view
+	name string // of the form, once it is read
+
+	// What the form itself declares.
+	self     *core.Func // without its body; nil outside a defn
+	inData   bool
+	typeVars []string
+	typeVar  map[string]core.TypeVar // those in scope
+	vars     map[string]*binder
+
+	// What it takes from outside.
+	uses               map[string]*entry
+	aliases            []*alias
+	followTypes        bool                     // whether mentions are tracked
+	mentioned          map[string][]constructor // by name
+	hashLabels         map[core.Hash]string
+	leanedOnSubmission bool
+
+	solutions []core.Type // of the unknown types; nil while unsolved
+	undecided []*call     // constructors that more than one datatype could supply
+
+	level  int // how many variables are bound at the term being emitted
+	locals []Local
+	sizes  termSizes
+
+	steps, nodes, textBytes int
+}
+
+func (s *Submission) elaborator(v *view) *elaborator {
+	return &elaborator{
+		in: s, view: v, vars: map[string]*binder{}, uses: map[string]*entry{},
+		mentioned: map[string][]constructor{}, hashLabels: map[core.Hash]string{}, sizes: termSizes{},
+	}
+}
+
+func (e *elaborator) fail(pos int, hint, format string, args ...any) {
+	err := e.in.errorAt(pos, hint, fmt.Sprintf(format, args...))
+	err.Name = e.name
+	panic(failure{err})
+}
+
+// require refuses n unless ok, and shows how such a thing is written.
+func (e *elaborator) require(ok bool, n *node, what, shape string) {
+	if !ok {
+		e.fail(n.pos, "write "+shape, "malformed %s", what)
+	}
+}
+
+// gate refuses the form if the gate did.
+func (e *elaborator) gate(err error) {
+	if err != nil {
+		e.fail(e.in.last.start, "", "%v", err)
+	}
+}
+
+func (e *elaborator) spend(steps int) {
+	if e.steps += steps; e.steps > maxSteps {
+		e.fail(e.in.last.start, splitHint, "the types or patterns of this form grow past the limit on work")
+	}
+}
+
+// grow accounts for a part of the result.
+func (e *elaborator) grow(nodes, textBytes int) {
+	e.nodes, e.textBytes = e.nodes+nodes, e.textBytes+textBytes
+	if e.nodes > core.MaxNodes {
+		e.fail(e.in.last.start, splitHint, "this form expands past the limit of %d nodes", core.MaxNodes)
+	}
+	if e.textBytes > maxTextBytes {
+		e.fail(e.in.last.start, splitHint, "the numbers and field names of this form expand past the limit of %d bytes", maxTextBytes)
+	}
+}
+
+// mention records that the form names en, and with it the datatypes that en was
+// written with, as far as their names still mean what they meant to en.
+func (e *elaborator) mention(en *entry) {
+	if e.uses[en.Name] != nil {
+		return
+	}
+	e.uses[en.Name] = en
+	if !e.followTypes {
+		return
+	}
+	for index, name := range en.ctorNames() {
+		if same := e.mentioned[name]; len(same) == 0 || same[len(same)-1].of != en {
+			e.mentioned[name] = append(same, constructor{en, index})
+		}
+	}
+	deps := en.signatureDeps()
+	for _, name := range en.Types {
+		if typ := e.view.datatype(name); typ != nil && slices.Contains(deps, typ.Hash) {
+			e.mention(typ)
+		}
+	}
+}
+
+func (e *elaborator) usedNames() []string { return slices.Sorted(maps.Keys(e.uses)) }
+
+// byHash loads the definition that a hash spelling names.
+func (e *elaborator) byHash(n *node, h hashed) *entry {
+	def, err := e.view.Def(h.hash)
+	if err != nil {
+		e.fail(n.pos, "", "%v", err)
+	}
+	if h.index < 0 {
+		e.hashLabels[h.hash] = h.label
+	}
+	return &entry{Binding{Hash: h.hash}, def}
+}

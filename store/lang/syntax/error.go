@@ -1,0 +1,107 @@
+package syntax
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"oath/gitjournal/plaintext"
+)
+
+// Error is a fault in source text. Its strings hold no hidden characters.
+type Error struct {
+	File         string
+	Line, Column int    // from 1; the column counts characters
+	SourceLine   string // the line, or the part of a long one around the fault
+	Message      string
+	Hint         string // how to repair it, if that is known
+	Name         string // the definition it is in, if that is known
+
+	caret int // the fault's place in SourceLine, from 1
+}
+
+// Error returns the place and the message, then the source line with a caret
+// under the fault, then the hint.
+func (e *Error) Error() string {
+	var out strings.Builder
+	if e.File != "" {
+		fmt.Fprintf(&out, "%s:%d:%d: ", e.File, e.Line, e.Column)
+	} else {
+		fmt.Fprintf(&out, "line %d, column %d: ", e.Line, e.Column)
+	}
+	out.WriteString(e.Message)
+	if e.SourceLine != "" {
+		out.WriteString("\n    " + e.SourceLine)
+		if e.caret > 0 {
+			out.WriteString("\n    " + strings.Repeat(" ", e.caret-1) + "^")
+		}
+	}
+	if e.Hint != "" {
+		out.WriteString("\n  hint: " + e.Hint)
+	}
+	return out.String()
+}
+
+// failure carries an error from deep inside a pass to its entry point.
+type failure struct{ err error }
+
+func catch(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case failure:
+		*err = caught.err
+	default:
+		panic(caught)
+	}
+}
+
+// must unwraps the answer of a Scope, whose errors are no fault of the source.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(failure{err})
+	}
+	return value
+}
+
+// source is a text with the name of its file. Positions are byte offsets.
+type source struct{ file, text string }
+
+func (s source) fail(pos int, hint, format string, args ...any) {
+	panic(failure{s.errorAt(pos, hint, fmt.Sprintf(format, args...))})
+}
+
+func (s source) lineAndColumn(pos int) (line, column int) {
+	start := strings.LastIndexByte(s.text[:pos], '\n') + 1
+	return 1 + strings.Count(s.text[:start], "\n"), 1 + utf8.RuneCountInString(s.text[start:pos])
+}
+
+func (s source) errorAt(pos int, hint, message string) *Error {
+	const context = 72 // bytes shown on each side of the fault
+	before := strings.TrimLeft(s.text[strings.LastIndexByte(s.text[:pos], '\n')+1:pos], " \t")
+	if len(before) > context {
+		before = "..." + strings.ToValidUTF8(before[len(before)-context:], "")
+	}
+	after, _, _ := strings.Cut(s.text[pos:], "\n")
+	show := func(part string) string { return plaintext.Line(strings.ReplaceAll(part, "\t", " ")) }
+	before, after = show(before), show(clip(strings.TrimRight(after, " \t\r"), context))
+	line, column := s.lineAndColumn(pos)
+	return &Error{
+		File: plaintext.Line(s.file), Line: line, Column: column,
+		SourceLine: before + after, caret: 1 + utf8.RuneCountInString(before),
+		Message: plaintext.Line(message), Hint: plaintext.Line(hint),
+	}
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,104 @@
+package syntax
+
+import "oath/store/lang/core"
+
+// expr is an expression whose names are resolved. Inference fills in the rest.
+type expr interface{ position() int }
+
+type place struct{ pos int }
+
+func (p place) position() int { return p.pos }
+
+type (
+	literal struct {
+		place
+		term core.Term
+		typ  core.Type
+	}
+	variable struct {
+		place
+		binder *binder
+	}
+	lambda struct {
+		place
+		params []*binder
+		body   expr
+	}
+	let struct {
+		place
+		binder      *binder
+		bound, body expr
+	}
+	conditional struct {
+		place
+		cond, then, otherwise expr
+	}
+	primitive struct {
+		place
+		op      core.Op
+		args    []expr
+		operand core.Type
+	}
+	// application calls a function value.
+	application struct {
+		place
+		fn   expr
+		args []expr
+	}
+	// call uses a named function or constructor, with or without arguments.
+	call struct {
+		place
+		name     string
+		typeArgs []core.Type
+		explicit bool // whether the source gives typeArgs
+		args     []expr
+
+		self     bool
+		function *entry
+		ctor     constructor // if set, it is what the name means
+		sugar    *sugar      // the literal that it is part of, or nil
+
+		// Kept while the constructor is undecided.
+		want     core.Type
+		argTypes []core.Type
+	}
+	match struct {
+		place
+		scrutinee expr
+		arms      []*arm
+		of        *core.DataType
+	}
+	record struct {
+		place
+		names  []string
+		values []expr
+	}
+	projection struct {
+		place
+		record expr
+		name   string
+	}
+)
+
+// binder is a variable's declaration.
+type binder struct {
+	name  string
+	typ   core.Type
+	level int // set each time that its scope is emitted
+}
+
+func binderNames(binders []*binder) []string {
+	names := make([]string, len(binders))
+	for i, b := range binders {
+		names[i] = b.name
+	}
+	return names
+}
+
+// arrows returns the type of a function with these parameters.
+func arrows(params []*binder, result core.Type) core.Type {
+	for i := len(params) - 1; i >= 0; i-- {
+		result = &core.FunType{From: params[i].typ, To: result}
+	}
+	return result
+}

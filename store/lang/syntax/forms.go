@@ -1,0 +1,170 @@
+package syntax
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	"oath/store/lang/check"
+	"oath/store/lang/core"
+)
+
+const (
+	dataShape = "(data Name [type-variables] (Constructor FieldType ...) ...)"
+	defnShape = "(defn name [type-variables] [(parameter Type) ...] ResultType body (prop ...) ...)"
+	propShape = "(prop name [(variable Type) ...] claim)"
+)
+
+// definition elaborates a data or defn form and passes it through the gate.
+func (e *elaborator) definition(n *node, spec bool) *Definition {
+	d := &Definition{}
+	if n.kids[0].text == "data" {
+		d.Def = e.data(n, d)
+	} else {
+		d.Def = e.defn(n, d, spec)
+	}
+	e.gate(check.Def(e.view, d.Def))
+	encoded := core.Encode(d.Def)
+	_, err := core.Decode(encoded) // what a store cannot read back must not go in
+	e.gate(err)
+	d.Hash, d.Naming.Name, d.Naming.TypeVars = sha256.Sum256(encoded), e.name, e.typeVars
+	for _, name := range e.usedNames() {
+		d.Uses = append(d.Uses, e.uses[name].Binding)
+	}
+	return d
+}
+
+// header reads the name and the type variables that every form starts with.
+func (e *elaborator) header(n *node, shape string) {
+	what := n.kids[0].text
+	e.require(len(n.kids) > 1, n, what, shape)
+	e.name = e.declared(n.kids[1], ValidName)
+	if len(n.kids) < 3 || !n.kids[2].is('[') || slices.ContainsFunc(n.kids[2].kids, func(v *node) bool { return !v.isName() }) {
+		e.fail(n.kids[min(2, len(n.kids)-1)].pos, "write "+shape, "%s needs its type variables after its name, or [] if it has none", e.name)
+	}
+	e.typeVar = map[string]core.TypeVar{}
+	for i, v := range n.kids[2].kids {
+		e.typeVars = append(e.typeVars, e.declared(v, validLocal))
+		if _, repeated := e.typeVar[v.text]; !repeated {
+			e.typeVar[v.text] = core.TypeVar(i)
+		}
+	}
+}
+
+// declared returns the new name that n introduces.
+func (e *elaborator) declared(n *node, valid func(string) error) string {
+	if !n.isAtom() {
+		e.fail(n.pos, "", "expected a name")
+	}
+	if err := valid(n.text); err != nil {
+		e.fail(n.pos, "", "%v", err)
+	}
+	return n.text
+}
+
+func (e *elaborator) data(n *node, d *Definition) *core.Data {
+	e.header(n, dataShape)
+	if e.in.aliases[e.name] != nil {
+		e.fail(n.kids[1].pos, "rename one of the two", "%s is already an alias", e.name)
+	}
+	if len(n.kids) == 3 {
+		e.fail(n.pos, "write "+dataShape, "a datatype needs at least one constructor")
+	}
+	e.inData = true
+	data := &core.Data{TypeVars: len(e.typeVars)}
+	for _, ctor := range n.kids[3:] {
+		e.require(ctor.headed(), ctor, "constructor", "(Name FieldType ...), in parentheses even with no fields")
+		d.Naming.Ctors = append(d.Naming.Ctors, e.declared(ctor.kids[0], ValidName))
+		data.Ctors = append(data.Ctors, e.allSolved(e.types(ctor.kids[1:])))
+	}
+	e.useAliases()
+	d.Types = e.usedNames()
+	return data
+}
+
+func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
+	e.header(n, defnShape)
+	if len(n.kids) < 5 {
+		e.fail(n.pos, "write "+defnShape, "%s needs type variables, parameters, a result type and a body", e.name)
+	}
+	params, result := e.binders(n.kids[3]), e.typ(n.kids[4])
+	e.useAliases()
+	d.Types, d.Naming.Params = e.usedNames(), binderNames(params)
+	f := &core.Func{TypeVars: len(e.typeVars), Type: e.solved(arrows(params, result))}
+	e.self = f
+	e.startFollowingTypes()
+
+	// Every part is resolved before any is inferred, so that each constructor
+	// is chosen in the light of all that the form mentions.
+	var body expr
+	rest := n.kids[5:]
+	if !spec {
+		if len(rest) == 0 || isProp(rest[0]) && e.view.lookup("prop") == nil {
+			e.fail(n.kids[4].pos, "write "+defnShape, "%s needs both a result type and a body", e.name)
+		}
+		body, rest = e.within(params, rest[0]), rest[1:]
+	}
+	props := e.props(rest, &d.Naming, spec)
+	e.useAliases()
+
+	e.nodes, e.textBytes = 0, 0
+	e.solved(f.Type)
+	if !spec {
+		e.inferAll(body, result)
+		f.Body = e.emitAll(&lambda{params: params, body: body})
+		d.Naming.Locals = e.locals[len(params):]
+	}
+	for _, prop := range props {
+		f.Props = append(f.Props, e.emitProp(prop))
+		d.Naming.PropLocals = append(d.Naming.PropLocals, e.locals[len(prop.params):])
+	}
+	if spec {
+		return f.Spec()
+	}
+	return f
+}
+
+// startFollowingTypes mentions the signature's datatypes again, now that the
+// ones that it names itself have been noted.
+func (e *elaborator) startFollowingTypes() {
+	names, named := e.usedNames(), e.uses
+	e.uses, e.followTypes = map[string]*entry{}, true
+	for _, name := range names {
+		e.mention(named[name])
+	}
+}
+
+func isProp(n *node) bool { return n.headed() && n.kids[0].text == "prop" }
+
+// props resolves each property as a function of its variables.
+func (e *elaborator) props(forms []*node, naming *Naming, spec bool) (props []*lambda) {
+	e.typeVar = nil
+	seen := map[string]bool{}
+	for _, n := range forms {
+		switch {
+		case !isProp(n) && spec:
+			e.fail(n.pos, "a spec has no body: after the result type come only "+propShape+" forms", "expected a property")
+		case !isProp(n):
+			e.fail(n.pos, "a defn has one body, then only "+propShape+" forms; check the brackets above", "expected a property")
+		}
+		e.require(len(n.kids) == 4, n, "prop", propShape)
+		name := e.declared(n.kids[1], validLocal)
+		if seen[name] {
+			e.fail(n.kids[1].pos, "give each property its own name", "the property name %s is repeated", name)
+		}
+		seen[name] = true
+		vars := e.binders(n.kids[2])
+		naming.Props, naming.PropVars = append(naming.Props, name), append(naming.PropVars, binderNames(vars))
+		props = append(props, &lambda{params: vars, body: e.within(vars, n.kids[3])})
+	}
+	return props
+}
+
+func (e *elaborator) emitProp(claim *lambda) (prop core.Prop) {
+	e.inferAll(claim.body, core.Bool)
+	e.locals = nil
+	prop.Body = e.under(claim.params, func() core.Term { return e.emit(claim.body) })
+	for _, v := range claim.params {
+		prop.Binders = append(prop.Binders, e.solved(v.typ))
+	}
+	return prop
+}

@@ -1,0 +1,249 @@
+package syntax
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/store/lang/core"
+)
+
+func didYouMean(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "did you mean " + name + "?"
+}
+
+// habitHint translates what other languages have into what this one has.
+func habitHint(name string) string {
+	switch name {
+	case ">":
+		return "there is no >: write (< b a) for a > b"
+	case ">=", "≥":
+		return "there is no >=: write (<= b a) for a >= b"
+	case "≤", "=<":
+		return "write (<= a b)"
+	case "!=", "/=", "<>", "not=", "≠":
+		return "write (not (== a b))"
+	case "=", "===", "eq", "eq?", "equal?":
+		return "equality is (== a b)"
+	case "mod", "rem", "modulo", "remainder":
+		return "the remainder is (% a b), which takes the sign of a"
+	case "div", "quot", "quotient", "//":
+		return "division is (/ a b), which truncates an Int towards zero"
+	case "&&", "&":
+		return "write (and a b), or (if a b false) to skip b when a is false"
+	case "||", "|":
+		return "write (or a b), or (if a true b) to skip b when a is true"
+	case "!":
+		return "write (not a)"
+	case "=>", "==>", "implies":
+		return "write (if condition claim true)"
+	case "lambda", "λ", `\`, "fun":
+		return "a function is written (fn [(x Int)] body)"
+	case "cond", "when", "else", "elif":
+		return "write nested (if condition then else)"
+	case "case", "switch":
+		return "write (match value ((Constructor field ...) result) ...)"
+	case "let*", "letrec":
+		return "write (let (name Type value) body), once for each variable"
+	case "True", "False", "#t", "#f":
+		return "the booleans are true and false"
+	case "prop", "defn", "data":
+		return "a (" + name + " ...) cannot stand inside an expression; is a ) missing before it?"
+	case "_":
+		return "_ belongs in patterns, and has no value here"
+	}
+	return punctuationHint(name)
+}
+
+func punctuationHint(name string) string {
+	switch {
+	case isPrimitive(name):
+		return fmt.Sprintf("a primitive is not a value: call it first in a parenthesis, as (%s ...), or wrap that in a fn", name)
+	case strings.HasPrefix(name, "'"), strings.HasPrefix(name, "‘"):
+		return `a string is written "text", and a character is its codepoint, an Int`
+	case strings.Contains(name, ","):
+		return "separate with spaces, not commas"
+	case strings.HasPrefix(name, "−"), strings.HasPrefix(name, "–"):
+		return "write a plain - for the minus sign"
+	case strings.Contains(name, "#"):
+		return "a hash is written name#hash, with all 64 lower-case hex digits"
+	}
+	return ""
+}
+
+func preludeHint(name string) string {
+	const command = "run `oath prelude` to add the standard library"
+	switch name {
+	case "List", "Nil", "Cons":
+		return command + ", or declare (data List [a] (Nil) (Cons a (List a)))"
+	case "Str", "SNil", "SCons":
+		return command + ", or declare (data Str [] (SNil) (SCons Int Str))"
+	case "Option", "None", "Some", "Result", "Ok", "Err", "Pair":
+		return command + ", which has " + name
+	}
+	return ""
+}
+
+func arityHint(op core.Op, given int) string {
+	switch {
+	case op == core.OpSub && given == 1:
+		return "negation is (neg x)"
+	case given > 2 && slices.Contains([]core.Op{core.OpAdd, core.OpMul, core.OpAnd, core.OpOr}, op):
+		return fmt.Sprintf("nest them: (%s a (%s b c))", op, op)
+	case given > 2 && slices.Contains([]core.Op{core.OpEq, core.OpLess, core.OpLessEq}, op):
+		return fmt.Sprintf("write (and (%s a b) (%s b c))", op, op)
+	}
+	return ""
+}
+
+// laterHint points out a name that the submission defines further down.
+func (e *elaborator) laterHint(name string) string {
+	for _, f := range e.in.rest {
+		if f.name == name {
+			return fmt.Sprintf("%s is defined further down, on line %d; a definition can use only itself and what comes before it", name, f.line)
+		}
+	}
+	return ""
+}
+
+// firstHint returns the first hint that has anything to say about name.
+func firstHint(name string, hints ...func(string) string) string {
+	for _, hint := range hints {
+		if text := hint(name); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+func (e *elaborator) nameHint(name string) string {
+	return firstHint(name, e.laterHint, preludeHint, e.datatypeHint, habitHint, e.dottedHint, func(string) string {
+		var near []string
+		for local, b := range e.vars {
+			if b != nil {
+				near = append(near, local)
+			}
+		}
+		slices.Sort(near)
+		return didYouMean(plaintext.Nearest(name, slices.Concat(near, []string{e.name}, slices.Sorted(maps.Keys(e.mentioned)),
+			e.knownNames(), core.OpNames(), []string{"fn", "let", "if", "match", "list", "true", "false"})))
+	})
+}
+
+func (e *elaborator) knownNames() []string {
+	return slices.Concat(e.view.own.Names(), e.view.scope.Names())
+}
+
+func (e *elaborator) datatypeHint(name string) string {
+	if of := e.view.datatype(name); of != nil {
+		return fmt.Sprintf("%s is a datatype, whose constructors are %s", name, clip(strings.Join(of.Ctors, ", "), 400))
+	}
+	if _, builtIn := baseType(name); builtIn {
+		return "a type argument goes in square brackets, as in (Nil [" + name + "])"
+	}
+	return ""
+}
+
+func (e *elaborator) dottedHint(name string) string {
+	left, right, ok := splitQualified(name)
+	switch {
+	case !ok:
+		return ""
+	case e.vars[left] != nil:
+		return fmt.Sprintf("a field is read with (. %s %s)", left, right)
+	}
+	return e.datatypeHint(left)
+}
+
+func (e *elaborator) typeHint(name string, args []*node) string {
+	_, builtIn := baseType(name)
+	_, isVar := e.typeVar[name]
+	switch {
+	case len(args) > 0 && args[0].text == "->":
+		return "the arrow comes first: (-> Int Bool)"
+	case builtIn || isVar:
+		return "write " + name + " alone, with no parentheses"
+	case slices.Contains(e.typeVars, name):
+		return "a property is about concrete types: put one such as Int in place of " + name
+	case name == e.name && e.in.last.keyword == "type":
+		return "an alias cannot mention itself; use data for a recursive type"
+	case isReserved(name):
+		return "a defn gives its result type before its body"
+	}
+	return firstHint(name, e.laterHint, preludeHint, typeHabitHint, func(string) string {
+		near := plaintext.Nearest(name, slices.Concat([]string{"Int", "Bool", "Rat", "Float", e.name},
+			e.typeVars, slices.Sorted(maps.Keys(e.in.aliases)), e.knownNames()))
+		if near == "" && len(args) == 0 && !capitalised(name) {
+			return "if it is a type variable, declare it in the square brackets after the name: [" + name + "]"
+		}
+		return didYouMean(near)
+	})
+}
+
+func typeHabitHint(name string) string {
+	switch name {
+	case "String", "string", "Text":
+		return "strings have the type Str"
+	case "Integer", "Nat", "Char", "Byte":
+		return "whole numbers, characters and bytes have the type Int"
+	case "Boolean":
+		return didYouMean("Bool")
+	case "Double", "Real", "Number":
+		return "the numbers are Int, Rat (exact) and Float (IEEE)"
+	case "Maybe":
+		return preludeHint("Option")
+	case "Either":
+		return preludeHint("Result")
+	case "Tuple":
+		return preludeHint("Pair")
+	}
+	return ""
+}
+
+func (e *elaborator) patternHint(name string, t core.Type) string {
+	of, ok := e.head(t).(*core.DataType)
+	if !ok {
+		return preludeHint(name)
+	}
+	label := e.label(of.Hash)
+	if now := e.view.datatype(label.Name); now == nil || now.Hash != of.Hash {
+		return "no name is bound to that datatype now; its first constructor is " + hashed{"C", of.Hash, 0}.String()
+	}
+	if near := plaintext.Nearest(name, label.Ctors); near != "" {
+		return didYouMean(near)
+	}
+	return "its constructors are " + clip(strings.Join(label.Ctors, ", "), 400)
+}
+
+func (e *elaborator) mismatchHint(x expr, got, want core.Type) string {
+	got, want = e.head(got), e.head(want)
+	_, gotFunction := got.(*core.FunType)
+	_, wantFunction := want.(*core.FunType)
+	_, isLambda := x.(*lambda)
+	switch {
+	case isUnknown(got) || isUnknown(want):
+		return "a type cannot contain itself"
+	case gotFunction && !wantFunction && !isLambda:
+		return "is an argument missing?"
+	case got == core.Int && want == core.Rat:
+		return "numbers never convert by themselves: write 1.0 or 1/2 for a Rat, or use (to-rat n)"
+	case (got == core.Int || got == core.Rat) && want == core.Float:
+		return "numbers never convert by themselves: write 1.5f for a Float, or use (to-float n)"
+	case (got == core.Rat || got == core.Float) && want == core.Int:
+		return "numbers never convert by themselves: use floor to get an Int, or to-rat or to-float on the Int"
+	case got == core.Float && want == core.Rat:
+		return "numbers never convert by themselves: use (to-rat x)"
+	}
+	for _, t := range []core.Type{want, got} {
+		if data, ok := t.(*core.DataType); ok && e.superseded(data.Hash) {
+			name := e.label(data.Hash).Name
+			return fmt.Sprintf("the name %s has moved: put what uses the earlier datatype again, or write it as %s", name, hashed{name, data.Hash, -1})
+		}
+	}
+	return ""
+}

@@ -1,0 +1,190 @@
+package syntax
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/store/lang/check"
+	"oath/store/lang/core"
+)
+
+// inferAll checks a whole body or claim, and leaves no constructor undecided.
+func (e *elaborator) inferAll(x expr, want core.Type) {
+	e.infer(x, want)
+	e.decideAll()
+}
+
+// infer checks x against want, which may be unknown in part or in whole.
+func (e *elaborator) infer(x expr, want core.Type) {
+	switch x := x.(type) {
+	case *literal:
+		e.expect(x, x.typ, want)
+	case *variable:
+		e.expect(x, x.binder.typ, want)
+	case *lambda:
+		result := e.fresh()
+		e.expect(x, arrows(x.params, result), want)
+		e.infer(x.body, result)
+	case *let:
+		e.infer(x.bound, x.binder.typ)
+		e.infer(x.body, want)
+	case *conditional:
+		e.infer(x.cond, core.Bool)
+		e.infer(x.then, want)
+		e.infer(x.otherwise, want)
+	case *primitive:
+		e.inferPrimitive(x, want)
+	case *application:
+		e.apply(x, e.typeOf(x.fn), x.args, want)
+	case *call:
+		e.inferCall(x, want)
+	case *match:
+		e.inferMatch(x, want)
+	case *record:
+		types := e.freshTypes(len(x.values))
+		e.expect(x, &core.RecordType{Names: x.names, Types: types}, want)
+		e.inferEach(x.values, types)
+	case *projection:
+		e.expect(x, e.fieldType(x), want)
+	}
+}
+
+func (e *elaborator) inferEach(all []expr, want []core.Type) {
+	for i, x := range all {
+		e.infer(x, want[i])
+	}
+}
+
+// typeOf infers x where its place expects nothing of it.
+func (e *elaborator) typeOf(x expr) core.Type {
+	t, before := e.fresh(), len(e.undecided)
+	e.infer(x, t)
+	e.decideFrom(before)
+	return e.head(t)
+}
+
+func (e *elaborator) expect(x expr, got, want core.Type) {
+	if !e.unify(got, want) {
+		e.fail(x.position(), e.mismatchHint(x, got, want), "expected %s, but %s has type %s", e.show(want), subject(x), e.show(got))
+	}
+}
+
+// apply checks the result first, so that what its place expects reaches the
+// arguments, and a fault is found at the argument that has it.
+func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
+	params, rest := make([]core.Type, len(args)), fn
+	for i, arg := range args {
+		if isUnknown(e.head(rest)) {
+			e.unify(rest, &core.FunType{From: e.fresh(), To: e.fresh()})
+		}
+		fun, ok := e.head(rest).(*core.FunType)
+		switch {
+		case !ok && i == 0:
+			e.fail(x.position(), "a call starts with its function or operator, as in (+ x 1)", "%s has type %s, so it cannot be called", callee(x), e.show(fn))
+		case !ok:
+			e.fail(arg.position(), "its type is "+e.show(fn), "%s takes %s, not %d", callee(x), plural(i, "argument"), len(args))
+		}
+		params[i], rest = fun.From, fun.To
+	}
+	e.expect(x, rest, want)
+	e.inferEach(args, params)
+}
+
+func (e *elaborator) inferCall(x *call, want core.Type) {
+	f := e.self
+	if !x.self {
+		if x.function == nil || len(fitting(e.mentioned[x.name], e.fits(x, want))) > 0 {
+			e.inferConstructor(x, want)
+			return
+		}
+		f = x.function.def.(*core.Func)
+	}
+	e.instantiate(x, f.TypeVars)
+	e.weigh(f.Type)
+	e.apply(x, core.Subst(f.Type, x.typeArgs), x.args, want)
+}
+
+// instantiate gives x its type arguments, as unknowns if the source omits them.
+func (e *elaborator) instantiate(x *call, count int) {
+	if !x.explicit {
+		x.typeArgs = e.freshTypes(count)
+	} else if len(x.typeArgs) != count {
+		e.fail(x.pos, "leave out the square brackets to have them inferred", "%s takes %s, not %d", x.name, plural(count, "type argument"), len(x.typeArgs))
+	}
+}
+
+func (e *elaborator) inferPrimitive(x *primitive, want core.Type) {
+	if allowed := check.Operands(x.op); len(allowed) == 1 {
+		x.operand = allowed[0]
+	} else {
+		x.operand = e.fresh()
+	}
+	for _, arg := range x.args {
+		e.infer(arg, x.operand)
+		if t := e.head(x.operand); x.op != core.OpEq && !isUnknown(t) {
+			e.requireOperand(x, t)
+		}
+	}
+	result := core.Type(core.Bool)
+	if x.op != core.OpEq {
+		result, _ = check.PrimResult(x.op, x.operand)
+	}
+	e.expect(x, result, want)
+}
+
+func (e *elaborator) requireOperand(x *primitive, operand core.Type) {
+	if _, defined := check.PrimResult(x.op, operand); defined {
+		return
+	}
+	if x.op == core.OpEq {
+		e.fail(x.pos, "compare their results on an argument instead", "== cannot compare functions, and these operands have type %s", e.show(operand))
+	}
+	var allowed []string
+	for _, t := range check.Operands(x.op) {
+		allowed = append(allowed, e.show(t))
+	}
+	e.fail(x.args[0].position(), "", "%s works on %s, not on %s", x.op, strings.Join(allowed, " or "), e.show(operand))
+}
+
+func (e *elaborator) fieldType(x *projection) core.Type {
+	t := e.typeOf(x.record)
+	of, ok := t.(*core.RecordType)
+	if !ok {
+		e.fail(x.record.position(), "the fields of a datatype are read with match", "expected a record, but %s has type %s", subject(x.record), e.show(t))
+	}
+	index, found := slices.BinarySearch(of.Names, x.name)
+	if !found {
+		name := clip(spellField(x.name), MaxNameBytes)
+		e.fail(x.pos, didYouMean(plaintext.Nearest(name, of.Names)), "the record type %s has no field %s", e.show(t), name)
+	}
+	return of.Types[index]
+}
+
+// subject names x in a message.
+func subject(x expr) string {
+	switch x := x.(type) {
+	case *variable:
+		return x.binder.name
+	case *primitive:
+		return fmt.Sprintf("(%s ...)", x.op)
+	case *call:
+		switch {
+		case x.sugar != nil:
+			return "this " + x.sugar.what
+		case len(x.args) == 0:
+			return x.name
+		}
+		return "(" + x.name + " ...)"
+	}
+	return "this"
+}
+
+// callee names the function that a call or an application uses.
+func callee(x expr) string {
+	if named, ok := x.(*call); ok {
+		return named.name
+	}
+	return subject(x.(*application).fn)
+}

@@ -1,0 +1,177 @@
+package syntax
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"oath/gitjournal/plaintext"
+	"oath/store/lang/core"
+)
+
+// maxNumberBytes leaves room for both halves of the largest rational.
+const maxNumberBytes = 40000
+
+const notNumber core.Base = 0
+
+var floatSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?f$`)
+})
+
+// numberKind returns the type of a numeric atom, without computing its value.
+func numberKind(atom string) core.Base {
+	unsigned := atom
+	if strings.HasPrefix(atom, "-") || strings.HasPrefix(atom, "+") {
+		unsigned = atom[1:]
+	}
+	word, suffixed := strings.CutSuffix(unsigned, "f")
+	if suffixed && (strings.EqualFold(word, "inf") || strings.EqualFold(word, "infinity") || strings.EqualFold(atom, "nanf")) {
+		return core.Float
+	}
+	switch digits := strings.TrimPrefix(unsigned, "."); {
+	case digits == "" || digits[0] < '0' || digits[0] > '9':
+		return notNumber
+	case len(atom) > maxNumberBytes, strings.Trim(unsigned, "0123456789") == "":
+		return core.Int
+	case suffixed && floatSyntax().MatchString(atom):
+		return core.Float
+	}
+	harmless, _ := splitExponent(atom)
+	if _, ok := new(big.Rat).SetString(harmless); ok {
+		return core.Rat
+	}
+	return notNumber
+}
+
+// splitExponent returns a rational's text with its exponent zeroed, and the
+// size of that exponent.
+func splitExponent(atom string) (zeroed string, size float64) {
+	markers := "eEpP"
+	if strings.ContainsAny(atom, "xX") {
+		markers = "pP"
+	}
+	at := strings.LastIndexAny(atom, markers) + 1
+	if at == 0 {
+		return atom, 0
+	}
+	exponent := []byte(atom[at:])
+	for i, c := range exponent {
+		if '0' <= c && c <= '9' {
+			size, exponent[i] = 10*size+float64(c-'0'), '0'
+		}
+	}
+	return atom[:at] + string(exponent), size
+}
+
+func (e *elaborator) number(n *node, kind core.Base) core.Term {
+	limit := func(exceeded bool) {
+		if exceeded {
+			e.fail(n.pos, "", "this number is past the limit of %d bits", core.MaxLiteralBits)
+		}
+	}
+	limit(len(n.text) > maxNumberBytes)
+	switch kind {
+	case core.Float:
+		value, err := strconv.ParseFloat(strings.TrimSuffix(n.text, "f"), 64)
+		if err != nil {
+			e.fail(n.pos, "infinity is written inff", "this number is too large for a Float")
+		}
+		return &core.FloatLit{Value: value}
+	case core.Int:
+		value, ok := new(big.Int).SetString(n.text, 10)
+		limit(!ok || value.BitLen() > core.MaxLiteralBits)
+		return &core.IntLit{Value: value}
+	default:
+		_, exponent := splitExponent(n.text)
+		limit(exponent > core.MaxLiteralBits)
+		value, ok := new(big.Rat).SetString(n.text)
+		limit(!ok || max(value.Num().BitLen(), value.Denom().BitLen()) > core.MaxLiteralBits)
+		return &core.RatLit{Value: value}
+	}
+}
+
+// literalBytes returns about how much room a number takes in the encoding.
+func literalBytes(t core.Term) int {
+	switch t := t.(type) {
+	case *core.IntLit:
+		return t.Value.BitLen() / 8
+	case *core.RatLit:
+		return (t.Value.Num().BitLen() + t.Value.Denom().BitLen()) / 8
+	}
+	return 0
+}
+
+func spellRat(value *big.Rat) string {
+	const longest = 12 // decimal places that still read better than a fraction
+	if places, exact := value.FloatPrec(); exact && places <= longest {
+		return value.FloatString(max(places, 1))
+	}
+	return value.String()
+}
+
+func spellFloat(value float64) string {
+	switch {
+	case math.IsNaN(value):
+		return "nanf"
+	case math.IsInf(value, 1):
+		return "inff"
+	case math.IsInf(value, -1):
+		return "-inff"
+	}
+	return strconv.FormatFloat(value, 'g', -1, 64) + "f"
+}
+
+// unquote returns the text that a string token stands for.
+func (e *elaborator) unquote(n *node) string {
+	var out strings.Builder
+	for rest := n.text[1 : len(n.text)-1]; ; {
+		plain, escape, found := strings.Cut(rest, `\`)
+		out.WriteString(plain)
+		if !found {
+			return out.String()
+		}
+		r, size := unescape(escape)
+		if size == 0 {
+			e.fail(n.pos+len(n.text)-len(escape)-2, `the escapes are \n, \t, \", \\ and \u{hex}, such as \u{d} for a carriage return`, "unknown escape in a string")
+		}
+		out.WriteRune(r)
+		rest = escape[size:]
+	}
+}
+
+// unescape reads what follows a backslash. Its size is 0 if that is no escape.
+func unescape(text string) (r rune, size int) {
+	if i := strings.IndexByte(`nt"\`, text[0]); i >= 0 {
+		return rune("\n\t\"\\"[i]), 1
+	}
+	braced, _, closed := strings.Cut(text, "}")
+	digits, opened := strings.CutPrefix(braced, "u{")
+	code, err := strconv.ParseUint(digits, 16, 21)
+	if !opened || !closed || err != nil || !utf8.ValidRune(rune(code)) {
+		return 0, 0
+	}
+	return rune(code), len(braced) + 1
+}
+
+// Quote returns the string literal for text, with no hidden character in it.
+func Quote(text string) string {
+	var out strings.Builder
+	out.WriteByte('"')
+	for _, r := range text {
+		switch i := strings.IndexRune("\n\t\"\\", r); {
+		case i >= 0:
+			out.WriteString(`\` + `nt"\`[i:i+1])
+		case plaintext.Hidden(r):
+			fmt.Fprintf(&out, `\u{%x}`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	out.WriteByte('"')
+	return out.String()
+}

@@ -1,0 +1,46 @@
+package syntax
+
+import "oath/store/lang/core"
+
+// Naming is what the author called the parts of a definition. None of it is in
+// the hash, and the Printer makes up for any part that is missing or unusable.
+type Naming struct {
+	Name                           string
+	TypeVars, Ctors, Params, Props []string
+	PropVars                       [][]string
+	Locals                         []Local   // of the body, in source order
+	PropLocals                     [][]Local // of each property
+}
+
+// Local is the name of a variable bound by fn, let or match. Level and Size
+// let the name find its variable again after a change has moved code about.
+type Local struct {
+	Name  string
+	Level int // how many variables are bound around it
+	Size  int // how many terms are in its scope
+}
+
+// WithSpec returns the Naming of a function that has n's body and the
+// properties of spec.
+func (n Naming) WithSpec(spec Naming) Naming {
+	n.Props, n.PropVars, n.PropLocals = spec.Props, spec.PropVars, spec.PropLocals
+	return n
+}
+
+// termSizes remembers how many terms each term is made of.
+type termSizes map[core.Term]int
+
+func (sizes termSizes) of(t core.Term) int {
+	kids := core.Children(t)
+	if len(kids) == 0 {
+		return 1
+	}
+	if _, known := sizes[t]; !known {
+		size := 1
+		for _, kid := range kids {
+			size += sizes.of(kid)
+		}
+		sizes[t] = size
+	}
+	return sizes[t]
+}

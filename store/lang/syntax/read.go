@@ -1,0 +1,221 @@
+package syntax
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"oath/gitjournal/plaintext"
+	"oath/store/lang/core"
+)
+
+const (
+	// MaxNesting bounds how deep brackets may nest.
+	MaxNesting = 512
+	// maxTokens is more than any definition within core.MaxNodes needs.
+	maxTokens = 8 * core.MaxNodes
+)
+
+// form is where one top-level form stands in the text.
+type form struct {
+	comment, start, end int // comment is where the comment lines above it begin
+	line                int
+	keyword, name       string // its first two atoms
+}
+
+// reader checks a text's tokens and brackets. It builds no tree, so that text
+// past a limit costs one scan and no memory.
+type reader struct {
+	source
+	pos, line int
+	indent    int  // of the current line
+	blank     bool // whether the line has held only space so far
+	comment   int  // where the current run of comment lines began, or -1
+	open      []opener
+	suspicion string // where indentation says that a bracket is missing
+}
+
+type opener struct{ pos, indent int }
+
+func newReader(s source) *reader {
+	r := &reader{source: s, line: 1, blank: true, comment: -1}
+	if !utf8.ValidString(s.text) {
+		valid := 0
+		for c, size := utf8.DecodeRuneInString(s.text); c != utf8.RuneError || size > 1; c, size = utf8.DecodeRuneInString(s.text[valid:]) {
+			valid += size
+		}
+		s.fail(valid, "save the file as UTF-8", "this text is not UTF-8")
+	}
+	return r
+}
+
+// more skips space and comments, and reports whether any text is left.
+func (r *reader) more() bool {
+	for r.pos < len(r.text) && strings.IndexByte(spaces+";", r.text[r.pos]) >= 0 {
+		token := scan(r.text[r.pos:])
+		switch breaks := strings.Count(token.Text, "\n"); {
+		case token.Kind == Comment && r.blank && r.comment < 0:
+			r.comment = r.pos
+		case breaks > 0:
+			r.line, r.blank = r.line+breaks, true
+			r.indent = len(token.Text) - 1 - strings.LastIndexByte(token.Text, '\n')
+			if breaks > 1 {
+				r.comment = -1
+			}
+		}
+		r.pos += len(token.Text)
+	}
+	return r.pos < len(r.text)
+}
+
+// form reads one atom, or one bracket and all that is in it.
+func (r *reader) form() form {
+	f := form{comment: r.pos, start: r.pos, line: r.line}
+	if r.comment >= 0 {
+		f.comment = r.comment
+	}
+	r.suspicion = ""
+	for count := 0; ; count++ {
+		token := r.token()
+		switch {
+		case count > maxTokens:
+			r.fail(f.start, splitHint, "this form is past the limit of %d nodes", core.MaxNodes)
+		case count == 1:
+			f.keyword = token.Text
+		case count == 2:
+			f.name = token.Text
+		}
+		if len(r.open) == 0 {
+			f.end = r.pos
+			return f
+		}
+		if !r.more() {
+			at := r.open[len(r.open)-1].pos
+			r.fail(at, r.suspicion, "this %c is never closed", r.text[at])
+		}
+	}
+}
+
+func (r *reader) token() Token {
+	token := scan(r.text[r.pos:])
+	if token.Kind != Close {
+		r.watchIndentation()
+	}
+	switch token.Kind {
+	case Open:
+		if len(r.open) == MaxNesting {
+			r.fail(r.pos, splitHint, "brackets nest deeper than the limit of %d", MaxNesting)
+		}
+		r.open = append(r.open, opener{r.pos, r.indent})
+	case Close:
+		r.close(token.Text[0])
+	case Invalid:
+		r.fail(r.pos, `end it with ", and write a quotation mark inside it as \"`, "this string is never closed")
+	case String:
+		r.line += strings.Count(token.Text, "\n")
+	default:
+		r.checkAtom(token.Text)
+	}
+	r.pos, r.blank, r.comment = r.pos+len(token.Text), false, -1
+	return token
+}
+
+// watchIndentation notes the first line that steps out of an open bracket. A
+// missing bracket shows only at the end of the text, far from where it belongs.
+func (r *reader) watchIndentation() {
+	if !r.blank || r.suspicion != "" || len(r.open) == 0 {
+		return
+	}
+	if inner := r.open[len(r.open)-1]; r.indent <= inner.indent {
+		from := r.line - strings.Count(r.text[inner.pos:r.pos], "\n")
+		r.suspicion = fmt.Sprintf("going by the indentation, a %c opened on line %d should be closed before line %d", r.text[inner.pos], from, r.line)
+	}
+}
+
+func (r *reader) close(closer byte) {
+	if len(r.open) == 0 {
+		r.fail(r.pos, "remove it, or an earlier one that ends the form too soon", "this %c closes nothing", closer)
+	}
+	at := r.open[len(r.open)-1].pos
+	if want := ")]}"[strings.IndexByte("([{", r.text[at])]; closer != want {
+		line, column := r.lineAndColumn(r.pos)
+		r.fail(at, fmt.Sprintf("it needs a %c before that, unless the %c is one too many", want, closer),
+			"this %c meets a %c at line %d, column %d", r.text[at], closer, line, column)
+	}
+	r.open = r.open[:len(r.open)-1]
+}
+
+func (r *reader) checkAtom(atom string) {
+	if at := strings.IndexFunc(atom, unwelcome); at >= 0 {
+		switch c, _ := utf8.DecodeRuneInString(atom[at:]); {
+		case !plaintext.Hidden(c):
+			r.fail(r.pos+at, `write a plain " instead`, "%c is a typographic quotation mark", c)
+		case unicode.Is(unicode.Zs, c):
+			r.fail(r.pos+at, "write a plain space instead", "%U is a non-breaking or other special space", c)
+		default:
+			r.fail(r.pos+at, "delete it", "%U is a hidden character", c)
+		}
+	}
+	if len(atom) > maxSpellingBytes && numberKind(atom) == notNumber {
+		r.fail(r.pos, "", "this name is past the limit of %d bytes", MaxNameBytes)
+	}
+}
+
+func unwelcome(c rune) bool { return plaintext.Hidden(c) || c == '“' || c == '”' || c == '„' }
+
+func (s source) requireDefinition(f form) {
+	hint := "a module holds only (data ...), (defn ...) and (type ...) forms"
+	switch {
+	case s.text[f.start] != '(':
+		if strings.IndexByte("#/-", s.text[f.start]) >= 0 {
+			hint = "a comment starts with ;"
+		}
+	case f.keyword == "data", f.keyword == "defn", f.keyword == "type":
+		return
+	case f.keyword == "prop":
+		s.fail(f.start, "a property goes inside its defn, after the body; is there one ) too many above?", "this prop belongs to no definition")
+	default:
+		if near := plaintext.Nearest(f.keyword, []string{"data", "defn", "type"}); near != "" {
+			hint = "did you mean " + near + "?"
+		}
+	}
+	s.fail(f.start, hint, "expected a definition")
+}
+
+// node is an atom, a string, or a bracket with what is in it.
+type node struct {
+	pos  int
+	text string // the first token
+	kids []*node
+}
+
+func (n *node) is(bracket byte) bool { return n.text[0] == bracket }
+
+func (n *node) isAtom() bool { return strings.IndexByte(`([{"`, n.text[0]) < 0 }
+
+func (n *node) isName() bool { return n.isAtom() && numberKind(n.text) == notNumber }
+
+// headed reports whether n is a parenthesis that starts with a name.
+func (n *node) headed() bool { return n.is('(') && len(n.kids) > 0 && n.kids[0].isName() }
+
+// parse builds the tree of a form that the reader has accepted.
+func (s source) parse(f form) *node {
+	stack := []*node{{}}
+	for pos := f.start; pos < f.end; {
+		token := scan(s.text[pos:f.end])
+		switch token.Kind {
+		case Space, Comment:
+		case Close:
+			stack = stack[:len(stack)-1]
+		default:
+			parent, n := stack[len(stack)-1], &node{pos: pos, text: token.Text}
+			parent.kids = append(parent.kids, n)
+			if token.Kind == Open {
+				stack = append(stack, n)
+			}
+		}
+		pos += len(token.Text)
+	}
+	return stack[0].kids[0]
+}

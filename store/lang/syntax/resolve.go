@@ -1,0 +1,151 @@
+package syntax
+
+import (
+	"fmt"
+	"slices"
+
+	"oath/store/lang/core"
+)
+
+func (e *elaborator) exprs(nodes []*node) []expr {
+	all := make([]expr, len(nodes))
+	for i, n := range nodes {
+		all[i] = e.expr(n)
+	}
+	return all
+}
+
+func (e *elaborator) expr(n *node) expr {
+	at := place{n.pos}
+	switch {
+	case n.isAtom():
+		return e.atom(n)
+	case n.is('"'):
+		return e.chain(at, strSugar, nil, e.codepoints(n))
+	case n.is('{'):
+		names, values := e.fields(n, "{field value ...}")
+		return &record{at, names, e.exprs(values)}
+	case n.is('['):
+		e.fail(n.pos, "a list is written (list 1 2 3); square brackets hold type arguments, straight after a function or constructor", "expected an expression")
+	case len(n.kids) == 0:
+		e.fail(n.pos, "the empty list is (list)", "expected an expression")
+	case n.headed():
+		return e.compound(n)
+	}
+	return &application{at, e.expr(n.kids[0]), e.exprs(n.kids[1:])}
+}
+
+func (e *elaborator) atom(n *node) expr {
+	at := place{n.pos}
+	if kind := numberKind(n.text); kind != notNumber {
+		term := e.number(n, kind)
+		e.grow(1, literalBytes(term))
+		return &literal{at, term, kind}
+	}
+	if n.text == "true" || n.text == "false" {
+		return &literal{at, &core.BoolLit{Value: n.text == "true"}, core.Bool}
+	}
+	if b := e.vars[n.text]; b != nil {
+		return &variable{at, b}
+	}
+	return e.call(at, n, nil)
+}
+
+// compound resolves a parenthesis that starts with a name.
+func (e *elaborator) compound(n *node) expr {
+	at, head, args := place{n.pos}, n.kids[0], n.kids[1:]
+	switch head.text {
+	case "fn":
+		e.require(len(args) == 2, n, "fn", "(fn [(parameter Type) ...] body), with no result type")
+		params := e.binders(args[0])
+		return &lambda{at, params, e.within(params, args[1])}
+	case "let":
+		e.require(len(args) == 2 && args[0].headed() && len(args[0].kids) == 3, n, "let", "(let (name Type value) body), with one let for each variable")
+		parts := args[0].kids
+		b := &binder{name: e.declared(parts[0], validLocal), typ: e.typ(parts[1])}
+		return &let{at, b, e.expr(parts[2]), e.within([]*binder{b}, args[1])}
+	case "if":
+		e.require(len(args) == 3, n, "if", "(if condition then else)")
+		return &conditional{at, e.expr(args[0]), e.expr(args[1]), e.expr(args[2])}
+	case "match":
+		return e.match(n)
+	case "list":
+		return e.chain(at, listSugar, nil, e.exprs(args))
+	case ".":
+		e.require(len(args) == 2, n, "field access", "(. record field)")
+		return &projection{place{args[1].pos}, e.expr(args[0]), e.fieldName(args[1])}
+	}
+	if op, ok := core.ParseOp(head.text); ok {
+		if len(args) != op.Arity() {
+			e.fail(n.pos, arityHint(op, len(args)), "%s takes %s, not %d", op, plural(op.Arity(), "argument"), len(args))
+		}
+		return &primitive{place: at, op: op, args: e.exprs(args)}
+	}
+	if b := e.vars[head.text]; b != nil {
+		return &application{at, &variable{place{head.pos}, b}, e.exprs(args)}
+	}
+	return e.call(at, head, args)
+}
+
+// call resolves a name that is no variable. Whether it is a constructor, and
+// whose, may have to wait for types.
+func (e *elaborator) call(at place, head *node, args []*node) expr {
+	x := &call{place: at, name: head.text}
+	h, isHash := parseHashed(x.name)
+	switch {
+	case e.self != nil && x.name == e.name:
+		x.self = true
+	case isHash && h.index < 0:
+		if x.function = e.byHash(head, h); x.function.data() != nil {
+			return e.chainByHash(at, x.function, args)
+		}
+	default:
+		e.global(x, head)
+	}
+	if len(args) > 0 && args[0].is('[') {
+		if len(args[0].kids) > 0 && !args[0].kids[0].isName() && args[0].kids[0].isAtom() {
+			e.expr(args[0]) // numbers in square brackets are meant as a list
+		}
+		x.typeArgs, x.explicit, args = e.types(args[0].kids), true, args[1:]
+	}
+	x.args = e.exprs(args)
+	return x
+}
+
+func (e *elaborator) global(x *call, head *node) {
+	if found := e.view.lookup(x.name); found != nil && found.data() == nil {
+		x.function = found
+		e.mention(found)
+		return
+	}
+	if x.ctor = e.qualified(head); x.ctor.of == nil && len(e.candidates(x.name, anyConstructor)) == 0 {
+		e.fail(head.pos, e.nameHint(x.name), "unknown name %s", x.name)
+	}
+}
+
+// binders reads [(name Type) ...].
+func (e *elaborator) binders(n *node) (binders []*binder) {
+	const shape = "[(name Type) ...], or [] for none"
+	e.require(n.is('['), n, "parameter list", shape)
+	for _, pair := range n.kids {
+		if pair.is('(') && len(pair.kids) > 2 && pair.kids[1].text != ":" {
+			e.fail(pair.kids[1].pos, fmt.Sprintf("a type with arguments has its own parentheses: (%s (List Int))", pair.kids[0].text), "a parameter has one name and one type")
+		}
+		e.require(pair.is('(') && len(pair.kids) == 2, pair, "parameter", shape)
+		binders = append(binders, &binder{name: e.declared(pair.kids[0], validLocal), typ: e.typ(pair.kids[1])})
+	}
+	return binders
+}
+
+// within resolves n with more variables in scope.
+func (e *elaborator) within(binders []*binder, n *node) expr {
+	shadowed := make([]*binder, len(binders))
+	for i, b := range binders {
+		shadowed[i], e.vars[b.name] = e.vars[b.name], b
+	}
+	x := e.expr(n)
+	for i, b := range slices.Backward(binders) {
+		e.vars[b.name] = shadowed[i]
+	}
+	return x
+}

@@ -1,0 +1,132 @@
+// Package syntax turns source text into core definitions, and back.
+//
+// Read checks the brackets of a whole submission and splits it into forms.
+// Each form then goes through three passes:
+//
+//   - resolve binds variables, looks up types and functions, and so learns
+//     which datatypes the form mentions;
+//   - infer visits each expression once, solves omitted type arguments by
+//     unification, and decides which datatype each constructor belongs to;
+//   - emit writes explicit core terms, with nested patterns as plain matches.
+//
+// Nothing here is trusted: the result goes through the gate in package check.
+// A pass gives up by panicking with a failure, which the entry points catch.
+//
+// The Printer runs the other way, and elaborates its own output to make sure
+// that the text has the hash that it started from.
+package syntax
+
+import (
+	"io"
+	"strings"
+
+	"oath/store/lang/check"
+	"oath/store/lang/core"
+)
+
+// Definition is one elaborated form that has passed the gate.
+type Definition struct {
+	Def    core.Def
+	Hash   core.Hash
+	Naming Naming
+	Types  []string  // the datatypes that its signature or fields name, sorted
+	Uses   []Binding // every name that it resolved, sorted
+	Text   string    // its form, after the aliases it needs and the comment above it
+	Line   int
+}
+
+// Binding returns what d's name means once d is bound to it.
+func (d *Definition) Binding() Binding {
+	return Binding{Name: d.Naming.Name, Hash: d.Hash, Ctors: d.Naming.Ctors, Types: d.Types}
+}
+
+// Submission is a source text whose forms are elaborated one at a time.
+type Submission struct {
+	source
+	rest       []form
+	last       form
+	view       *view
+	aliases    map[string]*alias
+	aliasBytes int
+}
+
+// Read splits decoded text into its top-level forms. It refuses the whole text
+// if a bracket is unbalanced or a form is no definition.
+func Read(file, text string) (_ *Submission, err error) {
+	defer catch(&err)
+	s := &Submission{source: source{file, text}, view: newView(nil), aliases: map[string]*alias{}}
+	for r := newReader(s.source); r.more(); {
+		f := r.form()
+		s.requireDefinition(f)
+		s.rest = append(s.rest, f)
+	}
+	return s, nil
+}
+
+// Next elaborates the next data or defn form and passes it through the gate.
+// Earlier forms of the submission shadow scope, and each name is looked up in
+// scope at most once. The error is io.EOF at the end, an *Error for a fault in
+// the source, and otherwise scope's own.
+func (s *Submission) Next(scope Scope) (*Definition, error) { return s.next(scope, false) }
+
+// NextSpec is Next for a defn with its body left out. Its Def is the Spec of
+// any function with that signature and those properties.
+func (s *Submission) NextSpec(scope Scope) (*Definition, error) { return s.next(scope, true) }
+
+// Text returns the form that the last Next returned or failed on.
+func (s *Submission) Text() string { return s.text[s.last.comment:s.last.end] }
+
+func (s *Submission) next(scope Scope, spec bool) (_ *Definition, err error) {
+	defer catch(&err)
+	s.view.scope = scope
+	for len(s.rest) > 0 {
+		s.last, s.rest = s.rest[0], s.rest[1:]
+		tree := s.parse(s.last)
+		if s.last.keyword == "type" {
+			s.elaborator(s.view).declareAlias(tree)
+			continue
+		}
+		return s.define(tree, spec), nil
+	}
+	return nil, io.EOF
+}
+
+func (s *Submission) define(tree *node, spec bool) *Definition {
+	e := s.elaborator(s.view)
+	d := e.definition(tree, spec)
+	if e.leanedOnSubmission {
+		// The text will be read again with only d.Uses, and no submission around it.
+		s.elaborator(newView(Pinned(s.view, d.Uses))).definition(tree, spec)
+	}
+	var text strings.Builder
+	for _, a := range e.neededAliases() {
+		text.WriteString(a.text + "\n")
+	}
+	d.Text, d.Line = text.String()+s.Text(), s.last.line
+	if _, isData := d.Def.(*core.Data); isData || !spec {
+		s.view.bind(d)
+	}
+	return d
+}
+
+// Expr elaborates one closed expression and returns it with its type.
+func Expr(scope Scope, text string) (_ core.Term, _ core.Type, err error) {
+	defer catch(&err)
+	s := &Submission{source: source{text: text}}
+	r := newReader(s.source)
+	if !r.more() {
+		s.fail(0, "write one, such as (+ 1 2)", "there is no expression")
+	}
+	s.last = r.form()
+	if r.more() {
+		s.fail(r.form().start, "a call goes in parentheses, with the function first: (+ 1 2)", "there is more than one expression")
+	}
+	e := s.elaborator(newView(scope))
+	e.followTypes = true
+	x := e.expr(s.parse(s.last))
+	e.inferAll(x, e.fresh())
+	term := e.emitAll(x)
+	typ, err := check.TypeOf(e.view, nil, nil, term)
+	e.gate(err)
+	return term, e.solved(typ), nil
+}

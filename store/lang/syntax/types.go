@@ -1,0 +1,161 @@
+package syntax
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"oath/store/lang/core"
+)
+
+func (e *elaborator) types(nodes []*node) (types []core.Type) {
+	for _, n := range nodes {
+		types = append(types, e.typ(n))
+	}
+	return types
+}
+
+// typ resolves a type as it is written.
+func (e *elaborator) typ(n *node) core.Type {
+	switch {
+	case n.isName():
+		if base, ok := baseType(n.text); ok {
+			return base
+		}
+		if v, ok := e.typeVar[n.text]; ok {
+			return v
+		}
+		return e.namedType(n, nil)
+	case n.is('{'):
+		names, values := e.fields(n, "{field Type ...}")
+		return &core.RecordType{Names: names, Types: e.types(values)}
+	case !n.headed():
+		e.fail(n.pos, "types look like Int, (List Int), (-> Int Bool) or {x Int y Int}", "expected a type")
+	case n.kids[0].text != "->":
+		return e.namedType(n.kids[0], n.kids[1:])
+	}
+	e.require(len(n.kids) > 2, n, "function type", "(-> Argument ... Result), with at least two types")
+	parts := e.types(n.kids[1:])
+	result := parts[len(parts)-1]
+	for _, from := range slices.Backward(parts[:len(parts)-1]) {
+		result = &core.FunType{From: from, To: result}
+	}
+	return result
+}
+
+func (e *elaborator) namedType(head *node, args []*node) core.Type {
+	applied := func(want int) []core.Type {
+		if len(args) != want {
+			e.fail(head.pos, typeUsage(head.text, want), "the type %s takes %s, not %d", head.text, plural(want, "argument"), len(args))
+		}
+		return e.types(args)
+	}
+	if e.inData && head.text == e.name {
+		return &core.RecType{Args: applied(len(e.typeVars))}
+	}
+	if a := e.in.aliases[head.text]; a != nil {
+		return e.expand(a, applied(a.typeVars))
+	}
+	var found *entry
+	if h, ok := parseHashed(head.text); ok && h.index < 0 {
+		found = e.byHash(head, h)
+	} else if found = e.view.lookup(head.text); found != nil {
+		e.mention(found)
+	} else {
+		e.fail(head.pos, e.typeHint(head.text, args), "unknown type %s", head.text)
+	}
+	if found.data() == nil {
+		e.fail(head.pos, "a defn gives its result type before its body", "%s is a function, not a type", head.text)
+	}
+	return &core.DataType{Hash: found.Hash, Args: applied(found.data().TypeVars)}
+}
+
+func typeUsage(name string, args int) string {
+	if args == 0 {
+		return "write " + name + " alone"
+	}
+	return "write, for example, (" + name + strings.Repeat(" Int", min(args, 8)) + ")"
+}
+
+// fields reads the pairs of a record or a record type, in canonical order.
+func (e *elaborator) fields(n *node, shape string) (names []string, values []*node) {
+	e.require(len(n.kids)%2 == 0, n, "record", shape+", with no colons or commas")
+	byName := map[string]*node{}
+	for pair := range slices.Chunk(n.kids, 2) {
+		name := e.fieldName(pair[0])
+		if byName[name] != nil {
+			e.fail(pair[0].pos, "", "the field %s is repeated", clip(pair[0].text, MaxNameBytes))
+		}
+		byName[name] = pair[1]
+	}
+	names = slices.Sorted(maps.Keys(byName))
+	for _, name := range names {
+		values = append(values, byName[name])
+	}
+	return names, values
+}
+
+// fieldName also takes a string, since a decoded record's fields may be any text.
+func (e *elaborator) fieldName(n *node) string {
+	if n.is('"') {
+		return e.unquote(n)
+	}
+	return e.declared(n, validLocal)
+}
+
+func spellField(name string) string {
+	if validLocal(name) != nil {
+		return Quote(name)
+	}
+	return name
+}
+
+// typeWriter writes types on one line.
+type typeWriter struct {
+	strings.Builder
+	resolve func(core.Type) core.Type // looks through a solved unknown
+	head    func(core.Type) string    // names a type variable or a datatype
+	limit   int                       // bytes after which it leaves the rest out
+}
+
+func (w *typeWriter) write(t core.Type) {
+	if w.Len() > w.limit {
+		return
+	}
+	switch t := w.resolve(t).(type) {
+	case core.Base:
+		w.WriteString(t.String())
+	case *core.FunType:
+		var parts []core.Type
+		rest := core.Type(t)
+		for fun, ok := t, true; ok; fun, ok = w.resolve(rest).(*core.FunType) {
+			parts, rest = append(parts, fun.From), fun.To
+		}
+		w.applied("->", append(parts, rest))
+	case *core.RecordType:
+		w.WriteByte('{')
+		for i := 0; i < len(t.Names) && w.Len() <= w.limit; i++ {
+			if i > 0 {
+				w.WriteByte(' ')
+			}
+			w.WriteString(spellField(t.Names[i]) + " ")
+			w.write(t.Types[i])
+		}
+		w.WriteByte('}')
+	default:
+		w.applied(w.head(t), core.TypeParts(t))
+	}
+}
+
+func (w *typeWriter) applied(head string, args []core.Type) {
+	if len(args) == 0 {
+		w.WriteString(head)
+		return
+	}
+	w.WriteString("(" + head)
+	for _, arg := range args {
+		w.WriteByte(' ')
+		w.write(arg)
+	}
+	w.WriteByte(')')
+}
