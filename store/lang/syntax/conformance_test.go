@@ -108,3 +108,13 @@ func BenchmarkLoadCorpus(b *testing.B) {
 		corpus(b)
 	}
 }
+
+func TestCorpusRoundTrips(t *testing.T) {
+	m, defs := corpus(t)
+	for _, d := range defs {
+		text := roundTrip(t, m, d)
+		if strings.Contains(text, "#") {
+			t.Errorf("a hash is spelled out in\n%s", text)
+		}
+	}
+}

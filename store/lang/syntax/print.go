@@ -1,0 +1,211 @@
+package syntax
+
+import (
+	"fmt"
+	"slices"
+
+	"oath/store/lang/core"
+)
+
+// Printer writes definitions as source that has the same hash in Scope.
+type Printer struct {
+	Scope Scope        // may be nil, for Type alone
+	Label core.Labeler // may be nil
+	Uses  []Binding    // the names to prefer for hashes
+}
+
+// caution is how far a printing goes out of its way to be understood.
+type caution int
+
+const (
+	plainly   caution = iota // constructors by their own names
+	qualified                // Type.Ctor where others use the name too
+	byHash                   // no name from the scope at all
+)
+
+// Def returns d as indented source. It fails only if the Scope does, or if d is
+// ill typed or too deep for any source within the limits.
+func (p Printer) Def(d core.Def, naming Naming) (string, error) {
+	return p.print(d, naming, false)
+}
+
+// Spec returns f with its body left out, as NextSpec reads it.
+func (p Printer) Spec(f *core.Func, naming Naming) (string, error) {
+	return p.print(f, naming, true)
+}
+
+// Type returns t on one line.
+func (p Printer) Type(t core.Type, typeVars []string) string {
+	text, err := p.typ(t, typeVars, plainly)
+	if err != nil {
+		text, _ = p.typ(t, typeVars, byHash) // this asks the Scope nothing, so it cannot fail
+	}
+	return text
+}
+
+func (p Printer) typ(t core.Type, typeVars []string, level caution) (_ string, err error) {
+	defer catch(&err)
+	w := p.writer(newView(p.Scope), level)
+	w.nameTypeVars(typeVars, len(typeVars))
+	return w.typ(t).word, nil
+}
+
+// print returns the least cautious text that is seen to have d's hash.
+func (p Printer) print(d core.Def, naming Naming, spec bool) (text string, err error) {
+	defer catch(&err)
+	want, names := core.HashOf(d), newView(p.Scope)
+	if spec {
+		want = core.HashOf(d.(*core.Func).Spec())
+	}
+	for level := plainly; level <= byHash; level++ {
+		text = render(p.writer(names, level).definition(d, naming, spec))
+		if err = p.readsBack(text, spec, want); err == nil {
+			return text, nil
+		}
+	}
+	return "", fmt.Errorf("definition %s cannot be written as source: %w", want.Short(), err)
+}
+
+func (p Printer) readsBack(text string, spec bool, want core.Hash) error {
+	submission, err := Read("", text)
+	if err != nil {
+		return err
+	}
+	d, err := submission.next(p.Scope, spec)
+	if err == nil && d.Hash != want {
+		err = fmt.Errorf("its text has the hash %s", d.Hash.Short())
+	}
+	return err
+}
+
+// writer holds the state of one printing.
+type writer struct {
+	Printer
+	view  *view
+	level caution
+
+	name     string
+	self     *core.Func
+	typeVars []string
+	isTyVar  map[string]bool
+	bound    map[core.Hash]spelling
+
+	depth   int
+	vars    *printedVars
+	locals  *localNames
+	sizes   termSizes
+	evident map[core.Term]bool
+}
+
+func (p Printer) writer(names *view, level caution) *writer {
+	if p.Scope == nil {
+		level = byHash
+	}
+	return &writer{
+		Printer: p, view: names, level: level,
+		bound: map[core.Hash]spelling{}, sizes: termSizes{}, evident: map[core.Term]bool{},
+	}
+}
+
+func (w *writer) definition(d core.Def, naming Naming, spec bool) *doc {
+	if w.name = naming.Name; ValidName(w.name) != nil {
+		w.name = "unnamed"
+	}
+	if data, ok := d.(*core.Data); ok {
+		return w.data(data, naming)
+	}
+	return w.function(d.(*core.Func), naming, spec)
+}
+
+func (w *writer) data(data *core.Data, naming Naming) *doc {
+	if _, builtIn := baseType(w.name); (builtIn || w.name == "->") && slices.ContainsFunc(slices.Concat(data.Ctors...), isRecursive) {
+		w.name += "_"
+	}
+	kids := []*doc{word("data"), word(w.name), w.nameTypeVars(naming.TypeVars, data.TypeVars)}
+	for i, name := range distinctNames(naming.Ctors, len(data.Ctors), ValidName, numbered("C")) {
+		kids = append(kids, group("()", callStyle, append([]*doc{word(name)}, w.types(data.Ctors[i])...)...))
+	}
+	return group("()", style{keep: 3, always: len(data.Ctors) > 1}, kids...)
+}
+
+func isRecursive(t core.Type) bool {
+	_, recursive := t.(*core.RecType)
+	return recursive || slices.ContainsFunc(core.TypeParts(t), isRecursive)
+}
+
+func callsItself(f *core.Func) (found bool) {
+	visit := func(t core.Term) {
+		_, isSelf := t.(*core.Self)
+		found = found || isSelf
+	}
+	core.Walk(f.Body, visit)
+	for _, prop := range f.Props {
+		core.Walk(prop.Body, visit)
+	}
+	return found
+}
+
+func (w *writer) function(f *core.Func, naming Naming, spec bool) *doc {
+	if w.self = f; (isReserved(w.name) || w.name == "prop") && callsItself(f) {
+		w.name += "_"
+	}
+	typeVars := w.nameTypeVars(naming.TypeVars, f.TypeVars)
+	params, result, body := splitSignature(f, naming, spec)
+	header := w.open(params, naming.Params, naming.Locals)
+	kids := []*doc{word("defn"), word(w.name), typeVars, header, w.typ(result)}
+	if !spec {
+		kids = append(kids, w.term(body, true))
+	}
+	for i, name := range distinctNames(naming.Props, len(f.Props), validLocal, numbered("p")) {
+		binders := w.open(f.Props[i].Binders, nth(naming.PropVars, i), nth(naming.PropLocals, i))
+		kids = append(kids, group("()", style{keep: 3, always: true}, word("prop"), word(name), binders, w.term(f.Props[i].Body, true)))
+	}
+	return group("()", style{keep: 5, always: true}, kids...)
+}
+
+// splitSignature takes as many parameters off f as its author wrote, or all of
+// them if that is not known. A spec has no body to limit their number.
+func splitSignature(f *core.Func, naming Naming, spec bool) (params []core.Type, result core.Type, body core.Term) {
+	unnamed := naming.Params == nil && len(naming.Locals) == 0
+	for result, body = f.Type, f.Body; unnamed || len(params) < len(naming.Params); {
+		fun, isFunction := result.(*core.FunType)
+		lam, isLambda := body.(*core.Lam)
+		if !isFunction || !isLambda && !spec {
+			break
+		}
+		if params, result = append(params, fun.From), fun.To; isLambda {
+			body = lam.Body
+		}
+	}
+	return params, result, body
+}
+
+// open starts a body or a property, and returns its list of variables.
+func (w *writer) open(types []core.Type, names []string, locals []Local) *doc {
+	w.vars, w.locals = newPrintedVars(), newLocalNames(locals)
+	pairs := make([]*doc, len(types))
+	for i, t := range types {
+		pairs[i] = w.parameter(nth(names, i), t)
+	}
+	return binderList(pairs)
+}
+
+func (w *writer) parameter(name string, t core.Type) *doc {
+	v := w.vars.push(name)
+	if v.name == "" {
+		w.vars.rename(v)
+	}
+	return group("()", style{keep: 2}, &doc{variable: v}, w.typ(t))
+}
+
+func binderList(pairs []*doc) *doc {
+	return group("[]", style{keep: 1, align: true, fill: true}, pairs...)
+}
+
+// nth returns items[i], or the zero value if there is none.
+func nth[T any](items []T, i int) (item T) {
+	if i < len(items) {
+		return items[i]
+	}
+	return item
+}
