@@ -48,9 +48,16 @@ func (j *Journal) Append(ctx context.Context, build func(tx *Tx) error) ([]*Entr
 	return r.entries, r.err
 }
 
-func (j *Journal) enqueue(r *request) error {
+func (j *Journal) writable() error {
 	if j.ref != Branch {
 		return fmt.Errorf("%w: %s is a clone that is read at %s", ErrNoKey, j.dir, j.ref)
+	}
+	return nil
+}
+
+func (j *Journal) enqueue(r *request) error {
+	if err := j.writable(); err != nil {
+		return err
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -60,7 +67,7 @@ func (j *Journal) enqueue(r *request) error {
 	j.queue = append(j.queue, r)
 	if !j.draining {
 		j.draining = true
-		j.workers.Go(j.drain)
+		j.writes.Go(j.drain)
 	}
 	return nil
 }
@@ -113,22 +120,44 @@ func (j *Journal) drain() {
 }
 
 func (j *Journal) commitBatch(w gitdb.Writer, batch []*request) error {
-	base, err := j.Tip()
+	if followed, err := j.remote(followFile); err != nil {
+		return err
+	} else if followed != "" {
+		return fmt.Errorf("%w: %s follows %s; to end that, delete %s", ErrReplica, j.dir, followed, j.ownPath(followFile))
+	}
+	origin, err := j.remote(originFile)
 	if err != nil {
 		return err
 	}
+	if origin != "" {
+		return j.commitThroughOrigin(w, origin, batch)
+	}
+	_, err = j.commitOnce(w, batch, nil)
+	return err
+}
+
+// A publisher must accept a new tip before the branch moves to it.
+type publisher func(*Snapshot) error
+
+// commitOnce runs the batch on the tip, and commits whatever it adds.
+func (j *Journal) commitOnce(w gitdb.Writer, batch []*request, publish publisher) (added bool, err error) {
+	base, err := j.Tip()
+	if err != nil {
+		return false, err
+	}
 	if err := j.checkBase(base); err != nil {
-		return err
+		return false, err
 	}
 	objects := newStaging(j.reader)
+	objects.contested = publish != nil
 	tip := &Snapshot{j, objects, base.head}
 	for _, r := range batch {
 		tip = j.run(r, objects, tip)
 	}
 	if tip.head == base.head {
-		return nil
+		return false, nil
 	}
-	return j.commit(w, objects, base.head.id(), tip.head)
+	return true, j.commit(w, objects, base.head.id(), tip.head, publish)
 }
 
 // checkBase keeps our signature from vouching for a commit that was made or
@@ -175,19 +204,22 @@ func (r *request) call(tx *Tx) (err error) {
 }
 
 // commit writes the staged objects and moves the branch from old to head.
-func (j *Journal) commit(w gitdb.Writer, objects *staging, old gitdb.ID, head *commit) error {
+func (j *Journal) commit(w gitdb.Writer, objects *staging, old gitdb.ID, head *commit, publish publisher) error {
 	pack, err := objects.pack()
 	if err != nil {
 		return err
 	}
-	err = w.Commit(pack, gitdb.Move{Ref: Branch, Old: old, New: head.id()}, nil)
-	if errors.Is(err, gitdb.ErrUnsynced) {
-		return fmt.Errorf("%w: %w", ErrUncertain, err)
+	var publishHead func() error
+	if publish != nil {
+		publishHead = func() error { return publish(&Snapshot{j, objects, head}) }
+	}
+	err = w.Commit(pack, gitdb.Move{Ref: Branch, Old: old, New: head.id()}, publishHead)
+	if errors.Is(err, ErrUncertain) {
+		return err
 	} else if err != nil {
 		return fmt.Errorf("nothing was recorded: %w", err)
 	}
 	objects.cache()
-	j.checked = head.id()
-	j.tip.Store(&Snapshot{j, j.reader, head})
+	j.advanced(head)
 	return nil
 }

@@ -15,15 +15,23 @@ import (
 )
 
 // Create opens the journal in dir, and first makes it if there is none. dir may
-// hold other files, or an empty bare repository. Creators may race.
+// hold other files, or an empty bare repository. Creators may race. With
+// Options.Origin, a new journal is a verified copy of the origin's, if it has one.
 func Create(dir string, opts Options) (*Journal, error) {
-	return openOrMake(dir, opts, (*Journal).writeGenesis)
+	if opts.Origin == "" {
+		return openOrMake(dir, opts, func(j *Journal, w gitdb.Writer) error { return j.writeGenesis(w, nil) })
+	}
+	j, err := openOrMake(dir, opts, (*Journal).startThroughOrigin)
+	if err != nil {
+		return nil, err
+	}
+	return j.attach(j.polling, originFile, opts.Origin)
 }
 
 // openOrMake makes a missing repository, and has start give it its branch.
 // HEAD is written last: without it, neither git nor Open sees a repository.
 func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) error) (*Journal, error) {
-	j, err := Open(dir, opts)
+	j, err := open(dir, opts)
 	if !errors.Is(err, ErrNotFound) {
 		return j, err
 	}
@@ -47,12 +55,16 @@ func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) err
 		if err != nil {
 			return err
 		}
-		return j.disk.Replace(filepath.Join(j.gitDir, "HEAD"), []byte("ref: "+Branch+"\n"))
+		return j.setHead(Branch)
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("create the journal in %s: %w", dir, err), j.Close())
 	}
 	return j, nil
+}
+
+func (j *Journal) setHead(branch string) error {
+	return j.disk.Replace(filepath.Join(j.gitDir, "HEAD"), []byte("ref: "+branch+"\n"))
 }
 
 // gitConfig makes git sync what it writes, and leave repacking to us.
@@ -91,7 +103,7 @@ func (j *Journal) layOut() error {
 	return j.disk.Replace(path, config)
 }
 
-func (j *Journal) writeGenesis(w gitdb.Writer) error {
+func (j *Journal) writeGenesis(w gitdb.Writer, publish publisher) error {
 	key, err := j.ensureKey()
 	if err != nil {
 		return err
@@ -108,7 +120,7 @@ func (j *Journal) writeGenesis(w gitdb.Writer) error {
 	if err := objects.addCommit(genesis, draft, key); err != nil {
 		return err
 	}
-	return j.commit(w, objects, gitdb.ID{}, genesis)
+	return j.commit(w, objects, gitdb.ID{}, genesis, publish)
 }
 
 func publicKey(key ed25519.PrivateKey) ed25519.PublicKey { return key.Public().(ed25519.PublicKey) }

@@ -28,8 +28,8 @@ var invisible = &unicode.RangeTable{
 	LatinOffset: 2,
 }
 
-// appendEscaped spells out backslashes, control and invisible characters,
-// bytes that are not UTF-8, and the ASCII bytes of text that also picks.
+// appendEscaped spells out backslashes, invisible characters, controls other than
+// tab, bytes that are not UTF-8, and the ASCII bytes of text that also picks.
 func appendEscaped(to []byte, text string, also func(i int) bool) []byte {
 	for i := 0; i < len(text); {
 		r, size := rune(text[i]), 1
@@ -41,7 +41,7 @@ func appendEscaped(to []byte, text string, also func(i int) bool) []byte {
 			to = append(to, `\\`...)
 		case r == '\n':
 			to = append(to, `\n`...)
-		case r < ' ' || r == 0x7f || r > 0x7f && unicode.Is(invisible, r) || r < 0x7f && also(i):
+		case r < ' ' && r != '\t' || r == 0x7f || r > 0x7f && unicode.Is(invisible, r) || r < 0x7f && also(i):
 			for _, b := range []byte(text[i : i+size]) {
 				to = hex.AppendEncode(append(to, `\x`...), []byte{b})
 			}
@@ -53,9 +53,9 @@ func appendEscaped(to []byte, text string, also func(i int) bool) []byte {
 	return to
 }
 
-// outerSpace reports a space at either end of text, which git would trim.
+// outerSpace reports a space or tab at either end of text, which git would trim.
 func outerSpace(text string, i int) bool {
-	return text[i] == ' ' && (i == 0 || i == len(text)-1)
+	return (text[i] == ' ' || text[i] == '\t') && (i == 0 || i == len(text)-1)
 }
 
 func appendValue(to []byte, text string) []byte {

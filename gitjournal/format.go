@@ -39,13 +39,14 @@ const (
 	trailerWrites    = "Writes"
 	trailerSkip      = "Skip"
 	trailerChain     = "Chain"
+	trailerWriteID   = "Write-Id"
 	trailerKey       = "Store-Key"
 	trailerSignature = "Store-Signature"
 )
 
 var reservedTrailers = []string{
 	trailerFormat, trailerStore, trailerSeq, trailerKind, trailerRef,
-	trailerWrites, trailerSkip, trailerChain, trailerKey, trailerSignature,
+	trailerWrites, trailerSkip, trailerChain, trailerWriteID, trailerKey, trailerSignature,
 }
 
 // A commit is an entry with all that its git commit holds besides.
@@ -54,12 +55,17 @@ type commit struct {
 	tree, parent gitdb.ID
 	skip         gitdb.ID // the commit of entry skipTarget(Seq)
 	writes       Digest
+	// writeID is random in an entry written through an origin, and otherwise zero.
+	// Without it, two writers could make the same commit and both think it theirs.
+	writeID [8]byte
 
 	signature    [ed25519.SignatureSize]byte // of the statement's digest
 	gitSignature []byte                      // of the commit, armored
 }
 
 func (c *commit) id() gitdb.ID { return gitdb.ID(c.Commit) }
+
+func (c *commit) email() string { return c.Store + "@oath.invalid" }
 
 // skipTarget is the entry that entry seq points back to besides its parent:
 // seq less the smallest term of its greedy sum of numbers 2^k-1. Following
@@ -92,7 +98,7 @@ func writesDigest(changes []File) Digest {
 // statement returns the text that the entry's digest covers: the commit less
 // its tree, its parent and its two signatures.
 func (c *commit) statement() []byte {
-	identity := " <" + c.Store + "@oath.invalid> " + strconv.FormatInt(c.Time.Unix(), 10) + " +0000\n"
+	identity := " <" + c.email() + "> " + strconv.FormatInt(c.Time.Unix(), 10) + " +0000\n"
 	text := append(make([]byte, 0, 2048), "author "...)
 	text = append(appendAuthor(text, c.Author), identity...)
 	text = append(append(text, "committer "+defaultAuthor...), identity...)
@@ -114,6 +120,9 @@ func (c *commit) statement() []byte {
 	if c.Seq > 0 {
 		text = appendTrailer(text, trailerSkip, c.skip.String())
 		text = appendTrailer(text, trailerChain, c.Prev.String())
+	}
+	if c.writeID != [8]byte{} {
+		text = appendTrailer(text, trailerWriteID, hex.EncodeToString(c.writeID[:]))
 	}
 	return appendTrailer(text, trailerKey, hex.EncodeToString(c.Key))
 }
@@ -237,6 +246,8 @@ func (c *commit) parseTrailer(key, value string) (err error) {
 		return decodeHex(c.skip[:], value)
 	case trailerChain:
 		return decodeHex(c.Prev[:], value)
+	case trailerWriteID:
+		return decodeHex(c.writeID[:], value)
 	case trailerKey:
 		c.Key = make(ed25519.PublicKey, ed25519.PublicKeySize)
 		return decodeHex(c.Key, value)

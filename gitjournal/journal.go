@@ -26,6 +26,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -49,7 +50,7 @@ var (
 	// ErrClosed is returned by a write after Close.
 	ErrClosed = errors.New("the journal is closed")
 	// ErrUncertain is returned by a write whose entries may or may not prove to be in the journal.
-	ErrUncertain = errors.New("the entries may or may not have been recorded")
+	ErrUncertain = gitdb.ErrUncertain
 )
 
 // Options say how to open a journal. The zero value suits a local one.
@@ -65,6 +66,24 @@ type Options struct {
 	Ref string
 	// Logger is told of failures in background work, which is tried again later.
 	Logger *slog.Logger
+	// DetachRepack lets a git repack outlive Close, which otherwise waits for it.
+	// One starts only every few thousand entries, and may take many seconds.
+	DetachRepack bool
+
+	// Origin is a git remote that several writers share. A write counts once it
+	// is pushed there. The folder remembers it, so all its writers go through it.
+	Origin string
+	// Mirror is a git remote to which the branch is pushed in the background.
+	Mirror string
+	// Interval is the time between fetches, and between pushes to the mirror.
+	// The default is a second.
+	Interval time.Duration
+	// Trust is VerifyOptions.Trust for a fetched history. If it is empty, the
+	// first history that is fetched is believed.
+	Trust []ed25519.PublicKey
+	// Check, if set, must accept each fetched entry before the branch moves to it.
+	// It is called as Verify calls visit, under the write lock.
+	Check func(context.Context, Step) error
 
 	hook func(disk.Step, func() error) error
 }
@@ -77,20 +96,26 @@ type Journal struct {
 	disk        disk.Disk
 	db          *gitdb.DB
 	reader      *gitdb.Reader
-	tip         atomic.Pointer[Snapshot]
+	tip         atomic.Pointer[Snapshot] // the last that was read
+	durable     atomic.Pointer[Snapshot] // the last that this process put on disk
 
 	// These belong to whoever holds the write lock.
 	key     ed25519.PrivateKey
 	checked gitdb.ID // the last tip known to be fit to build on
+	turns   turnTaking
 
 	mu       sync.Mutex
 	queue    []*request
 	draining bool
 	closed   bool
+	writes   sync.WaitGroup
 
-	life    context.Context // ends with Close
-	end     context.CancelFunc
-	workers sync.WaitGroup
+	refsChore, packsChore, mirrorChore, pollChore chore
+	mirrored                                      gitdb.ID // belongs to mirrorChore
+	background                                    sync.WaitGroup
+	// Close stops polling at once, other chores after the last write, and the mirror's push a little later.
+	polling, life, grace          context.Context
+	endPolling, endLife, endGrace context.CancelFunc
 }
 
 func newJournal(dir string, opts Options) (*Journal, error) {
@@ -104,19 +129,34 @@ func newJournal(dir string, opts Options) (*Journal, error) {
 	j.disk = disk.Disk{Private: opts.Private, Hook: opts.hook}
 	j.db = gitdb.NewDB(j.gitDir)
 	j.reader = j.db.NewReader()
-	j.life, j.end = context.WithCancel(context.Background())
+	j.opts.Interval = cmp.Or(opts.Interval, time.Second)
+	j.polling, j.endPolling = context.WithCancel(context.Background())
+	j.life, j.endLife = context.WithCancel(context.Background())
+	j.grace, j.endGrace = context.WithCancel(context.Background())
+	j.defineChores()
 	return j, nil
 }
 
 // Open opens the journal in dir: a store, or any clone of one. It reads no key
-// and changes nothing until the first write.
+// and, unless opts name a remote, changes nothing until the first write.
 func Open(dir string, opts Options) (*Journal, error) {
+	j, err := open(dir, opts)
+	if err != nil || opts.Origin == "" {
+		return j, err
+	}
+	return j.attach(j.polling, originFile, opts.Origin)
+}
+
+func open(dir string, opts Options) (*Journal, error) {
 	j, err := newJournal(dir, opts)
 	if err != nil {
 		return nil, err
 	}
 	if j.ref, err = j.findRef(); err != nil {
 		return nil, errors.Join(err, j.Close())
+	}
+	if opts.Mirror != "" {
+		j.ask(&j.mirrorChore)
 	}
 	return j, nil
 }
@@ -131,6 +171,9 @@ func (j *Journal) findRef() (string, error) {
 		return "", err
 	}
 	current, symbolic := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: ")
+	if current == unbornBranch {
+		return "", fmt.Errorf("%w in %s: its first fetch has not finished", ErrNotFound, j.dir)
+	}
 	candidates := []string{Branch, "refs/remotes/origin/journal", current}
 	if j.opts.Ref != "" {
 		candidates = []string{j.opts.Ref}
@@ -189,13 +232,29 @@ func (j *Journal) tipID() (gitdb.ID, error) {
 	return id, err
 }
 
-// Close waits for the writes under way and releases the repository.
+// enter counts a change under way, for which Close waits until writes.Done.
+func (j *Journal) enter() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return ErrClosed
+	}
+	j.writes.Add(1)
+	return nil
+}
+
+// Close finishes the writes under way and the background work that follows from
+// them, and releases the repository. Failures of that work show in Health.
 func (j *Journal) Close() error {
 	j.mu.Lock()
 	j.closed = true
 	j.mu.Unlock()
-	j.end()
-	j.workers.Wait()
+	j.endPolling()
+	j.writes.Wait()
+	j.endLife()
+	defer j.endGrace()
+	defer time.AfterFunc(closingGrace, j.endGrace).Stop()
+	j.background.Wait()
 	return j.db.Close()
 }
 
@@ -204,7 +263,9 @@ type role string
 
 const (
 	roleWrite  role = "write"  // moves the branch
-	roleUpkeep role = "upkeep" // moves name refs and merges packs
+	roleRefs   role = "refs"   // moves name refs
+	rolePacks  role = "packs"  // merges packs
+	roleRotate role = "rotate" // replaces the key file
 )
 
 // as waits until it alone has the role, and then runs work.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"oath/gitjournal/internal/disk"
 	"oath/gitjournal/plaintext"
 )
 
@@ -42,13 +43,15 @@ func (j *Journal) readOrMakeKey(path string) (ed25519.PrivateKey, error) {
 	if _, key, err = ed25519.GenerateKey(nil); err != nil {
 		return nil, err
 	}
-	private := j.disk
-	private.Private = true
+	private := j.privateDisk()
 	if err := private.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return key, private.Replace(path, fmt.Appendf(nil, "%x\n", key))
 }
+
+// privateDisk writes the files that hold secrets.
+func (j *Journal) privateDisk() disk.Disk { return disk.Disk{Private: true, Hook: j.disk.Hook} }
 
 func (j *Journal) ensureKey() (ed25519.PrivateKey, error) { return j.readOrMakeKey(j.opts.KeyFile) }
 

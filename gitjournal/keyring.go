@@ -77,6 +77,14 @@ func (ring keyring) active(key ed25519.PublicKey) bool {
 	return i >= 0 && !ring[i].Retired
 }
 
+// change returns the ring after an entry of one of the journal's own kinds.
+func (ring keyring) change(kind string, key ed25519.PublicKey) (keyring, error) {
+	if kind == KindRetireKey {
+		return ring.retire(key)
+	}
+	return ring.admit(key)
+}
+
 func (ring keyring) admit(key ed25519.PublicKey) (keyring, error) {
 	if ring.index(key) >= 0 {
 		return nil, fmt.Errorf("key %x was admitted before", key)

@@ -59,7 +59,7 @@ func (s *Snapshot) lookup(path string) (entry gitdb.TreeEntry, found bool, err e
 	if path == "" || path == "." {
 		return entry, true, nil
 	}
-	var buffer [usualTreeSize]gitdb.TreeEntry
+	var buffer [gitdb.UsualTreeSize]gitdb.TreeEntry
 	for name := range strings.SplitSeq(path, "/") {
 		if !entry.IsDir() {
 			return entry, false, nil
@@ -97,7 +97,7 @@ func (s *Snapshot) walk(tree gitdb.ID, prefix string, visit func(string, func() 
 	if strings.Count(prefix, "/") >= maxPathDepth {
 		return s.locate(prefix, gitdb.Damaged("folders nest too deeply"))
 	}
-	var buffer [usualTreeSize]gitdb.TreeEntry
+	var buffer [gitdb.UsualTreeSize]gitdb.TreeEntry
 	entries, err := gitdb.ReadTree(buffer[:0], s.source, tree)
 	if err != nil {
 		return s.locate(prefix, err)
@@ -152,6 +152,15 @@ func (s *Snapshot) At(seq uint64) (_ *Snapshot, err error) {
 		}
 	}
 	return s, err
+}
+
+// holds reports whether c is this snapshot's head or one of its ancestors.
+func (s *Snapshot) holds(c *commit) (bool, error) {
+	if c.Seq > s.head.Seq {
+		return false, nil
+	}
+	same, err := s.At(c.Seq)
+	return err == nil && same.head.Commit == c.Commit, err
 }
 
 // Changes returns what the head entry wrote and deleted, sorted by path.

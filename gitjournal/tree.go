@@ -15,9 +15,6 @@ const (
 	maxWrittenSize = gitdb.MaxObjectSize
 )
 
-// usualTreeSize entries fit a buffer on the stack.
-const usualTreeSize = 20
-
 var modeFile, modeDir = []byte(gitdb.ModeFile), []byte(gitdb.ModeDir)
 
 // validName reports whether git can check out a file of that name anywhere,
@@ -75,7 +72,7 @@ type treeEditor struct {
 // edit applies sorted files, all of them under prefix, to the tree there. It
 // returns the new tree, which is zero if nothing is left in it.
 func (e *treeEditor) edit(tree gitdb.ID, prefix string, files []File) (gitdb.ID, error) {
-	var buffer [usualTreeSize]gitdb.TreeEntry
+	var buffer [gitdb.UsualTreeSize]gitdb.TreeEntry
 	entries, err := gitdb.ReadTree(buffer[:0], e.objects, tree)
 	if err != nil {
 		return tree, err
@@ -156,7 +153,7 @@ func (d *treeDiff) trees(before, after gitdb.ID, prefix string, depth int) error
 	if d.visited++; depth > maxPathDepth || d.visited > maxFiles*maxPathDepth {
 		return gitdb.Damaged("folders are too deep or too many at %q", prefix)
 	}
-	var oldBuffer, newBuffer [usualTreeSize]gitdb.TreeEntry
+	var oldBuffer, newBuffer [gitdb.UsualTreeSize]gitdb.TreeEntry
 	olds, err := gitdb.ReadTree(oldBuffer[:0], d.source, before)
 	if err != nil {
 		return err

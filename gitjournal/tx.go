@@ -3,6 +3,7 @@ package gitjournal
 import (
 	"cmp"
 	"crypto/ed25519"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -73,6 +74,9 @@ func (tx *Tx) add(draft Draft) error {
 		Entry: Entry{Seq: parent.Seq + 1, Time: tx.now, Prev: parent.Digest, Store: parent.Store},
 		tree:  parent.tree, parent: parent.id(), skip: skip.head.id(),
 	}
+	if tx.objects.contested {
+		_, _ = rand.Read(next.writeID[:]) // It never fails.
+	}
 	if err := tx.objects.addCommit(next, draft, tx.key); err != nil {
 		return err
 	}
@@ -88,7 +92,8 @@ func entryTime() time.Time { return time.Unix(time.Now().Unix(), 0).UTC() }
 // those on disk. It stages an object even if the disk has it: that copy may be
 // unreachable, and so about to be dropped by git.
 type staging struct {
-	disk *gitdb.Reader
+	disk      *gitdb.Reader
+	contested bool // writers on other machines race for the same place
 
 	mu      sync.RWMutex
 	objects []stagedObject

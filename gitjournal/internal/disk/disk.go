@@ -155,6 +155,11 @@ func (d Disk) Replace(path string, data []byte) error {
 	if err := d.Write(temp, Bytes(data)); err != nil {
 		return err
 	}
+	return d.Install(temp, path)
+}
+
+// Install syncs a file and moves it to path, durably.
+func (d Disk) Install(temp, path string) error {
 	if err := d.Sync(temp); err != nil {
 		return err
 	}

@@ -28,20 +28,20 @@ type pack struct {
 	*index
 
 	opening sync.Once
-	file    *os.File
+	content io.ReaderAt
 	openErr error
 }
 
 func (p *pack) open() error {
-	p.opening.Do(func() { p.file, p.openErr = os.Open(p.path + ".pack") })
+	p.opening.Do(func() { p.content, p.openErr = os.Open(p.path + ".pack") })
 	return p.openErr
 }
 
 func (p *pack) close() error {
-	if p.file == nil {
-		return p.release()
+	if file, isOpen := p.content.(io.Closer); isOpen && p.openErr == nil {
+		return errors.Join(p.release(), file.Close())
 	}
-	return errors.Join(p.release(), p.file.Close())
+	return p.release()
 }
 
 // A location names a packed object without its id, as a delta names its base.
@@ -63,8 +63,7 @@ func (p *pack) object(offset int64, bases *lru.Cache[location, Object], depth in
 	if err != nil {
 		return Object{}, err
 	}
-	isDelta := object.Type.IsDelta()
-	if isDelta {
+	if object.Type.IsDelta() {
 		base, err := p.object(baseOffset, bases, depth+1)
 		if err != nil {
 			return Object{}, err
@@ -98,7 +97,7 @@ func (p *pack) stored(offset int64) (object Object, base int64, err error) {
 	}
 	in := cursors.Get().(*cursor)
 	defer cursors.Put(in)
-	in.file, in.offset, in.unread = p.file, offset, nil
+	in.file, in.offset, in.unread = p.content, offset, nil
 
 	kind, size, err := in.header()
 	if err != nil {
@@ -132,7 +131,7 @@ func (p *pack) namedBase(in io.Reader) (int64, error) {
 
 // A cursor reads on from an offset. Most objects fit its first small read.
 type cursor struct {
-	file     *os.File
+	file     io.ReaderAt
 	offset   int64
 	unread   []byte
 	buffer   [2048]byte

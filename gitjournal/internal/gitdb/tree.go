@@ -11,6 +11,9 @@ const (
 	ModeDir  = "40000"
 )
 
+// UsualTreeSize is room for the entries of most trees, in a buffer on the stack.
+const UsualTreeSize = 20
+
 // A TreeEntry is a file or folder in a tree. It points into the tree's bytes.
 type TreeEntry struct {
 	Mode, Name []byte
@@ -48,6 +51,10 @@ func ReadTree(list []TreeEntry, source Source, id ID) ([]TreeEntry, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseTree(list, id, data)
+}
+
+func parseTree(list []TreeEntry, id ID, data []byte) ([]TreeEntry, error) {
 	for len(data) > 0 {
 		space, end := bytes.IndexByte(data, ' '), bytes.IndexByte(data, 0)
 		if space < 1 || end <= space+1 || len(data) <= end+len(id) {

@@ -21,8 +21,8 @@ const (
 	lockPatience = 10 * time.Second
 )
 
-// ErrUnsynced reports that a ref moved but may not stay moved after a power cut.
-var ErrUnsynced = errors.New("written, but not known to be on disk")
+// ErrUncertain reports a failure after the point at which a commit may have taken effect.
+var ErrUncertain = errors.New("the entries may or may not have been recorded")
 
 // A Writer changes a repository. The caller holds a lock that keeps out every
 // other Writer with the same Scratch, and Writers that differ in it never
@@ -59,14 +59,19 @@ func claimed(path string) bool {
 func (w Writer) locked(path string, change func() error) error {
 	lock := path + lockSuffix
 	err := w.claim(lock)
-	for start := time.Now(); errors.Is(err, fs.ErrExist); err = w.claim(lock) {
-		if time.Since(start) > lockPatience {
-			return fmt.Errorf("%s is held by another program; if no git command is running there, delete it", lock)
+	for start := time.Now(); err != nil; err = w.claim(lock) {
+		switch {
+		case time.Since(start) > lockPatience:
+			return fmt.Errorf("%s cannot be taken; if no git command is running there, delete it: %w", lock, err)
+		case errors.Is(err, fs.ErrExist):
+			time.Sleep(2 * time.Millisecond)
+		case errors.Is(err, fs.ErrNotExist): // The folder is new, or git pack-refs has removed it.
+			if err := w.Disk.MkdirAll(filepath.Dir(lock)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		default:
+			return err
 		}
-		time.Sleep(2 * time.Millisecond)
-	}
-	if err != nil {
-		return err
 	}
 	defer w.discard(lock)
 	return change()
@@ -124,7 +129,7 @@ func (w Writer) Commit(pack *PackBuilder, move Move, publish func() error) (err 
 	if err != nil {
 		return err
 	}
-	if err := w.stageRef(move.New); err != nil {
+	if err := w.stageRef(w.Scratch+".ref", move.New); err != nil {
 		return err
 	}
 	if err := w.Disk.Sync(staged...); err != nil {
@@ -138,9 +143,11 @@ func (w Writer) Commit(pack *PackBuilder, move Move, publish func() error) (err 
 		err = publish()
 	}
 	if err == nil {
-		err = w.installRef(move)
+		if err = w.installRef(move); err != nil && publish != nil && !errors.Is(err, ErrUncertain) {
+			err = fmt.Errorf("%w: %w", ErrUncertain, err)
+		}
 	}
-	if err != nil && !errors.Is(err, ErrUnsynced) {
+	if err != nil && !errors.Is(err, ErrUncertain) {
 		w.discard(path+".idx", path+".pack")
 	}
 	return err
@@ -148,17 +155,13 @@ func (w Writer) Commit(pack *PackBuilder, move Move, publish func() error) (err 
 
 // MoveRef moves a ref to a commit that is already on disk, durably.
 func (w Writer) MoveRef(move Move) error {
-	if err := w.stageRef(move.New); err != nil {
+	if err := w.stageRef(w.Scratch+".ref", move.New); err != nil {
 		return err
 	}
 	if err := w.Disk.Sync(w.Scratch + ".ref"); err != nil {
 		return err
 	}
 	return w.installRef(move)
-}
-
-func (w Writer) stageRef(id ID) error {
-	return w.Disk.Write(w.Scratch+".ref", disk.Bytes([]byte(id.String()+"\n")))
 }
 
 func (w Writer) installRef(move Move) error {
@@ -177,7 +180,7 @@ func (w Writer) installRef(move Move) error {
 		return err
 	}
 	if err := w.Disk.SyncDir(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("%w: %w", ErrUnsynced, err)
+		return fmt.Errorf("%w: %w", ErrUncertain, err)
 	}
 	return nil
 }

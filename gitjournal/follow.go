@@ -1,0 +1,266 @@
+package gitjournal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"oath/gitjournal/internal/gitdb"
+)
+
+const (
+	// incomingRefs keeps what a fetch brought reachable while it is verified.
+	incomingRefs = "refs/incoming/"
+	incomingRef  = incomingRefs + "journal"
+
+	// unbornBranch is HEAD while git needs a repository to fetch a first history into.
+	unbornBranch = "refs/heads/not-yet-fetched"
+
+	// These files hold the folder's remote, so that every process that opens it obeys it.
+	followFile = "follow"
+	originFile = "origin"
+
+	queryTimeout = 30 * time.Second
+	fetchTimeout = 30 * time.Minute
+)
+
+var (
+	// ErrReplica is returned by a write to a journal that follows another.
+	ErrReplica = errors.New("a replica is read-only")
+	// ErrRewritten reports a remote history that does not extend ours.
+	ErrRewritten = errors.New("history was rewritten")
+	// ErrRefused reports fetched entries that failed verification.
+	ErrRefused = errors.New("fetched entries were refused")
+)
+
+// Follow opens dir as a read replica of the journal at url, and first makes it
+// if there is none. Until Close it fetches every Options.Interval, verifies the
+// new entries, and only then moves its branch. If the remote is unreachable or
+// its history was rewritten, the replica keeps what it has and Health says why.
+func Follow(ctx context.Context, dir, url string, opts Options) (*Journal, error) {
+	if opts.Origin != "" {
+		return nil, errors.New("a journal cannot both follow a remote and write through an origin")
+	}
+	j, err := openOrMake(dir, opts, func(j *Journal, w gitdb.Writer) error {
+		found, err := j.bootstrap(ctx, w, remote(url))
+		if err == nil && !found {
+			err = fmt.Errorf("%s has no %s", remote(url), Branch)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return j.attach(ctx, followFile, url)
+}
+
+// attach makes url the folder's remote, catches up with it and starts to poll.
+// It closes j if it fails.
+func (j *Journal) attach(ctx context.Context, file, url string) (*Journal, error) {
+	if err := j.setRemote(ctx, file, url); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	j.ask(&j.pollChore)
+	return j, nil
+}
+
+func (j *Journal) setRemote(ctx context.Context, file, url string) error {
+	if j.ref != Branch {
+		return fmt.Errorf("%s is read at %s, and has no %s to move", j.dir, j.ref, Branch)
+	}
+	if _, err := os.Stat(url); err == nil { // Other processes have other working folders.
+		if url, err = filepath.Abs(url); err != nil {
+			return err
+		}
+	}
+	known, err := j.remote(file)
+	if err != nil {
+		return err
+	}
+	// A new remote must work. With a known one the journal is worth serving as it is, and polling reports why.
+	if err := j.sync(ctx, remote(url), file == followFile); known == remote(url) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return j.as(roleWrite, func(gitdb.Writer) error { return j.recordRemote(file, remote(url)) })
+}
+
+func (j *Journal) recordRemote(file string, r remote) error {
+	if err := j.privateDisk().Replace(j.ownPath(file), []byte(r+"\n")); err != nil {
+		return err
+	}
+	if file == originFile {
+		return j.disk.Remove(j.ownPath(followFile))
+	}
+	return j.disk.Remove(j.ownPath(originFile))
+}
+
+// remote returns the URL in one of the folder's files, or "".
+func (j *Journal) remote(file string) (remote, error) {
+	text, err := os.ReadFile(j.ownPath(file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return remote(strings.TrimSpace(string(text))), err
+}
+
+// bootstrap gives a new repository the remote's history, if it has one.
+func (j *Journal) bootstrap(ctx context.Context, w gitdb.Writer, from remote) (found bool, err error) {
+	if err := j.setHead(unbornBranch); err != nil {
+		return false, err
+	}
+	theirs, err := j.fetch(ctx, from)
+	if err != nil || theirs == nil {
+		return false, err
+	}
+	return true, j.adopt(ctx, w, from, nil, theirs)
+}
+
+func (j *Journal) poll() error {
+	if err := j.Sync(j.polling); j.polling.Err() == nil && !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// Sync brings a replica, or a writer with an origin, up to date now. For any
+// other journal it does nothing.
+func (j *Journal) Sync(ctx context.Context) error {
+	if err := j.enter(); err != nil {
+		return err
+	}
+	defer j.writes.Done()
+	from, err := j.remote(followFile)
+	isReplica := from != ""
+	if err == nil && !isReplica {
+		from, err = j.remote(originFile)
+	}
+	if err != nil || from == "" {
+		return err
+	}
+	return j.sync(ctx, from, isReplica)
+}
+
+func (j *Journal) sync(ctx context.Context, from remote, isReplica bool) error {
+	// Asking first, without the lock, keeps an idle poll out of the writers' way.
+	query, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	listing, err := j.talk(query, from, []string{"ls-remote", "--heads"}, Branch)
+	if err != nil {
+		return err
+	}
+	if id, err := j.tipID(); err != nil || strings.Contains(listing.stdout, id.String()+"\t"+Branch+"\n") {
+		return err
+	}
+	return j.as(roleWrite, func(w gitdb.Writer) error {
+		ours, err := j.Tip()
+		if err != nil {
+			return err
+		}
+		theirs, err := j.fetch(ctx, from)
+		if err != nil {
+			return err
+		}
+		if _, err := j.catchUp(ctx, w, from, ours, theirs); err != nil || theirs != nil && theirs.head.Seq >= ours.head.Seq {
+			return err
+		}
+		if isReplica {
+			return fmt.Errorf("%w: %s no longer reaches entry %d, which this replica holds", ErrRewritten, from, ours.head.Seq)
+		}
+		// The origin is new, or has lost entries that were acknowledged.
+		push, cancel := context.WithTimeout(ctx, fetchTimeout)
+		defer cancel()
+		_, err = j.push(push, from, ours.head.id())
+		return err
+	})
+}
+
+// fetch returns the remote's tip, unverified, or nil if it has no journal.
+func (j *Journal) fetch(ctx context.Context, from remote) (*Snapshot, error) {
+	// Only the holder of the write lock fetches, so this lock is a killed git's.
+	if err := j.disk.Remove(filepath.Join(j.gitDir, incomingRef+".lock")); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	options := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
+		"--negotiation-tip=refs/heads/*", "--negotiation-tip=" + incomingRefs + "*"}
+	output, err := j.talk(ctx, from, options, "+"+Branch+":"+incomingRef)
+	if err != nil && strings.Contains(output.stderr, "couldn't find remote ref") {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	id, err := gitdb.ReadRef(j.gitDir, incomingRef)
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := j.snapshot(j.reader, id)
+	if err != nil {
+		return nil, fmt.Errorf("%w: from %s: %v", ErrRefused, from, err)
+	}
+	return theirs, nil
+}
+
+// catchUp moves the branch to theirs if that is ahead of ours and sound. One of
+// the two must hold the other.
+func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from remote, ours, theirs *Snapshot) (moved bool, err error) {
+	if theirs == nil {
+		return false, nil
+	}
+	longer, shorter := theirs, ours
+	if theirs.head.Seq <= ours.head.Seq {
+		longer, shorter = ours, theirs
+	}
+	if held, err := longer.holds(shorter.head); err != nil {
+		return false, fmt.Errorf("%w: from %s: %v", ErrRefused, from, err)
+	} else if !held {
+		return false, fmt.Errorf("%w: %s and %s have different entries numbered %d", ErrRewritten, from, j.dir, shorter.head.Seq)
+	}
+	if longer == ours {
+		return false, nil
+	}
+	return true, j.adopt(ctx, w, from, ours, theirs)
+}
+
+// adopt verifies the entries after ours, which may be nil, and moves the branch to theirs.
+func (j *Journal) adopt(ctx context.Context, w gitdb.Writer, from remote, ours, theirs *Snapshot) error {
+	v := &verifier{journal: j, opts: VerifyOptions{Trust: j.opts.Trust}}
+	move := gitdb.Move{Ref: Branch, New: theirs.head.id()}
+	if ours != nil {
+		since := ours.head.Checkpoint()
+		v.opts.Since, move.Old = &since, ours.head.id()
+	}
+	if j.opts.Check != nil {
+		v.visit = func(step Step) {
+			if err := j.opts.Check(ctx, step); err != nil {
+				v.report(step.Entry.Seq, step.After.head.id(), faultCheck, "%v", err)
+			}
+		}
+	}
+	report, err := v.run(ctx, move.New)
+	if err != nil {
+		return err
+	}
+	if len(report.Findings) > 0 {
+		return fmt.Errorf("%w: from %s: %s (%d findings in all)", ErrRefused, from, report.Findings[0], len(report.Findings))
+	}
+	// git syncs the pack that it fetched, but not the folder.
+	if err := j.disk.SyncDir(filepath.Join(j.gitDir, "objects", "pack")); err != nil {
+		return err
+	}
+	if err := w.MoveRef(move); err != nil {
+		return err
+	}
+	j.advanced(theirs.head)
+	return nil
+}
+
+// faultCheck marks an entry that Options.Check refused.
+const faultCheck Fault = "check"

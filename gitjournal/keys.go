@@ -1,0 +1,140 @@
+package gitjournal
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"oath/gitjournal/internal/gitdb"
+)
+
+// fieldKey names the key that an entry admits or retires.
+const fieldKey = "Key"
+
+// AdmitKey lets another key sign entries, such as a second writer's.
+func (j *Journal) AdmitKey(ctx context.Context, key ed25519.PublicKey) error {
+	_, err := j.Append(ctx, func(tx *Tx) error { return tx.changeKey(KindAdmitKey, key) })
+	return err
+}
+
+// RetireKey stops a key from signing, for good. What it signed stays valid.
+// The last active key cannot be retired.
+func (j *Journal) RetireKey(ctx context.Context, key ed25519.PublicKey) error {
+	_, err := j.Append(ctx, func(tx *Tx) error { return tx.changeKey(KindRetireKey, key) })
+	return err
+}
+
+func (tx *Tx) changeKey(kind string, key ed25519.PublicKey) error {
+	ring, err := tx.tip.keyring()
+	if err != nil {
+		return err
+	}
+	if ring, err = ring.change(kind, key); err != nil {
+		return err
+	}
+	verb := "Admit"
+	if kind == KindRetireKey {
+		verb = "Retire"
+	}
+	draft := keyDraft(kind, fmt.Sprintf("%s store key %.8x", verb, key), ring)
+	draft.Fields = []Field{{fieldKey, hex.EncodeToString(key)}}
+	return tx.add(draft)
+}
+
+// RotateKey replaces this writer's key with a new one, and returns it. The old
+// key admits the new, and the new retires the old, in one commit to disk. A
+// crash at any point leaves a key that can sign. Other processes that use the
+// same key file switch by themselves.
+func (j *Journal) RotateKey(ctx context.Context) (fresh ed25519.PublicKey, err error) {
+	if err := j.writable(); err != nil {
+		return nil, err
+	}
+	err = j.as(roleRotate, func(gitdb.Writer) error {
+		if err := j.finishRotation(); err != nil {
+			return err
+		}
+		_, err := j.Append(ctx, func(tx *Tx) error {
+			next, err := j.readOrMakeKey(j.opts.KeyFile + nextKeySuffix)
+			if err != nil {
+				return err
+			}
+			fresh = publicKey(next)
+			if err := tx.changeKey(KindAdmitKey, fresh); err != nil {
+				return err
+			}
+			old := publicKey(tx.key)
+			tx.key = next
+			return tx.changeKey(KindRetireKey, old)
+		})
+		if err != nil {
+			return err
+		}
+		return j.finishRotation()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return fresh, nil
+}
+
+// finishRotation puts the next key in the old one's place, if it was admitted.
+func (j *Journal) finishRotation() error {
+	return j.as(roleWrite, func(gitdb.Writer) error {
+		path := j.opts.KeyFile + nextKeySuffix
+		next, err := readKey(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		ring, err := j.keyring()
+		if err != nil || ring.index(publicKey(next)) < 0 {
+			return err
+		}
+		// The old key must outlive any chance that the branch falls back to it.
+		if err := j.disk.SyncDir(filepath.Dir(filepath.Join(j.gitDir, Branch))); err != nil {
+			return err
+		}
+		if err := j.disk.Rename(path, j.opts.KeyFile); err != nil {
+			return err
+		}
+		return j.disk.SyncDir(filepath.Dir(path))
+	})
+}
+
+func (j *Journal) keyring() (keyring, error) {
+	tip, err := j.Tip()
+	if err != nil {
+		return nil, err
+	}
+	return tip.keyring()
+}
+
+// Signers returns the allowed_signers file with which git verify-commit accepts
+// every entry. It lists retired keys too; only Verify knows when each could sign.
+func (j *Journal) Signers() (string, error) {
+	tip, err := j.Tip()
+	if err != nil {
+		return "", err
+	}
+	ring, err := tip.keyring()
+	if err != nil {
+		return "", err
+	}
+	var lines strings.Builder
+	for _, storeKey := range ring {
+		key, err := ssh.NewPublicKey(storeKey.Key)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&lines, "%s namespaces=%q %s", tip.head.email(), gitNamespace, ssh.MarshalAuthorizedKey(key))
+	}
+	return lines.String(), nil
+}

@@ -1,0 +1,68 @@
+package gitjournal
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"oath/gitjournal/internal/disk"
+	"oath/gitjournal/internal/gitdb"
+)
+
+const (
+	nameRefPrefix = "refs/oath/"
+
+	// Loose name refs are packed whenever the journal passes a multiple of this.
+	packRefsEvery = 256
+)
+
+// updateNameRefs replays the entries after the watermark onto the name refs.
+// The watermark moves last, so a crash only means that they are replayed again.
+func (j *Journal) updateNameRefs() error {
+	return j.as(roleRefs, func(w gitdb.Writer) error {
+		tip, path := j.durable.Load(), j.ownPath("refs.watermark")
+		mark := j.readWatermark(path)
+		if tip.head.Seq <= mark {
+			return nil
+		}
+		refs := map[string]gitdb.ID{}
+		for s := tip; s.head.Seq > mark; {
+			if name := nameRefPrefix + s.head.Ref; s.head.Ref != "" && refs[name].IsZero() {
+				refs[name] = s.head.id()
+			}
+			var err error
+			if s, err = s.Parent(); err != nil {
+				return err
+			}
+		}
+		if err := w.SetRefs(nameRefPrefix, refs, tip.head.Seq/packRefsEvery > mark/packRefsEvery); err != nil {
+			return err
+		}
+		if err := j.disk.Write(path+".tmp", disk.Bytes(fmt.Appendln(nil, tip.head.Commit))); err != nil {
+			return err
+		}
+		return j.disk.Rename(path+".tmp", path)
+	})
+}
+
+// readWatermark returns the last entry that the name refs reflect. It is 0,
+// which replays everything, unless the file names a commit on the branch.
+func (j *Journal) readWatermark(path string) uint64 {
+	text, _ := os.ReadFile(path)
+	id, err := ParseCommitID(strings.TrimSpace(string(text)))
+	if err != nil {
+		return 0
+	}
+	marked, err := j.snapshot(j.reader, gitdb.ID(id))
+	if err != nil {
+		return 0
+	}
+	tip, err := j.Tip()
+	if err != nil {
+		return 0
+	}
+	if held, err := tip.holds(marked.head); err != nil || !held {
+		return 0
+	}
+	return marked.head.Seq
+}

@@ -1,0 +1,165 @@
+package gitjournal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"oath/gitjournal/internal/gitdb"
+)
+
+const (
+	// originTimeout bounds one commit through an origin, lost races included.
+	originTimeout = 2 * time.Minute
+	pushTimeout   = 45 * time.Second
+	pushAttempts  = 3
+
+	// A loser must fetch before it can push, so a busy winner would always win.
+	// After this many pushes a writer leaves a gap of a few pushes' time.
+	winsBeforeGap = 8
+	gapInPushes   = 4
+)
+
+// errLostRace means that another writer's entry took the place of ours.
+var errLostRace = errors.New("another writer got to the origin first")
+
+// turnTaking belongs to the holder of the write lock.
+type turnTaking struct {
+	wins      int
+	notBefore time.Time
+}
+
+func (t *turnTaking) won(took time.Duration) {
+	if t.wins++; t.wins%winsBeforeGap == 0 {
+		t.notBefore = time.Now().Add(gapInPushes * min(took, time.Second))
+	}
+}
+
+// startThroughOrigin joins the journal at the origin, or starts one there.
+func (j *Journal) startThroughOrigin(w gitdb.Writer) error {
+	origin := remote(j.opts.Origin)
+	for {
+		found, err := j.bootstrap(j.life, w, origin)
+		if err == nil && found {
+			_, err = j.ensureKey() // So that there is a key to admit.
+			return err
+		} else if err != nil {
+			return err
+		}
+		err = j.writeGenesis(w, func(ours *Snapshot) error {
+			ctx, cancel := context.WithTimeout(j.life, originTimeout)
+			defer cancel()
+			_, err := j.publish(ctx, origin, ours)
+			return err
+		})
+		if !errors.Is(err, errLostRace) {
+			return err
+		}
+	}
+}
+
+// commitThroughOrigin runs a batch until the origin takes it. A batch that adds
+// nothing also counts only if it saw the origin's tip.
+func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin remote, batch []*request) error {
+	time.Sleep(time.Until(j.turns.notBefore))
+	ctx, cancel := context.WithTimeout(context.Background(), originTimeout)
+	defer cancel()
+	for current := false; ; current = true {
+		var theirs *Snapshot
+		added, err := j.commitOnce(w, batch, func(ours *Snapshot) (err error) {
+			theirs, err = j.publish(ctx, origin, ours)
+			return err
+		})
+		if !errors.Is(err, errLostRace) {
+			if err != nil || added || current {
+				return err
+			}
+			if theirs, err = j.fetch(ctx, origin); err != nil {
+				return err
+			}
+		}
+		ours, err := j.Tip()
+		if err != nil {
+			return err
+		}
+		if moved, err := j.catchUp(ctx, w, origin, ours, theirs); err != nil || !moved && !added {
+			return err
+		}
+	}
+}
+
+// publish makes ours the origin's tip, or returns errLostRace with the tip that
+// is there instead. When a push fails, the origin's history says whether it
+// landed; if that still ends before ours, pushing the same commit again is safe.
+func (j *Journal) publish(ctx context.Context, origin remote, ours *Snapshot) (*Snapshot, error) {
+	var inDoubt bool
+	var failure error
+	for range pushAttempts {
+		start := time.Now()
+		push, cancel := context.WithTimeout(ctx, pushTimeout)
+		mayHaveLanded, pushErr := j.push(push, origin, ours.head.id())
+		cancel()
+		if pushErr == nil {
+			j.turns.won(time.Since(start))
+			return nil, nil
+		}
+		inDoubt, failure = inDoubt || mayHaveLanded, pushErr
+
+		theirs, err := j.fetch(ctx, origin)
+		if errors.Is(err, ErrRefused) {
+			failure = err
+		}
+		if err != nil || theirs == nil {
+			continue
+		}
+		landed, err := theirs.holds(ours.head)
+		if landed {
+			return nil, nil
+		}
+		var stillOpen bool
+		if err == nil {
+			stillOpen, err = ours.holds(theirs.head)
+		}
+		if err != nil {
+			failure = err
+		} else if !stillOpen {
+			return theirs, errLostRace
+		}
+	}
+	if inDoubt {
+		return nil, fmt.Errorf("%w: %w", ErrUncertain, failure)
+	}
+	return nil, failure
+}
+
+// push fast-forwards the remote's branch. If it fails, mayHaveLanded says that
+// the pack was sent and no refusal came back.
+func (j *Journal) push(ctx context.Context, to remote, id gitdb.ID) (mayHaveLanded bool, err error) {
+	options := []string{"push", "--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"}
+	output, err := j.talk(ctx, to, options, id.String()+":"+Branch)
+	return strings.Contains(output.stderr, progressMark) && !strings.Contains(output.stdout, "rejected]"), err
+}
+
+// closingGrace is how long Close waits for the mirror to take the last entries.
+const closingGrace = 5 * time.Second
+
+func (j *Journal) pushMirror() error {
+	// Under the lock, the tip is one that its writer has finished syncing.
+	var tip gitdb.ID
+	err := j.as(roleWrite, func(gitdb.Writer) (err error) {
+		tip, err = j.tipID()
+		return err
+	})
+	if err != nil || tip == j.mirrored {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(j.grace, fetchTimeout)
+	defer cancel()
+	if _, err := j.push(ctx, remote(j.opts.Mirror), tip); err != nil {
+		return err
+	}
+	j.mirrored = tip
+	return nil
+}
