@@ -7,55 +7,6 @@ import (
 	"oath/store/lang/core"
 )
 
-// Code is a compiled term. Its free variables are its first registers.
-type Code struct {
-	instrs    []instr
-	arms      []int32 // where each arm of each match starts
-	trail     []int32 // the depth of every unit of fuel, in the order of instrs
-	registers int
-	closed    *core.Lam // the source of a lambda that captures nothing
-}
-
-type opcode uint8
-
-// In these comments a, b and dst are registers. A negative b stands for k.
-const (
-	opConst   opcode = iota // dst = k
-	opMove                  // dst = a
-	opLoad                  // dst = field number b of a
-	opProject               // dst = the field of a that has the one name in k
-	opBuild                 // dst = form k with the b fields from a on
-	opJump                  // go to instruction b
-	opUnless                // go to instruction b unless a
-	opMatch                 // go to arms[b + the constructor of a]
-	opCall                  // dst = callee of the b arguments from a on
-	opApply                 // dst = the function a of the argument a+1
-	opReturn                // return a
-	opAdd                   // dst = a + b, and so on
-	opSub
-	opMul
-	opDivide // prim says which of / and %
-	opEq
-	opLess
-	opLessEq
-	opAnd
-	opOr
-	opNot
-	opPrim // dst = prim of a and b
-)
-
-type instr struct {
-	op        opcode
-	prim      core.Op
-	tail      bool  // a call whose value is returned at once
-	fuel      int32 // paid before the instruction acts
-	reach     int32 // the deepest node that this fuel pays for; the root is 1
-	depth     int32 // how far below this code's root a callee's root lies
-	dst, a, b int32
-	k         Value
-	callee    *Function
-}
-
 // place says where a variable is: in a register, or in a field of its value.
 type place struct{ register, field int32 }
 
@@ -65,21 +16,32 @@ const (
 	constant = -1 // as the operand b
 )
 
-// compiler translates one lambda, or one function's body.
+// maxCaptures bounds the variables that the lambdas of one term capture in all,
+// which can be the product of its size and its nesting.
+const maxCaptures = 1 << 17
+
+// unit is the state of compiling one term with all the lambdas in it.
+type unit struct {
+	program     *Program
+	self        *Function
+	site        Site // of the last primitive
+	allCaptures int
+	err         error
+}
+
+// compiler translates one lambda, or the term around them all.
 type compiler struct {
-	program *Program
-	self    *Function
-	code    *Code
-	scope   []place // the last is Var 0
-	paid    int     // how much of code.trail the instructions so far pay for
-	err     error
+	*unit
+	code  *Code
+	scope []place // the last is Var 0
+	paid  int     // how much of code.trail the instructions so far pay for
 
 	captures []int // the variables of the enclosing scope, as its indices
 	captured map[int]int32
 }
 
-func compile(p *Program, self *Function, vars int, t core.Term) (*Code, error) {
-	c := newCompiler(p, self, vars)
+func compile(u *unit, vars int, t core.Term) (*Code, error) {
+	c := newCompiler(u, vars)
 	for i := range vars {
 		c.scope = append(c.scope, place{int32(i), whole})
 	}
@@ -90,9 +52,9 @@ func compile(p *Program, self *Function, vars int, t core.Term) (*Code, error) {
 	return c.code, c.err
 }
 
-func newCompiler(p *Program, self *Function, registers int) *compiler {
+func newCompiler(u *unit, registers int) *compiler {
 	code := &Code{instrs: make([]instr, 0, 8), trail: make([]int32, 0, 32), registers: registers}
-	return &compiler{program: p, self: self, code: code}
+	return &compiler{unit: u, code: code}
 }
 
 // tick records that a tree walker would spend one unit of fuel at that depth.
@@ -228,10 +190,13 @@ func (c *compiler) read(index int) instr {
 }
 
 func (c *compiler) lambda(t *core.Lam, dst, free int32) {
-	inner := newCompiler(c.program, c.self, 2)
+	inner := newCompiler(c.unit, 2)
 	inner.scope = []place{{1, whole}}
 	inner.term(t.Body, 1, returned, 2)
-	c.fail(inner.err)
+	if c.allCaptures += len(inner.captures); c.allCaptures > maxCaptures {
+		c.yield(instr{op: opGiveUp}, dst, free)
+		return
+	}
 	closure := Value{p: &object{class: inner.code}}
 	if len(inner.captures) == 0 {
 		inner.code.closed = t
@@ -319,6 +284,8 @@ func (c *compiler) primitive(t *core.Prim, depth, dst, free int32) {
 			in.b = c.operand(t.Args[1], depth+1, &scratch)
 		}
 	}
+	c.site++
+	in.site = c.site
 	c.yield(in, dst, free)
 }
 

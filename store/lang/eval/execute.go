@@ -34,7 +34,9 @@ func (m *Machine) execute(code *Code) (Value, error) {
 		case opBuild:
 			v, fields := m.Build(Form{in.k}, int(in.b))
 			copy(fields, regs[in.a:])
-			regs[in.dst], err = v, m.spend(len(fields))
+			regs[in.dst], err = v, m.spend(4*max(len(fields)-4, 0)) // captures cost no fuel
+		case opGiveUp:
+			err = ErrWork
 		case opProject:
 			record := regs[in.a].p
 			i := slices.Index(record.class.(*recordClass).names, in.k.p.class.(*recordClass).names[0])
@@ -207,10 +209,8 @@ func (m *Machine) prepareCall(at *cursor, in *instr) (err error) {
 	}
 	at.pc--
 	m.fuel += int64(in.fuel)
-	if in.tail {
-		return m.reserve(at.base + code.registers)
-	}
-	return m.reserve(at.base + int(in.a) + code.registers)
+	m.reserve(at.base + int(in.a) + code.registers)
+	return nil
 }
 
 // exhausted replays the last instruction's fuel unit by unit, to tell which of

@@ -14,7 +14,6 @@ const (
 
 	workPerFuel = 16      // a unit of work takes about as long as a unit of fuel
 	maxBits     = 1 << 20 // of an integer, a numerator or a denominator
-	maxStack    = 1 << 22 // registers of the calls in progress
 )
 
 // Machine evaluates one term at a time. It is not safe for concurrent use.
@@ -65,9 +64,7 @@ func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
 	fuel = min(fuel, MaxFuel)
 	m.fuel, m.work = fuel, fuel*workPerFuel
 	m.frames, m.comparisons = m.frames[:0], m.comparisons[:0]
-	if err := m.reserve(code.registers); err != nil {
-		return Value{}, err
-	}
+	m.reserve(code.registers)
 	copy(m.stack, args)
 	v, err := m.execute(code)
 	m.fuelUsed = fuel - max(m.fuel, 0)
@@ -117,18 +114,14 @@ func (m *Machine) spend(work int) error {
 	return nil
 }
 
-// reserve makes the stack at least n registers long.
-func (m *Machine) reserve(n int) error {
-	if n <= len(m.stack) {
-		return nil
+// reserve makes the stack at least n registers long. Fuel bounds it, as each
+// register of a waiting call holds a value that took fuel to compute.
+func (m *Machine) reserve(n int) {
+	if n > len(m.stack) {
+		grown := make([]Value, growth(n))
+		copy(grown, m.stack)
+		m.stack = grown
 	}
-	if n > maxStack {
-		return ErrStack
-	}
-	grown := make([]Value, min(growth(n), maxStack))
-	copy(grown, m.stack)
-	m.stack = grown
-	return nil
 }
 
 // growth returns the size for a stack that needs n. Recursion is nearly always
@@ -184,8 +177,9 @@ type Comparison struct {
 	Left, Right Value
 }
 
-// Site identifies the primitive, in some Code, that made a Comparison.
-type Site struct{ in *instr }
+// Site tells apart the primitives of a program, all but certainly. It follows
+// from their place in the source, and not from what a Program has cached.
+type Site uint32
 
 const maxComparisons = 96
 
@@ -197,6 +191,6 @@ func (m *Machine) Comparisons() []Comparison { return m.comparisons }
 
 func (m *Machine) note(in *instr, left, right Value) {
 	if m.watching && in != nil && len(m.comparisons) < maxComparisons {
-		m.comparisons = append(m.comparisons, Comparison{Site{in}, left, right})
+		m.comparisons = append(m.comparisons, Comparison{in.site, left, right})
 	}
 }

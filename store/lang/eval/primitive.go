@@ -81,7 +81,7 @@ func (m *Machine) equal(site *instr, x, y Value) (bool, error) {
 }
 
 func (m *Machine) equalScalars(x, y Value) (bool, error) {
-	if x.p == y.p || !x.boxed() || !y.boxed() {
+	if !x.boxed() || !y.boxed() {
 		return x == y, nil
 	}
 	if err := m.spend(x.words()); err != nil {

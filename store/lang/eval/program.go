@@ -18,6 +18,7 @@ package eval
 
 import (
 	"context"
+	"encoding/binary"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -75,6 +76,7 @@ func (p *Program) Function(h core.Hash) (*Function, error) {
 		return nil, err
 	}
 	f := p.Compile(def)
+	f.sites = Site(binary.BigEndian.Uint32(h[:]))
 	p.cache.Add(h, f)
 	return f, nil
 }
@@ -82,13 +84,13 @@ func (p *Program) Function(h core.Hash) (*Function, error) {
 // Compile prepares f, which need not be in the Source, to be called.
 func (p *Program) Compile(f *core.Func) *Function {
 	params, _ := f.Params()
-	return &Function{program: p, def: f, arity: len(params)}
+	return &Function{program: p, def: f, arity: len(params), sites: 1 << 31}
 }
 
 // Code compiles a term that has the given number of free variables. Self in it
 // means self, which may be nil if there is none.
 func (p *Program) Code(self *Function, vars int, t core.Term) (*Code, error) {
-	return compile(p, self, vars, t)
+	return compile(&unit{program: p, self: self}, vars, t)
 }
 
 // Eval returns the value of a closed term, within MaxFuel.
@@ -106,7 +108,8 @@ func (p *Program) Eval(ctx context.Context, t core.Term) (Value, error) {
 type Function struct {
 	program *Program
 	def     *core.Func
-	arity   int // leading lambdas
+	arity   int  // leading lambdas
+	sites   Site // the first of its own
 
 	saturated atomic.Pointer[Code] // the body under those lambdas
 	curried   atomic.Pointer[Code] // the whole body, for use as a value
@@ -132,7 +135,7 @@ func (f *Function) compileOnce(slot *atomic.Pointer[Code], vars int, body core.T
 	if code := slot.Load(); code != nil {
 		return code, nil
 	}
-	code, err := compile(f.program, f, vars, body)
+	code, err := compile(&unit{program: f.program, self: f, site: f.sites}, vars, body)
 	if err != nil {
 		return nil, err
 	}

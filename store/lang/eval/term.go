@@ -2,6 +2,7 @@ package eval
 
 import (
 	"errors"
+	"slices"
 
 	"oath/store/lang/core"
 )
@@ -14,15 +15,16 @@ const maxTermNodes = 1 << 17
 // Term returns a closed term whose value is v, which has the type t.
 // Program.Eval is its inverse.
 func Term(v Value, t core.Type, src core.Source) (core.Term, error) {
-	q := quoter{src: src}
+	q := quoter{src: src, fields: map[ctorAt][]core.Type{}}
 	term := q.term(v, t)
 	return term, q.err
 }
 
 type quoter struct {
-	src   core.Source
-	nodes int
-	err   error
+	src    core.Source
+	fields map[ctorAt][]core.Type
+	nodes  int
+	err    error
 }
 
 func (q *quoter) term(v Value, t core.Type) core.Term {
@@ -34,17 +36,39 @@ func (q *quoter) term(v Value, t core.Type) core.Term {
 	}
 	switch t := t.(type) {
 	case *core.DataType:
-		var data *core.Data
-		if data, q.err = core.Load[*core.Data](q.src, t.Hash); q.err != nil {
-			return nil
-		}
-		return &core.Ctor{Data: t.Hash, Index: v.Ctor(), TypeArgs: t.Args, Args: q.terms(v, data.Fields(t, v.Ctor()))}
+		return &core.Ctor{Data: t.Hash, Index: v.Ctor(), TypeArgs: t.Args, Args: q.terms(v, q.fieldTypes(ctorAt{t, v.Ctor()}))}
 	case *core.RecordType:
 		return &core.Record{Names: t.Names, Values: q.terms(v, t.Types)}
 	case *core.FunType:
 		return q.function(v, t)
 	}
 	return q.scalar(v)
+}
+
+// ctorAt is a constructor of a datatype at some type arguments.
+type ctorAt struct {
+	typ   *core.DataType
+	index int
+}
+
+// fieldTypes works out the field types once for all the cells of a list.
+func (q *quoter) fieldTypes(c ctorAt) []core.Type {
+	if types, ok := q.fields[c]; ok {
+		return types
+	}
+	data, err := core.Load[*core.Data](q.src, c.typ.Hash)
+	if err != nil {
+		q.err = err
+		return nil
+	}
+	types := data.Fields(c.typ, c.index)
+	for i, t := range types {
+		if same, ok := t.(*core.DataType); ok && same.Hash == c.typ.Hash && slices.Equal(same.Args, c.typ.Args) {
+			types[i] = c.typ
+		}
+	}
+	q.fields[c] = types
+	return types
 }
 
 func (q *quoter) scalar(v Value) core.Term {

@@ -105,7 +105,7 @@ type constantFinder struct {
 // constants returns a few closed terms of type t, plainest first. A type
 // variable has none.
 func (f *constantFinder) constants(t core.Type, depth int) []constant {
-	if f.steps++; f.steps > maxConstantSteps || depth == 0 {
+	if depth == 0 || !f.afford(t) {
 		return nil
 	}
 	var all []constant
@@ -130,6 +130,13 @@ func (f *constantFinder) constants(t core.Type, depth int) []constant {
 		}
 	}
 	return all
+}
+
+// afford takes a step for each part of t. Substitution can make a type
+// exponentially large, and a constant has to spell it out.
+func (f *constantFinder) afford(t core.Type) bool {
+	f.steps++
+	return f.steps <= maxConstantSteps && !slices.ContainsFunc(core.TypeParts(t), func(part core.Type) bool { return !f.afford(part) })
 }
 
 // plainest returns the constant with the fewest parts for each of some types.

@@ -45,7 +45,7 @@ type Mutant struct {
 
 // Building a mutant copies, hashes, typechecks and compiles it, which costs
 // about this much a byte, in the units of eval.Machine.Cost.
-const byteCost = 16
+const byteCost = 8
 
 // limits bound one run.
 type limits struct {

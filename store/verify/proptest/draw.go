@@ -13,6 +13,7 @@ const (
 	shortList     = 12 // longer lists are drawn only now and then
 	maxDrawnNodes = 6000
 	maxDrawnDepth = 64
+	drawCost      = 12 // of each value, on top of nodeCost
 	maxRecalled   = 16
 )
 
@@ -40,6 +41,7 @@ type drawing struct {
 	long    bool // one list of this input may be long
 	earlier []drawn
 	items   []eval.Value // of the lists being drawn, outermost first
+	spliced []eval.Value
 
 	widest, longest   int // bits of a number, and items of a list, in this input
 	maxBits, maxItems int
@@ -69,6 +71,7 @@ func (e *explorer) drawInput(c int) []eval.Value {
 	for i, s := range g.binders {
 		g.input[i] = e.draw(s, 2+g.below(shortList), 0)
 	}
+	g.cost += drawCost * int64(g.nodes)
 	input, _ := g.finish() // an input that cannot be built is passed over
 	e.stop(g.broken)
 	return input
@@ -95,7 +98,7 @@ func (e *explorer) draw(s *shape, size, depth int) eval.Value {
 		v = g.function(s, func(part *shape) eval.Value { return e.draw(part, size/2, depth+1) })
 	case s.kind == eval.KindRecord:
 		v = e.drawFields(s.form, s.parts, size, depth)
-	case s.cons >= 0:
+	case s.isList():
 		v = e.list(s, size, depth)
 	default:
 		v = e.data(s, size, depth)
@@ -146,34 +149,34 @@ func (e *explorer) drawFields(form eval.Form, shapes []*shape, size, depth int) 
 // without being huge.
 func (e *explorer) data(s *shape, size, depth int) eval.Value {
 	g := e.gen
-	if len(s.ctors) == 0 {
+	if len(s.forms) == 0 {
 		g.err = Ungenerable("a datatype has no constructor")
 		return eval.Value{}
 	}
-	index := g.below(len(s.ctors))
+	index := g.below(len(s.forms))
 	if size <= 0 && len(s.base) > 0 {
 		index = pick(&g.random, s.base)
 	}
-	for retries := min(size, 4); retries > 0 && len(s.base) < len(s.ctors) && slices.Contains(s.base, index); retries-- {
-		index = g.below(len(s.ctors))
+	for retries := min(size, 4); retries > 0 && len(s.base) < len(s.forms) && slices.Contains(s.base, index); retries-- {
+		index = g.below(len(s.forms))
 	}
-	c := g.ctor(s, index)
-	v, fields := e.machine.Build(c.form, len(c.fields))
+	shapes := g.ctorFields(s, index)
+	v, fields := e.machine.Build(s.forms[index], len(shapes))
 	recursive := 0
-	for _, field := range c.fields {
+	for _, field := range shapes {
 		if field == s {
 			recursive++
 		}
 	}
 	for i, left := 0, max(size-1, 0); i < len(fields); i++ {
 		share := size - 1
-		if c.fields[i] == s {
+		if shapes[i] == s {
 			if share, recursive = left, recursive-1; recursive > 0 {
 				share = g.below(left + 1)
 			}
 			left -= share
 		}
-		fields[i] = e.draw(c.fields[i], share, depth+1)
+		fields[i] = e.draw(shapes[i], share, depth+1)
 	}
 	return v
 }
@@ -198,10 +201,9 @@ func (e *explorer) length(size int) int {
 }
 
 // list draws items and then may arrange them: all equal, sorted, mirrored, or
-// around a list from the code or from this input.
+// around lists from the code or from this input.
 func (e *explorer) list(s *shape, size, depth int) eval.Value {
-	g, cons := e.gen, e.gen.ctor(s, s.cons)
-	item, start := cons.fields[0], len(e.items)
+	g, item, start := e.gen, e.gen.ctorFields(s, s.cons)[0], len(e.items)
 	alphabet := ""
 	if item == intShape && (s.isText() && g.below(4) != 0 || g.below(12) == 0) {
 		alphabet = pick(&g.random, alphabets[:])
@@ -218,9 +220,9 @@ func (e *explorer) list(s *shape, size, depth int) eval.Value {
 	if g.err == nil {
 		e.arrange(s, item, start)
 	}
-	list := s.ctors[1-s.cons].form.With()
+	list := s.empty()
 	for _, v := range slices.Backward(e.items[start:]) {
-		cell, fields := e.machine.Build(cons.form, 2)
+		cell, fields := e.machine.Build(s.forms[s.cons], 2)
 		fields[0], fields[1], list = v, list, cell
 	}
 	e.items = e.items[:start]
@@ -241,17 +243,28 @@ func (e *explorer) arrange(s, item *shape, start int) {
 	case choice <= 3 && item == intShape:
 		slices.SortStableFunc(items, func(a, b eval.Value) int { return e.sign(a, b) * (5 - 2*choice) })
 	case choice >= 9:
-		other, ok := e.known(s)
-		if !ok {
-			return
+		e.items = e.items[:start+g.below(len(items)+1)]
+		for range choice - 8 {
+			e.splice(s, start)
 		}
-		var inner []eval.Value
-		for ; len(other.Fields()) > 0 && g.grow(maxDrawnNodes); other = other.Fields()[1] {
-			inner = append(inner, other.Fields()[0])
-		}
-		kept := g.below(len(items) + 1)
-		e.items = slices.Insert(e.items[:start+kept], start+pick(&g.random, []int{0, kept, kept / 2}), inner...)
 	}
+}
+
+// splice puts a known list at the start, middle or end of the one being drawn.
+func (e *explorer) splice(s *shape, start int) {
+	if other, ok := e.known(s); ok {
+		e.spliced = appendItems(e.spliced[:0], other)
+		if e.gen.nodes += len(e.spliced); e.gen.grow(maxDrawnNodes) {
+			e.items = slices.Insert(e.items, start+(len(e.items)-start)*e.gen.below(3)/2, e.spliced...)
+		}
+	}
+}
+
+func appendItems(items []eval.Value, list eval.Value) []eval.Value {
+	for ; len(list.Fields()) > 0; list = list.Fields()[1] {
+		items = append(items, list.Fields()[0])
+	}
+	return items
 }
 
 var alphabets = [...]string{

@@ -36,11 +36,12 @@ type explorer struct {
 // secondPass returns a failing input and its verdict, if it finds one.
 func (t *tester) secondPass() ([]eval.Value, verdict) {
 	e := &explorer{tester: t}
-	e.maxBits, e.maxItems = maxSeedBits, maxLength
+	e.maxBits, e.maxItems, e.wanted = maxSeedBits, maxLength, drawnPerPath
 	e.prepare()
 	effort := min(1+e.pool.notable, maxEffort)
 	allowance := int64(effort)*costPerEffort + min(t.cost, maxInheritedCost)
 	e.fuel, e.allowance = allowance/8, allowance
+	t.settle()
 	t.gen.random = random(t.caseSeed(Cases))
 
 	t.machine.Watch(true)
@@ -72,6 +73,7 @@ func (e *explorer) prepare() {
 	for _, s := range e.gen.binders {
 		e.survey(s, seen)
 	}
+	e.gen.cost += nodeCost * int64(all.nodes+body.nodes)
 	e.fillPool(all.numbers)
 	for _, constant := range slices.Concat(all.constants, body.constants) {
 		e.addConstant(constant)
@@ -93,8 +95,8 @@ func (e *explorer) survey(s *shape, seen map[*shape]bool) {
 	for _, part := range s.parts {
 		e.survey(part, seen)
 	}
-	for i := range s.ctors {
-		for _, field := range e.gen.ctor(s, i).fields {
+	for i := 0; s.kind == eval.KindData && i < len(s.forms) && e.gen.shaped < maxShaped; i++ {
+		for _, field := range e.gen.ctorFields(s, i) {
 			e.survey(field, seen)
 		}
 	}
@@ -136,9 +138,8 @@ func (e *explorer) attempt(input []eval.Value) bool {
 	e.allowance -= min(e.cost-before, e.fuel)
 	switch v.outcome {
 	case Falsified:
-		if own, ok := e.gen.clone(input); ok {
-			e.found, e.failure = own, v
-		}
+		e.found, _ = e.gen.clone(input, maxNodes) // a partial copy will do, as the search ends here
+		e.failure = v
 	case Passed:
 		e.remember(input)
 	}
@@ -150,7 +151,7 @@ func (e *explorer) attempt(input []eval.Value) bool {
 func (e *explorer) tryDrawn(c int) {
 	input := e.drawInput(c)
 	if input == nil {
-		e.allowance -= nodeCost * int64(e.gen.nodes)
+		e.allowance -= drawCost * int64(e.gen.nodes)
 		return
 	}
 	if e.attempt(input) {

@@ -36,12 +36,14 @@ func pick[T any](r *random, items []T) T { return items[r.below(len(items))] }
 
 // Generator builds inputs for some binders. It is not safe for concurrent use.
 type Generator struct {
-	src     core.Source
-	machine *eval.Machine
-	binders []*shape
-	shapes  map[string]*shape
-	broken  error // of the Source
-	cost    int64
+	src       core.Source
+	machine   *eval.Machine
+	binders   []*shape
+	shapes    map[string]*shape
+	datatypes map[core.Hash]*datatype
+	shaped    int
+	broken    error // of the Source
+	cost      int64
 
 	random
 	input []eval.Value
@@ -82,7 +84,7 @@ func (g *Generator) finish() ([]eval.Value, error) {
 
 // grow counts one more value, and reports whether the input can go on.
 func (g *Generator) grow(limit int) bool {
-	if g.nodes++; g.nodes > limit && g.err == nil {
+	if g.nodes++; (g.nodes > limit || g.shaped > maxShaped) && g.err == nil {
 		g.err = Ungenerable("it would be too large")
 	}
 	return g.err == nil
@@ -108,16 +110,15 @@ func (g *Generator) value(s *shape, size int) eval.Value {
 	}
 	index := 0
 	switch {
-	case size > 0 && len(s.ctors) > 0:
-		index = g.below(len(s.ctors))
+	case size > 0 && len(s.forms) > 0:
+		index = g.below(len(s.forms))
 	case len(s.base) > 0:
 		index = pick(&g.random, s.base)
 	default:
 		g.err = Ungenerable("every constructor of the datatype " + s.hash.Short() + " holds that datatype")
 		return eval.Value{}
 	}
-	c := g.ctor(s, index)
-	return g.build(c.form, c.fields, size-1)
+	return g.build(s.forms[index], g.ctorFields(s, index), size-1)
 }
 
 func (g *Generator) build(form eval.Form, shapes []*shape, size int) eval.Value {

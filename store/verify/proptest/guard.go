@@ -44,10 +44,7 @@ func reachesClaim(t core.Term) (reaches core.Term, guarded bool) {
 		}
 		return core.WithChildren(t, kids), guarded
 	case *core.Prim:
-		if t.Op != core.OpOr {
-			break
-		}
-		if not, ok := t.Args[0].(*core.Prim); ok && not.Op == core.OpNot {
+		if not, ok := t.Args[0].(*core.Prim); ok && t.Op == core.OpOr && not.Op == core.OpNot {
 			claim, _ := reachesClaim(t.Args[1])
 			return &core.If{Cond: not.Args[0], Then: claim, Else: &core.BoolLit{}}, true
 		}

@@ -16,6 +16,7 @@ import (
 const (
 	maxNumbers   = 64
 	maxConstants = 32
+	maxScanned   = 20_000 // nodes, after which no further callee is read
 	maxCallees   = 64
 	maxSeedBits  = 2048
 	maxCombined  = 6 // integers whose sums, products and quotients are tried
@@ -25,12 +26,13 @@ const (
 type literals struct {
 	numbers   []eval.Value
 	constants []*core.Ctor // closed data, such as strings
+	nodes     int          // read to find them
 }
 
 func collectLiterals(src core.Source, root core.Term) (*literals, error) {
 	c := collector{}
 	c.visit(root)
-	for i := 0; i < len(c.callees); i++ {
+	for i := 0; i < len(c.callees) && c.nodes < maxScanned; i++ {
 		f, err := core.Load[*core.Func](src, c.callees[i])
 		if err != nil {
 			return nil, err
@@ -48,6 +50,7 @@ type collector struct {
 // visit gathers from t, and reports whether t is itself a constant. Of nested
 // constants only the outermost is kept.
 func (c *collector) visit(t core.Term) (constant bool) {
+	c.nodes++
 	if v, ok := eval.Scalar(t); ok {
 		c.addNumber(v)
 		return true

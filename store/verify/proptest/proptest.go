@@ -28,7 +28,8 @@ const (
 	Cases = 200
 
 	// Budget bounds the cost of testing one definition, in the units of
-	// eval.Machine.Cost. Five properties can use all their fuel in every case.
+	// eval.Machine.Cost. It is that of five properties which use all their fuel
+	// in every case.
 	Budget = 1 << 31
 
 	mutantCases, mutantFuel = 60, 500_000
@@ -159,6 +160,6 @@ func evaluateInput(ctx context.Context, p *eval.Program, binders []core.Type, ar
 			return nil, fmt.Errorf("value %d of the input does not have its binder's type", i+1)
 		}
 	}
-	all, err := p.Eval(ctx, &core.Ctor{Args: args})
+	all, err := p.Eval(ctx, &core.Ctor{Args: args}) // as a tuple, so that they share one fuel limit
 	return slices.Clone(all.Fields()), err
 }

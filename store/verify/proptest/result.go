@@ -45,7 +45,8 @@ type Result struct {
 	// in the standard form, which ends with the runtime error if there is one.
 	Counterexample string `json:"counterexample,omitempty"`
 	// Witness is such an input as source, one literal per binder. If the
-	// property is falsified it is shrunk, and fails in the same way.
+	// property is falsified it is shrunk, and fails in the same way. It is left
+	// out if it is over 32 KiB, which is also where Counterexample is cut.
 	Witness []string `json:"witness,omitempty"`
 	// Error is the runtime error, or the reason for Indeterminate.
 	Error string `json:"error,omitempty"`

@@ -26,7 +26,7 @@ type shrinker struct {
 
 // shrink returns a simpler input with the same verdict as the one just tried.
 func (t *tester) shrink(input []eval.Value, failure verdict) []eval.Value {
-	own, ok := t.gen.clone(input)
+	own, ok := t.gen.clone(input, maxNodes)
 	if !ok {
 		return input
 	}
@@ -89,28 +89,27 @@ func (s *shrinker) prune(at slot) bool {
 // the same type, far ones first so that a long list loses half at a time.
 func (s *shrinker) smaller(at slot) iter.Seq[eval.Value] {
 	v, fields := *at.at, at.at.Fields()
-	return func(yield func(eval.Value) bool) {
-		var options []eval.Value
-		for i, c := range at.shape.ctors {
+	var options []eval.Value
+	switch v.Kind() {
+	case eval.KindTable:
+		for i := 0; i+1 < len(fields); i += 2 {
+			options = append(options, v.Form().With(fields[i+1]), v.Form().With(slices.Concat(fields[:i], fields[i+2:])...))
+		}
+	case eval.KindData:
+		s.gen.cost += int64(len(at.shape.forms))
+		for i, form := range at.shape.forms {
 			if len(at.shape.data.Ctors[i]) == 0 && (len(fields) > 0 || i < v.Ctor()) {
-				options = append(options, c.form.With())
+				options = append(options, form.With())
 			}
 		}
-		if v.Kind() == eval.KindTable {
-			for i := 0; i+1 < len(fields); i += 2 {
-				options = append(options, v.Form().With(fields[i+1]), v.Form().With(slices.Concat(fields[:i], fields[i+2:])...))
-			}
-		}
-		if v.Kind() == eval.KindData {
-			options = append(options, s.sameTypeParts(at)...)
-		}
-		slices.Values(options)(yield)
+		options = append(options, s.sameTypeParts(at)...)
 	}
+	return slices.Values(options)
 }
 
 func (s *shrinker) sameTypeParts(at slot) []eval.Value {
 	var parts []eval.Value
-	if at.shape.cons >= 0 {
+	if at.shape.isList() {
 		for v, dropped := *at.at, 1; len(v.Fields()) > 0; dropped++ {
 			s.gen.cost++
 			if v = v.Fields()[1]; dropped&(dropped-1) == 0 {
@@ -132,14 +131,18 @@ func (s *shrinker) sameTypeParts(at slot) []eval.Value {
 // them equal, and then each alone.
 func (s *shrinker) simplifyScalars() {
 	var groups [][]slot
-	index := map[eval.Value]int{}
+	type likeness struct {
+		value eval.Value
+		char  bool
+	}
+	index := map[likeness]int{}
 	s.gen.walk(s.input, func(at slot) bool {
 		if at.shape.kind >= eval.KindData {
 			return true
 		}
-		i, ok := index[*at.at]
+		i, ok := index[likeness{*at.at, at.char}]
 		if !ok {
-			i, index[*at.at], groups = len(groups), len(groups), append(groups, nil)
+			i, index[likeness{*at.at, at.char}], groups = len(groups), len(groups), append(groups, nil)
 		}
 		groups[i] = append(groups[i], at)
 		return true

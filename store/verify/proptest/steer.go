@@ -9,15 +9,16 @@ import (
 )
 
 // Steering looks for inputs that chance would not find, such as the one n at
-// which 3n+7 is 6370. It nudges one number of an input, sees how the gap
+// which 3n+7 is 6370. It nudges a number or a length, sees how the gap
 // between the two sides of each comparison moves, and follows the secant to
 // where the gap closes. An input whose comparisons fall in a new way is kept
 // to be steered in turn, so conditions are met one after another.
 const (
 	steeredRunsPerEffort = 150
 	maxRepeats           = 3  // of one comparison in a run; later ones are a loop's
-	maxSteeredNumbers    = 6  // of one input
+	maxKnobs             = 6  // of one input
 	maxSteeredNodes      = 64 // of an input that is kept
+	drawnPerPath         = 3  // since one drawn input may be a poor start, such as an empty list
 	maxKept              = 128
 	maxSecantSteps       = 24
 	maxMisses            = 6 // times that a gap may fail to close before it is left
@@ -26,9 +27,9 @@ const (
 type steering struct {
 	sites  map[eval.Site]*siteState
 	last   []gap // of the last run
-	paths  map[uint64]bool
+	paths  map[uint64]int
 	queue  []candidate
-	active bool // drawing is over
+	wanted int // inputs for each path
 }
 
 type siteState struct {
@@ -82,7 +83,7 @@ func (e *explorer) sign(a, b eval.Value) int {
 // observe fills e.last, and returns a digest of it and how much was new.
 func (e *explorer) observe() (path uint64, news int) {
 	if e.sites == nil {
-		e.sites, e.paths = map[eval.Site]*siteState{}, map[uint64]bool{}
+		e.sites, e.paths = map[eval.Site]*siteState{}, map[uint64]int{}
 	}
 	e.last = e.last[:0]
 	for _, c := range e.machine.Comparisons() {
@@ -118,10 +119,10 @@ func (e *explorer) observe() (path uint64, news int) {
 // a comparison that fell as never before, and then equalities, which are rare.
 func (e *explorer) remember(input []eval.Value) {
 	path, news := e.observe()
-	if len(e.last) == 0 || e.paths[path] || e.gen.nodes > maxSteeredNodes && !e.active {
+	if len(e.last) == 0 || e.paths[path] >= e.wanted {
 		return
 	}
-	e.paths[path] = true
+	e.paths[path]++
 	merit := 1000 * min(news, 1)
 	for _, g := range e.last {
 		if g.sign == 0 {
@@ -129,63 +130,91 @@ func (e *explorer) remember(input []eval.Value) {
 		}
 	}
 	at, _ := slices.BinarySearchFunc(e.queue, merit, func(c candidate, merit int) int { return cmp.Compare(merit, c.merit) })
-	if at >= maxKept || news == 0 && !e.active && at > 8 {
+	if at >= maxKept || news == 0 && e.wanted > 1 && at > 8 {
 		return
 	}
-	if own, ok := e.gen.clone(input); ok {
+	if own, ok := e.gen.clone(input, maxSteeredNodes); ok {
 		e.queue = slices.Insert(e.queue[:min(len(e.queue), maxKept-1)], at, candidate{own, merit})
 	}
 }
 
 func (e *explorer) steer(effort int) {
-	e.active = true
+	e.wanted = 1
 	lastRun := e.runs + int64(effort*steeredRunsPerEffort)
 	for len(e.queue) > 0 && e.searching() && e.runs < lastRun {
 		input := e.queue[0].input
 		e.queue = e.queue[1:]
-		var numbers []slot
-		e.gen.walk(input, func(s slot) bool {
-			if s.shape.isNumber() {
-				numbers = append(numbers, s)
-			}
-			return true
-		})
-		for len(numbers) > maxSteeredNumbers {
-			i := e.gen.below(len(numbers))
-			numbers = slices.Delete(numbers, i, i+1)
-		}
-		if len(numbers) == 0 || !e.rerun(input) {
+		knobs := e.knobs(input)
+		if len(knobs) == 0 || !e.rerun(input) {
 			continue
 		}
 		gaps := slices.Clone(e.last)
-		for _, number := range numbers {
-			original := *number.at
-			e.steerNumber(input, number, gaps)
-			*number.at = original
+		for _, k := range knobs {
+			original := *k.at
+			e.turn(input, k, gaps)
+			*k.at = original
 		}
 	}
+}
+
+// knob is a number in an input, or the length of a list in it.
+type knob struct {
+	slot
+	items []eval.Value // of a list: what it repeats to grow
+}
+
+// knobs returns a few of those of an input.
+func (e *explorer) knobs(input []eval.Value) []knob {
+	var knobs []knob
+	var tail *eval.Value // the rest of a list is not another list
+	e.gen.walk(input, func(s slot) bool {
+		if s.shape.isNumber() {
+			knobs = append(knobs, knob{slot: s})
+		} else if s.shape.isList() && len(s.at.Fields()) > 0 {
+			if s.at != tail {
+				knobs = append(knobs, knob{s, appendItems(nil, *s.at)})
+			}
+			tail = &s.at.Fields()[1]
+		}
+		return true
+	})
+	for len(knobs) > maxKnobs {
+		i := e.gen.below(len(knobs))
+		knobs = slices.Delete(knobs, i, i+1)
+	}
+	return knobs
 }
 
 // rerun tries an input that the explorer owns, and reports whether e.last now
 // describes it and the search goes on.
 func (e *explorer) rerun(input []eval.Value) bool {
+	if !e.searching() {
+		return false
+	}
 	e.machine.Recycle()
-	return e.searching() && e.attempt(input) && e.searching()
+	return e.attempt(input) && e.searching()
 }
 
-// point is a value of the steered number and the gap there, both as Rats.
+// point is a value of a knob and the gap there, both as Rats.
 type point struct{ x, gap eval.Value }
 
-// steerNumber tries to close each gap that depends on one number. A long nudge
-// follows the short one, as a quotient does not notice that.
-func (e *explorer) steerNumber(input []eval.Value, number slot, gaps []gap) {
-	x, ok := e.exact(*number.at)
+// turn tries to close each gap that depends on one knob. Longer nudges follow
+// the first, as a quotient does not notice that.
+func (e *explorer) turn(input []eval.Value, k knob, gaps []gap) {
+	x, ok, nudges := eval.Rat(int64(len(k.items)), 1), true, []int64{1, 8}
+	if k.shape.isNumber() {
+		x, ok = e.exact(*k.at)
+		nudges = []int64{1, 100, 100_000}
+	}
 	if !ok {
 		return
 	}
 	open := slices.DeleteFunc(slices.Clone(gaps), func(g gap) bool { return g.target.misses >= maxMisses })
-	for _, nudge := range [...]int64{1, 200} {
-		nudged := e.place(number, e.prim(core.OpAdd, x, eval.Rat(nudge, 1)))
+	for _, nudge := range nudges {
+		if magnitude(eval.Int(nudge)) > e.maxBits {
+			return
+		}
+		nudged := e.set(k, e.prim(core.OpAdd, x, eval.Rat(nudge, 1)))
 		if len(open) == 0 || !e.rerun(input) {
 			return
 		}
@@ -196,7 +225,7 @@ func (e *explorer) steerNumber(input []eval.Value, number slot, gaps []gap) {
 			if !ok || !reached || from == to {
 				return !ok
 			}
-			if !e.close(input, number, g.target, point{x, from}, point{nudged, to}) {
+			if !e.close(input, k, g.target, point{x, from}, point{nudged, to}) {
 				g.target.misses++
 			}
 			return true
@@ -218,29 +247,44 @@ func (e *explorer) width(gaps []gap, t *target) (eval.Value, bool) {
 	return e.prim(core.OpSub, left, right), true
 }
 
-// place sets a number as near to the Rat x as its type allows, and returns
-// what it then is.
-func (e *explorer) place(number slot, x eval.Value) eval.Value {
+// set puts a knob as near to the Rat x as it goes, and returns where that is.
+func (e *explorer) set(k knob, x eval.Value) eval.Value {
 	v := x
-	switch number.shape {
-	case intShape:
-		v = e.prim(core.OpFloor, x, x)
+	switch k.shape {
+	case ratShape:
 	case floatShape:
 		v = e.prim(core.OpToFloat, x, x)
+	default:
+		v = e.prim(core.OpFloor, x, x)
+	}
+	if k.shape.isList() {
+		n, _ := v.Int64()
+		n = min(max(n, 0), int64(e.maxItems))
+		e.resize(k, int(n))
+		return eval.Rat(n, 1)
 	}
 	placed, ok := e.exact(v)
-	if !ok || v.Kind() != number.shape.kind {
+	if !ok || v.Kind() != k.shape.kind {
 		return x
 	}
-	*number.at = v
+	*k.at = v
 	return placed
+}
+
+func (e *explorer) resize(k knob, length int) {
+	list := k.shape.empty()
+	for i := length - 1; i >= 0; i-- {
+		list = k.shape.forms[k.shape.cons].With(k.items[i%len(k.items)], list)
+	}
+	e.gen.cost += 4 * nodeCost * int64(length)
+	*k.at = list
 }
 
 // close follows the secant through a and b, tries the numbers on both sides of
 // where it ends, and reports whether the gap closed.
-func (e *explorer) close(input []eval.Value, number slot, t *target, a, b point) (closed bool) {
+func (e *explorer) close(input []eval.Value, k knob, t *target, a, b point) (closed bool) {
 	steps := maxSecantSteps
-	if number.shape != intShape {
+	if k.shape == ratShape || k.shape == floatShape {
 		steps = 3 // exact fractions double in length with every step
 	}
 	for zero := eval.Rat(0, 1); steps > 0 && !closed; steps-- {
@@ -249,7 +293,7 @@ func (e *explorer) close(input []eval.Value, number slot, t *target, a, b point)
 			break
 		}
 		slope := e.prim(core.OpDiv, e.prim(core.OpSub, b.x, a.x), rise)
-		x := e.place(number, e.prim(core.OpSub, b.x, e.prim(core.OpMul, b.gap, slope)))
+		x := e.set(k, e.prim(core.OpSub, b.x, e.prim(core.OpMul, b.gap, slope)))
 		if x == b.x && b.gap != zero {
 			break
 		}
@@ -263,8 +307,13 @@ func (e *explorer) close(input []eval.Value, number slot, t *target, a, b point)
 		}
 		a, b, closed = b, point{x, width}, width == zero
 	}
-	near := e.around(*number.at)
-	for _, *number.at = range near[1:] {
+	if k.shape.isList() {
+		e.set(k, e.prim(core.OpAdd, b.x, eval.Rat(1, 1)))
+		e.rerun(input)
+		return closed
+	}
+	near := e.around(*k.at)
+	for _, *k.at = range near[1:] {
 		e.rerun(input)
 	}
 	return closed

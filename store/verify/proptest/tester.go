@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	caseCost = 16 // of starting a run, in the units of eval.Machine.Cost
+	maxPrinted = 1 << 15 // bytes of a counterexample, and of a witness
+	caseCost   = 16      // of starting a run, in the units of eval.Machine.Cost
 
 	// Once a case has not finished the property cannot pass, so the later ones
 	// only look for a counterexample, cheaply and until this many more give up.
@@ -48,7 +49,10 @@ func (s *suite) open(ctx context.Context, index int, spend func(int64) bool) *te
 	return t
 }
 
-func (t *tester) close() { t.machine.Close() }
+func (t *tester) close() {
+	t.machine.Recycle()
+	t.machine.Close()
+}
 
 // stop ends the test if err is not nil.
 func (t *tester) stop(err error) {
@@ -178,19 +182,30 @@ func (t *tester) report(input []eval.Value, v verdict) Result {
 	if v.outcome == Passed || len(input) != len(t.prop.Binders) || t.stopped {
 		return result
 	}
-	printed := make([]string, len(input))
-	for i, value := range input {
-		printed[i] = eval.Format(value, t.label)
+	printed, whole := printAll(input, func(i int) string { return eval.Format(input[i], t.label) })
+	if result.Counterexample = strings.Join(printed, ", "); !whole {
+		result.Counterexample = strings.ToValidUTF8(result.Counterexample[:maxPrinted], "") + "…"
 	}
-	result.Counterexample = strings.Join(printed, ", ")
 	if v.cause != nil {
 		result.Counterexample += "  (runtime error: " + result.Error + ")"
 	}
 	if v.outcome == Falsified {
 		input = t.shrink(input, v)
 	}
-	for i, value := range input {
-		result.Witness = append(result.Witness, eval.Literal(value, t.prop.Binders[i], t.program, t.label))
+	literal := func(i int) string { return eval.Literal(input[i], t.prop.Binders[i], t.program, t.label) }
+	if literals, whole := printAll(input, literal); whole {
+		result.Witness = literals
 	}
 	return result
+}
+
+// printAll prints the values of an input until they exceed maxPrinted bytes.
+func printAll(input []eval.Value, text func(i int) string) (printed []string, whole bool) {
+	for i, size := 0, 0; i < len(input); i++ {
+		printed = append(printed, text(i))
+		if size += len(printed[i]); size > maxPrinted {
+			return printed, false
+		}
+	}
+	return printed, true
 }
