@@ -1,0 +1,237 @@
+// Package desk is the folder through which the guards and the windows of one
+// server work together. They share nothing else, and any of them may be killed.
+//
+//	journal.git/   the record, which alone says how far each call has come
+//	digest.key     the key of the record's digests
+//	pending/       the plain words of each call that waits for a yes
+//	guards/        a file that each running guard keeps locked
+//	pins/          the definition of each listed read, as first seen
+//
+// Every step is decided and recorded in one transaction, under the journal's
+// lock. So of all the callers that race for a yes, exactly one writes EXECUTING,
+// and it sends the call only once that entry is on disk. Each transaction first
+// ends the calls that have expired or whose guard has died.
+package desk
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"oath/gitjournal"
+	"oath/guard/record"
+)
+
+const (
+	journalDir = "journal.git"
+	keyFile    = "digest.key"
+	pendingDir = "pending"
+	guardsDir  = "guards"
+	pinsDir    = "pins"
+)
+
+// A Desk is the folder of one server. It is safe for concurrent use.
+type Desk struct {
+	server, dir string
+
+	mu      sync.Mutex
+	journal *gitjournal.Journal // nil until first needed
+	key     []byte              // likewise
+	seen    View
+}
+
+// A View is the record at one moment, and the calls that are open in it.
+// Views are shared: never change a call in one.
+type View struct {
+	Tip  *gitjournal.Snapshot // nil while there is no record
+	Open []*record.Call
+}
+
+// Call returns the open call with that id, or nil.
+func (v View) Call(id string) *record.Call {
+	return v.find(func(c *record.Call) bool { return c.ID == id })
+}
+
+func (v View) find(match func(*record.Call) bool) *record.Call {
+	if i := slices.IndexFunc(v.Open, match); i >= 0 {
+		return v.Open[i]
+	}
+	return nil
+}
+
+// New returns the desk of a server under home. It touches no file.
+func New(home, server string) (*Desk, error) {
+	const start = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	if server == "" || len(server) > 64 || !strings.Contains(start, server[:1]) || strings.Trim(server, start+"._-") != "" {
+		return nil, fmt.Errorf("%q cannot name a server: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", server)
+	}
+	return &Desk{server: server, dir: filepath.Join(home, server)}, nil
+}
+
+// Server returns the server's name.
+func (d *Desk) Server() string { return d.server }
+
+// RecordDir returns the folder of the record.
+func (d *Desk) RecordDir() string { return d.path(journalDir) }
+
+func (d *Desk) path(parts ...string) string { return filepath.Join(d.dir, filepath.Join(parts...)) }
+
+// Close releases the record.
+func (d *Desk) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.journal == nil {
+		return nil
+	}
+	return d.journal.Close()
+}
+
+// Look returns the latest view. It is cheap while nothing changes.
+func (d *Desk) Look() (View, error) {
+	journal, err := d.open(gitjournal.Open)
+	if errors.Is(err, gitjournal.ErrNotFound) {
+		return View{}, nil
+	} else if err != nil {
+		return View{}, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	tip, err := journal.Tip()
+	if err != nil {
+		return View{}, err
+	}
+	if d.seen.Tip == nil || d.seen.Tip.Head().Commit != tip.Head().Commit {
+		open, err := record.OpenCalls(tip)
+		if err != nil {
+			return View{}, err
+		}
+		d.seen = View{tip, open}
+	}
+	return d.seen, nil
+}
+
+func (d *Desk) open(how func(string, gitjournal.Options) (*gitjournal.Journal, error)) (*gitjournal.Journal, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var err error
+	if d.journal == nil {
+		d.journal, err = how(d.RecordDir(), gitjournal.Options{Label: record.Label, Private: true})
+	}
+	return d.journal, err
+}
+
+func (d *Desk) create(dir string, opts gitjournal.Options) (*gitjournal.Journal, error) {
+	if err := d.makeFolder("."); err != nil {
+		return nil, err
+	}
+	return gitjournal.Create(dir, opts)
+}
+
+func (d *Desk) makeFolder(name string) error {
+	if err := os.MkdirAll(d.path(name), 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(d.dir, 0o700)
+}
+
+// A transaction is a view that can be added to. Its calls are its own.
+type transaction struct {
+	*gitjournal.Tx
+	View
+	now time.Time
+}
+
+// transact runs step under the journal's lock, and returns once what it added
+// is on disk. gone, which may be nil, tells of calls that this process has lost.
+func (d *Desk) transact(ctx context.Context, gone func(*record.Call) bool, step func(*transaction) error) error {
+	journal, err := d.open(d.create)
+	if err != nil {
+		return err
+	}
+	entries, err := journal.Append(ctx, func(tx *gitjournal.Tx) error {
+		open, err := record.OpenCalls(tx.Snapshot())
+		if err != nil {
+			return err
+		}
+		t := &transaction{tx, View{tx.Snapshot(), open}, time.Now()}
+		if err := d.sweep(t, gone); err != nil {
+			return err
+		}
+		return step(t)
+	})
+	if err != nil {
+		return err
+	}
+	d.eraseDecided(entries)
+	return nil
+}
+
+// writeFile makes a private file appear whole. place is os.Rename, or os.Link
+// to leave a file that is already there.
+func (d *Desk) writeFile(folder, name string, data []byte, place func(from, to string) error) error {
+	if err := d.makeFolder(folder); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(d.path(folder), ".new-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = place(file.Name(), d.path(folder, name))
+	}
+	return errors.Join(err, remove(file.Name()))
+}
+
+func remove(file string) error {
+	if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// A digester makes the record's digests. They are keyed, so that a clone of
+// the record is of no use in guessing a secret or a result.
+type digester []byte
+
+func (d *Desk) digester() (digester, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.key != nil {
+		return d.key, nil
+	}
+	key, err := os.ReadFile(d.path(keyFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = d.writeFile(".", keyFile, []byte(rand.Text()+rand.Text()), os.Link); err == nil || errors.Is(err, fs.ErrExist) {
+			key, err = os.ReadFile(d.path(keyFile))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(key) < sha256.Size {
+		return nil, fmt.Errorf("%s is too short to be a key; delete it, and a new one is made", d.path(keyFile))
+	}
+	d.key = key
+	return key, nil
+}
+
+func (key digester) of(purpose string, parts ...[]byte) record.Digest {
+	mac := hmac.New(sha256.New, key)
+	for _, part := range append([][]byte{[]byte(purpose)}, parts...) {
+		mac.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
+		mac.Write(part)
+	}
+	return record.Digest(mac.Sum(nil))
+}

@@ -1,0 +1,188 @@
+package desk
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+
+	"oath/guard/record"
+)
+
+// Rules are a guard's terms for every call that it holds.
+type Rules struct {
+	record.Terms
+	Command []byte        // says which server this is; only its digest is recorded
+	Expiry  time.Duration // of a request
+}
+
+// A Holder is one guard's hand at the desk. It is safe for concurrent use.
+type Holder struct {
+	desk  *Desk
+	rules Rules
+	id    string
+
+	mu   sync.Mutex
+	lock *flock.Flock // taken with the first call, and held for life
+	// tickets hold, for each call that this guard put to approvers, the one step
+	// that it may take next. They are in memory alone and are used once, so
+	// whoever rewrites the record can stop a call, but cannot start one.
+	tickets    map[string]string
+	sent       map[string]bool // calls whose end this guard has yet to learn
+	unrecorded []report        // what it has learned and could not yet write
+}
+
+// A Report is what became of a call that was sent.
+type Report struct {
+	Kind   record.Kind
+	Result jsontext.Value // only its digest and size are recorded
+	State  string         // with INPUT_REQUIRED, the requestState
+	Reason string
+}
+
+type report struct {
+	call  string
+	event record.Event
+}
+
+// NewHolder returns a holder at d. It touches no file.
+func NewHolder(d *Desk, rules Rules) (*Holder, error) {
+	if err := rules.Check(); err != nil {
+		return nil, err
+	}
+	return &Holder{desk: d, rules: rules, id: rand.Text(), tickets: map[string]string{}, sent: map[string]bool{}}, nil
+}
+
+// transact is Desk.transact for a caller that holds h.mu. It first writes the
+// reports that are owed.
+func (h *Holder) transact(ctx context.Context, step func(*transaction) error) error {
+	err := h.desk.transact(ctx, h.lost, func(t *transaction) error {
+		if err := h.announce(); err != nil {
+			return err
+		}
+		for _, owed := range h.unrecorded {
+			// An earlier try may have landed after all.
+			if c := t.Call(owed.call); c != nil && c.Guard == h.id && c.Allows(owed.event.Kind) {
+				if err := c.Add(t.Tx, owed.event); err != nil {
+					return err
+				}
+			}
+		}
+		return step(t)
+	})
+	if err != nil {
+		return err
+	}
+	for _, owed := range h.unrecorded {
+		if owed.event.Kind != record.TaskStarted {
+			delete(h.sent, owed.call)
+		}
+	}
+	h.unrecorded = nil
+	return nil
+}
+
+// lost reports whether the record has this guard running a call that it never
+// sent, as after a write that failed late.
+func (h *Holder) lost(c *record.Call) bool { return c.Guard == h.id && !h.sent[c.ID] }
+
+// announce takes the lock by which others know that this guard is alive.
+func (h *Holder) announce() error {
+	if h.lock != nil {
+		return nil
+	}
+	if err := h.desk.makeFolder(guardsDir); err != nil {
+		return err
+	}
+	lock := flock.New(h.desk.path(guardsDir, h.id))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	h.lock = lock
+	return nil
+}
+
+// Settle records what became of a call after Submit said to run it. If that
+// cannot be written now, each later transaction tries again.
+func (h *Holder) Settle(c *record.Call, r Report) error {
+	key, err := h.desk.digester()
+	if err != nil {
+		return err
+	}
+	event := because(r.Kind, r.Reason)
+	if r.Result != nil {
+		event.Result, event.Size = key.of("result", r.Result), len(r.Result)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if r.Kind == record.InputRequired {
+		event.State, event.Expires = key.state(r.State), h.expiry()
+		h.tickets[c.ID] = resumeTicket(c, event.State)
+	}
+	h.unrecorded = append(h.unrecorded, report{c.ID, event})
+	if err := h.transact(context.Background(), nothing); err != nil {
+		return fmt.Errorf("%s of %s is not yet recorded: %w", r.Kind, c.ID, err)
+	}
+	return nil
+}
+
+// resumeTicket lets the call that was approved go on with that state.
+func resumeTicket(c *record.Call, state record.Digest) string {
+	return fmt.Sprint(c.Subject, c.Approvers, c.Quorum, state)
+}
+
+func (h *Holder) expiry() time.Time {
+	return time.Now().Add(h.rules.Expiry).UTC().Truncate(time.Millisecond)
+}
+
+// Cancel records that the client stopped waiting for a call. The request
+// stays open for the agent's next identical call.
+func (h *Holder) Cancel(id string) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.transact(context.Background(), func(t *transaction) error {
+		if c := t.Call(id); c != nil && c.Undecided() && c.Last().Kind != record.Cancelled {
+			return c.Add(t.Tx, record.Event{Kind: record.Cancelled})
+		}
+		return nil
+	})
+}
+
+// Tidy is Desk.Tidy for a guard. It also writes the reports that are owed, and
+// forgets the tickets of calls that have ended.
+func (h *Holder) Tidy(ctx context.Context) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	due, err := h.desk.untidy(h.lost)
+	if err == nil && (due || len(h.unrecorded) > 0) {
+		err = h.transact(ctx, nothing)
+	}
+	if err != nil || len(h.tickets) == 0 {
+		return err
+	}
+	view, err := h.desk.Look()
+	if err == nil {
+		maps.DeleteFunc(h.tickets, func(id, _ string) bool { return view.Call(id) == nil })
+	}
+	return err
+}
+
+// Close gives up the guard's lock, and ends the calls that depended on it.
+func (h *Holder) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.lock == nil {
+		return nil
+	}
+	var err error
+	if len(h.unrecorded) > 0 {
+		err = h.transact(context.Background(), nothing)
+	}
+	return errors.Join(err, h.lock.Unlock(), h.desk.transact(context.Background(), nil, nothing))
+}

@@ -1,0 +1,28 @@
+package desk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/gitjournal"
+)
+
+func pinName(tool string) string { return gitjournal.Key(tool) + ".json" }
+
+// Pin returns the accepted definition of a listed read, or nil if none has
+// been seen.
+func (d *Desk) Pin(tool string) (jsontext.Value, error) {
+	definition, err := os.ReadFile(d.path(pinsDir, pinName(tool)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return definition, err
+}
+
+// SetPin stores the accepted definition of a listed read.
+func (d *Desk) SetPin(tool string, definition jsontext.Value) error {
+	return d.writeFile(pinsDir, pinName(tool), definition, os.Rename)
+}
