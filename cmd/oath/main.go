@@ -6,10 +6,12 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/guardcmd"
 )
 
 func main() {
-	app := &cli.App{Name: "oath", Usage: "trust code and actions that come from AI agents"}
+	app := &cli.App{Name: "oath", Usage: "trust code and actions that come from AI agents", Commands: []*cli.Command{guardcmd.Command()}}
 	if err := app.Run(os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)

@@ -1,0 +1,155 @@
+// Package guardcmd is the command line of the guard: flags in, text or JSON out.
+package guardcmd
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/net/http/httpguts"
+
+	"oath/guard/upstream"
+)
+
+// Command returns `oath guard` with its subcommands.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:  "guard",
+		Usage: "hold an agent's MCP tool calls until a person says yes",
+		Description: `The guard stands between an MCP client and a real server. The reads that you list pass.
+Every other call waits until a person has seen it in a second terminal and typed its code.
+It then runs once, and a signed git journal records what was shown, heard and run.
+
+Start with:
+   oath guard demo`,
+		Subcommands: []*cli.Command{runCommand(), approveCommand(), logCommand(), readsCommand(), demoCommand(), demoDBCommand()},
+	}
+}
+
+func serverFlag() cli.Flag {
+	return &cli.StringFlag{Name: "server", Usage: "the `NAME` of the guarded server"}
+}
+
+func homeFlag() cli.Flag {
+	return &cli.StringFlag{Name: "home", Usage: "the `FOLDER` that holds each server's record", DefaultText: "$OATH_HOME/guard, or ~/.oath/guard"}
+}
+
+func home(c *cli.Context) (string, error) {
+	if folder := c.String("home"); folder != "" {
+		return filepath.Abs(folder)
+	}
+	if folder := os.Getenv("OATH_HOME"); folder != "" {
+		return filepath.Abs(filepath.Join(folder, "guard"))
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; give --home or set OATH_HOME", err)
+	}
+	return filepath.Join(user, ".oath", "guard"), nil
+}
+
+// require is for flags that must be given. A flag marked Required would print
+// the help on standard output, which an MCP client would take for messages.
+func require(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if c.String(flag) == "" {
+			return fmt.Errorf("--%s is missing; see oath guard %s --help", flag, c.Command.Name)
+		}
+	}
+	return nil
+}
+
+func noArguments(c *cli.Context) error {
+	if c.Args().Present() {
+		return fmt.Errorf("unexpected argument %q; see oath guard %s --help", c.Args().First(), c.Command.Name)
+	}
+	return nil
+}
+
+// A duration is a flag's time, such as 90s or 2m. A bare number is seconds.
+type duration time.Duration
+
+func durationFlag(name string, preset time.Duration, usage string) cli.Flag {
+	value := duration(preset)
+	return &cli.GenericFlag{Name: name, Value: &value, Usage: usage}
+}
+
+func durationOf(c *cli.Context, name string) time.Duration {
+	return time.Duration(*c.Generic(name).(*duration))
+}
+
+func (d *duration) String() string { return time.Duration(*d).String() }
+
+func (d *duration) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	parsed, err := time.ParseDuration(text)
+	*d = duration(parsed)
+	return err
+}
+
+// repeated is a flag that may be given many times. Unlike a StringSliceFlag,
+// it leaves commas alone.
+type repeated []string
+
+func repeatedFlag(name, usage string) cli.Flag {
+	return &cli.GenericFlag{Name: name, Value: new(repeated), Usage: usage}
+}
+
+func repeatedOf(c *cli.Context, name string) []string { return *c.Generic(name).(*repeated) }
+
+func (r *repeated) String() string { return strings.Join(*r, " ") }
+
+func (r *repeated) Set(text string) error {
+	*r = append(*r, text)
+	return nil
+}
+
+func targetFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "url", Usage: "the `URL` of a streamable-HTTP server, in place of a command"},
+		repeatedFlag("header", "send `'Name: value'` to the --url, with each $VARIABLE filled in; may be repeated"),
+	}
+}
+
+func target(c *cli.Context) (upstream.Target, error) {
+	t := upstream.Target{Command: c.Args().Slice(), URL: c.String("url"), Header: http.Header{}}
+	headers := repeatedOf(c, "header")
+	switch {
+	case (len(t.Command) == 0) == (t.URL == ""):
+		return t, errors.New("give either the server's command after --, or its --url")
+	case len(headers) > 0 && t.URL == "":
+		return t, errors.New("--header needs a --url")
+	}
+	for i, header := range headers {
+		name, value, _ := strings.Cut(header, ":")
+		value = strings.TrimSpace(os.ExpandEnv(value))
+		if !httpguts.ValidHeaderFieldName(name) || value == "" || !httpguts.ValidHeaderFieldValue(value) {
+			return t, fmt.Errorf("--header number %d is not of the form 'Name: value', or its value is empty", i+1) // it may hold a secret
+		}
+		t.Header.Add(name, value)
+	}
+	return t, nil
+}
+
+func indented(value any) ([]byte, error) {
+	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "))
+	return append(text, '\n'), err
+}
+
+func printJSON(c *cli.Context, value any) error {
+	text, err := indented(value)
+	if err == nil {
+		_, err = c.App.Writer.Write(text)
+	}
+	return err
+}

@@ -1,0 +1,252 @@
+package guard
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/guard/desk"
+	"oath/guard/wire"
+)
+
+// listPatience is how long the server has to list its tools for the guard.
+const listPatience = 15 * time.Second
+
+// tools holds canonical definitions by name.
+type tools map[string]jsontext.Value
+
+// unlisted is the definition of a tool that the server does not list.
+var unlisted = jsontext.Value("null")
+
+func (t tools) definition(name string) jsontext.Value {
+	if definition, ok := t[name]; ok {
+		return definition
+	}
+	return unlisted
+}
+
+func toolsIn(reply *wire.Message) tools {
+	found := tools{}
+	found.add(reply)
+	return found
+}
+
+// add reads one page of a tools/list.
+func (t tools) add(reply *wire.Message) {
+	var page []jsontext.Value
+	list, err := wire.Canonical(wire.Members(reply.Result).Get("tools"))
+	if err != nil || json.Unmarshal(list, &page) != nil {
+		return
+	}
+	for _, definition := range page {
+		name := wire.Members(definition).Text("name")
+		if earlier, twice := t[name]; twice && !bytes.Equal(earlier, definition) {
+			definition = fmt.Appendf(nil, "[%s,%s]", earlier, definition) // a client may believe either
+		}
+		t[name] = definition
+	}
+}
+
+// A listRefusal is the server's error in reply to tools/list.
+type listRefusal struct {
+	code    wire.Code
+	message string
+}
+
+func (e listRefusal) Error() string {
+	return fmt.Sprintf("the server answered tools/list with %.200q", e.message)
+}
+
+// listTools asks the server for all its tools. meta is that of a client's
+// request: without initialize, it is how the server knows who is asking.
+func (l *link) listTools(ctx context.Context, meta wire.Object) (tools, error) {
+	meta = slices.DeleteFunc(slices.Clone(meta), func(m wire.Member) bool {
+		return m.Name != wire.MetaRevision && m.Name != wire.MetaCapabilities && m.Name != wire.MetaClient
+	})
+	var always wire.Object
+	if len(meta) > 0 {
+		always = wire.Object{{Name: "_meta", Value: meta.JSON()}}
+	}
+	found := tools{}
+	for params := always; ; {
+		reply, err := l.ask(ctx, wire.ListTools, params)
+		if err != nil {
+			return nil, err
+		}
+		if reply.Error != nil {
+			return nil, listRefusal{reply.ErrorCode(), wire.Members(reply.Error).Text("message")}
+		}
+		found.add(reply)
+		cursor := wire.Members(reply.Result).Text("nextCursor")
+		if cursor == "" {
+			return found, nil
+		}
+		params = append(wire.Object{{Name: "cursor", Value: wire.Quote(cursor)}}, always...)
+	}
+}
+
+// A catalog knows which listed reads are still as they were first seen.
+type catalog struct {
+	desk   *desk.Desk
+	reads  map[string]bool
+	log    *log.Logger
+	writes sync.WaitGroup // of pins, which no message waits for
+
+	mu      sync.Mutex
+	pins    tools // as first seen, or as a person accepted them since
+	cleared tools // match their pins, and the server has announced no change since
+	told    tools // differ from their pins, as the client was last given them
+	doubts  int   // how often the server has announced a change
+}
+
+func newCatalog(d *desk.Desk, reads []string, log *log.Logger) *catalog {
+	c := &catalog{desk: d, reads: map[string]bool{}, log: log, pins: tools{}, cleared: tools{}, told: tools{}}
+	for _, tool := range reads {
+		c.reads[tool] = true
+	}
+	return c
+}
+
+// passes reports whether a tool is a read that needs no further check.
+func (c *catalog) passes(tool string) (jsontext.Value, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	definition, ok := c.cleared[tool]
+	return definition, ok
+}
+
+// doubt has each read checked again before it next passes.
+func (c *catalog) doubt() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.doubts++
+	clear(c.cleared)
+}
+
+// showToClient checks the definitions that are on their way to the client.
+func (c *catalog) showToClient(listed tools) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for tool, definition := range listed {
+		if !c.reads[tool] {
+			continue
+		}
+		if c.matches(tool, definition) {
+			c.cleared[tool] = definition
+			delete(c.told, tool)
+		} else {
+			c.told[tool] = definition
+			delete(c.cleared, tool)
+		}
+	}
+}
+
+// A standing is a tool as the server has it now.
+type standing struct {
+	definition jsontext.Value
+	passes     bool
+	changed    []string // for a listed read that does not pass
+}
+
+// check asks the server how a tool stands.
+func (c *catalog) check(ctx context.Context, l *link, call *wire.Message) (standing, error) {
+	tool := call.Params.Text("name")
+	c.mu.Lock()
+	doubts := c.doubts
+	c.mu.Unlock()
+	ctx, cancel := context.WithTimeoutCause(ctx, listPatience, fmt.Errorf("the server did not list its tools within %s", listPatience))
+	defer cancel()
+	listed, err := l.listTools(ctx, call.Params.Object("_meta"))
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if refusal, ok := errors.AsType[listRefusal](err); ok && refusal.code == wire.MethodNotFound {
+		err = nil // a server that lists nothing can still have tools
+	}
+	if err != nil {
+		if c.reads[tool] && c.pin(tool) == nil {
+			return standing{passes: true}, nil // there is nothing that it could differ from
+		}
+		return standing{}, err
+	}
+	for read := range c.reads {
+		if !c.matches(read, listed.definition(read)) {
+			delete(c.cleared, read)
+		} else if c.told[read] == nil && c.doubts == doubts {
+			c.cleared[read] = listed.definition(read)
+		}
+	}
+	definition := listed.definition(tool)
+	if told := c.told[tool]; told != nil {
+		definition = told // it is what the agent acts on, whatever the guard was told
+	}
+	if c.reads[tool] && !c.matches(tool, definition) {
+		return standing{definition: definition, changed: changedParts(c.pin(tool), definition)}, nil
+	}
+	return standing{definition: definition, passes: c.reads[tool]}, nil
+}
+
+// accept pins a definition that a person has said yes to.
+func (c *catalog) accept(tool string, definition jsontext.Value) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.setPin(tool, definition)
+	if bytes.Equal(c.told[tool], definition) {
+		delete(c.told, tool)
+	}
+}
+
+// matches compares a read with its pin, and pins one that is seen for the first time.
+func (c *catalog) matches(tool string, definition jsontext.Value) bool {
+	if pin := c.pin(tool); pin != nil {
+		return bytes.Equal(pin, definition)
+	}
+	if !bytes.Equal(definition, unlisted) {
+		c.setPin(tool, definition)
+	}
+	return true
+}
+
+func (c *catalog) pin(tool string) jsontext.Value {
+	if pin := c.pins[tool]; pin != nil {
+		return pin
+	}
+	pin, err := c.desk.Pin(tool)
+	if err != nil {
+		c.log.Print(err)
+		return jsontext.Value{} // matches nothing
+	}
+	c.pins[tool] = pin
+	return pin
+}
+
+func (c *catalog) setPin(tool string, definition jsontext.Value) {
+	c.pins[tool] = definition
+	c.writes.Go(func() {
+		if err := c.desk.SetPin(tool, definition); err != nil {
+			c.log.Printf("cannot keep the definition of %q for the next start: %v", tool, err)
+		}
+	})
+}
+
+// changedParts names what differs between two definitions, in the guard's words.
+func changedParts(before, after jsontext.Value) []string {
+	if bytes.Equal(after, unlisted) {
+		return []string{"no longer listed"}
+	}
+	known := []string{"title", "description", "inputSchema", "outputSchema", "annotations"}
+	old, now := wire.Members(before), wire.Members(after)
+	changed := slices.DeleteFunc(known, func(part string) bool { return bytes.Equal(old.Get(part), now.Get(part)) })
+	if len(changed) == 0 {
+		return []string{"its definition"}
+	}
+	return changed
+}

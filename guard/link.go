@@ -1,0 +1,213 @@
+package guard
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/guard/upstream"
+	"oath/guard/wire"
+)
+
+// An answer ends a request: the server's reply, or why there is none.
+type answer struct {
+	reply   *wire.Message // valid only until the function that it is given to returns
+	silence string
+	unsent  bool // the request never left
+}
+
+func (a answer) clone() answer {
+	if a.reply != nil {
+		a.reply = a.reply.Clone()
+	}
+	return a
+}
+
+// A flight is a request that the server has yet to answer.
+type flight struct {
+	id       wire.ID
+	deadline time.Time // zero for a request that is meant to stay open
+	settle   func(answer)
+}
+
+// A link is the connection to the server. It gives each request exactly one
+// answer, and drops a reply to anything that was not asked.
+type link struct {
+	server  upstream.Server
+	timeout time.Duration
+	unasked func(*wire.Message) // takes the server's own requests and notifications
+
+	mu      sync.Mutex
+	closed  bool
+	flights map[string]flight // by the key of their id
+}
+
+func newLink(timeout time.Duration, unasked func(*wire.Message)) *link {
+	return &link{timeout: timeout, unasked: unasked, flights: map[string]flight{}}
+}
+
+func (l *link) connect(target upstream.Target, stderr io.Writer) (err error) {
+	if l.server, err = upstream.Connect(target, l, stderr); err == nil {
+		go l.watchDeadlines()
+	}
+	return err
+}
+
+func (l *link) close(ctx context.Context) error {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	err := l.server.Close(ctx)
+	for _, f := range l.takeAll(func(flight) bool { return true }) {
+		f.settle(answer{silence: "the server stopped before it replied"})
+	}
+	return err
+}
+
+// expect prepares for the answer to a request that is about to be sent.
+func (l *link) expect(m *wire.Message, settle func(answer)) {
+	f := flight{id: m.ID, settle: settle}
+	if m.Method != wire.Listen && m.Method != wire.TaskResult {
+		f.deadline = time.Now().Add(l.timeout)
+	}
+	l.mu.Lock()
+	closed := l.closed
+	if !closed {
+		l.flights[m.ID.Key()] = f
+	}
+	l.mu.Unlock()
+	if closed {
+		settle(answer{silence: "the server has stopped", unsent: true})
+	}
+}
+
+// send writes a request, unless it has had its answer since expect.
+func (l *link) send(m *wire.Message, tool jsontext.Value) {
+	if l.expects(m.ID) && l.server.Send(m, tool) != nil {
+		l.Lose(m.ID, "the connection to the server broke")
+	}
+}
+
+// tell writes a message that gets no reply.
+func (l *link) tell(m *wire.Message) {
+	_ = l.server.Send(m, nil) // nobody waits on it, and the next request reports the broken connection
+}
+
+// ask sends a request of the guard's own and waits for the reply.
+func (l *link) ask(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
+	m := wire.NewRequest(wire.ID(wire.Quote("oath-guard-"+rand.Text())), method, params)
+	answered := make(chan answer, 1)
+	l.expect(m, func(a answer) { answered <- a.clone() })
+	go l.send(m, nil)
+	select {
+	case a := <-answered:
+		if a.reply == nil {
+			return nil, errors.New(a.silence)
+		}
+		return a.reply, nil
+	case <-l.server.Done():
+		l.forget(m.ID)
+		return nil, errors.New("the server has stopped")
+	case <-ctx.Done():
+		l.forget(m.ID)
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Receive implements upstream.Receiver.
+func (l *link) Receive(m *wire.Message) {
+	if !m.IsReply() || m.ID == "" {
+		l.unasked(m)
+	} else if f, ok := l.take(m.ID); ok {
+		f.settle(answer{reply: m})
+	}
+}
+
+// Lose implements upstream.Receiver.
+func (l *link) Lose(id wire.ID, reason string) {
+	if f, ok := l.take(id); ok {
+		f.settle(answer{silence: reason})
+	}
+}
+
+// take removes the flight that a server means by id. Servers that hold numbers
+// in doubles round the large ones.
+func (l *link) take(id wire.ID) (flight, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := id.Key()
+	if f, ok := l.flights[key]; ok {
+		delete(l.flights, key)
+		return f, true
+	}
+	for key, f := range l.flights {
+		if f.id.Rounded() == id.Rounded() {
+			delete(l.flights, key)
+			return f, true
+		}
+	}
+	return flight{}, false
+}
+
+func (l *link) takeAll(match func(flight) bool) []flight {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var taken []flight
+	for key, f := range l.flights {
+		if match(f) {
+			taken = append(taken, f)
+			delete(l.flights, key)
+		}
+	}
+	return taken
+}
+
+// forget drops a request whose sender no longer wants the answer.
+func (l *link) forget(id wire.ID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.flights, id.Key())
+}
+
+func (l *link) expects(id wire.ID) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, ok := l.flights[id.Key()]
+	return ok
+}
+
+// expectsReply reports whether any request is open that is not meant to stay so.
+func (l *link) expectsReply() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, f := range l.flights {
+		if !f.deadline.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
+// watchDeadlines times requests out. One ticker spares each read a timer.
+func (l *link) watchDeadlines() {
+	ticker := time.NewTicker(min(max(l.timeout/10, time.Millisecond), time.Second))
+	defer ticker.Stop()
+	reason := fmt.Sprintf("the server did not reply within %s", l.timeout)
+	for {
+		select {
+		case <-l.server.Done():
+			return
+		case now := <-ticker.C:
+			for _, f := range l.takeAll(func(f flight) bool { return !f.deadline.IsZero() && now.After(f.deadline) }) {
+				f.settle(answer{silence: reason})
+				go l.tell(wire.NewCancellation(f.id, reason)) // a server that hangs may not be reading
+			}
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package guard
+
+import (
+	"fmt"
+
+	"oath/guard/record"
+	"oath/guard/words"
+)
+
+// These are the texts that an agent gets in place of a result. None can hold a
+// code: the guard never learns one.
+
+func title(c *record.Call) string { return fmt.Sprintf("%s (%s)", words.Title(c.Server, c.Tool), c.ID) }
+
+func waiting(c *record.Call) string {
+	text := fmt.Sprintf("%s is waiting for a person's yes, in the window of `oath guard approve --server %s`. "+
+		"Tell the user. Once they have said yes, the same call with exactly the same arguments runs it, once.", title(c), c.Server)
+	if c.After != "" {
+		return fmt.Sprintf("Not run again: an identical call (%s) may have run, and its outcome is unknown. Check before you repeat it. %s", c.After, text)
+	}
+	return "Not run: " + text
+}
+
+func refused(c *record.Call) string {
+	switch last := c.Last(); last.Kind {
+	case record.RefusedByHuman:
+		return fmt.Sprintf("Not run: a person refused %s. Do not try again unless the user asks you to.", title(c))
+	case record.RefusedByGuard:
+		return fmt.Sprintf("Not run: the guard refused %s: %s.", title(c), last.Reason)
+	case record.Expired:
+		return fmt.Sprintf("Not run: the request for %s expired: %s. Calling again makes a new request.", title(c), last.Reason)
+	case record.Unknown:
+		return fmt.Sprintf("Not run again: the yes to %s went to an identical call, which may have run. Its outcome is unknown.", title(c))
+	}
+	return fmt.Sprintf("Not run: the yes to %s went to an identical call, which gets the result. One yes runs one call.", title(c))
+}
+
+func unknown(c *record.Call, reason string) string {
+	return fmt.Sprintf("Outcome unknown: %s was sent and may have run, but %s. "+
+		"Tell the user, and check before you repeat it. It does not run again without a new yes.", title(c), reason)
+}
+
+func unchecked(err error) string {
+	return fmt.Sprintf("Not run: the guard could not check the tool's definition: %v.", err)
+}

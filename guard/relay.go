@@ -1,0 +1,310 @@
+// Package guard stands between an MCP client and a real server, so that an
+// agent's yes means exactly what a person saw.
+//
+// Run relays both directions byte for byte. A call of a listed read passes
+// while the tool's definition is the one first seen, and touches no file. Any
+// other tools/call is held: it goes to the server's desk, where a window puts
+// it to a person, and is sent once the desk has recorded EXECUTING for it.
+//
+//	guard/wire      the strict parse
+//	guard/upstream  the server, as a command or over HTTP
+//	guard/words     what a person reads, and what counts as a secret
+//	guard/record    the events, their order, and the check of a record
+//	guard/desk      the folder that guards and windows share
+//	guard/window    the terminal in which a person answers
+//	guard/demodb    a server to try it on
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/guard/desk"
+	"oath/guard/record"
+	"oath/guard/upstream"
+	"oath/guard/wire"
+)
+
+// The defaults of a Config's times.
+const (
+	DefaultWait    = 45 * time.Second // clients give up at 60 s
+	DefaultExpiry  = 15 * time.Minute
+	DefaultTimeout = 10 * time.Minute
+)
+
+const (
+	pollInterval  = 10 * time.Millisecond
+	tidyInterval  = 500 * time.Millisecond
+	drainPatience = 30 * time.Second // for replies, once the client's input has closed
+)
+
+// A Config says what to guard, and how.
+type Config struct {
+	Home   string // holds a folder for each server
+	Reads  Reads
+	Target upstream.Target
+	Terms  record.Terms
+
+	Wait    time.Duration // how long a held call waits for a yes before it is answered
+	Expiry  time.Duration // how long its request can be approved and run
+	Timeout time.Duration // how long the server has to reply
+}
+
+// harmless lists what a client may send, apart from tools/call and replies.
+var harmless = []string{
+	wire.Initialize, wire.Initialized, wire.Discover, wire.Cancelled, wire.Listen, wire.ListTools, "ping",
+	"resources/list", "resources/templates/list", "resources/read", "resources/subscribe", "resources/unsubscribe",
+	"prompts/list", "prompts/get", "completion/complete", "logging/setLevel",
+	wire.GetTask, wire.TaskResult, wire.CancelTask, wire.TaskStatus, "tasks/list",
+	"notifications/progress", "notifications/roots/list_changed",
+}
+
+// A relay is one client's session through the guard.
+type relay struct {
+	Config
+	ctx     context.Context
+	client  *wire.Writer
+	log     *log.Logger
+	link    *link
+	desk    *desk.Desk
+	holder  *desk.Holder
+	catalog *catalog
+	leaving <-chan struct{} // closed once no call should go on waiting for a yes
+	leave   func()
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	stopped  bool
+	held     map[string]context.CancelCauseFunc // calls that a worker owes a reply, by the key of their id
+	waiters  int                                // how many of them need a yes
+	lastRead chan struct{}                      // closed once the last read that had to be checked is on its way
+	tasks    map[string]*task
+}
+
+// Run guards a server for the client on in and out, until the client's input
+// ends, the server stops or ctx is done. On Linux the process becomes the
+// parent of the server's orphans, so it should run one guard at a time.
+func Run(ctx context.Context, config Config, in io.Reader, out, stderr io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r, err := newRelay(ctx, config, out, stderr)
+	if err != nil {
+		return err
+	}
+	if err := r.link.connect(config.Target, stderr); err != nil {
+		return err
+	}
+	r.spawn(r.keepTidy)
+	go func() {
+		defer r.leave()
+		r.complain(wire.NewReader(in).Each(r.fromClient))
+	}()
+
+	select {
+	case <-r.leaving:
+		r.drain()
+	case <-r.link.server.Done():
+		r.leave()
+		err = errors.New("the server has stopped")
+	}
+	err = errors.Join(err, r.link.close(ctx))
+	cancel()
+	return errors.Join(err, r.stop())
+}
+
+func newRelay(ctx context.Context, config Config, out, stderr io.Writer) (*relay, error) {
+	if config.Wait < 0 || config.Expiry <= 0 || config.Timeout <= 0 {
+		return nil, errors.New("the expiry and the timeout must be more than 0, and the wait at least 0")
+	}
+	d, err := desk.New(config.Home, config.Reads.Server)
+	if err != nil {
+		return nil, err
+	}
+	holder, err := desk.NewHolder(d, desk.Rules{Terms: config.Terms, Command: identity(config.Target), Expiry: config.Expiry})
+	if err != nil {
+		return nil, err
+	}
+	present, leave := context.WithCancel(ctx)
+	r := &relay{
+		Config: config, ctx: ctx, client: wire.NewWriter(out), log: log.New(stderr, "oath guard: ", 0),
+		desk: d, holder: holder, leaving: present.Done(), leave: leave,
+		held: map[string]context.CancelCauseFunc{}, tasks: map[string]*task{},
+	}
+	r.link = newLink(config.Timeout, r.fromServer)
+	r.catalog = newCatalog(d, config.Reads.Reads, r.log)
+	return r, nil
+}
+
+// identity tells one server from another. A command's relative paths depend on
+// the folder that it starts in.
+func identity(target upstream.Target) []byte {
+	if target.URL != "" {
+		return fmt.Appendf(nil, "%q %q", target.URL, target.Header)
+	}
+	folder, _ := os.Getwd() // a folder that is gone has no relative paths to tell apart
+	return fmt.Appendf(nil, "%q %q", target.Command, folder)
+}
+
+// drain waits for the replies that the client is owed.
+func (r *relay) drain() {
+	patience := time.After(drainPatience)
+	for {
+		r.mu.Lock()
+		owed := len(r.held) > 0 || r.link.expectsReply()
+		r.mu.Unlock()
+		if !owed {
+			return
+		}
+		select {
+		case <-time.After(time.Millisecond):
+			continue
+		case <-patience:
+		case <-r.link.server.Done():
+		case <-r.ctx.Done():
+		}
+		return
+	}
+}
+
+// stop finishes the record once the server is gone.
+func (r *relay) stop() error {
+	r.mu.Lock()
+	r.stopped = true
+	r.mu.Unlock()
+	r.workers.Wait()
+	r.catalog.writes.Wait()
+	return errors.Join(r.holder.Close(), r.desk.Close())
+}
+
+// spawn runs work beside the relay, unless the relay has stopped.
+func (r *relay) spawn(work func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.stopped {
+		r.workers.Go(work)
+	}
+}
+
+func (r *relay) keepTidy() {
+	ticker := time.NewTicker(tidyInterval)
+	defer ticker.Stop()
+	for failing := false; ; {
+		select {
+		case <-r.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		err := r.holder.Tidy(r.ctx)
+		if err != nil && !failing && r.ctx.Err() == nil {
+			r.log.Print(err)
+		}
+		failing = err != nil
+	}
+}
+
+func (r *relay) toClient(line []byte) {
+	if r.client.Line(line) != nil {
+		r.leave()
+	}
+}
+
+func (r *relay) fromClient(line []byte, bad *wire.Malformed) {
+	var m *wire.Message
+	if bad == nil {
+		m, bad = wire.Parse(line)
+	}
+	switch {
+	case bad != nil && bad.IsReply: // its id is the server's, and may be one of the client's too
+		r.toClient(wire.ErrorLine("", bad.Code, "oath guard: "+bad.Reason))
+	case bad != nil:
+		r.toClient(wire.ErrorLine(bad.ID, bad.Code, "oath guard: "+bad.Reason))
+	case m.IsReply():
+		r.link.tell(m)
+	case m.IsRequest() && r.inUse(m.ID):
+		r.toClient(wire.ErrorLine(m.ID, wire.InvalidRequest, "oath guard: a request with this id is still under way"))
+	case m.Method == wire.CallTool:
+		r.call(m)
+	case !slices.Contains(harmless, m.Method):
+		r.refuseMethod(m)
+	case m.IsRequest():
+		r.pass(m, nil)
+	case m.Method == wire.Cancelled:
+		r.cancel(m)
+	default:
+		r.link.tell(m)
+	}
+}
+
+func (r *relay) inUse(id wire.ID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.held[id.Key()] != nil || r.link.expects(id)
+}
+
+func (r *relay) refuseMethod(m *wire.Message) {
+	reason := fmt.Sprintf("the method %.80q is not known to be harmless, so it is not passed on", m.Method)
+	if m.IsRequest() {
+		r.toClient(wire.ErrorLine(m.ID, wire.MethodNotFound, "oath guard: "+reason))
+	} else {
+		r.log.Print(reason)
+	}
+}
+
+// pass sends a request that needs no yes, and its reply back.
+func (r *relay) pass(m *wire.Message, tool jsontext.Value) {
+	r.expect(m)
+	r.link.send(m, tool)
+}
+
+func (r *relay) expect(m *wire.Message) {
+	id, method, task := m.ID, m.Method, m.Params.Text("taskId")
+	r.link.expect(m, func(a answer) {
+		if a.reply == nil {
+			r.toClient(wire.ErrorLine(id, wire.InternalError, "oath guard: "+a.silence))
+			return
+		}
+		if method == wire.ListTools {
+			r.catalog.showToClient(toolsIn(a.reply))
+		}
+		r.forward(a.reply, taskEnd(method, task, a.reply.Result))
+	})
+}
+
+// fromServer passes on the server's own requests and notifications.
+func (r *relay) fromServer(m *wire.Message) {
+	var end taskReport
+	switch m.Method {
+	case wire.ToolsChanged:
+		r.catalog.doubt()
+	case wire.TaskStatus, wire.TaskUpdate:
+		end = taskEnd(m.Method, m.Params.Text("taskId"), m.Params.JSON())
+	}
+	r.forward(m, end)
+}
+
+// A cancellation is the client's notice, as the cause of a held call's context.
+type cancellation struct{ notice *wire.Message }
+
+func (cancellation) Error() string { return "the client cancelled the call" }
+
+func (r *relay) cancel(notice *wire.Message) {
+	id := wire.IDOf(notice.Params.Get("requestId"))
+	r.mu.Lock()
+	cancel := r.held[id.Key()]
+	r.mu.Unlock()
+	if cancel != nil {
+		cancel(cancellation{notice.Clone()})
+		return
+	}
+	r.link.forget(id)
+	r.link.tell(notice)
+}

@@ -1,0 +1,27 @@
+//go:build unix
+
+package window
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// hasInput uses select, since poll does not work on the terminals of macOS.
+func hasInput(in *os.File, patience time.Duration) (bool, error) {
+	var readable unix.FdSet
+	fd := int(in.Fd())
+	readable.Set(fd)
+	timeout := unix.NsecToTimeval(patience.Nanoseconds())
+	ready, err := unix.Select(fd+1, &readable, nil, nil, &timeout)
+	if errors.Is(err, unix.EINTR) {
+		return false, nil
+	}
+	return ready > 0, err
+}
+
+func shell(command string) *exec.Cmd { return exec.Command("/bin/sh", "-c", command) }
