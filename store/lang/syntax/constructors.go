@@ -178,11 +178,9 @@ func (e *elaborator) decideFrom(from int) {
 	}
 }
 
-// decideAll gives the literals that no type decided to List and Str, and
-// refuses any constructor that is undecided even then.
-func (e *elaborator) decideAll() {
-	e.decideFrom(0)
-	for _, x := range slices.Backward(e.undecided) {
+// decideLiteralsFrom gives the literals that no type decided to List and Str.
+func (e *elaborator) decideLiteralsFrom(from int) {
+	for _, x := range slices.Backward(e.undecided[from:]) {
 		if x.sugar == nil {
 			continue
 		}
@@ -193,10 +191,7 @@ func (e *elaborator) decideAll() {
 			}
 		}
 	}
-	if e.decideFrom(0); len(e.undecided) > 0 {
-		x := e.undecided[0]
-		e.ambiguous(x.pos, x.name, e.candidates(x.name, e.fits(x, x.want)))
-	}
+	e.decideFrom(from)
 }
 
 func (e *elaborator) ambiguous(pos int, name string, found []constructor) {

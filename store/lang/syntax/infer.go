@@ -13,7 +13,11 @@ import (
 // inferAll checks a whole body or claim, and leaves no constructor undecided.
 func (e *elaborator) inferAll(x expr, want core.Type) {
 	e.infer(x, want)
-	e.decideAll()
+	e.decideFrom(0)
+	if e.decideLiteralsFrom(0); len(e.undecided) > 0 {
+		x := e.undecided[0]
+		e.ambiguous(x.pos, x.name, e.candidates(x.name, e.fits(x, x.want)))
+	}
 }
 
 // infer checks x against want, which may be unknown in part or in whole.
@@ -61,7 +65,9 @@ func (e *elaborator) inferEach(all []expr, want []core.Type) {
 func (e *elaborator) typeOf(x expr) core.Type {
 	t, before := e.fresh(), len(e.undecided)
 	e.infer(x, t)
-	e.decideFrom(before)
+	if e.decideFrom(before); isUnknown(e.head(t)) {
+		e.decideLiteralsFrom(before)
+	}
 	return e.head(t)
 }
 
@@ -99,7 +105,9 @@ func (e *elaborator) inferCall(x *call, want core.Type) {
 			e.inferConstructor(x, want)
 			return
 		}
-		f = x.function.def.(*core.Func)
+		if f = x.function.def.(*core.Func); x.function.Name != "" {
+			e.uses[x.function.Name] = x.function
+		}
 	}
 	e.instantiate(x, f.TypeVars)
 	e.weigh(f.Type)

@@ -105,7 +105,7 @@ func (e *elaborator) inferColumn(column []*pattern, t core.Type, plain bool) {
 			for row, p := range group {
 				inner[row] = p.fields[i]
 			}
-			e.inferColumn(inner, field, plain)
+			e.inferColumn(inner, field, plain && len(group) == 1)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -33,7 +34,7 @@ type reader struct {
 	blank     bool // whether the line has held only space so far
 	comment   int  // where the current run of comment lines began, or -1
 	open      []opener
-	suspicion string // where indentation says that a bracket is missing
+	suspicion string // where the layout says that a bracket or a quotation mark is missing
 }
 
 type opener struct{ pos, indent int }
@@ -111,9 +112,13 @@ func (r *reader) token() Token {
 	case Close:
 		r.close(token.Text[0])
 	case Invalid:
-		r.fail(r.pos, `end it with ", and write a quotation mark inside it as \"`, "this string is never closed")
+		r.fail(r.pos, cmp.Or(r.suspicion, `end it with ", and write a quotation mark inside it as \"`), "this string is never closed")
 	case String:
-		r.line += strings.Count(token.Text, "\n")
+		breaks := strings.Count(token.Text, "\n")
+		if breaks > 0 && r.suspicion == "" {
+			r.suspicion = fmt.Sprintf(`the string that starts on line %d runs past the end of that line; is its " missing?`, r.line)
+		}
+		r.line += breaks
 	default:
 		r.checkAtom(token.Text)
 	}

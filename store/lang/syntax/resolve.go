@@ -114,8 +114,10 @@ func (e *elaborator) call(at place, head *node, args []*node) expr {
 
 func (e *elaborator) global(x *call, head *node) {
 	if found := e.view.lookup(x.name); found != nil && found.data() == nil {
-		x.function = found
-		e.mention(found)
+		// A function that only shares its name with a constructor brings no types in.
+		if x.function = found; len(e.mentioned[x.name]) == 0 {
+			e.mention(found)
+		}
 		return
 	}
 	if x.ctor = e.qualified(head); x.ctor.of == nil && len(e.candidates(x.name, anyConstructor)) == 0 {
