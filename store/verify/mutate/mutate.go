@@ -24,7 +24,7 @@ import (
 type Report struct {
 	Killed, Total int
 	// Indirect says that no standard mutant exists, so that these are mutants
-	// of the callees and constant bodies.
+	// of the callees, and bodies that are a constant or a parameter.
 	Indirect bool
 	// Untested counts the edits beyond the budget. They are part of Total,
 	// as if they had survived, but not of Mutants.

@@ -68,25 +68,34 @@ func TestWrapperIsScoredOnWhatItCalls(t *testing.T) {
 	for prop, killed := range map[string]int{
 		`true`:                     0,
 		`(== (impl x) (+ x 1))`:    0, // says nothing of the wrapper
-		`(< x (wrapper x))`:        5, // all but x + 2
-		`(== (wrapper x) (+ 1 x))`: 6,
+		`(< x (wrapper x))`:        6, // all but x + 2
+		`(== (wrapper x) (+ 1 x))`: 7,
 	} {
 		m := fixture.Load(t, callees+"(defn wrapper [] [(x Int)] Int (relay x) (prop p [(x Int)] "+prop+"))")
 		report := score(t, m, m.Last())
-		if !report.Indirect || report.Total != 6 || report.Killed != killed {
-			t.Errorf("%s: killed %d of %d, want %d of 6", prop, report.Killed, report.Total, killed)
+		if !report.Indirect || report.Total != 7 || report.Killed != killed {
+			t.Errorf("%s: killed %d of %d, want %d of 7", prop, report.Killed, report.Total, killed)
 		}
-		if last := report.Mutants[5]; last.Target != core.HashOf(m.Funcs[0].Func) || check.Def(m, last.Def) != nil {
+		if last := report.Mutants[6]; last.Target != core.HashOf(m.Funcs[0].Func) || check.Def(m, last.Def) != nil {
 			t.Errorf("%s: the last mutant is not a version of impl", prop)
 		}
 	}
 }
 
 func TestConstantBodies(t *testing.T) {
-	for result, want := range map[string]int{"Bool": 2, "Float": 3, "(List a)": 1, "Tree": 2, "{n Int s Str}": 1, "(-> a Rat)": 3, "a": 0, "Stream": 0} {
+	for result, want := range map[string]int{"Bool": 2, "Float": 3, "(List a)": 1, "Tree": 3, "{n Int s Str}": 2, "(-> a Rat)": 3, "a": 1, "Stream": 1} {
 		m := fixture.Load(t, fixture.Lists+"(data Stream [] (More Int Stream)) (defn id [a] [(x "+result+")] "+result+" x (prop p [] true))")
 		if report := score(t, m, m.Last()); report.Total != want || report.Killed != 0 {
 			t.Errorf("%s: killed %d of %d, want 0 of %d", result, report.Killed, report.Total, want)
+		}
+	}
+}
+
+func TestFunctionWithNoOtherMutantMustBeCalled(t *testing.T) {
+	for prop, killed := range map[string]int{`true`: 0, `(== (. (swap {l 1 r 2}) l) 2)`: 1} {
+		m := fixture.Load(t, "(defn swap [a b] [(p {l a r b})] {l b r a} {l (. p r) r (. p l)} (prop p [] "+prop+"))")
+		if report := score(t, m, m.Last()); report.Total != 1 || report.Killed != killed {
+			t.Errorf("%s: killed %d of %d, want %d of 1", prop, report.Killed, report.Total, killed)
 		}
 	}
 }

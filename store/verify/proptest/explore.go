@@ -37,8 +37,7 @@ type explorer struct {
 func (t *tester) secondPass() ([]eval.Value, verdict) {
 	e := &explorer{tester: t}
 	e.maxBits, e.maxItems, e.wanted = maxSeedBits, maxLength, drawnPerPath
-	e.prepare()
-	effort := min(1+e.pool.notable, maxEffort)
+	effort := min(1+e.prepare(), maxEffort)
 	allowance := int64(effort)*costPerEffort + min(t.cost, maxInheritedCost)
 	e.fuel, e.allowance = allowance/8, allowance
 	t.settle()
@@ -58,26 +57,26 @@ func (t *tester) secondPass() ([]eval.Value, verdict) {
 
 func (e *explorer) searching() bool { return e.found == nil && e.allowance > 0 && !e.stopped }
 
-// prepare gathers the constants of the property and of the function.
-func (e *explorer) prepare() {
+// prepare gathers the constants of the property and of the function, and
+// returns how many are notable. The characters of a string count for little.
+func (e *explorer) prepare() int {
 	all, err := collectLiterals(e.program, e.prop.Body)
 	e.stop(err)
 	body, err := e.bodyLiterals()
 	if e.stop(err); e.stopped {
-		return
-	}
-	for _, v := range body.numbers {
-		all.addNumber(v)
+		return 0
 	}
 	seen := map[*shape]bool{}
 	for _, s := range e.gen.binders {
 		e.survey(s, seen)
 	}
 	e.gen.cost += nodeCost * int64(all.nodes+body.nodes)
-	e.fillPool(all.numbers)
+	numbers, items := notable(all.numbers, body.numbers), notable(all.items, body.items)
+	e.fillPool(slices.Concat(numbers, items))
 	for _, constant := range slices.Concat(all.constants, body.constants) {
 		e.addConstant(constant)
 	}
+	return len(numbers) + (len(items)+3)/4
 }
 
 const maxSurveyed = 64

@@ -25,19 +25,20 @@ const (
 // literals are the constants written in a term and in the functions it calls.
 type literals struct {
 	numbers   []eval.Value
+	items     []eval.Value // numbers given to a constructor, mostly characters
 	constants []*core.Ctor // closed data, such as strings
 	nodes     int          // read to find them
 }
 
 func collectLiterals(src core.Source, root core.Term) (*literals, error) {
 	c := collector{}
-	c.visit(root)
+	c.visit(root, &c.numbers)
 	for i := 0; i < len(c.callees) && c.nodes < maxScanned; i++ {
 		f, err := core.Load[*core.Func](src, c.callees[i])
 		if err != nil {
 			return nil, err
 		}
-		c.visit(f.Body)
+		c.visit(f.Body, &c.numbers)
 	}
 	return &c.literals, nil
 }
@@ -49,10 +50,10 @@ type collector struct {
 
 // visit gathers from t, and reports whether t is itself a constant. Of nested
 // constants only the outermost is kept.
-func (c *collector) visit(t core.Term) (constant bool) {
+func (c *collector) visit(t core.Term, into *[]eval.Value) (constant bool) {
 	c.nodes++
 	if v, ok := eval.Scalar(t); ok {
-		c.addNumber(v)
+		*into = addNumber(*into, v)
 		return true
 	}
 	if ref, ok := t.(*core.Ref); ok && len(c.callees) < maxCallees && !slices.Contains(c.callees, ref.Hash) {
@@ -60,8 +61,11 @@ func (c *collector) visit(t core.Term) (constant bool) {
 	}
 	ctor, constant := t.(*core.Ctor)
 	before := len(c.constants)
+	if into = &c.numbers; constant {
+		into = &c.items
+	}
 	for _, kid := range core.Children(t) {
-		constant = c.visit(kid) && constant
+		constant = c.visit(kid, into) && constant
 	}
 	if constant && len(ctor.Args) > 0 && before < maxConstants {
 		c.constants = append(c.constants[:before], ctor)
@@ -69,10 +73,21 @@ func (c *collector) visit(t core.Term) (constant bool) {
 	return constant
 }
 
-func (l *literals) addNumber(v eval.Value) {
-	if v.Kind() != eval.KindBool && len(l.numbers) < maxNumbers && magnitude(v) <= maxSeedBits && !slices.Contains(l.numbers, v) {
-		l.numbers = append(l.numbers, v)
+func addNumber(numbers []eval.Value, v eval.Value) []eval.Value {
+	if v.Kind() != eval.KindBool && len(numbers) < maxNumbers && magnitude(v) <= maxSeedBits && !slices.Contains(numbers, v) {
+		return append(numbers, v)
 	}
+	return numbers
+}
+
+// notable returns the distinct numbers of two lists, other than -2 to 2.
+func notable(first, second []eval.Value) (numbers []eval.Value) {
+	for _, v := range slices.Concat(first, second) {
+		if n, small := v.Int64(); !small || n < -2 || 2 < n {
+			numbers = addNumber(numbers, v)
+		}
+	}
+	return numbers
 }
 
 // magnitude returns the bits of an integer, or those of both parts of a
@@ -96,26 +111,21 @@ type pool struct {
 	derived            []eval.Value // integers made of two constants
 	characters         []eval.Value
 	lengths            []int
-	notable            int // constants other than -2 to 2
 }
 
 const maxLength = 1200
 
 func (e *explorer) fillPool(numbers []eval.Value) {
 	p := &e.pool
-	var notable []eval.Value
+	var combined []eval.Value
 	for _, v := range numbers {
-		if n, small := v.Int64(); small && -2 <= n && n <= 2 {
-			continue
-		}
-		p.notable++
 		exact, ok := e.exact(v)
 		if !ok {
 			continue
 		}
 		n := e.prim(core.OpFloor, exact, exact)
 		if magnitude(n) > 1 {
-			notable = append(notable, n)
+			combined = append(combined, n)
 		}
 		p.ints = e.appendNear(p.ints, n)
 		if length, ok := n.Int64(); ok && 0 < length && length < maxLength {
@@ -131,9 +141,9 @@ func (e *explorer) fillPool(numbers []eval.Value) {
 			p.floats = e.appendNear(p.floats, e.prim(core.OpToFloat, exact, exact))
 		}
 	}
-	notable = notable[:min(len(notable), maxCombined)]
-	for _, a := range notable {
-		for _, b := range append(slices.Clip(notable), eval.Int(2)) {
+	combined = combined[:min(len(combined), maxCombined)]
+	for _, a := range combined {
+		for _, b := range append(slices.Clip(combined), eval.Int(2)) {
 			for _, op := range [...]core.Op{core.OpAdd, core.OpSub, core.OpMul, core.OpDiv} {
 				p.derived = append(p.derived, e.prim(op, a, b))
 			}
