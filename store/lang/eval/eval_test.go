@@ -56,7 +56,7 @@ func TestValues(t *testing.T) {
 }
 
 func TestHMAC(t *testing.T) {
-	list := func(s string) string { return "(list " + strings.Trim(fmt.Sprint([]byte(s)), "[]") + ")" }
+	list := func(s string) string { return "(list " + strings.Trim(fmt.Sprintf("%d", []byte(s)), "[]") + ")" }
 	m := fixture.Load(t, library)
 	// Test case 2 of RFC 4231.
 	v, typ, err := evaluate(t, m, "(hmac-sha256 "+list("Jefe")+list("what do ya want for nothing?")+")")

@@ -44,6 +44,23 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
+// A waiver names a mutant by its hash, which the reference prints for survivors.
+func TestSurvivorsHaveTheReferenceHashes(t *testing.T) {
+	m := fixture.Corpus(t)
+	for name, want := range map[string][]string{"abs": {"2be7adc3b47a", "ed27aa8d2dee"}, "sum": {"4ce284d1e15f"}} {
+		f := m.Funcs[slices.IndexFunc(m.Funcs, func(f fixture.Func) bool { return f.Name == name })]
+		var got []string
+		for _, mutant := range score(t, m, f.Func).Mutants {
+			if mutant.KilledBy < 0 {
+				got = append(got, mutant.Hash.Short())
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 const abs = `(defn abs [] [(x Int)] Int (if (< x 0) (neg x) x) (prop non-negative [(x Int)] (<= 0 (abs x))))`
 
 func TestMutantsInOrder(t *testing.T) {

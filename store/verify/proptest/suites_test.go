@@ -54,6 +54,9 @@ func TestCorpus(t *testing.T) {
 				continue
 			}
 			fmt.Fprintf(&got, "✗ prop %s FALSIFIED after %d cases counterexample: %s\n", f.Naming.Props[i], result.Passed, result.Counterexample)
+			if witness := strings.Join(result.Witness, ", "); f.Name == "bad-reverse" && witness != "(list 0), (list 1)" {
+				t.Errorf("%s has the witness %s", f.Name, witness)
+			}
 			if (result.Outcome == Indeterminate) != (f.Name == "spin") {
 				t.Errorf("%s is %v", f.Name, result.Outcome)
 			}
