@@ -30,7 +30,8 @@ func (c constructor) qualifiedName() string { return c.of.Name + "." + c.of.Ctor
 
 func anyConstructor(constructor) bool { return true }
 
-func fitting(all []constructor, fits func(constructor) bool) []constructor {
+func (e *elaborator) fitting(all []constructor, fits func(constructor) bool) []constructor {
+	e.spend(len(all))
 	return slices.DeleteFunc(slices.Clone(all), func(c constructor) bool { return !fits(c) })
 }
 
@@ -41,14 +42,19 @@ func agree(all []constructor) bool {
 // candidates returns the constructors called name that fit, from the nearest
 // circle that has any.
 func (e *elaborator) candidates(name string, fits func(constructor) bool) []constructor {
-	counted := func(c constructor) bool { e.spend(1); return fits(c) }
-	if found := fitting(e.mentioned[name], counted); len(found) > 0 {
+	if found := e.nearCandidates(name, fits); len(found) > 0 {
 		return found
 	}
-	if found := fitting(e.view.submitted(name), counted); len(found) > 0 {
+	return e.fitting(e.view.stored(name), fits)
+}
+
+// nearCandidates looks in the first two circles, which come before a stored
+// function of the same name.
+func (e *elaborator) nearCandidates(name string, fits func(constructor) bool) []constructor {
+	if found := e.fitting(e.mentioned[name], fits); len(found) > 0 {
 		return found
 	}
-	return fitting(e.view.stored(name), counted)
+	return e.fitting(e.view.submitted(name), fits)
 }
 
 // choose settles on a candidate.

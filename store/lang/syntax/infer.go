@@ -101,7 +101,7 @@ func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 func (e *elaborator) inferCall(x *call, want core.Type) {
 	f := e.self
 	if !x.self {
-		if x.function == nil || len(fitting(e.mentioned[x.name], e.fits(x, want))) > 0 {
+		if x.function == nil || len(e.nearCandidates(x.name, e.fits(x, want))) > 0 {
 			e.inferConstructor(x, want)
 			return
 		}

@@ -172,6 +172,17 @@ func TestSubmissionAloneCannotSettleWhatUsesWouldNot(t *testing.T) {
 	}
 }
 
+func TestOwnConstructorAndStoredFunctionOfOneName(t *testing.T) {
+	const own = "(data Order [] (sort) (shuffle)) "
+	m := withPrelude(t)
+	if last(t, m, own+"(defn f [] [] Bool (== sort shuffle))").Hash != last(t, m, "(defn f [] [] Bool (== Order.sort shuffle))").Hash {
+		t.Error("the function displaced the submission's own constructor")
+	}
+	if d := last(t, m, own+"(defn f [] [] Int (sum (sort (list 1))))"); len(d.Uses) != 3 {
+		t.Errorf("got the names %v, want List, sort and sum", d.Uses)
+	}
+}
+
 // countingScope counts how often each question is asked.
 type countingScope struct {
 	*syntax.Memory

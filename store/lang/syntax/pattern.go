@@ -135,7 +135,7 @@ func (e *elaborator) patternConstructor(p *pattern, t core.Type, suitsOtherArms 
 		fits := func(c constructor) bool { return e.builds(c, t) && len(c.fields()) == len(p.fields) }
 		found := e.candidates(p.name, fits)
 		if !agree(found) {
-			if narrowed := fitting(found, func(c constructor) bool { return suitsOtherArms(c.of) }); len(narrowed) > 0 {
+			if narrowed := e.fitting(found, func(c constructor) bool { return suitsOtherArms(c.of) }); len(narrowed) > 0 {
 				found = narrowed
 			}
 		}
@@ -168,7 +168,7 @@ func (e *elaborator) refuseBareConstructor(p *pattern, t core.Type) {
 	if name == "true" || name == "false" {
 		e.fail(p.pos, "bind a variable and test it with if", "a pattern cannot test a Bool")
 	}
-	if !isUnknown(e.head(t)) && len(fitting(e.mentioned[name], func(c constructor) bool { return e.builds(c, t) })) > 0 {
+	if !isUnknown(e.head(t)) && len(e.nearCandidates(name, func(c constructor) bool { return e.builds(c, t) })) > 0 {
 		e.fail(p.pos, "write ("+name+") to match the constructor", "%s would be a variable here, and match anything", name)
 	}
 }

@@ -115,7 +115,10 @@ func (e *elaborator) call(at place, head *node, args []*node) expr {
 func (e *elaborator) global(x *call, head *node) {
 	if found := e.view.lookup(x.name); found != nil && found.data() == nil {
 		// A function that only shares its name with a constructor brings no types in.
-		if x.function = found; len(e.mentioned[x.name]) == 0 {
+		x.function = found
+		if len(e.view.submitted(x.name)) > 0 {
+			e.leanedOnSubmission = true
+		} else if len(e.mentioned[x.name]) == 0 {
 			e.mention(found)
 		}
 		return

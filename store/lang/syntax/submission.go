@@ -94,9 +94,9 @@ func (s *Submission) next(scope Scope, spec bool) (_ *Definition, err error) {
 func (s *Submission) define(tree *node, spec bool) *Definition {
 	e := s.elaborator(s.view)
 	d := e.definition(tree, spec)
-	if e.leanedOnSubmission {
-		// The text will be read again with only d.Uses, and no submission around it.
-		s.elaborator(newView(Pinned(s.view, d.Uses))).definition(tree, spec)
+	// The text will be read again with only d.Uses, and no submission around it.
+	if e.leanedOnSubmission && s.elaborator(newView(Pinned(s.view, d.Uses))).definition(tree, spec).Hash != d.Hash {
+		e.fail(tree.pos, "write the constructor as Type.Name", "one name means both a function and a constructor here")
 	}
 	var text strings.Builder
 	for _, a := range e.neededAliases() {
