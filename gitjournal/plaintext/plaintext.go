@@ -3,27 +3,57 @@
 package plaintext
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/encoding"
-	encodings "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Decode reads UTF-8, or UTF-8 or UTF-16 with a byte-order mark, and turns
 // CRLF into LF. The error for anything else names the line.
 func Decode(data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(encodings.BOMOverride(encoding.UTF8Validator), data)
-	if err != nil {
-		line := 1 + strings.Count(string(decoded), "\n")
-		return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", line)
+	var text string
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
+		text = fromUTF16(data[2:], binary.LittleEndian)
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
+		text = fromUTF16(data[2:], binary.BigEndian)
+	default:
+		text = strings.TrimPrefix(string(data), "\ufeff")
 	}
-	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), nil
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) {
+			return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", number)
+		}
+	}
+	return strings.ReplaceAll(text, "\r\n", "\n"), nil
+}
+
+// fromUTF16 ends its result with an invalid byte where data is damaged. The
+// usual decoders put U+FFFD there, which would change the text in silence.
+func fromUTF16(data []byte, order binary.ByteOrder) string {
+	text := make([]byte, 0, len(data)/2)
+	for len(data) >= 2 {
+		r, size := rune(order.Uint16(data)), 2
+		if utf16.IsSurrogate(r) && len(data) >= 4 {
+			r, size = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))), 4
+		}
+		if utf16.IsSurrogate(r) || size == 4 && r == utf8.RuneError {
+			break
+		}
+		text, data = utf8.AppendRune(text, r), data[size:]
+	}
+	if len(data) > 0 {
+		text = append(text, 0xFF)
+	}
+	return string(text)
 }
 
 // Hidden reports whether r is a control, bidirectional or invisible character:
