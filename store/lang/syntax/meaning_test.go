@@ -262,3 +262,11 @@ func TestValidName(t *testing.T) {
 		}
 	}
 }
+
+func TestManualExample(t *testing.T) {
+	_, rest, _ := strings.Cut(readFile(t, "../../../docs/language.md"), "```oath\n")
+	module, _, _ := strings.Cut(rest, "```")
+	if d := last(t, withPrelude(t), module); len(d.Naming.Props) != 1 {
+		t.Errorf("got %+v", d.Naming)
+	}
+}
