@@ -212,10 +212,22 @@ func count(what string, got, want int) error {
 	return nil
 }
 
+// Steps returns the cost of comparing t with another type, its parts aside.
+func Steps(t core.Type) int {
+	const bytesPerStep = 256
+	steps := 1
+	if record, ok := t.(*core.RecordType); ok {
+		for _, name := range record.Names {
+			steps += len(name) / bytesPerStep
+		}
+	}
+	return steps
+}
+
 // spend pays for one walk over each of types.
 func (c *checker) spend(types ...core.Type) error {
 	for _, t := range types {
-		if c.steps++; c.steps > maxSteps {
+		if c.steps += Steps(t); c.steps > maxSteps {
 			return ErrTooLarge
 		}
 		if err := c.spend(core.TypeParts(t)...); err != nil {

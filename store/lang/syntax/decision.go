@@ -54,7 +54,7 @@ func (e *elaborator) emitMatch(x *match) core.Term {
 			rows[i].tests = []test{{a.pattern, d.root}}
 		}
 	}
-	of := &entry{Binding{Hash: x.of.Hash}, must(e.view.Def(x.of.Hash))}
+	of := &entry{Binding: Binding{Hash: x.of.Hash}, def: must(e.view.Def(x.of.Hash))}
 	if first := x.arms[0].pattern; first.refutable() {
 		of = first.ctor.of
 	}

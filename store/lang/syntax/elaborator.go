@@ -103,14 +103,14 @@ func (e *elaborator) mention(en *entry) {
 	if !e.followTypes {
 		return
 	}
+	e.spend(len(en.Ctors) + len(en.Types))
 	for index, name := range en.ctorNames() {
-		if same := e.mentioned[name]; len(same) == 0 || same[len(same)-1].of != en {
-			e.mentioned[name] = append(same, constructor{en, index})
+		if first, _ := en.constructor(name); first.index == index {
+			e.mentioned[name] = append(e.mentioned[name], first)
 		}
 	}
-	deps := en.signatureDeps()
 	for _, name := range en.Types {
-		if typ := e.view.datatype(name); typ != nil && slices.Contains(deps, typ.Hash) {
+		if typ := e.view.datatype(name); typ != nil && en.builtOn(typ.Hash) {
 			e.mention(typ)
 		}
 	}
@@ -127,5 +127,5 @@ func (e *elaborator) byHash(n *node, h hashed) *entry {
 	if h.index < 0 {
 		e.hashLabels[h.hash] = h.label
 	}
-	return &entry{Binding{Hash: h.hash}, def}
+	return &entry{Binding: Binding{Hash: h.hash}, def: def}
 }

@@ -83,8 +83,12 @@ func preludeHint(name string) string {
 		return command + ", or declare (data List [a] (Nil) (Cons a (List a)))"
 	case "Str", "SNil", "SCons":
 		return command + ", or declare (data Str [] (SNil) (SCons Int Str))"
-	case "Option", "None", "Some", "Result", "Ok", "Err", "Pair":
-		return command + ", which has " + name
+	case "Option", "None", "Some":
+		return command + ", or declare (data Option [a] (None) (Some a))"
+	case "Result", "Ok", "Err":
+		return command + ", or declare (data Result [a e] (Ok a) (Err e))"
+	case "Pair":
+		return command + ", or declare (data Pair [a b] (Pair a b))"
 	}
 	return ""
 }
@@ -196,11 +200,11 @@ func typeHabitHint(name string) string {
 	case "Double", "Real", "Number":
 		return "the numbers are Int, Rat (exact) and Float (IEEE)"
 	case "Maybe":
-		return preludeHint("Option")
+		return didYouMean("Option")
 	case "Either":
-		return preludeHint("Result")
+		return didYouMean("Result")
 	case "Tuple":
-		return preludeHint("Pair")
+		return didYouMean("Pair")
 	}
 	return ""
 }

@@ -24,6 +24,7 @@ func each(n int, part string) string {
 
 func hostileSources() map[string]struct{ text, want string } {
 	const dup = "(defn dup [a] [(x a)] (Pair a a) (Pair x x))"
+	longField := `{"` + strings.Repeat("n", 60000) + `" Int}`
 	const flags = 40
 	var diagonal strings.Builder // each arm tests two fields, so the tree doubles with every arm
 	for i := 0; i < flags; i += 2 {
@@ -39,6 +40,7 @@ func hostileSources() map[string]struct{ text, want string } {
 		"string":         {`(defn f [] [] Str "` + strings.Repeat("x", 1e6) + `")`, "limit of 65536 nodes"},
 		"constructors":   {"(data D [] " + each(70000, "(C$i)") + ")", "limit of 65536"},
 		"big numbers":    {"(defn f [] [] (List Rat) (list" + strings.Repeat(" 1e19000", 10000) + "))", "limit of 4194304 bytes"},
+		"long fields":    {"(defn f [] [(x " + longField + ") (y " + longField + ")] (List Bool) (list" + strings.Repeat(" (== x y)", 60000) + "))", "limit on work"},
 		"aliases":        {"(type A0 [] Int)" + each(40, "(type A$j [] (Pair A$i A$i))"), "limit of 65536 nodes"},
 		"alias calls":    {"(type A [t] (Pair t t)) (defn f [] [(x " + nested(100, "(A ", "Int") + ")] Int 1)", "limit of 65536 nodes"},
 		"many aliases":   {each(10000, "(type A$i [] Int)"), "aliases of one submission"},

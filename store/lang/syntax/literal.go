@@ -131,7 +131,13 @@ func (e *elaborator) unquote(n *node) string {
 	var out strings.Builder
 	for rest := n.text[1 : len(n.text)-1]; ; {
 		plain, escape, found := strings.Cut(rest, `\`)
-		out.WriteString(plain)
+		for line := range strings.Lines(plain) {
+			// However often its line ends are converted, a string means the same.
+			if text, ended := strings.CutSuffix(line, "\n"); ended {
+				line = strings.TrimRight(text, "\r") + "\n"
+			}
+			out.WriteString(line)
+		}
 		if !found {
 			return out.String()
 		}

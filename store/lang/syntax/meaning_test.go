@@ -30,6 +30,8 @@ func TestShortFormsMeanTheirLongForms(t *testing.T) {
 	)
 	for short, long := range map[string]string{
 		"[] [] Int +007":                        "[] [] Int 7",
+		"[] [(prop (-> Int Int))] Int (prop 1)": "[] [(g (-> Int Int))] Int (g 1)",
+		"[] [] Str \"a\r\r\nb\r\"":              `[] [] Str "a\nb\u{d}"`,
 		"[] [] Rat 0x10":                        "[] [] Rat 16/1",
 		"[] [] Rat 1_000":                       "[] [] Rat 1e3",
 		"[] [] Rat 010/1":                       "[] [] Rat 8.",

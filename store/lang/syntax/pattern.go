@@ -84,7 +84,7 @@ func (e *elaborator) inferMatch(x *match, want core.Type) {
 func (e *elaborator) inferColumn(column []*pattern, t core.Type, plain bool) {
 	var groups [][]*pattern // by constructor, in order of appearance
 	groupOf := map[int]int{}
-	suits := declaresAll(column)
+	suits := e.declaresAll(column)
 	for _, p := range column {
 		if !p.refutable() {
 			p.binder.typ = t
@@ -112,18 +112,15 @@ func (e *elaborator) inferColumn(column []*pattern, t core.Type, plain bool) {
 
 // declaresAll returns a test for whether a datatype has every constructor that
 // column names without qualifying it.
-func declaresAll(column []*pattern) func(*entry) bool {
-	var verdicts map[*entry]bool
+func (e *elaborator) declaresAll(column []*pattern) func(*entry) bool {
+	verdicts := map[*entry]bool{}
 	return func(of *entry) bool {
 		if verdict, known := verdicts[of]; known {
 			return verdict
 		}
-		if verdicts == nil {
-			verdicts = map[*entry]bool{}
-		}
-		declared := slices.Sorted(slices.Values(of.Ctors))
+		e.spend(len(column))
 		verdicts[of] = !slices.ContainsFunc(column, func(p *pattern) bool {
-			_, found := slices.BinarySearch(declared, p.name)
+			_, found := of.constructor(p.name)
 			return p.refutable() && p.ctor.of == nil && !found
 		})
 		return verdicts[of]

@@ -46,6 +46,7 @@ func (p Printer) Type(t core.Type, typeVars []string) string {
 func (p Printer) typ(t core.Type, typeVars []string, level caution) (_ string, err error) {
 	defer catch(&err)
 	w := p.writer(newView(p.Scope), level)
+	w.name = "self" // what a constructor's field calls its own datatype
 	w.nameTypeVars(typeVars, len(typeVars))
 	return w.typ(t).word, nil
 }
@@ -146,7 +147,7 @@ func callsItself(f *core.Func) (found bool) {
 }
 
 func (w *writer) function(f *core.Func, naming Naming, spec bool) *doc {
-	if w.self = f; (isReserved(w.name) || w.name == "prop") && callsItself(f) {
+	if w.self = f; isReserved(w.name) && callsItself(f) {
 		w.name += "_"
 	}
 	typeVars := w.nameTypeVars(naming.TypeVars, f.TypeVars)

@@ -144,7 +144,10 @@ func (w *writer) functionName(h core.Hash) string {
 func (w *writer) constructorName(h core.Hash, index int) string {
 	s := w.spell(h)
 	name := nth(s.Ctors, index)
-	if !s.bound || ValidName(name) != nil || slices.Index(s.Ctors, name) != index {
+	if !s.bound || ValidName(name) != nil {
+		return byLabel(name, h, index)
+	}
+	if first, _ := w.view.lookup(s.Name).constructor(name); first.index != index {
 		return byLabel(name, h, index)
 	}
 	if name == w.name || isReserved(name) || w.level == qualified && w.contested(name) {

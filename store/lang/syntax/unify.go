@@ -3,6 +3,7 @@ package syntax
 import (
 	"slices"
 
+	"oath/store/lang/check"
 	"oath/store/lang/core"
 )
 
@@ -49,7 +50,7 @@ func (e *elaborator) head(t core.Type) core.Type {
 
 // unify solves unknowns so that a and b are one type, and reports whether it could.
 func (e *elaborator) unify(a, b core.Type) bool {
-	e.spend(1)
+	e.spend(check.Steps(e.head(a)))
 	if a, b = e.head(a), e.head(b); a == b {
 		return true
 	}
@@ -68,7 +69,7 @@ func (e *elaborator) unify(a, b core.Type) bool {
 
 // mayUnify is a guess at unify that solves nothing, and errs towards yes.
 func (e *elaborator) mayUnify(a, b core.Type) bool {
-	e.spend(1)
+	e.spend(check.Steps(e.head(a)))
 	if a, b = e.head(a), e.head(b); a == b || isUnknown(a) || isUnknown(b) {
 		return true
 	}

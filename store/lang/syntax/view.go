@@ -20,6 +20,10 @@ type view struct {
 type entry struct {
 	Binding
 	def core.Def
+
+	// Worked out on first use.
+	ctorIndex map[string]int
+	deps      []core.Hash
 }
 
 func newView(scope Scope) *view {
@@ -40,7 +44,7 @@ func (v *view) Def(h core.Hash) (core.Def, error) {
 
 func (v *view) bind(d *Definition) {
 	v.own.Bind(d)
-	v.defs[d.Hash], v.entries[d.Naming.Name] = d.Def, &entry{d.Binding(), d.Def}
+	v.defs[d.Hash], v.entries[d.Naming.Name] = d.Def, &entry{Binding: d.Binding(), def: d.Def}
 }
 
 // lookup returns what name means, or nil.
@@ -58,7 +62,7 @@ func (v *view) lookup(name string) *entry {
 
 func (v *view) remember(b Binding) *entry {
 	if v.entries[b.Name] == nil {
-		v.entries[b.Name] = &entry{b, must(v.Def(b.Hash))}
+		v.entries[b.Name] = &entry{Binding: b, def: must(v.Def(b.Hash))}
 	}
 	return v.entries[b.Name]
 }
@@ -107,15 +111,28 @@ func (en *entry) ctorNames() []string {
 	return nil
 }
 
+// constructor returns the first constructor called name.
 func (en *entry) constructor(name string) (constructor, bool) {
-	index := slices.Index(en.ctorNames(), name)
-	return constructor{en, index}, index >= 0
+	if en.ctorIndex == nil {
+		en.ctorIndex = map[string]int{}
+		for index, ctor := range slices.Backward(en.ctorNames()) {
+			en.ctorIndex[ctor] = index
+		}
+	}
+	index, found := en.ctorIndex[name]
+	return constructor{en, index}, found
 }
 
-// signatureDeps returns the datatypes in a function's type or a datatype's fields.
-func (en *entry) signatureDeps() []core.Hash {
-	if f, ok := en.def.(*core.Func); ok {
-		return core.Deps(&core.Data{Ctors: [][]core.Type{{f.Type}}})
+// builtOn reports whether the datatype h is in a function's type, or in a
+// datatype's fields.
+func (en *entry) builtOn(h core.Hash) bool {
+	if en.deps == nil {
+		signature := en.def
+		if f, ok := en.def.(*core.Func); ok {
+			signature = &core.Data{Ctors: [][]core.Type{{f.Type}}}
+		}
+		en.deps = core.Deps(signature)
 	}
-	return core.Deps(en.def)
+	_, found := slices.BinarySearchFunc(en.deps, h, core.Hash.Compare)
+	return found
 }
