@@ -2,32 +2,14 @@ package syntax_test
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"oath/store/internal/fixture"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
-
-func suite(t testing.TB, parts ...string) string {
-	t.Helper()
-	root := os.Getenv("OATH_SUITES")
-	if root == "" {
-		t.Skip("set OATH_SUITES to the folder that holds the conformance suite")
-	}
-	return filepath.Join(append([]string{root}, parts...)...)
-}
-
-func readFile(t testing.TB, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
 
 func glob(t testing.TB, pattern string) []string {
 	t.Helper()
@@ -51,15 +33,15 @@ func load(t testing.TB, m *syntax.Memory, text string) []*syntax.Definition {
 func corpus(t testing.TB) (m *syntax.Memory, defs []*syntax.Definition) {
 	t.Helper()
 	m = syntax.NewMemory()
-	for _, file := range strings.Fields(readFile(t, suite(t, "conformance", "order.txt"))) {
-		defs = append(defs, load(t, m, readFile(t, suite(t, "conformance", "examples", file)))...)
+	for _, file := range strings.Fields(fixture.Read(t, fixture.Suite(t, "conformance/order.txt"))) {
+		defs = append(defs, load(t, m, fixture.Read(t, fixture.Suite(t, "conformance/examples/"+file)))...)
 	}
 	return m, defs
 }
 
 func TestConformanceHashes(t *testing.T) {
 	m, _ := corpus(t)
-	lines := strings.Split(strings.TrimSpace(readFile(t, suite(t, "conformance", "hashes.txt"))), "\n")
+	lines := strings.Split(strings.TrimSpace(fixture.Read(t, fixture.Suite(t, "conformance/hashes.txt"))), "\n")
 	if len(lines) != 161 || len(m.Names()) != 161 {
 		t.Fatalf("%d hashes and %d names, want 161 of each", len(lines), len(m.Names()))
 	}
@@ -73,8 +55,8 @@ func TestConformanceHashes(t *testing.T) {
 
 func TestConformanceCanonicalBytes(t *testing.T) {
 	_, defs := corpus(t)
-	for _, path := range glob(t, suite(t, "conformance", "canonical", "*.bin")) {
-		name, want, found := strings.TrimSuffix(filepath.Base(path), ".bin"), []byte(readFile(t, path)), false
+	for _, path := range glob(t, fixture.Suite(t, "conformance/canonical/*.bin")) {
+		name, want, found := strings.TrimSuffix(filepath.Base(path), ".bin"), []byte(fixture.Read(t, path)), false
 		for _, d := range defs { // map and Map share a file on some disks
 			found = found || strings.EqualFold(d.Naming.Name, name) && bytes.Equal(core.Encode(d.Def), want)
 		}
@@ -85,8 +67,8 @@ func TestConformanceCanonicalBytes(t *testing.T) {
 }
 
 func TestConformanceGate(t *testing.T) {
-	for _, path := range glob(t, suite(t, "conformance", "gate", "*", "*.oath")) {
-		_, err := syntax.NewMemory().Load(path, readFile(t, path))
+	for _, path := range glob(t, fixture.Suite(t, "conformance/gate/*/*.oath")) {
+		_, err := syntax.NewMemory().Load(path, fixture.Read(t, path))
 		if accept := filepath.Base(filepath.Dir(path)) == "accept"; accept != (err == nil) {
 			t.Errorf("%s: got error %v", path, err)
 		}
@@ -95,8 +77,8 @@ func TestConformanceGate(t *testing.T) {
 
 func TestBenchmarksLoad(t *testing.T) {
 	for _, folder := range []string{"tip", "cases"} {
-		for _, path := range glob(t, suite(t, folder, "*", "*.oath")) {
-			if _, err := syntax.NewMemory().Load(path, readFile(t, path)); err != nil {
+		for _, path := range glob(t, fixture.Suite(t, folder+"/*/*.oath")) {
+			if _, err := syntax.NewMemory().Load(path, fixture.Read(t, path)); err != nil {
 				t.Error(err)
 			}
 		}

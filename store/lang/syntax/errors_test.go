@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"oath/store/internal/fixture"
 	"oath/store/lang/core"
 	"oath/store/lang/prelude"
 	"oath/store/lang/syntax"
@@ -34,7 +35,7 @@ func refusal(t *testing.T, m *syntax.Memory, text string) *syntax.Error {
 func TestErrors(t *testing.T) {
 	for _, path := range glob(t, filepath.Join("testdata", "errors", "*.oath")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			for text := range strings.SplitSeq(readFile(t, path), "\n---\n") {
+			for text := range strings.SplitSeq(fixture.Read(t, path), "\n---\n") {
 				m := syntax.NewMemory()
 				if filepath.Base(path) != "empty-store.oath" {
 					m = withPrelude(t)

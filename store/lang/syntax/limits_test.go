@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"oath/store/internal/fixture"
 	"oath/store/lang/syntax"
 )
 
@@ -103,7 +104,7 @@ func BenchmarkLimits(b *testing.B) {
 
 func FuzzLoad(f *testing.F) {
 	for _, path := range glob(f, "testdata/errors/*.oath") {
-		for text := range strings.SplitSeq(readFile(f, path), "\n---\n") {
+		for text := range strings.SplitSeq(fixture.Read(f, path), "\n---\n") {
 			f.Add(text)
 		}
 	}

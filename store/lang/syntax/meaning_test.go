@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"oath/store/internal/fixture"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
@@ -266,7 +267,7 @@ func TestValidName(t *testing.T) {
 }
 
 func TestManualExample(t *testing.T) {
-	_, rest, _ := strings.Cut(readFile(t, "../../../docs/language.md"), "```oath\n")
+	_, rest, _ := strings.Cut(fixture.Read(t, "../../../docs/language.md"), "```oath\n")
 	module, _, _ := strings.Cut(rest, "```")
 	if d := last(t, withPrelude(t), module); len(d.Naming.Props) != 1 {
 		t.Errorf("got %+v", d.Naming)
