@@ -109,6 +109,9 @@ func (th *Theory) Step() {
 	}
 }
 
+// Spent reports whether the theory has reached a limit that ends all work in it.
+func (th *Theory) Spent() bool { return th.Steps > th.MaxSteps || th.lastID > maxTerms }
+
 func (th *Theory) newID() int {
 	th.lastID++
 	require(th.lastID <= maxTerms, ErrLimit, "too many terms")
@@ -141,4 +144,31 @@ func Map[A, B any](items []A, f func(A) B) []B {
 		mapped[i] = f(item)
 	}
 	return mapped
+}
+
+// Dependencies visits the roots and all that they mention, each once, and each
+// after all that it mentions.
+func Dependencies(src core.Source, roots []core.Hash, visit func(core.Hash, core.Def) error) error {
+	seen := map[core.Hash]bool{}
+	var walk func([]core.Hash) error
+	walk = func(hashes []core.Hash) error {
+		for _, h := range hashes {
+			if seen[h] {
+				continue
+			}
+			seen[h] = true
+			def, err := src.Def(h)
+			if err == nil {
+				err = walk(core.Deps(def))
+			}
+			if err == nil {
+				err = visit(h, def)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return walk(roots)
 }

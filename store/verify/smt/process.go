@@ -78,7 +78,9 @@ func (z *process) ask(commands string) (string, error) {
 	var reply strings.Builder
 	for {
 		line, err := z.out.ReadString('\n')
-		if err != nil {
+		if strings.Contains(line, "out of memory") {
+			return "", ErrMemory
+		} else if err != nil {
 			return "", fmt.Errorf("z3 stopped answering: %w (its last words: %.200q)", err, reply.String()+line)
 		}
 		if strings.Trim(line, "\"\r\n") == endOfReply {

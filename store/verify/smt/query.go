@@ -17,6 +17,9 @@ const patience = 2 * time.Minute
 // ErrHung means that the solver gave no answer. It says nothing of the query.
 var ErrHung = errors.New("z3 did not answer within " + patience.String())
 
+// ErrMemory means that the solver gave up a query for lack of memory.
+var ErrMemory = errors.New("z3 reached its limit of memory")
+
 // Query is a set of assertions.
 type Query struct {
 	Script string // declarations and assertions

@@ -1,0 +1,233 @@
+package guess
+
+import (
+	"fmt"
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+)
+
+const (
+	samples      = 20
+	maxBankSize  = 6    // symbols in a term of the bank
+	maxBankTries = 1500 // terms tried for it
+	maxTries     = 6000 // terms tried against one target
+	smallSize    = 4
+	maxValueSize = 40
+	maxEquals    = 4
+)
+
+// entry is a term with its value on each of a bank's samples, nil if unknown.
+type entry struct {
+	*term
+	values [samples]*term
+}
+
+// bank holds small terms over some variables: one for each way to behave.
+type bank struct {
+	*Guesser
+	envs     [samples][]*term
+	builders []builder
+	entries  map[shelf][]*entry
+	seen     map[[samples]*term]bool
+}
+
+type shelf struct {
+	sort *logic.Sort
+	size int
+}
+
+// builder makes a term from others.
+type builder struct {
+	params []*logic.Sort
+	result *logic.Sort
+	build  func(args ...*term) *term
+	// largest, if not zero, is the size beyond which it is not used in a bank.
+	largest int
+}
+
+func (g *Guesser) bank(vars, closures []*term) *bank {
+	leaves := rewrite.Unique(slices.Concat(g.leaves(vars), closures, g.closures))
+	key := fmt.Sprint(logic.Map(leaves, func(t *term) int { return t.ID }))
+	if b := g.banks[key]; b != nil {
+		return b
+	}
+	b := &bank{Guesser: g, builders: g.builders(leaves), entries: map[shelf][]*entry{}, seen: map[[samples]*term]bool{}}
+	for i := range b.envs {
+		b.envs[i] = g.Env(vars)
+	}
+	for _, t := range append(leaves, g.True, g.False, g.Small(g.Int, 0), g.Small(g.Int, 1)) {
+		b.keep(b.entry(t), 1)
+	}
+	tries := maxBankTries
+	for size := 1; size <= maxBankSize; size++ {
+		for _, f := range b.builders {
+			// Each builder gets a share, so that none is crowded out.
+			share := max(tries/len(b.builders), 0)
+			b.tuples(f.params, size-1, nil, func(args []*entry) bool {
+				if share--; share < 0 || f.largest != 0 && size > f.largest {
+					return false
+				}
+				tries--
+				b.keep(b.apply(f, args), size)
+				return true
+			})
+		}
+		tries += maxBankTries / 3
+	}
+	g.banks[key] = b
+	return b
+}
+
+// builders lists the functions, constructors and operators that terms may use.
+func (g *Guesser) builders(leaves []*term) (builders []builder) {
+	add := func(h logic.Head, result *logic.Sort, params []*logic.Sort, largest int) {
+		builders = append(builders, builder{params, result, func(args ...*term) *term { return g.Make(h, args...) }, largest})
+	}
+	sorts := logic.Map(leaves, func(t *term) *logic.Sort { return t.Sort })
+	for _, f := range g.functions[:min(len(g.functions), maxFunctions)] {
+		add(logic.Head{Op: logic.Call, Func: f}, f.Result, f.Params, 0)
+		sorts = append(append(sorts, f.Params...), f.Result)
+	}
+	for _, s := range rewrite.Unique(sorts) {
+		for _, c := range s.Ctors {
+			add(logic.Head{Op: logic.Construct, Ctor: c}, s, c.Fields, 0)
+			for i, field := range c.Fields {
+				if len(s.Ctors) == 1 {
+					add(logic.Head{Op: logic.Select, Ctor: c, Index: int64(i)}, field, []*logic.Sort{s}, 0)
+				}
+			}
+		}
+		pair := []*logic.Sort{s, s}
+		switch s.Kind {
+		case logic.FunSort:
+			add(logic.Head{Op: logic.Apply}, s.Args[1], []*logic.Sort{s, s.Args[0]}, 0)
+		case logic.BoolSort:
+			builders = append(builders, builder{pair, s, g.And, 1}, builder{pair, s, g.Or, 1}, builder{pair[:1], s, func(a ...*term) *term { return g.Not(a[0]) }, 1})
+		case logic.IntSort, logic.RatSort:
+			add(logic.Head{Op: logic.Add}, s, pair, 3)
+			builders = append(builders, builder{pair, s, func(a ...*term) *term { return g.Sub(a[0], a[1]) }, 4})
+			add(logic.Head{Op: logic.Le}, g.Bool, pair, 3)
+			add(logic.Head{Op: logic.Eq}, g.Bool, pair, 3)
+		}
+	}
+	return builders
+}
+
+func (b *bank) entry(t *term) entry {
+	e := entry{term: t}
+	for i, env := range b.envs {
+		e.values[i] = b.Eval(t, env)
+	}
+	return e
+}
+
+// holds reports whether claim is false on no sample, and true on most.
+func (b *bank) holds(claim *term) bool {
+	return b.agrees(func(i int) (*term, *term) { return b.Eval(claim, b.envs[i]), b.True })
+}
+
+// agrees reports whether the two values are the same on each sample that has
+// both, and whether enough do.
+func (b *bank) agrees(values func(sample int) (x, y *term)) bool {
+	unknown := 0
+	for i := range samples {
+		if x, y := values(i); x == nil || y == nil {
+			unknown++
+		} else if x != y {
+			return false
+		}
+		if unknown > samples*2/3 {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *bank) keep(e entry, size int) {
+	if !b.seen[e.values] && b.agrees(func(i int) (*term, *term) { return e.values[i], e.values[i] }) {
+		at := shelf{e.Sort, size}
+		b.seen[e.values], b.entries[at] = true, append(b.entries[at], &e)
+	}
+}
+
+// tuples visits the ways to pick entries of these sorts with this total size,
+// until visit returns false.
+func (b *bank) tuples(sorts []*logic.Sort, size int, picked []*entry, visit func([]*entry) bool) bool {
+	if len(sorts) == 0 {
+		return size != 0 || visit(picked)
+	}
+	for first := 1; first <= min(size-len(sorts)+1, maxBankSize); first++ {
+		if len(sorts) == 1 && first != size {
+			continue
+		}
+		for _, e := range b.entries[shelf{sorts[0], first}] {
+			if b.Step(); !b.tuples(sorts[1:], size-first, append(picked, e), visit) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (b *bank) apply(f builder, args []*entry) entry {
+	e := entry{term: f.build(logic.Map(args, func(e *entry) *term { return e.term })...)}
+	for i := range samples {
+		e.values[i] = b.value(f, args, i)
+	}
+	return e
+}
+
+func (b *bank) value(f builder, args []*entry, sample int) *term {
+	values := make([]*term, len(args))
+	for i, arg := range args {
+		if values[i] = arg.values[sample]; values[i] == nil || values[i].Size > maxValueSize {
+			return nil
+		}
+	}
+	return b.Reduce(f.build(values...))
+}
+
+// small lists the smallest terms of a sort.
+func (b *bank) small(s *logic.Sort) []*entry { return b.upTo(s, smallSize) }
+
+func (b *bank) upTo(s *logic.Sort, limit int) (all []*entry) {
+	for size := 1; size <= limit; size++ {
+		all = append(all, b.entries[shelf{s, size}]...)
+	}
+	return all
+}
+
+// equals returns the smallest other terms that agree with the target.
+func (b *bank) equals(target entry, limit int) (found []*term) {
+	offer := func(t *term) {
+		if !rewrite.Contains(t, target.term) && !slices.Contains(found, t) {
+			found = append(found, t)
+		}
+	}
+	for _, e := range b.upTo(target.Sort, 1) {
+		if b.agrees(func(i int) (*term, *term) { return e.values[i], target.values[i] }) {
+			offer(e.term)
+		}
+	}
+	if target.Sort == b.Int && limit > target.Size {
+		for _, t := range b.fits(target) {
+			offer(t)
+		}
+	}
+	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.result == target.Sort })
+	for size, tries := 1, maxTries; size <= limit && len(found) == 0 && tries > 0; size++ {
+		for _, f := range builders {
+			share := maxTries / len(builders)
+			b.tuples(f.params, size-1, nil, func(args []*entry) bool {
+				if b.agrees(func(i int) (*term, *term) { return b.value(f, args, i), target.values[i] }) {
+					offer(b.apply(f, args).term)
+				}
+				share, tries = share-1, tries-1
+				return share > 0 && len(found) < maxEquals
+			})
+		}
+	}
+	return found
+}

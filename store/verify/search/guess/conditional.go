@@ -1,0 +1,166 @@
+package guess
+
+import (
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+)
+
+const (
+	witnesses       = 10
+	maxConditionals = 4
+)
+
+// Conditionals returns lemmas that need a premise: bounds that hold under the
+// goal's own premises, and generalisations that are false without a new one.
+func (g *Guesser) Conditionals(goal Goal) []Guess {
+	guesses := g.boundsUnder(goal)
+	for _, variant := range g.variants(goal) {
+		for _, d := range g.overreach(variant) {
+			guesses = append(guesses, g.restrict(d, variant)...)
+		}
+	}
+	return distinct(guesses)
+}
+
+// boundsUnder guesses the signs of the goal's integers, and how they compare.
+func (g *Guesser) boundsUnder(goal Goal) (guesses []Guess) {
+	premises := rewrite.Filter(goal.Given, func(t *term) bool { return rewrite.Has(rewrite.IsCall, t) })
+	numbers := rewrite.Find(func(t *term) bool {
+		return t.Sort.Numeric() && (rewrite.IsCall(t) || t.Op == logic.Select && rewrite.Has(rewrite.IsCall, t))
+	}, goal.facts()...)
+	if len(premises) == 0 || len(numbers) > witnesses {
+		return nil
+	}
+	for _, n := range numbers {
+		for _, other := range append(slices.Clone(numbers), g.Small(n.Sort, 0)) {
+			if other == n || other.Sort != n.Sort {
+				continue
+			}
+			denied := []*term{g.Lt(n, other)}
+			if facts := slices.Concat(goal.Given, denied); g.contradictory(facts) && !g.contradictory(goal.Given) {
+				d := g.abstract(g.prune(draft{facts: facts}, Goal{Denied: denied}))
+				guesses = append(guesses, g.denial(d.facts, d.actual))
+			}
+		}
+	}
+	return guesses
+}
+
+// overreach returns generalisations of the denied facts that are likely to be
+// false as they stand: with every inner call made a variable, or an accumulator.
+func (g *Guesser) overreach(goal Goal) (drafts []draft) {
+	whole := draft{facts: goal.Denied}
+	calls := rewrite.Find(rewrite.IsCall, goal.Denied...)
+	d := whole
+	for _, call := range slices.Backward(calls) {
+		if g.occurrences(d.facts, call) > 1 {
+			d = g.without(d, call)
+		}
+	}
+	if len(d.actual) > 0 {
+		drafts = append(drafts, d)
+	}
+	for _, call := range calls {
+		d, args := whole, slices.Clone(call.Args)
+		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
+			if !rewrite.IsVar(args[i]) {
+				from, value := g.Make(call.Head, args...), args[i]
+				args[i] = g.fresh(value.Sort)
+				d = g.replacing(d, from, g.Make(call.Head, args...), args[i], value)
+			}
+		}
+		if len(d.actual) > 0 {
+			drafts = append(drafts, d)
+		}
+	}
+	return drafts
+}
+
+// occurrences counts the distinct terms that have t as an argument.
+func (g *Guesser) occurrences(facts []*term, t *term) int {
+	return len(rewrite.Find(func(parent *term) bool { return slices.Contains(parent.Args, t) }, facts...))
+}
+
+// restrict looks for a premise that holds of what d's variables stand for, and
+// under which d's facts do contradict each other.
+func (g *Guesser) restrict(d draft, goal Goal) (guesses []Guess) {
+	actual := rewrite.Replacer(g.Theory, d.actual)
+	counterexamples, vars := g.models(d.facts)
+	if len(counterexamples) == 0 {
+		return nil
+	}
+	numbered := map[*term]*term{}
+	for i, v := range vars {
+		numbered[v] = g.Var(i, v.Sort)
+	}
+	for _, premise := range g.premises(d, vars) {
+		test := rewrite.Replacer(g.Theory, numbered)(premise)
+		admits := func(env []*term) bool { return g.Eval(test, env) == g.True }
+		if len(guesses) == maxConditionals || slices.ContainsFunc(counterexamples, admits) {
+			continue
+		}
+		facts := append([]*term{premise}, d.facts...)
+		if g.contradictory(slices.Concat(goal.Given, []*term{g.Not(actual(premise))})) && g.contradictory(facts) {
+			general := g.abstract(draft{facts, d.actual})
+			guess := g.denial(general.facts, general.actual)
+			guess.Condition = actual(premise)
+			guesses = append(guesses, guess)
+		}
+	}
+	return guesses
+}
+
+// models returns some values, for the variables it returns, that meet the facts.
+func (g *Guesser) models(facts []*term) (envs [][]*term, vars []*term) {
+	all, numbered, vars := rewrite.Renumber(g.Theory, g.And(facts...))
+	for range witnesses {
+		if env := g.Model(rewrite.Conjuncts(all), numbered, tests/5); env != nil {
+			envs = append(envs, env)
+		}
+	}
+	return envs, vars
+}
+
+// premises lists simple conditions on vars, weaker ones first.
+func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
+	// An invariant: the conclusion, said of the accumulator in place of the result.
+	for _, call := range rewrite.Find(rewrite.IsCall, d.facts...) {
+		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
+			if call.Args[i].Sort == call.Sort {
+				premises = append(premises, g.Not(rewrite.Replace(g.Theory, g.And(d.facts...), call, call.Args[i])))
+			}
+		}
+	}
+	numbers := []*term{g.Small(g.Int, 0)}
+	for _, v := range g.leaves(vars) {
+		if v.Sort == g.Int {
+			numbers = append(numbers, v)
+		} else if v.Sort.Recursive() {
+			numbers = append(numbers, g.Size(v))
+		}
+	}
+	for _, relation := range []func(a, b *term) *term{g.Le, g.Lt, g.Eq} {
+		for _, a := range numbers {
+			for _, b := range numbers {
+				premises = append(premises, relation(a, b))
+			}
+		}
+	}
+	_, numbered, _ := rewrite.Renumber(g.Theory, g.And(d.facts...))
+	for _, e := range g.bank(numbered, nil).small(g.Bool) {
+		premises = append(premises, g.Subst(e.term, vars), g.Not(g.Subst(e.term, vars)))
+	}
+	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth })
+}
+
+// leaves lists values, each followed by its fields if it is a record.
+func (g *Guesser) leaves(values []*term) (leaves []*term) {
+	for _, v := range values {
+		if leaves = append(leaves, v); len(v.Sort.Ctors) == 1 && !v.Sort.Recursive() {
+			leaves = append(leaves, g.leaves(g.Fields(v.Sort.Ctors[0], v))...)
+		}
+	}
+	return leaves
+}

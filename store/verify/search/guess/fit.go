@@ -1,0 +1,108 @@
+package guess
+
+import (
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+)
+
+const maxColumns = 150
+
+// column is an Int term with its values. They may overflow, which at worst
+// yields a guess that the next test throws out.
+type column struct {
+	*term
+	values [samples]int64
+}
+
+func columnOf(e *entry) (column, bool) {
+	c := column{term: e.term}
+	for i, v := range e.values {
+		if v == nil {
+			return c, false
+		}
+		c.values[i] = v.Num.Num().Int64()
+	}
+	return c, true
+}
+
+// columns lists the bank's integers that are no sums, the sizes of its
+// variables, and the products of two of the simplest.
+func (b *bank) columns(target *term) (columns []column) {
+	entries := b.upTo(b.Int, maxBankSize)
+	if rewrite.Has(func(t *term) bool { return t.Op == logic.Call && t.Func.Kind == logic.Size }, target) {
+		for _, v := range rewrite.Vars(target) {
+			if v.Sort.Recursive() {
+				entries = append(entries, new(b.entry(b.Size(v))))
+			}
+		}
+	}
+	for _, e := range entries {
+		if c, ok := columnOf(e); ok && e.Open && e.Op != logic.Add && e.Op != logic.Scale && !rewrite.Contains(e.term, target) {
+			columns = append(columns, c)
+		}
+	}
+	columns = columns[:min(len(columns), maxColumns)]
+	factors := columns[:min(len(columns), 10)]
+	for i, x := range factors {
+		for _, y := range factors[:i+1] {
+			product := column{term: b.Mul(x.term, y.term)}
+			for k := range samples {
+				product.values[k] = x.values[k] * y.values[k]
+			}
+			columns = append(columns, product)
+		}
+	}
+	return columns
+}
+
+// fits returns the smallest sums of one or two integers and a constant that
+// agree with the target.
+func (b *bank) fits(target entry) []*term {
+	want, ok := columnOf(&target)
+	if !ok {
+		return nil
+	}
+	var best *term
+	offer := func(t *term) {
+		if t != nil && (best == nil || t.Size < best.Size) {
+			best = t
+		}
+	}
+	columns := b.columns(target.term)
+	for i, x := range columns {
+		offer(b.multiple(want.values, x))
+		for _, sign := range []int64{1, -1} {
+			rest := want.values
+			for k := range rest {
+				rest[k] -= sign * x.values[k]
+			}
+			for j, y := range columns {
+				if t := b.multiple(rest, y); t != nil && j != i {
+					offer(b.Add(t, b.Mul(b.Small(b.Int, sign), x.term)))
+				}
+			}
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return []*term{best}
+}
+
+// multiple returns the term a×x + b that has the wanted values, or nil.
+func (b *bank) multiple(want [samples]int64, x column) *term {
+	var slope int64
+	for k := range samples {
+		if run := x.values[k] - x.values[0]; run != 0 {
+			slope = (want[k] - want[0]) / run
+			break
+		}
+	}
+	offset := want[0] - slope*x.values[0]
+	for k := range samples {
+		if want[k] != slope*x.values[k]+offset {
+			return nil
+		}
+	}
+	return b.Add(b.Mul(b.Small(b.Int, slope), x.term), b.Small(b.Int, offset))
+}

@@ -1,0 +1,116 @@
+// Package guess proposes lemmas for a goal that a proof is stuck on. Each guess
+// has passed tests on sample values, and is nothing more until it is proven.
+//
+// Generalisations are the goal itself with less in it. Laws are about a pattern
+// of calls in the goal: what other term it equals, or what bounds it.
+// Conditionals are generalisations that hold only under a premise.
+package guess
+
+import (
+	"math/big"
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+	"oath/store/verify/search/sample"
+)
+
+type term = logic.Term
+
+const (
+	tests         = 250
+	firstFreshVar = 1 << 20
+	maxFunctions  = 20
+)
+
+// Goal is a set of facts that should contradict each other.
+type Goal struct{ Given, Hypotheses, Denied []*term }
+
+func (g Goal) facts() []*term { return slices.Concat(g.Given, g.Hypotheses, g.Denied) }
+
+// Guess is a claim about all values of its variables.
+type Guess struct {
+	Claim *term
+	Vars  []*term
+	// Args, unless it is a law, are the values at which it bears on the goal.
+	Args []*term
+	// Condition, if set, is a premise at those values that the goal does not state.
+	Condition *term
+}
+
+// Guesser proposes lemmas about the functions that one claim involves.
+type Guesser struct {
+	*sample.Sampler
+	Rules *rewrite.Rules
+	// Credulous turns testing off, so that false guesses are proposed too.
+	Credulous bool
+
+	functions []*logic.Func
+	closures  []*term
+	valid     map[*term]bool
+	laws      map[*term][]Guess
+	banks     map[string]*bank
+	lastVar   int
+}
+
+// New returns a guesser for proofs of claim.
+func New(rules *rewrite.Rules, claim *term) *Guesser {
+	th := rules.Theory
+	g := &Guesser{Rules: rules, valid: map[*term]bool{}, laws: map[*term][]Guess{}, banks: map[string]*bank{}, lastVar: firstFreshVar}
+	var constants []*big.Rat
+	seen := map[*logic.Func]bool{nil: true}
+	for queue := []*term{claim}; len(queue) > 0; queue = queue[1:] {
+		for _, t := range logic.Subterms(queue[0]) {
+			if th.Step(); t.Op == logic.Number {
+				constants = append(constants, t.Num)
+			} else if t.Op == logic.Closure && !t.Open {
+				g.closures = append(g.closures, t)
+			}
+			if !seen[t.Func] {
+				seen[t.Func], queue = true, append(queue, t.Func.Body)
+				g.functions = append(g.functions, t.Func)
+			}
+		}
+	}
+	g.functions = rewrite.Filter(g.functions, func(f *logic.Func) bool { return f.Kind == logic.Definition })
+	g.Sampler = sample.New(th, rewrite.Unique(constants))
+	return g
+}
+
+// Functions lists the definitions that the claim rests on, the nearest first.
+func (g *Guesser) Functions() []*logic.Func { return g.functions }
+
+// Possible reports whether sample values meet all of the goal's facts.
+func (g *Guesser) Possible(goal Goal) bool { return !g.contradictory(goal.facts()) }
+
+// contradictory reports whether no sample values meet all the facts.
+func (g *Guesser) contradictory(facts []*term) bool {
+	all, vars, _ := rewrite.Renumber(g.Theory, g.And(facts...))
+	valid, ok := g.valid[all]
+	if !ok {
+		valid = g.Credulous || g.Model(rewrite.Conjuncts(all), vars, tests+50*len(facts)) == nil
+		g.valid[all] = valid
+	}
+	return valid
+}
+
+// denial returns the guess that the facts contradict each other. actual gives
+// the terms that variables were put in place of.
+func (g *Guesser) denial(facts []*term, actual map[*term]*term) Guess {
+	claim, vars, old := rewrite.Renumber(g.Theory, g.Not(g.And(facts...)))
+	return Guess{Claim: claim, Vars: vars, Args: logic.Map(old, rewrite.Replacer(g.Theory, actual))}
+}
+
+func (g *Guesser) fresh(sort *logic.Sort) *term {
+	g.lastVar++
+	return g.Var(g.lastVar, sort)
+}
+
+func distinct(guesses []Guess) []Guess {
+	seen := map[*term]bool{}
+	return rewrite.Filter(guesses, func(g Guess) bool {
+		repeat := seen[g.Claim] || g.Claim.Op == logic.Truth
+		seen[g.Claim] = true
+		return !repeat
+	})
+}

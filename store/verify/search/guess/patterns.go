@@ -1,0 +1,167 @@
+package guess
+
+import (
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+)
+
+const (
+	maxCuts     = 40 // of one term
+	maxPatterns = 24
+	maxVars     = 6
+)
+
+// cut is the top of a term, with variables in place of the rest.
+type cut struct {
+	*term
+	symbols int
+}
+
+// Patterns returns the tops of the calls in the goal that have between least
+// and most symbols, the smallest first.
+func (g *Guesser) Patterns(goal Goal, least, most int) []*term {
+	var cuts []cut
+	for _, t := range slices.Backward(logic.Subterms(slices.Concat(goal.Hypotheses, goal.Given, goal.Denied)...)) {
+		if !isResult(t) {
+			continue
+		}
+		shared := map[*term]*term{}
+		name := func(t *term) *term {
+			if shared[t] == nil {
+				shared[t] = g.fresh(t.Sort)
+			}
+			return shared[t]
+		}
+		cuts = append(cuts, g.cuts(t, min(most, 2), func(t *term) *term { return g.fresh(t.Sort) })...)
+		cuts = append(cuts, g.cuts(t, most, name)...)
+	}
+	cuts = rewrite.Filter(cuts, func(c cut) bool { return c.symbols >= least && isResult(c.term) && c.Open })
+	slices.SortStableFunc(cuts, func(a, b cut) int { return a.symbols - b.symbols })
+	patterns := rewrite.Unique(logic.Map(cuts, func(c cut) *term { return g.canonical(c.term) }))
+	patterns = rewrite.Filter(patterns, func(t *term) bool { return len(rewrite.Vars(t)) <= maxVars })
+	return patterns[:min(len(patterns), maxPatterns)]
+}
+
+// isResult reports whether t is a call, or a field of the record that one returns.
+func isResult(t *term) bool {
+	for t.Op == logic.Select && len(t.Ctor.Sort.Ctors) == 1 {
+		t = t.Args[0]
+	}
+	return rewrite.IsCall(t)
+}
+
+// cuts lists the tops of t that keep its head and at most limit symbols.
+func (g *Guesser) cuts(t *term, limit int, name func(*term) *term) []cut {
+	type partial struct {
+		args    []*term
+		symbols int
+	}
+	own := 1
+	if t.Op == logic.Closure || t.Op == logic.Select {
+		own = 0
+	}
+	if own > limit {
+		return nil
+	} else if len(t.Args) == 0 {
+		return []cut{{t, own}}
+	}
+	partials := []partial{{nil, own}}
+	for _, arg := range t.Args {
+		var longer []partial
+		for _, p := range partials {
+			var options []cut
+			if arg.Op != logic.Closure && (t.Op != logic.Select || !isResult(arg)) {
+				options = []cut{{name(arg), 0}}
+			}
+			if isResult(arg) || arg.Op == logic.Construct || arg.Op == logic.Closure || arg.Value {
+				options = append(options, g.cuts(arg, limit-p.symbols, name)...)
+			}
+			for _, o := range options {
+				longer = append(longer, partial{append(slices.Clip(p.args), o.term), p.symbols + o.symbols})
+			}
+		}
+		partials = longer[:min(len(longer), maxCuts)]
+	}
+	return logic.Map(partials, func(p partial) cut { return cut{g.Make(t.Head, p.args...), p.symbols} })
+}
+
+// canonical numbers the variables of t by sort, so that patterns with the same
+// sorts share a bank.
+func (g *Guesser) canonical(t *term) *term {
+	vars, with := rewrite.Vars(t), map[*term]*term{}
+	slices.SortStableFunc(vars, func(a, b *term) int { return g.Var(0, a.Sort).ID - g.Var(0, b.Sort).ID })
+	for i, v := range vars {
+		with[v] = g.Var(i, v.Sort)
+	}
+	return rewrite.Replacer(g.Theory, with)(t)
+}
+
+// Laws returns what seems to hold of a pattern.
+func (g *Guesser) Laws(pattern *term) []Guess {
+	if laws, ok := g.laws[pattern]; ok {
+		return laws
+	}
+	vars := rewrite.Vars(pattern)
+	slices.SortFunc(vars, func(a, b *term) int { return int(a.Index - b.Index) })
+	b := g.bank(vars, rewrite.Find(func(t *term) bool { return t.Op == logic.Closure }, pattern))
+	target := b.entry(pattern)
+	var laws []Guess
+	for _, family := range [][]*term{g.equations(b, target), g.swaps(pattern, vars), g.bounds(b, target)} {
+		found := 0
+		for _, claim := range family {
+			if found < maxLaws && claim != g.True && b.holds(claim) && g.contradictory([]*term{g.Not(claim)}) {
+				laws, found = append(laws, Guess{Claim: claim, Vars: vars}), found+1
+			}
+		}
+	}
+	g.laws[pattern] = distinct(laws)
+	return g.laws[pattern]
+}
+
+const maxLaws = 3 // of each kind, for one pattern
+
+// equations guesses what the target equals. A call on variables alone is as
+// simple as can be, unless it has an accumulator.
+func (g *Guesser) equations(b *bank, target entry) []*term {
+	calls := rewrite.Find(rewrite.IsCall, target.term)
+	plain := len(calls) == 1 && len(rewrite.Filter(rewrite.Unique(calls[0].Args), rewrite.IsVar)) == len(calls[0].Args)
+	limit := target.Size + maxGrowth
+	if plain && len(g.Rules.Recursion(calls[0].Func).Accumulating) == 0 {
+		limit = target.Size
+	}
+	return logic.Map(b.equals(target, limit), func(t *term) *term { return g.Eq(target.term, t) })
+}
+
+const maxGrowth = 7
+
+// swaps guesses that two variables can trade places.
+func (g *Guesser) swaps(pattern *term, vars []*term) (claims []*term) {
+	for i, x := range vars {
+		for _, y := range vars[:i] {
+			if x.Sort == y.Sort {
+				claims = append(claims, g.Eq(pattern, rewrite.Replacer(g.Theory, map[*term]*term{x: y, y: x})(pattern)))
+			}
+		}
+	}
+	return claims
+}
+
+// bounds guesses how a number compares with simpler ones, or which constructors
+// a value never has.
+func (g *Guesser) bounds(b *bank, target entry) (claims []*term) {
+	t := target.term
+	if t.Sort.Numeric() {
+		claims = append(claims, g.Positive(t), g.Le(g.Small(t.Sort, 0), t))
+		for _, e := range b.small(t.Sort) {
+			if e.Open && e.Size <= t.Size && e.Op != logic.Add && e.Op != logic.Scale && !b.holds(g.Eq(t, e.term)) {
+				claims = append(claims, g.Le(t, e.term), g.Le(e.term, t))
+			}
+		}
+	}
+	if len(t.Sort.Ctors) > 1 {
+		claims = logic.Map(t.Sort.Ctors, func(c *logic.Ctor) *term { return g.Not(g.Is(c, t)) })
+	}
+	return claims
+}

@@ -1,0 +1,185 @@
+package induct
+
+import (
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+)
+
+const (
+	maxForced            = 3
+	maxGuessed           = 4
+	maxGuessedWithLemmas = 2
+	matchRounds          = 3
+)
+
+// attempt is one try at a claim, by one induction or by none.
+type attempt struct {
+	*Session
+	plan
+	lemma      *lemma
+	triggers   []*term
+	places     map[*term]*term // the field that each new variable names
+	generation map[*term]int   // how many splits each lies below the claim's
+	nodes      int             // how many more cases may be visited
+	stuck      []*term
+	stands     []*term // what the claim's variables stand for in the one it was simplified from
+}
+
+func (s *Session) newAttempt(claim *term, vars []*term, p plan) *attempt {
+	a := &attempt{
+		Session: s, plan: p, lemma: &lemma{Claim: claim, Vars: vars}, triggers: triggersOf(claim),
+		places: map[*term]*term{}, generation: map[*term]int{}, nodes: lemmaNodes, stands: vars,
+	}
+	if p.measure != nil {
+		a.lemma.Measure = []*term{p.measure}
+	}
+	if len(s.active) == 1 {
+		a.nodes = goalNodes
+	}
+	return a
+}
+
+func (a *attempt) root() *sequent {
+	q := &sequent{facts: []fact{{a.Not(a.lemma.Claim), denied, nil}}}
+	for _, v := range a.lemma.Vars {
+		if len(v.Sort.Ctors) == 1 && !v.Sort.Recursive() {
+			q.bindings = append(q.bindings, binding{v, a.instantiate(v.Sort.Ctors[0], v), nil})
+		}
+	}
+	if a.measure != nil && rewrite.IsRank(a.measure) {
+		q.facts = append(q.facts, fact{a.Unfold(a.measure), instance, &reason{Unfold: a.measure}})
+	}
+	return q
+}
+
+// run returns the proven lemma, or nil.
+func (a *attempt) run(depth int) (proven *lemma) {
+	a.nodes *= 1 + 2*depth
+	a.Tolerate(func() {
+		if why, ok := a.solve(a.root(), depth); ok {
+			proven = a.conclude(why)
+		}
+	})
+	if len(a.active) == 1 && a.stuck != nil && (a.Stuck == nil || a.first) {
+		a.Stuck, a.origins = a.stuck, map[*term]*term{}
+		for _, v := range rewrite.Vars(a.stuck...) {
+			whole := rewrite.Vars(rewrite.Replacer(a.Theory, a.places)(v))[0]
+			if whole.Sort == v.Sort {
+				a.origins[v] = a.stands[whole.Index]
+			}
+		}
+	}
+	return proven
+}
+
+// conclude records why the claim holds, in terms of its own variables.
+func (a *attempt) conclude(why *reason) *lemma {
+	place := rewrite.Replacer(a.Theory, a.places)
+	a.lemma.Why = rewrite.Join(logic.Map(why.Leaves(), func(r *reason) *reason {
+		switch {
+		case r.Unfold != nil:
+			return &reason{Unfold: place(r.Unfold)}
+		case r.Product[0] != nil:
+			return &reason{Product: [2]*term{place(r.Product[0]), place(r.Product[1])}}
+		case r.Use != nil:
+			return &reason{Use: r.Use, Args: logic.Map(r.Args, place)}
+		}
+		return r
+	})...)
+	return a.lemma
+}
+
+// solve refutes q. It may guess lemmas if depth is positive.
+func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
+	if a.nodes--; a.nodes < 0 {
+		return nil, false
+	}
+	if why, ok := a.normalise(q); ok {
+		return why, true
+	}
+	if cases := a.inductionCases(q); cases != nil {
+		q.forced++
+		return a.split(q, cases, depth)
+	}
+	q.forced = maxForced
+	if why, ok := a.saturate(q); ok {
+		return why, true
+	}
+	if condition := a.condition(q); condition != nil {
+		return a.split(q, a.casesOf(condition), depth)
+	}
+	cases, begun := a.unblock(q)
+	if begun {
+		return a.split(q, cases, depth)
+	}
+	why, ok := a.persist(q, cases, depth)
+	if !ok && q.guessed == 0 {
+		a.stuck = q.terms(given, hypothesis, denied)
+	}
+	return why, ok
+}
+
+// persist goes on from a sequent that has no obvious next step.
+func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) {
+	further := q.with()
+	further.guessed++
+	if cases != nil && q.guessed < maxGuessed {
+		if why, ok := a.split(further, cases, 0); ok {
+			return why, true
+		}
+	}
+	if q.guessed == 0 && len(a.active) == 1 {
+		if why, ok := a.refuteNonlinear(q); ok {
+			return why, true
+		}
+	}
+	if depth == 0 || a.nodes <= 0 {
+		return nil, false
+	}
+	if why, ok := a.discover(q, depth); ok || cases == nil || q.guessed >= maxGuessedWithLemmas {
+		return why, ok
+	}
+	return a.split(further, cases, depth)
+}
+
+// split refutes q in each case. One that is refuted without using its case
+// settles them all.
+func (a *attempt) split(q *sequent, cases []*term, depth int) (*reason, bool) {
+	var all []*reason
+	for _, assumed := range cases {
+		mark := &reason{}
+		why, ok := a.solve(q.with(fact{assumed, given, mark}), depth)
+		if !ok || !slices.Contains(why.Leaves(), mark) {
+			return why, ok
+		}
+		all = append(all, why)
+	}
+	return rewrite.Join(all...), true
+}
+
+// saturate adds the instances that match q's terms, then those that match the
+// new terms, and asks the solver each time.
+func (a *attempt) saturate(q *sequent) (*reason, bool) {
+	terms := q.terms(given, hypothesis, denied)
+	for round := range matchRounds {
+		fresh := a.instances(q, terms)
+		if round > 0 && len(fresh) == 0 {
+			break
+		}
+		if len(fresh) > 0 {
+			q.facts = append(q.facts, fresh...)
+			if why, ok := a.normalise(q); ok {
+				return why, true
+			}
+		}
+		if why, ok := a.refute(q); ok || len(fresh) == 0 {
+			return why, ok
+		}
+		if terms = q.terms(given, hypothesis, denied); round == 0 {
+			terms = append(terms, logic.Map(fresh, func(f fact) *term { return f.term })...)
+		}
+	}
+	return nil, false
+}

@@ -1,0 +1,134 @@
+package induct
+
+import (
+	"slices"
+
+	"oath/store/verify/search/guess"
+	"oath/store/verify/search/rewrite"
+)
+
+// discover guesses lemmas that may refute q, and proves them. General laws of
+// the functions in q come first, as they also serve other cases.
+func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
+	goal := guess.Goal{Given: q.terms(given), Denied: q.terms(denied), Hypotheses: rewrite.Filter(q.terms(hypothesis), func(t *term) bool {
+		return !rewrite.Has(rewrite.IsRank, t)
+	})}
+	if a.guesser.Possible(goal) {
+		a.nodes = 0 // the claim is false
+		return nil, false
+	}
+	for _, stage := range []func() (*reason, bool){
+		func() (*reason, bool) { return a.tryLaws(q, goal, 1, 2, depth) },
+		func() (*reason, bool) { return a.tryGuesses(q, a.guesser.Generalisations(goal), depth) },
+		func() (*reason, bool) { return a.tryLaws(q, goal, 3, 4, depth) },
+		func() (*reason, bool) { return a.tryGuesses(q, a.guesser.Conditionals(goal), depth) },
+	} {
+		if why, ok := stage(); ok {
+			return why, true
+		}
+	}
+	return nil, false
+}
+
+// retry refutes q with the lemmas known now. The cases it visits are free.
+func (a *attempt) retry(q *sequent, more ...fact) (*reason, bool) {
+	nodes, stuck := a.nodes, a.stuck
+	defer func() { a.nodes, a.stuck = nodes, stuck }()
+	a.nodes = lemmaNodes
+	again := q.with(more...)
+	again.guessed = max(again.guessed, maxGuessed-2)
+	return a.solve(again, 0)
+}
+
+// tryLaws proves laws about the patterns of calls in q that have between least
+// and most symbols, until q falls.
+func (a *attempt) tryLaws(q *sequent, goal guess.Goal, least, most, depth int) (*reason, bool) {
+	for _, pattern := range a.guesser.Patterns(goal, least, most) {
+		if normal, _ := a.NewContext().Simplify(pattern); normal != pattern {
+			continue
+		}
+		for _, law := range a.guesser.Laws(pattern) {
+			if a.proven[law.Claim] != nil {
+				continue
+			}
+			if l := a.proveLaw(q, law, depth-1); l != nil {
+				a.Learn(l)
+				if why, ok := a.retry(q); ok {
+					return why, true
+				}
+			}
+		}
+	}
+	return nil, false
+}
+
+// proveLaw goes deep only for a law that would refute q, or rewrite it.
+func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
+	p := a.prepare(&lemma{Claim: law.Claim, Vars: law.Vars})
+	if p == nil {
+		return nil
+	}
+	if l := a.Prove(law.Claim, law.Vars, 0); l != nil || depth == 0 {
+		return l
+	}
+	helps, known := false, a.known
+	a.Suppose(p.lemma, func() {
+		defer func() { a.known = known }()
+		a.known = append(slices.Clip(known), p)
+		_, helps = a.retry(q)
+	})
+	if !helps {
+		depth--
+	}
+	return a.deepen(law, depth)
+}
+
+func (a *attempt) deepen(g guess.Guess, depth int) (l *lemma) {
+	for d := 0; d <= depth && l == nil; d++ {
+		l = a.Prove(g.Claim, g.Vars, d)
+	}
+	return l
+}
+
+// tryGuesses proves one of the guesses and uses it at its intended values.
+func (a *attempt) tryGuesses(q *sequent, guesses []guess.Guess, depth int) (*reason, bool) {
+	for d := range depth {
+		for _, g := range guesses {
+			known := a.proven[g.Claim] != nil
+			if g.Condition != nil && q.cuts > 0 {
+				continue
+			}
+			l := a.Prove(g.Claim, g.Vars, d)
+			if l == nil {
+				continue
+			}
+			why, ok := a.apply(q, l, g, depth)
+			if !known {
+				a.Learn(l)
+			}
+			if ok {
+				return why, true
+			}
+		}
+	}
+	return nil, false
+}
+
+func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason, bool) {
+	use := fact{a.Subst(l.Claim, g.Args), instance, &reason{Use: l, Args: g.Args}}
+	if g.Condition == nil {
+		if why, ok := a.refute(q.with(use)); ok {
+			return why, true
+		}
+		return a.retry(q, use)
+	}
+	granted, ok := a.retry(q, use, fact{g.Condition, given, nil})
+	if !ok {
+		return nil, false
+	}
+	side := q.with()
+	side.cuts++
+	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), fact{a.Not(g.Condition), denied, nil})
+	why, ok := a.solve(side, depth)
+	return rewrite.Join(granted, why), ok
+}

@@ -1,0 +1,171 @@
+// Package induct searches for a proof of one claim.
+//
+// A goal is a set of facts to refute. The search simplifies them, adds
+// instances of lemmas and of the induction hypothesis that match their terms,
+// and asks the solver. Failing that it splits into cases on whatever keeps a
+// call from unfolding. Where it is stuck it guesses lemmas, tests them, and
+// proves them in the same way, to a depth that grows with each round.
+package induct
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/guess"
+	"oath/store/verify/search/rewrite"
+	"oath/store/verify/smt"
+)
+
+type (
+	term   = logic.Term
+	reason = rewrite.Reason
+	lemma  = rewrite.Lemma
+)
+
+const (
+	firstFreshVar = 1 << 10
+	goalNodes     = 600 // cases that one attempt at the goal may visit
+	lemmaNodes    = 60  // and one at a guessed lemma
+	maxPlans      = 5
+)
+
+// Session holds what has been learnt on the way to one goal.
+type Session struct {
+	*rewrite.Rules
+	// Stuck is where the most promising attempt at the goal ended: facts that
+	// should contradict each other, the denied conclusion last.
+	Stuck []*term
+
+	ctx     context.Context
+	pool    *smt.Pool
+	guesser *guess.Guesser
+	known   []*pattern // lemmas that rewriting does not exhaust
+	learnt  int
+	proven  map[*term]*lemma
+	failed  map[*term]effort
+	active  []*term // the claims being proven, outermost first
+	lastVar int
+	origins map[*term]*term
+}
+
+// effort says how hard a claim has been tried.
+type effort struct{ depth, learnt int }
+
+// NewSession returns a session that knows no lemmas.
+func NewSession(ctx context.Context, pool *smt.Pool, guesser *guess.Guesser) *Session {
+	return &Session{
+		Rules: guesser.Rules, ctx: ctx, pool: pool, guesser: guesser,
+		proven: map[*term]*lemma{}, failed: map[*term]effort{}, lastVar: firstFreshVar,
+	}
+}
+
+// Learn makes a lemma available. Its simplified form is what gets used, as that
+// is the form in which its instances turn up.
+func (s *Session) Learn(l *lemma) {
+	if p := s.prepare(l); p != nil {
+		s.learnt++
+		if !s.Add(p.lemma) || p.folded {
+			s.known = append(s.known, p)
+		}
+	}
+}
+
+// prepare returns nil for a lemma that adds nothing to what is known.
+func (s *Session) prepare(l *lemma) *pattern {
+	var vars []*term
+	args := logic.Map(l.Vars, func(v *term) *term {
+		return s.spread(v.Sort, func(sort *logic.Sort) *term {
+			vars = append(vars, s.Var(len(vars), sort))
+			return vars[len(vars)-1]
+		})
+	})
+	stated := s.Subst(l.Claim, args)
+	claim, why := s.NewContext().Simplify(stated)
+	if !rewrite.Has(rewrite.IsCall, claim) && !rewrite.Has(rewrite.IsNonlinear, claim) {
+		return nil
+	}
+	if claim != l.Claim {
+		l = &lemma{Claim: claim, Vars: vars, Why: rewrite.Join(why, &reason{Use: l, Args: args})}
+	}
+	return newPattern(l, stated)
+}
+
+// spread returns a value of the sort, with records written out down to leaves.
+func (s *Session) spread(sort *logic.Sort, leaf func(*logic.Sort) *term) *term {
+	if len(sort.Ctors) != 1 || sort.Recursive() {
+		return leaf(sort)
+	}
+	s.Step()
+	return s.Construct(sort.Ctors[0], logic.Map(sort.Ctors[0].Fields, func(field *logic.Sort) *term { return s.spread(field, leaf) })...)
+}
+
+// Prove returns a proof of the claim whose guessed lemmas nest at most depth
+// deep, or nil.
+func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
+	now := effort{depth, s.learnt}
+	if before, ok := s.failed[claim]; ok && before.depth >= depth && before.learnt == now.learnt || slices.Contains(s.active, claim) {
+		return nil
+	}
+	if s.proven[claim] == nil {
+		s.active = append(s.active, claim)
+		defer func() { s.active = s.active[:len(s.active)-1] }()
+		s.failed[claim] = now
+		s.proven[claim] = s.prove(claim, vars, depth)
+	}
+	return s.proven[claim]
+}
+
+// Learnt counts the lemmas that the session knows.
+func (s *Session) Learnt() int { return s.learnt }
+
+// prove tries the claim directly, and by each induction on its simplified form.
+func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
+	direct := s.newAttempt(claim, vars, plan{})
+	root := direct.root()
+	if why, ok := direct.normalise(root); ok {
+		return direct.conclude(why)
+	}
+	simple, simpleVars, args := rewrite.Renumber(s.Theory, s.Not(s.And(root.terms(given, denied)...)))
+	plans := s.plans(simple)
+	if depth == 0 || len(plans) == 0 {
+		if l := direct.run(depth); l != nil {
+			return l
+		}
+	}
+	for _, p := range plans[:min(len(plans), maxPlans)] {
+		a := s.newAttempt(simple, simpleVars, p)
+		a.stands = args
+		if l := a.run(depth); l != nil {
+			return direct.conclude(rewrite.Join(root.reasons(), &reason{Use: l, Args: args}))
+		}
+	}
+	if depth > 0 && len(plans) > 0 {
+		return direct.run(depth)
+	}
+	return nil
+}
+
+// Offer learns a claim if it passes tests and has an easy proof.
+func (s *Session) Offer(claim *term, vars []*term) {
+	s.active = append(s.active, nil) // it is not the goal
+	defer func() { s.active = s.active[:len(s.active)-1] }()
+	if !s.guesser.Possible(guess.Goal{Denied: []*term{s.Not(claim)}}) {
+		if l := s.Prove(claim, vars, 0); l != nil {
+			s.Learn(l)
+		}
+	}
+}
+
+// Origin returns the variable of the goal that a variable in Stuck is, or is a
+// part of with the same sort.
+func (s *Session) Origin(v *term) *term { return s.origins[v] }
+
+// Tolerate runs work, and carries on if it only met a term that is too large or
+// has no translation.
+func (s *Session) Tolerate(work func()) {
+	if err := logic.Try(work); s.Spent() || !errors.Is(err, logic.ErrLimit) && !errors.Is(err, logic.ErrUnsupported) {
+		logic.Must(err)
+	}
+}

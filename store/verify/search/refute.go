@@ -1,0 +1,96 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"oath/store/lang/core"
+	"oath/store/verify/logic"
+	"oath/store/verify/proptest"
+	"oath/store/verify/search/rewrite"
+	"oath/store/verify/smt"
+)
+
+const (
+	smallTests  = 60
+	largeTests  = 60
+	shapes      = 24
+	shapeEffort = 300_000
+)
+
+// testInputs tries small sample values, and returns a counterexample or nil.
+func (t *trial) testInputs(ctx context.Context) (args []core.Term) {
+	t.Tolerate(func() {
+		args = t.confirm(ctx, t.guesser.Model(rewrite.Conjuncts(t.Not(t.claim)), t.vars, smallTests))
+	})
+	return args
+}
+
+// solveInputs looks harder for a counterexample: among larger values, and by
+// fixing the shape of the data and leaving the numbers in it to the solver.
+func (t *trial) solveInputs(ctx context.Context) (args []core.Term) {
+	t.MaxSteps += quick.steps
+	for round := 0; round < shapes && args == nil; round++ {
+		t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(ctx, round/5)) })
+		if !slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 }) {
+			break
+		}
+	}
+	for round := 0; round < largeTests && args == nil; round++ {
+		t.Tolerate(func() {
+			env := logic.Map(t.vars, func(v *logic.Term) *logic.Term { return t.guesser.Value(v.Sort, t.guesser.Random.IntN(2*round+2)) })
+			if t.guesser.Eval(t.claim, env) != t.True {
+				args = t.confirm(ctx, env)
+			}
+		})
+	}
+	return args
+}
+
+// solveShape returns values of about this size that the solver takes to falsify
+// the claim, or nil.
+func (t *trial) solveShape(ctx context.Context, size int) []*logic.Term {
+	var unknowns []*logic.Term
+	leaf := func(sort *logic.Sort) *logic.Term {
+		if !sort.Numeric() && sort != t.Bool {
+			return nil
+		}
+		unknowns = append(unknowns, t.Var(len(unknowns), sort))
+		return unknowns[len(unknowns)-1]
+	}
+	env := logic.Map(t.vars, func(v *logic.Term) *logic.Term {
+		return t.guesser.Shape(v.Sort, size+t.guesser.Random.IntN(2), leaf)
+	})
+	// No lemmas: they were proven of all inputs, and would hide nothing here.
+	failing, _ := rewrite.NewRules(t.Theory, t.Fuel).NewContext().Simplify(t.Not(t.Subst(t.claim, env)))
+	if failing == t.False {
+		return nil
+	}
+	question := logic.Question{Facts: []*logic.Term{failing}, Show: unknowns, Nonlinear: true, Effort: shapeEffort}
+	answer, err := t.pool.Ask(ctx, t.Query(question))
+	logic.Must(err)
+	if answer.Status != smt.Sat || slices.Contains(answer.Values, nil) {
+		return nil
+	}
+	values := logic.Map(unknowns, func(v *logic.Term) *logic.Term {
+		if x := answer.Values[v.Index]; v.Sort != t.Bool {
+			return t.Number(v.Sort, x)
+		}
+		return t.Truth(answer.Values[v.Index].Sign() != 0)
+	})
+	return logic.Map(env, func(shape *logic.Term) *logic.Term { return t.Subst(shape, values) })
+}
+
+// confirm returns env as Oath terms if the evaluator finds that the property
+// fails there, and otherwise nil.
+func (t *trial) confirm(ctx context.Context, env []*logic.Term) []core.Term {
+	if env == nil {
+		return nil
+	}
+	args := logic.Map(env, t.guesser.Source)
+	outcome, err := proptest.Check(ctx, t.program, t.def, t.Index, args)
+	if logic.Must(err); outcome != proptest.Falsified {
+		return nil
+	}
+	return args
+}

@@ -1,0 +1,206 @@
+// Package sample tests formulas on made-up values, to weed out false guesses
+// before any work goes into proving them. It is seeded, so it is repeatable.
+package sample
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+
+	"oath/store/verify/logic"
+	"oath/store/verify/search/rewrite"
+)
+
+const (
+	fuel          = 4000 // for one evaluation
+	stockSize     = 160
+	firstFunction = 1 << 24 // the number of the first variable that stands for a made-up function
+	restartEvery  = 8
+)
+
+// Sampler makes values and evaluates terms on them.
+type Sampler struct {
+	*logic.Theory
+	Random *rand.Rand
+
+	evaluator *logic.Evaluator
+	constants []*big.Rat
+	stock     map[*logic.Sort][]*logic.Term
+	tables    map[*logic.Term][][2]*logic.Term // the arguments and results of each made-up function
+	hopeless  map[*logic.Term]bool
+	functions int
+}
+
+// New returns a sampler whose numbers are small, or near one of the constants.
+func New(th *logic.Theory, constants []*big.Rat) *Sampler {
+	s := &Sampler{
+		Theory: th, Random: rand.New(rand.NewPCG(1, 2)), evaluator: th.NewEvaluator(), constants: constants, hopeless: map[*logic.Term]bool{},
+		stock: map[*logic.Sort][]*logic.Term{}, tables: map[*logic.Term][][2]*logic.Term{},
+	}
+	s.evaluator.Unknown = func(application *logic.Term) *logic.Term {
+		f, result := application.Args[0], s.Value(application.Sort, s.Random.IntN(4))
+		s.tables[f] = append(s.tables[f], [2]*logic.Term{application.Args[1], result})
+		return result
+	}
+	return s
+}
+
+// Eval returns the value of t when each variable i is env[i], or nil.
+func (s *Sampler) Eval(t *logic.Term, env []*logic.Term) *logic.Term {
+	s.evaluator.Fuel = fuel
+	return s.evaluator.Value(t, env)
+}
+
+// Reduce returns the value of a function applied to values, or nil.
+func (s *Sampler) Reduce(t *logic.Term) *logic.Term {
+	if s.hopeless[t] {
+		return nil
+	}
+	var vars []*logic.Term
+	if t.Open { // it holds made-up functions, which are variables
+		t, _, vars = rewrite.Renumber(s.Theory, t)
+	}
+	value := s.Eval(t, vars)
+	if value == nil && !t.Open {
+		s.hopeless[t] = true
+	}
+	return value
+}
+
+// Pick returns a small value. It draws on a fixed stock, so that most calls on
+// such values have been computed before.
+func (s *Sampler) Pick(sort *logic.Sort) *logic.Term {
+	if s.stock[sort] == nil {
+		stock := make([]*logic.Term, stockSize)
+		for i := range stock {
+			stock[i] = s.Value(sort, []int{0, 1, 1, 2, 2, 3, 3, 4, 1, 2, 5}[i%11])
+		}
+		s.stock[sort] = stock
+	}
+	return s.stock[sort][s.Random.IntN(stockSize)]
+}
+
+// Env returns a small value for each variable.
+func (s *Sampler) Env(vars []*logic.Term) []*logic.Term {
+	return logic.Map(vars, func(v *logic.Term) *logic.Term { return s.Pick(v.Sort) })
+}
+
+// Value returns a new value with about size recursive constructors.
+func (s *Sampler) Value(sort *logic.Sort, size int) *logic.Term {
+	return s.Shape(sort, size, func(*logic.Sort) *logic.Term { return nil })
+}
+
+// Shape is Value, but lets leaf supply the parts that it does not return nil for.
+func (s *Sampler) Shape(sort *logic.Sort, size int, leaf func(*logic.Sort) *logic.Term) *logic.Term {
+	s.Step()
+	if t := leaf(sort); t != nil {
+		return t
+	}
+	switch sort.Kind {
+	case logic.IntSort, logic.RatSort:
+		return s.number(sort)
+	case logic.BoolSort:
+		return s.Truth(s.Random.IntN(2) == 0)
+	case logic.FloatSort:
+		return s.float()
+	case logic.FunSort, logic.OpaqueSort:
+		s.functions++
+		return s.Var(firstFunction+s.functions, sort)
+	}
+	recurs := func(field *logic.Sort) bool { return field.Holds(sort) }
+	ctors := rewrite.Filter(sort.Ctors, func(c *logic.Ctor) bool {
+		return !sort.Recursive() || slices.ContainsFunc(c.Fields, recurs) == (size > 0)
+	})
+	if len(ctors) == 0 {
+		ctors = sort.Ctors // its recursion ends in another datatype
+	}
+	if size < -len(sort.Ctors)-8 {
+		logic.Must(logic.ErrLimit)
+	}
+	c := ctors[s.Random.IntN(len(ctors))]
+	left, branches := size-1, len(rewrite.Filter(c.Fields, recurs))
+	return s.Construct(c, logic.Map(c.Fields, func(field *logic.Sort) *logic.Term {
+		switch {
+		case !sort.Recursive():
+			return s.Shape(field, s.Random.IntN(max(size, 0)+2), leaf)
+		case !recurs(field):
+			return s.Shape(field, s.Random.IntN(4), leaf)
+		}
+		share := left
+		if branches--; branches > 0 && left > 0 {
+			share = s.Random.IntN(left + 1)
+			left -= share
+		}
+		return s.Shape(field, share, leaf)
+	})...)
+}
+
+func (s *Sampler) number(sort *logic.Sort) *logic.Term {
+	x := big.NewRat([]int64{0, 1, 2, 3, 0, 1, 2, -1, -1, -2, 4, 5, -3, 7}[s.Random.IntN(14)], 1)
+	if len(s.constants) > 0 && s.Random.IntN(6) == 0 {
+		x.Add(s.constants[s.Random.IntN(len(s.constants))], big.NewRat(s.Random.Int64N(3)-1, 1))
+	} else if sort == s.Rat {
+		x.Quo(x, big.NewRat(1+s.Random.Int64N(3), 1))
+	}
+	if sort == s.Int {
+		x.SetInt(new(big.Int).Quo(x.Num(), x.Denom()))
+	}
+	return s.Number(sort, x)
+}
+
+func (s *Sampler) float() *logic.Term {
+	special := []float64{0, math.Copysign(0, -1), 1, -1, 0.1, math.Inf(1), math.Inf(-1), math.NaN(), math.MaxFloat64}
+	if s.Random.IntN(3) == 0 {
+		return s.FloatLit(special[s.Random.IntN(len(special))])
+	}
+	return s.FloatLit(math.Ldexp(s.Random.NormFloat64(), []int{3, s.Random.IntN(2040) - 1020}[s.Random.IntN(2)]))
+}
+
+// Model looks for values of the variables 0, 1, … that make all facts true, and
+// returns nil if it finds none. Few random values meet several conditions at
+// once, so it repairs the ones it has, a variable at a time.
+func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
+	var env, broken []*logic.Term
+	for try := range tries {
+		restart := try%restartEvery == 0
+		next := s.Env(vars)
+		if !restart {
+			next = s.repair(broken[s.Random.IntN(len(broken))], env)
+		}
+		now := rewrite.Filter(facts, func(fact *logic.Term) bool { return s.Eval(fact, next) != s.True })
+		if len(now) == 0 {
+			return append([]*logic.Term{}, next...)
+		}
+		if restart || len(now) <= len(broken) {
+			env, broken = next, now
+		}
+		if len(vars) == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// repair changes one variable of a fact that env makes false.
+func (s *Sampler) repair(fact *logic.Term, env []*logic.Term) []*logic.Term {
+	vars, env := rewrite.Vars(fact), slices.Clone(env)
+	if len(vars) == 0 {
+		return env
+	}
+	v := vars[s.Random.IntN(len(vars))]
+	value := s.Pick(v.Sort)
+	switch s.Random.IntN(4) {
+	case 0:
+		if alike := rewrite.Find(func(t *logic.Term) bool { return t.Sort == v.Sort }, env...); len(alike) > 0 {
+			value = alike[s.Random.IntN(len(alike))]
+		}
+	case 1:
+		alike := rewrite.Find(func(t *logic.Term) bool { return t.Sort == v.Sort }, fact)
+		if other := s.Eval(alike[s.Random.IntN(len(alike))], env); other != nil && other.Size < 40 {
+			value = other
+		}
+	}
+	env[v.Index] = value
+	return env
+}

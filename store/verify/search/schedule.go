@@ -1,0 +1,191 @@
+package search
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"oath/store/lang/core"
+	"oath/store/verify/logic"
+	"oath/store/verify/proof"
+	"oath/store/verify/search/rewrite"
+)
+
+// pace is how hard a pass tries each property.
+type pace struct {
+	depth int // to which guessed lemmas may nest
+	steps int
+}
+
+var (
+	quick    = pace{0, 3_000_000}
+	moderate = pace{1, 6_000_000}
+	thorough = pace{6, 1 << 40}
+)
+
+// job is one property to try.
+type job struct {
+	proof.Property
+	def    *core.Func
+	wanted bool // it belongs to a target
+	done   bool
+	spent  time.Duration
+	stuck  string
+	tried  map[pace]int // how many lemmas there were at the last try, plus one
+}
+
+// run is one call of Prove. It is a Library of the proofs known so far.
+type run struct {
+	*Prover
+	lib    proof.Library
+	opts   Options
+	report func(Result)
+	jobs   []*job // dependencies first
+	listed map[core.Hash][]*job
+
+	mu    sync.Mutex
+	found proof.Memory
+}
+
+func newRun(p *Prover, lib proof.Library, opts Options, report func(Result)) *run {
+	return &run{Prover: p, lib: lib, opts: opts, report: report, listed: map[core.Hash][]*job{}, found: proof.Memory{}}
+}
+
+// Proof implements proof.Library.
+func (r *run) Proof(h core.Hash, prop int) (*proof.Proof, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p := r.found[proof.Property{Hash: h, Index: prop}]; p != nil {
+		return p, nil
+	}
+	return r.lib.Proof(h, prop)
+}
+
+// all makes passes of growing effort, so that easy properties are proven early
+// and serve as lemmas for the hard ones, in whatever order they were written.
+func (r *run) all(ctx context.Context, targets []core.Hash) error {
+	if err := r.list(targets); err != nil {
+		return err
+	}
+	if err := r.pass(ctx, rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted }), quick); err != nil {
+		return err
+	}
+	for _, p := range []pace{quick, moderate, thorough} {
+		for proven := -1; proven != len(r.found); {
+			proven = len(r.found)
+			jobs, err := r.needed()
+			if err == nil {
+				err = r.pass(ctx, jobs, p)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	for _, j := range r.jobs {
+		if j.wanted && !j.done {
+			r.report(Result{Hash: j.Hash, Prop: j.Index, Stuck: j.stuck})
+		}
+	}
+	return nil
+}
+
+// list makes a job of each unproven property of the targets and their dependencies.
+func (r *run) list(targets []core.Hash) error {
+	err := logic.Dependencies(r.src, targets, func(h core.Hash, def core.Def) error {
+		f, ok := def.(*core.Func)
+		for i := 0; ok && i < len(f.Props); i++ {
+			recorded, err := r.lib.Proof(h, i)
+			if err != nil {
+				return err
+			}
+			if recorded == nil {
+				j := &job{Property: proof.Property{Hash: h, Index: i}, def: f, tried: map[pace]int{}}
+				r.jobs, r.listed[h] = append(r.jobs, j), append(r.listed[h], j)
+			}
+		}
+		return nil
+	})
+	for _, h := range targets {
+		for _, j := range r.listed[h] {
+			j.wanted = true
+		}
+	}
+	return err
+}
+
+// needed lists the open jobs that are wanted, or that a wanted one could use.
+func (r *run) needed() (jobs []*job, err error) {
+	var open []core.Hash
+	for _, j := range r.jobs {
+		if j.wanted && !j.done {
+			open = append(open, j.Hash)
+		}
+	}
+	err = logic.Dependencies(r.src, open, func(h core.Hash, _ core.Def) error {
+		jobs = append(jobs, r.listed[h]...)
+		return nil
+	})
+	return slices.DeleteFunc(jobs, func(j *job) bool { return j.done }), err
+}
+
+func (r *run) pass(ctx context.Context, jobs []*job, p pace) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, j := range jobs {
+		workers.Go(func() error { return r.work(ctx, j, p) })
+	}
+	return workers.Wait()
+}
+
+// work tries a job, unless it has been tried at this pace with the same lemmas.
+func (r *run) work(ctx context.Context, j *job, p pace) error {
+	lemmas, err := r.lemmas(j)
+	if err != nil || j.tried[p] == len(lemmas)+1 {
+		return err
+	}
+	retry := j.tried[p] > 0
+	j.tried[p] = len(lemmas) + 1
+	// Some time is kept back, for when a lemma is proven later.
+	allowed := r.opts.Timeout - j.spent
+	if p == thorough && !retry && len(r.jobs) > 1 {
+		allowed -= r.opts.Timeout / 10
+	}
+	start := time.Now()
+	result, err := r.try(ctx, j, lemmas, p, allowed)
+	j.spent += time.Since(start)
+	if result.Stuck != "" {
+		j.stuck = result.Stuck
+	}
+	if j.done = err == nil && result.Outcome != Unproven; j.done {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if result.Outcome == Proven {
+			r.found[j.Property] = result.Proof
+		}
+		r.report(result)
+	}
+	return err
+}
+
+// lemmas lists the proven properties of j's function and of its dependencies.
+func (r *run) lemmas(j *job) (lemmas []proof.Property, err error) {
+	err = logic.Dependencies(r.src, []core.Hash{j.Hash}, func(h core.Hash, def core.Def) error {
+		f, ok := def.(*core.Func)
+		for i := 0; ok && i < len(f.Props); i++ {
+			recorded, err := r.Proof(h, i)
+			if err != nil {
+				return err
+			}
+			if recorded != nil {
+				lemmas = append(lemmas, proof.Property{Hash: h, Index: i})
+			}
+		}
+		return nil
+	})
+	return lemmas, err
+}
