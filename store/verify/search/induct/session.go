@@ -66,7 +66,7 @@ func NewSession(ctx context.Context, pool *smt.Pool, guesser *guess.Guesser) *Se
 func (s *Session) Learn(l *lemma) {
 	if p := s.prepare(l); p != nil {
 		s.learnt++
-		if !s.Add(p.lemma) || p.folded {
+		if !s.Adopt(p.lemma) || p.folded {
 			s.known = append(s.known, p)
 		}
 	}

@@ -88,9 +88,9 @@ func NewRules(th *logic.Theory, fuel int) *Rules {
 	}
 }
 
-// Add makes rewrite rules of l, whose claim is simplified. It reports whether
+// Adopt makes rewrite rules of l, whose claim is simplified. It reports whether
 // they say all that l does, so that l has no other use.
-func (r *Rules) Add(l *Lemma) (complete bool) { return r.add(l, nil, l.Claim) }
+func (r *Rules) Adopt(l *Lemma) (complete bool) { return r.add(l, nil, l.Claim) }
 
 func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 	atom, positive := Atom(claim)
@@ -154,6 +154,6 @@ func (r *Rules) Suppose(l *Lemma, try func()) {
 		before[f] = slices.Clip(rules)
 	}
 	defer func() { r.byFunc = before }()
-	r.Add(l)
+	r.Adopt(l)
 	try()
 }

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oath/store/lang/syntax"
+)
+
+// suite is a set of modules.
+type suite struct {
+	name      string
+	folder    string // under the root of the suites, unless it starts with a dot
+	noTesting bool
+}
+
+var suites = []suite{
+	{"false", "cases/false", false},
+	{"false-untested", "cases/false", true},
+	{"tip-false", "tip/false", false},
+	{"tip-false-untested", "tip/false", true},
+	{"corpus", corpusFolder, false},
+	{"isaplanner", "tip/isaplanner", false},
+	{"prod", "tip/prod", false},
+	{"true", "cases/true", false},
+	{"modules", "./testdata/modules", false},
+}
+
+const corpusFolder = "conformance/examples"
+
+// falseInCorpus are the properties that the corpus has wrong on purpose.
+var falseInCorpus = []string{
+	"abs-small.bounded-wrongly", "spin.claims-zero", "bad-reverse.antidistributes-over-append",
+	"f-tenths.is-three-tenths", "f-scale-inv.recovers",
+}
+
+func (s suite) isFalse(property string) bool {
+	return strings.HasSuffix(s.folder, "false") || s.folder == corpusFolder && slices.Contains(falseInCorpus, property)
+}
+
+// module is definitions that are loaded together.
+type module struct {
+	name    string
+	memory  *syntax.Memory
+	targets []*syntax.Definition
+}
+
+// load reads each file of a suite as a module, but the corpus as one.
+func (b *bench) load(s suite) (modules []*module, err error) {
+	folder := s.folder
+	if !strings.HasPrefix(folder, ".") {
+		folder = filepath.Join(b.root, folder)
+	}
+	files, err := b.files(s, folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		name, chosen := strings.TrimSuffix(filepath.Base(file), ".oath"), b.only.MatchString(filepath.Base(file))
+		if s.folder == corpusFolder {
+			name = s.name
+		} else if !chosen {
+			continue
+		}
+		if len(modules) == 0 || modules[len(modules)-1].name != name {
+			modules = append(modules, &module{name: name, memory: syntax.NewMemory()})
+		}
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		m := modules[len(modules)-1]
+		defs, err := m.memory.Load(file, string(text))
+		if err != nil {
+			return nil, err
+		}
+		if chosen {
+			m.targets = append(m.targets, defs...)
+		}
+	}
+	return modules, nil
+}
+
+func (b *bench) files(s suite, folder string) (files []string, err error) {
+	if s.folder != corpusFolder {
+		return filepath.Glob(filepath.Join(folder, "*.oath"))
+	}
+	order, err := os.ReadFile(filepath.Join(folder, "..", "order.txt"))
+	for name := range strings.FieldsSeq(string(order)) {
+		files = append(files, filepath.Join(folder, name))
+	}
+	return files, err
+}
+
+// referenceProofs lists the properties of the corpus that the reference proves.
+func (b *bench) referenceProofs() (proven []string, err error) {
+	var outcomes struct {
+		Definitions []struct {
+			Name  string
+			Props []struct {
+				Name   string
+				Proven bool
+			}
+		}
+	}
+	text, err := os.ReadFile(filepath.Join(b.root, "conformance", "proof-outcomes.json"))
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &outcomes)
+	for _, def := range outcomes.Definitions {
+		for _, prop := range def.Props {
+			if prop.Proven {
+				proven = append(proven, def.Name+"."+prop.Name)
+			}
+		}
+	}
+	return proven, err
+}
