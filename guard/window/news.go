@@ -76,7 +76,11 @@ func (w *window) lookUp(id string) (*record.Call, error) {
 
 func (w *window) report(call *record.Call) {
 	last := call.Last()
-	news := fmt.Sprintf("(%s) %s of %s %s", last.Time.Local().Format(time.DateTime), call.ID, words.Title(call.Server, call.Tool), endings[last.Kind])
+	when := last.Time.Local().Format(time.TimeOnly)
+	if time.Since(last.Time) > 12*time.Hour {
+		when = last.Time.Local().Format(time.DateTime)
+	}
+	news := fmt.Sprintf("(%s) %s of %s %s", when, call.ID, words.Title(call.Server, call.Tool), endings[last.Kind])
 	if last.Reason != "" {
 		news += " (" + plaintext.Line(last.Reason) + ")"
 	}

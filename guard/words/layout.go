@@ -10,7 +10,7 @@ import (
 const margin = "  | "
 
 // Rows lays lines out for a terminal of the given width, 0 if unknown. A row
-// ends after each escaped line end and before a word that would not fit.
+// ends after each escaped line end in a value, and otherwise at a space.
 //
 // Left to wrap a long value, the terminal would start a row wherever the
 // value's author chose. This way it wraps only inside a word that is longer
@@ -21,34 +21,36 @@ func Rows(lines []string, width int) []string {
 	for _, line := range lines {
 		prefix := ""
 		for line != "" {
-			end := rowEnd(line, width-len(prefix), width > 0, prefix == "")
+			end, gap := rowEnd(line, width-len(prefix), width > 0, prefix == "")
 			rows = append(rows, prefix+line[:end])
-			line, prefix = line[end:], margin
+			line, prefix = line[end+gap:], margin
 		}
 	}
 	return rows
 }
 
-// rowEnd returns how many bytes of line go on a row with room for so many columns.
-func rowEnd(line string, room int, wrap, first bool) int {
-	used, lastGap, escaped := 0, 0, false
+// rowEnd returns how many bytes of line go on a row with room for so many
+// columns, and how many after them are the space at which it breaks.
+func rowEnd(line string, room int, wrap, inKey bool) (end, gap int) {
+	used, lastSpace, escaped := 0, 0, false
 	for i, r := range line {
-		if used += columns(r); r == ' ' && i > 0 && (used <= room+1 || lastGap == 0) {
-			// A value starts on the row of its key if the key fits.
-			if afterKey := first && line[i-1] == ':' && used <= room; !afterKey {
-				lastGap = i
+		used += columns(r)
+		if r == ' ' && i > 0 {
+			keyEnds := inKey && line[i-1] == ':'
+			if !keyEnds || used > room { // a value starts on the row of its key
+				lastSpace = i
 			}
-			first = first && line[i-1] != ':'
+			inKey = inKey && !keyEnds
 		}
 		switch {
-		case wrap && used > room && lastGap > 0:
-			return lastGap
-		case escaped && r == 'n' && line[i+1:] != `"`:
-			return i + 1
+		case wrap && used > room && lastSpace > 0:
+			return lastSpace, 1
+		case escaped && r == 'n' && !inKey && line[i+1:] != `"`:
+			return i + 1, 0
 		}
 		escaped = !escaped && r == '\\'
 	}
-	return len(line)
+	return len(line), 0
 }
 
 // columns never counts too few, whatever the terminal makes of r.
@@ -79,7 +81,8 @@ func Brief(lines []string) []string {
 	for i, line := range lines {
 		brief[i] = line
 		if length := utf8.RuneCountInString(line); length > kept {
-			start, _, _ := strings.Cut(fmt.Sprintf("%.*s", kept/2, line), `\n`)
+			start, _, _ := strings.Cut(fmt.Sprintf("%.*s", kept/3, line), `\n`)
+			start = strings.TrimRight(start, `\`)
 			brief[i] = fmt.Sprintf("%s... (%d more characters)", start, length-utf8.RuneCountInString(start))
 		}
 	}

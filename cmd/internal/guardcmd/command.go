@@ -21,6 +21,11 @@ import (
 
 // Command returns `oath guard` with its subcommands.
 func Command() *cli.Command {
+	commands := []*cli.Command{runCommand(), approveCommand(), logCommand(), readsCommand(), demoCommand(), demoDBCommand()}
+	for _, command := range commands {
+		command.HideHelpCommand = true // "help" may be a server's command or a clone's folder
+		command.OnUsageError = func(c *cli.Context, err error, _ bool) error { return misuse(c, err) }
+	}
 	return &cli.Command{
 		Name:  "guard",
 		Usage: "hold an agent's MCP tool calls until a person says yes",
@@ -30,7 +35,7 @@ It then runs once, and a signed git journal records what was shown, heard and ru
 
 Start with:
    oath guard demo`,
-		Subcommands: []*cli.Command{runCommand(), approveCommand(), logCommand(), readsCommand(), demoCommand(), demoDBCommand()},
+		Subcommands: commands,
 	}
 }
 
@@ -56,12 +61,16 @@ func home(c *cli.Context) (string, error) {
 	return filepath.Join(user, ".oath", "guard"), nil
 }
 
-// require is for flags that must be given. A flag marked Required would print
-// the help on standard output, which an MCP client would take for messages.
+// misuse points to the help. By default it would be printed on standard output,
+// where an MCP client would take it for messages.
+func misuse(c *cli.Context, err error) error {
+	return fmt.Errorf("%w; see oath guard %s --help", err, c.Command.Name)
+}
+
 func require(c *cli.Context, flags ...string) error {
 	for _, flag := range flags {
 		if c.String(flag) == "" {
-			return fmt.Errorf("--%s is missing; see oath guard %s --help", flag, c.Command.Name)
+			return misuse(c, fmt.Errorf("--%s is missing", flag))
 		}
 	}
 	return nil
@@ -69,7 +78,7 @@ func require(c *cli.Context, flags ...string) error {
 
 func noArguments(c *cli.Context) error {
 	if c.Args().Present() {
-		return fmt.Errorf("unexpected argument %q; see oath guard %s --help", c.Args().First(), c.Command.Name)
+		return misuse(c, fmt.Errorf("unexpected argument %q", c.Args().First()))
 	}
 	return nil
 }

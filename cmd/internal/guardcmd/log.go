@@ -23,10 +23,9 @@ import (
 
 func logCommand() *cli.Command {
 	return &cli.Command{
-		Name:            "log",
-		Usage:           "print a server's record, or check it",
-		ArgsUsage:       "[CLONE]",
-		HideHelpCommand: true,
+		Name:      "log",
+		Usage:     "print a server's record, or check it",
+		ArgsUsage: "[CLONE]",
 		Description: `--verify checks the chain, the signatures and the order of each call's events, and exits 1 on
 any finding. It prints the record's key and head. Give them to a later check as --trust and
 --head, and it also finds a record that was replaced or cut short.

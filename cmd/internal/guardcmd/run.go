@@ -18,10 +18,9 @@ import (
 
 func runCommand() *cli.Command {
 	return &cli.Command{
-		Name:            "run",
-		Usage:           "guard a server; this is the command that the MCP client starts",
-		ArgsUsage:       "-- COMMAND [ARGUMENT...]",
-		HideHelpCommand: true,
+		Name:      "run",
+		Usage:     "guard a server; this is the command that the MCP client starts",
+		ArgsUsage: "-- COMMAND [ARGUMENT...]",
 		Description: `Examples:
    oath guard run --server db --reads reads.json --human you -- oath guard demo-db --state db.json
    oath guard run --server db --reads reads.json --url http://127.0.0.1:8080/mcp
@@ -85,10 +84,9 @@ func terms(c *cli.Context) (record.Terms, error) {
 
 func readsCommand() *cli.Command {
 	return &cli.Command{
-		Name:            "reads",
-		Usage:           "draft a reads.json from a server's list of tools",
-		ArgsUsage:       "-- COMMAND [ARGUMENT...]",
-		HideHelpCommand: true,
+		Name:      "reads",
+		Usage:     "draft a reads.json from a server's list of tools",
+		ArgsUsage: "-- COMMAND [ARGUMENT...]",
 		Description: `The draft lists the tools that the server itself calls read-only. A server can be wrong or lie,
 so edit the draft before you use it. No tool is called.
 
