@@ -79,12 +79,16 @@ func TestPropertiesKillEveryMutantThatDiffers(t *testing.T) {
 	}
 }
 
+func guideModule() string {
+	_, rest, _ := strings.Cut(prelude.Guide, "```oath\n")
+	module, _, _ := strings.Cut(rest, "```")
+	return module
+}
+
 func TestGuideModule(t *testing.T) {
 	m := syntax.NewMemory()
 	load(t, m, prelude.Source)
-	_, rest, _ := strings.Cut(prelude.Guide, "```oath\n")
-	module, _, _ := strings.Cut(rest, "```")
-	defs := load(t, m, module)
+	defs := load(t, m, guideModule())
 	if len(defs) == 0 {
 		t.Fatal("the guide shows no module")
 	}

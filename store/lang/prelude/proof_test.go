@@ -1,0 +1,53 @@
+package prelude_test
+
+import (
+	"testing"
+	"time"
+
+	"oath/store/lang/core"
+	"oath/store/lang/eval"
+	"oath/store/lang/prelude"
+	"oath/store/lang/syntax"
+	"oath/store/verify/proof"
+	"oath/store/verify/search"
+	"oath/store/verify/smt"
+	"oath/store/verify/total"
+)
+
+func TestLibraryAndGuideAreTotalAndProven(t *testing.T) {
+	pool := smt.NewPool()
+	t.Cleanup(func() {
+		if err := pool.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	m := syntax.NewMemory()
+	analyzer := total.NewAnalyzer(m, pool)
+	var targets []core.Hash
+	open := map[core.Hash]int{}
+	names := map[core.Hash]syntax.Naming{}
+	for _, d := range load(t, m, prelude.Source+guideModule()) {
+		f, ok := d.Def.(*core.Func)
+		if !ok {
+			continue
+		}
+		if verdict, err := analyzer.Verdict(t.Context(), f, nil); err != nil || !verdict.Total() {
+			t.Fatalf("%s: termination is %v (%v)", d.Naming.Name, verdict, err)
+		}
+		targets, open[d.Hash], names[d.Hash] = append(targets, d.Hash), len(f.Props), d.Naming
+	}
+	prover := search.NewProver(m, eval.NewProgram(m), pool, m.Label)
+	err := prover.Prove(t.Context(), proof.Memory{}, targets, search.Options{Timeout: time.Minute}, func(r search.Result) {
+		if open[r.Hash]--; r.Outcome != search.Proven {
+			t.Errorf("%s.%s is not proven\n%s", names[r.Hash].Name, names[r.Hash].Props[r.Prop], r.Stuck)
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for h, count := range open {
+		if count != 0 {
+			t.Errorf("%s has %d properties with no outcome", names[h].Name, count)
+		}
+	}
+}
