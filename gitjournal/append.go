@@ -2,6 +2,7 @@ package gitjournal
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -116,6 +117,9 @@ func (j *Journal) drain() {
 			}
 			close(r.done)
 		}
+		if j.unmerged.Load() > smallPackBacklog {
+			_ = j.repack() // The chore reports a failure.
+		}
 	}
 }
 
@@ -166,7 +170,7 @@ func (j *Journal) checkBase(base *Snapshot) error {
 	if base.head.id() == j.checked {
 		return nil
 	}
-	if err := base.head.checkSeal(); err != nil {
+	if err := base.head.checkSeal(ed25519.Verify); err != nil {
 		return gitdb.Damaged("entry %d in %s: %v", base.head.Seq, j.dir, err)
 	}
 	j.checked = base.head.id()

@@ -103,7 +103,7 @@ func (j *Journal) defineChores() {
 		return func(took time.Duration) time.Duration { return max(least, time.Duration(timesTaken)*took) }
 	}
 	j.refsChore = chore{name: "name refs", run: j.updateNameRefs, rest: atLeast(250*time.Millisecond, 20)}
-	j.packsChore = chore{name: "repack", run: j.repack, rest: atLeast(25*time.Millisecond, 1)}
+	j.packsChore = chore{name: "repack", run: j.repack, rest: atLeast(10*time.Millisecond, 0)}
 	j.mirrorChore = chore{name: "mirror", run: j.pushMirror, rest: atLeast(j.opts.Interval, 0), every: j.opts.Interval}
 	j.pollChore = chore{name: "fetch", run: j.poll, rest: atLeast(0, 0), every: j.opts.Interval}
 }
@@ -116,6 +116,7 @@ func (j *Journal) advanced(head *commit) {
 	j.durable.Store(tip)
 	if head.Seq > 0 {
 		j.ask(&j.refsChore)
+		j.unmerged.Add(1)
 		j.ask(&j.packsChore)
 	}
 	if j.opts.Mirror != "" {

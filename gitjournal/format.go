@@ -167,6 +167,9 @@ func parseCommit(id gitdb.ID, data []byte) (*commit, error) {
 	if err := c.checkWords(); err != nil {
 		return nil, err
 	}
+	if c.tree.IsZero() || c.Seq > 0 && c.parent.IsZero() {
+		return nil, errors.New("the commit lacks its tree or its parent")
+	}
 	statement := c.statement()
 	if canonical := c.assemble(statement, c.gitSignature); !bytes.Equal(canonical, data) {
 		return nil, fmt.Errorf("line %d of the commit is not as the format requires", firstDifferentLine(canonical, data))

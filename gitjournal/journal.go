@@ -66,7 +66,7 @@ type Options struct {
 	Ref string
 	// Logger is told of failures in background work, which is tried again later.
 	Logger *slog.Logger
-	// DetachRepack lets a git repack outlive Close, which otherwise waits for it.
+	// DetachRepack lets the git process that repacks outlive Close, which otherwise waits for it.
 	// One starts only every few thousand entries, and may take many seconds.
 	DetachRepack bool
 
@@ -85,7 +85,9 @@ type Options struct {
 	// It is called as Verify calls visit, under the write lock.
 	Check func(context.Context, Step) error
 
-	hook func(disk.Step, func() error) error
+	// Tests set these.
+	hook      func(disk.Step, func() error) error
+	largePack int64
 }
 
 // A Journal is an open repository. It is safe for concurrent use.
@@ -111,7 +113,8 @@ type Journal struct {
 	writes   sync.WaitGroup
 
 	refsChore, packsChore, mirrorChore, pollChore chore
-	mirrored                                      gitdb.ID // belongs to mirrorChore
+	mirrored                                      gitdb.ID     // belongs to mirrorChore
+	unmerged                                      atomic.Int64 // packs added since packsChore last looked
 	background                                    sync.WaitGroup
 	// Close stops polling at once, other chores after the last write, and the mirror's push a little later.
 	polling, life, grace          context.Context
@@ -130,6 +133,7 @@ func newJournal(dir string, opts Options) (*Journal, error) {
 	j.db = gitdb.NewDB(j.gitDir)
 	j.reader = j.db.NewReader()
 	j.opts.Interval = cmp.Or(opts.Interval, time.Second)
+	j.opts.largePack = cmp.Or(opts.largePack, largePack)
 	j.polling, j.endPolling = context.WithCancel(context.Background())
 	j.life, j.endLife = context.WithCancel(context.Background())
 	j.grace, j.endGrace = context.WithCancel(context.Background())

@@ -100,7 +100,7 @@ const (
 	// Each worker has a cache of its own, so their number bounds the memory.
 	maxVerifiers = 8
 	// A worker takes this many neighbouring entries, which share most of their trees.
-	verifyStride = 128
+	verifyStride = 1024
 )
 
 // A verifier first lists the commits by their parent links, which believes
@@ -158,7 +158,7 @@ func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
 
 // listChain walks back to opts.Since, or else as far as the parents go.
 func (v *verifier) listChain(ctx context.Context, id gitdb.ID) error {
-	for !id.IsZero() {
+	for more := true; more; more = !id.IsZero() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -214,16 +214,16 @@ func (v *verifier) checkChain(ctx context.Context) error {
 	var workers errgroup.Group
 	var taken atomic.Int64
 	count := min(runtime.GOMAXPROCS(0), maxVerifiers)
-	stride := min(verifyStride, len(v.chain)/(4*count)+1)
+	stride := min(verifyStride, len(v.chain)/(8*count)+1)
 	for range min(count, len(v.chain)) {
 		workers.Go(func() error {
-			reader := v.journal.db.NewReader()
+			reader, check := v.journal.db.NewReader(), bulkCheck()
 			for ctx.Err() == nil {
 				low := int(taken.Add(1)-1) * stride
 				if low >= len(v.chain) {
 					break
 				}
-				v.checkRun(ctx, reader, low, min(low+stride, len(v.chain)))
+				v.checkRun(ctx, reader, check, low, min(low+stride, len(v.chain)))
 			}
 			return ctx.Err()
 		})
@@ -232,7 +232,7 @@ func (v *verifier) checkChain(ctx context.Context) error {
 }
 
 // checkRun checks chain[low:high].
-func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, low, high int) {
+func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, check signatureCheck, low, high int) {
 	before := v.anchor
 	if low > 0 {
 		before, _ = v.journal.snapshot(reader, v.chain[low-1]) // Its own run reports it.
@@ -242,7 +242,7 @@ func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, low, high
 		if err != nil {
 			v.report(v.base+uint64(i), v.chain[i], FaultUnreadable, "%v%s", err, v.journal.shallowHint())
 		} else {
-			v.checkEntry(i, before, after)
+			v.checkEntry(i, before, after, check)
 		}
 		before = after
 	}
@@ -267,7 +267,7 @@ func (v *verifier) checkBeliefs(tip gitdb.ID) {
 // still has the tree and the parent that it was signed with.
 func (v *verifier) checkAnchor() {
 	c := v.anchor.head
-	if err := c.checkSeal(); err != nil {
+	if err := c.checkSeal(ed25519.Verify); err != nil {
 		v.report(c.Seq, c.id(), FaultSignature, "%v", err)
 	}
 	ring, err := v.anchor.keyring()

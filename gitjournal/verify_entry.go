@@ -10,7 +10,7 @@ import (
 )
 
 // checkEntry checks chain[i]. before is nil if there is no readable entry before it.
-func (v *verifier) checkEntry(i int, before, after *Snapshot) {
+func (v *verifier) checkEntry(i int, before, after *Snapshot, check signatureCheck) {
 	c := after.head
 	ok := func(fault Fault, err error) bool {
 		if err != nil {
@@ -19,7 +19,7 @@ func (v *verifier) checkEntry(i int, before, after *Snapshot) {
 		return err == nil
 	}
 	v.refs.confirm(c)
-	if ok(FaultSignature, c.checkSeal()) {
+	if ok(FaultSignature, c.checkSeal(check)) {
 		v.noteSigner(c.Key)
 	}
 	var beforeTree gitdb.ID

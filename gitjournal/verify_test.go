@@ -79,6 +79,9 @@ func TestTamperingWithoutTheKey(t *testing.T) {
 		"commit by hand": {func(t *testing.T, dir string) {
 			journaltest.Git(t, dir, "update-ref", Branch, journaltest.Git(t, dir, "commit-tree", "-p", "HEAD", "-m", "fix", "HEAD^{tree}"))
 		}, 6, FaultUnreadable, "not a journal entry"},
+		"null branch": {func(t *testing.T, dir string) {
+			ok(t, os.WriteFile(filepath.Join(dir, Branch), []byte(CommitID{}.String()), 0o600))
+		}, 0, FaultUnreadable, "missing"},
 		"ref leads":        {setRef(Branch, 4), 5, FaultRef, "leads the branch"},
 		"ref misdirected":  {setRef("refs/oath/names/"+Key("name1"), 2), 2, FaultRef, "did not ask for it"},
 		"replacement refs": {setRef("refs/replace/"+strings.Repeat("1", 40), 2), 5, FaultRef, "something other"},
@@ -172,6 +175,12 @@ func TestTamperingWithTheKey(t *testing.T) {
 			wantFinding(t, findings(t, dir, VerifyOptions{}), 6, c.fault, c.text)
 		})
 	}
+}
+
+func TestHistoryMustStartAtEntryZero(t *testing.T) {
+	dir := filled(t, 2)
+	forge(t, dir, Draft{Kind: "put"}, func(_ *Tx, c *commit) { c.parent = gitdb.ID{} })
+	wantFinding(t, findings(t, dir, VerifyOptions{}), 0, FaultUnreadable, "lacks its tree or its parent")
 }
 
 func TestCheckpointsAndTrust(t *testing.T) {

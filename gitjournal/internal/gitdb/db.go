@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -123,7 +124,7 @@ func (db *DB) Rescan() error {
 }
 
 func (db *DB) add(path string) {
-	x, err := openIndex(path + ".idx")
+	x, err := openIndex(path+".idx", mapThreshold)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		db.unusable = err
 		return
@@ -140,13 +141,17 @@ type Reader struct {
 	db      *DB
 	objects *lru.Cache[ID, Object]
 	bases   *lru.Cache[location, Object]
+	likely  atomic.Pointer[pack] // where the last commit was, and so its trees and neighbours
 }
 
 // NewReader returns a reader with an empty cache.
 func (db *DB) NewReader() *Reader {
-	objects, _ := lru.New[ID, Object](cachedObjects) // It fails only for a size below 1.
-	bases, _ := lru.New[location, Object](cachedObjects)
-	return &Reader{db, objects, bases}
+	return &Reader{db: db, objects: newCache[ID](), bases: newCache[location]()}
+}
+
+func newCache[K comparable]() *lru.Cache[K, Object] {
+	cache, _ := lru.New[K, Object](cachedObjects) // It fails only for a size below 1.
+	return cache
 }
 
 // Remember caches an object that is known to be in the DB.
@@ -194,19 +199,32 @@ func (r *Reader) packed(id ID) (_ Object, generation int, failure error) {
 	if r.db.unusable != nil {
 		failure = fmt.Errorf("is missing: %w", r.db.unusable)
 	}
-	for _, p := range r.db.packs {
+	try := func(p *pack) (Object, bool) {
 		row, found := p.find(id)
 		if !found {
-			continue
+			return Object{}, false
 		}
-		object, err := p.object(p.offset(row), r.bases, 0)
-		if err == nil && object.ID() != id {
-			err = errWrongContent
+		object, err := location{p, p.offset(row)}.read(id, r.bases)
+		if err != nil {
+			failure = err
+		} else if object.Type == Commit {
+			r.likely.Store(p)
 		}
-		if err == nil {
+		return object, err == nil
+	}
+	likely := r.likely.Load()
+	if likely != nil && !likely.closed {
+		if object, ok := try(likely); ok {
 			return object, r.db.generation, nil
 		}
-		failure = fmt.Errorf("at offset %d of %s.pack cannot be read: %w", p.offset(row), p.path, err)
+	}
+	for _, p := range r.db.packs {
+		if p == likely {
+			continue
+		}
+		if object, ok := try(p); ok {
+			return object, r.db.generation, nil
+		}
 	}
 	return Object{}, r.db.generation, failure
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sort"
 )
 
 // The layout of a version 2 pack index; see gitformat-pack(5).
@@ -29,7 +28,8 @@ type index struct {
 	release func() error
 }
 
-func openIndex(path string) (_ *index, err error) {
+// openIndex maps an index of mapFrom bytes or more, and reads any other.
+func openIndex(path string, mapFrom int64) (_ *index, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func openIndex(path string) (_ *index, err error) {
 		return nil, err
 	}
 	load := mapFile
-	if info.Size() < mapThreshold {
+	if info.Size() < mapFrom {
 		load = readFile
 	}
 	x := new(index)
@@ -84,15 +84,29 @@ func (x *index) offset(row int) int64 {
 	return int64(binary.BigEndian.Uint64(x.data[at:]))
 }
 
-// find returns the row of id.
+// find returns the row of id. Ids are spread evenly, so its first probes go
+// where id should be, which touches one or two pages of a large index.
 func (x *index) find(id ID) (row int, found bool) {
 	low, high := 0, min(x.upTo(id[0]), x.count)
 	if id[0] > 0 {
 		low = x.upTo(id[0] - 1)
 	}
-	if low < 0 || low >= high {
-		return 0, false
+	const guesses = 6
+	place := func(id []byte) int64 { return int64(binary.BigEndian.Uint32(id[1:])) }
+	lowPlace, want, highPlace := int64(0), place(id[:]), int64(1)<<32
+	for probe := 0; 0 <= low && low < high; probe++ {
+		row = low + (high-low)/2
+		if probe < guesses && lowPlace <= want && want < highPlace {
+			row = low + int((want-lowPlace)*int64(high-low)/(highPlace-lowPlace))
+		}
+		switch there := x.id(row); bytes.Compare(id[:], there) {
+		case 0:
+			return row, true
+		case 1:
+			low, lowPlace = row+1, place(there)
+		default:
+			high, highPlace = row, place(there)
+		}
 	}
-	row, found = sort.Find(high-low, func(i int) int { return bytes.Compare(id[:], x.id(low+i)) })
-	return low + row, found
+	return 0, false
 }

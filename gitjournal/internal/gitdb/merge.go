@@ -6,10 +6,13 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // A PackFile is a pack that may be replaced by another with the same objects.
@@ -47,9 +50,8 @@ func PackFiles(gitDir string) ([]PackFile, error) {
 // Merge replaces some packs, which must fit in memory, by one. It does nothing
 // if git has replaced one of them meanwhile.
 func (w Writer) Merge(packs []PackFile) error {
-	m := merger{db: &DB{}, packed: map[ID][]byte{}, links: map[ID]commitLinks{}}
-	m.reader = m.db.NewReader()
-	err := errors.Join(m.merge(packs), m.db.Close())
+	m := merger{bases: newCache[location](), pending: map[ID]packedObject{}, links: map[ID]commitLinks{}}
+	err := m.merge(packs)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -67,6 +69,23 @@ func (w Writer) Merge(packs []PackFile) error {
 		w.discard(staged...)
 		return err
 	}
+	return w.removePacks(packs, merged)
+}
+
+// Supersede removes packs that git has copied into merged, unless that is gone.
+func (w Writer) Supersede(packs []PackFile, merged string) error {
+	if _, err := os.Stat(merged + ".idx"); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := w.Disk.SyncDir(filepath.Dir(merged)); err != nil {
+		return err
+	}
+	return w.removePacks(packs, merged)
+}
+
+func (w Writer) removePacks(packs []PackFile, merged string) error {
 	stale := []string{filepath.Join(filepath.Dir(merged), "multi-pack-index")}
 	for _, old := range packs {
 		if old.Path != merged {
@@ -79,13 +98,19 @@ func (w Writer) Merge(packs []PackFile) error {
 // A merger copies commits and blobs as they are packed, and makes the trees of
 // each path into a chain of deltas, newest first.
 type merger struct {
-	db     *DB
-	reader *Reader
-	ids    []ID          // of every object in the packs
-	packed map[ID][]byte // their bytes; nil for trees and deltas, which are encoded again
-	links  map[ID]commitLinks
-	out    PackBuilder
+	bases   *lru.Cache[location, Object]
+	ids     []ID                // of every object in the packs
+	pending map[ID]packedObject // those not yet copied
+	links   map[ID]commitLinks
+	out     PackBuilder
 }
+
+type packedObject struct {
+	location
+	data []byte
+}
+
+func (o packedObject) kind() Type { return Type(o.data[0] >> 4 & 7) }
 
 type commitLinks struct{ tree, parent ID }
 
@@ -112,12 +137,11 @@ func (m *merger) merge(packs []PackFile) error {
 }
 
 func (m *merger) load(path string) error {
-	x, err := openIndex(path + ".idx")
+	x, err := openIndex(path+".idx", math.MaxInt64)
 	if err != nil {
 		return err
 	}
 	p := &pack{path: path, index: x}
-	m.db.packs = append(m.db.packs, p)
 	data, err := os.ReadFile(path + ".pack")
 	if err != nil {
 		return err
@@ -135,7 +159,7 @@ func (m *merger) load(path string) error {
 		if start < packHeaderSize || start >= end || crc32.ChecksumIEEE(data[start:end]) != p.crc(row) {
 			return Damaged("object %s in %s.pack does not match its index", id, path)
 		}
-		if err := m.note(id, data[start:end]); err != nil {
+		if err := m.note(id, packedObject{location{p, start}, data[start:end]}); err != nil {
 			return err
 		}
 		end = start
@@ -143,23 +167,19 @@ func (m *merger) load(path string) error {
 	return nil
 }
 
-func (m *merger) note(id ID, packed []byte) error {
-	kind := Type(packed[0] >> 4 & 7)
-	if kind == Tree || kind.IsDelta() {
-		packed = nil
-	}
-	m.ids, m.packed[id] = append(m.ids, id), packed
-	if kind != Commit {
+func (m *merger) note(id ID, packed packedObject) error {
+	m.ids, m.pending[id] = append(m.ids, id), packed
+	if packed.kind() != Commit {
 		return nil
 	}
-	commit, err := m.object(id)
+	commit, err := m.object(id, packed)
 	tree, parent := CommitLinks(commit.Data)
 	m.links[id] = commitLinks{tree, parent}
 	return err
 }
 
-func (m *merger) object(id ID) (Object, error) {
-	object, _, err := m.reader.packed(id)
+func (m *merger) object(id ID, packed packedObject) (Object, error) {
+	object, err := packed.read(id, m.bases)
 	if err != nil {
 		return object, Damaged("object %s %v", id, err)
 	}
@@ -187,16 +207,16 @@ func (m *merger) newestFirst() (order []ID) {
 
 // copy moves an object to the new pack, with all under it that the old ones hold.
 func (m *merger) copy(id ID, path string) error {
-	packed, pending := m.packed[id]
+	packed, pending := m.pending[id]
 	if !pending {
 		return nil
 	}
-	delete(m.packed, id)
-	if packed != nil {
-		m.out.addPacked(id, packed)
+	delete(m.pending, id)
+	if kind := packed.kind(); kind != Tree && !kind.IsDelta() {
+		m.out.addPacked(id, packed.data)
 		return nil
 	}
-	object, err := m.object(id)
+	object, err := m.object(id, packed)
 	if err != nil {
 		return err
 	}
@@ -206,7 +226,7 @@ func (m *merger) copy(id ID, path string) error {
 	var buffer [UsualTreeSize]TreeEntry
 	entries, _ := parseTree(buffer[:0], id, object.Data) // What a malformed tree hides is copied at the end.
 	for _, entry := range entries {
-		if _, pending := m.packed[entry.ID]; pending && len(path) < maxMergedPath {
+		if _, pending := m.pending[entry.ID]; pending && len(path) < maxMergedPath {
 			if err := m.copy(entry.ID, path+"/"+string(entry.Name)); err != nil {
 				return err
 			}

@@ -26,6 +26,7 @@ const (
 type pack struct {
 	path string // without ".pack" or ".idx"
 	*index
+	closed bool // guarded by DB.mu
 
 	opening sync.Once
 	content io.ReaderAt
@@ -38,6 +39,7 @@ func (p *pack) open() error {
 }
 
 func (p *pack) close() error {
+	p.closed = true
 	if file, isOpen := p.content.(io.Closer); isOpen && p.openErr == nil {
 		return errors.Join(p.release(), file.Close())
 	}
@@ -48,6 +50,18 @@ func (p *pack) close() error {
 type location struct {
 	pack   *pack
 	offset int64
+}
+
+// read returns the object here, which must have the given id.
+func (at location) read(id ID, bases *lru.Cache[location, Object]) (Object, error) {
+	object, err := at.pack.object(at.offset, bases, 0)
+	if err == nil && object.ID() != id {
+		err = errWrongContent
+	}
+	if err != nil {
+		return Object{}, fmt.Errorf("at offset %d of %s.pack cannot be read: %w", at.offset, at.pack.path, err)
+	}
+	return object, nil
 }
 
 // object reads the object at offset, applying deltas. It keeps what it builds
