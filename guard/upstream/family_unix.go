@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -19,6 +20,20 @@ const watchdogScript = `while read -r line; do family=$line; done; kill -s KILL 
 // censusInterval is how often the watchdog learns of the descendants that have
 // left the server's process group.
 const censusInterval = 250 * time.Millisecond
+
+// pipe is os.Pipe without the runtime's poller, which would add two system
+// calls and the waking of a thread to every message.
+func pipe() (r, w *os.File, err error) {
+	var ends [2]int
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe"), nil
+}
 
 // A family is a server and all that it starts. The server leads a session and
 // a process group of its own.

@@ -2,11 +2,14 @@ package upstream
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
+
+func pipe() (r, w *os.File, err error) { return os.Pipe() }
 
 // A family is a server and all that it starts: a job, which Windows kills when
 // the guard's handle to it closes, however the guard ends.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"time"
 
@@ -37,19 +36,18 @@ func start(command []string, in inbox) (Server, error) {
 		return nil, errors.New("there is no server to guard")
 	}
 	cmd := exec.Command(command[0], command[1:]...)
-	// With cmd.StdoutPipe, Wait would close the pipe under the last replies.
-	output, serverOutput, err := os.Pipe()
+	output, serverOutput, err := pipe()
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = serverOutput, in.stderr, termPatience
-	input, err := cmd.StdinPipe()
+	serverInput, input, err := pipe()
 	if err != nil {
 		return nil, errors.Join(err, output.Close(), serverOutput.Close())
 	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = serverInput, serverOutput, in.stderr, termPatience
 	family, err := startFamily(cmd)
-	if err = errors.Join(err, serverOutput.Close()); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start the server: %w", err), output.Close())
+	if err = errors.Join(err, serverInput.Close(), serverOutput.Close()); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the server: %w", err), input.Close(), output.Close())
 	}
 	p := &process{input: input, lines: wire.NewWriter(input), family: family, drained: make(chan struct{}), exited: make(chan struct{})}
 	go func() {
@@ -72,7 +70,7 @@ func (p *process) Send(m *wire.Message, _ jsontext.Value) error { return p.lines
 func (p *process) Done() <-chan struct{} { return p.drained }
 
 func (p *process) Close(ctx context.Context) error {
-	_ = p.input.Close() // already closed if the server has exited
+	closed := p.input.Close()
 	willing := within(ctx, exitPatience, p.exited)
 	if !willing {
 		p.family.terminate()
@@ -83,9 +81,9 @@ func (p *process) Close(ctx context.Context) error {
 	}
 	within(ctx, exitPatience, p.drained)
 	if willing && p.failure != nil {
-		return errors.Join(fmt.Errorf("the server failed: %w", p.failure), p.cleanup)
+		return errors.Join(fmt.Errorf("the server failed: %w", p.failure), closed, p.cleanup)
 	}
-	return p.cleanup
+	return errors.Join(closed, p.cleanup)
 }
 
 // within reports whether done is closed before the time is up or ctx ends.

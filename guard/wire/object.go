@@ -154,16 +154,19 @@ func (s *scanner) object(inner string) (members, nested Object, err error) {
 		if err != nil || key.Kind() == '}' {
 			return members, nested, err
 		}
-		name, start := key.String(), s.InputOffset()
+		name, start := key.String(), int(s.InputOffset())
 		if inner != "" && name == inner && s.PeekKind() == '{' {
+			start += bytes.IndexByte(s.data[start:], '{')
 			nested, _, err = s.object("")
 		} else {
-			_, err = s.ReadValue()
+			var value jsontext.Value
+			value, err = s.ReadValue()
+			start = int(s.InputOffset()) - len(value)
 		}
 		if err != nil {
 			return members, nil, err
 		}
 		end := s.InputOffset()
-		members = append(members, Member{name, bytes.TrimLeft(s.data[start:end:end], ": \t\r\n")})
+		members = append(members, Member{name, s.data[start:end:end]})
 	}
 }

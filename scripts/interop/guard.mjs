@@ -1,0 +1,176 @@
+// Drives the official servers with the official client, directly and through
+// the guard, and fails unless every route gives the same answers.
+//
+//   node guard.mjs OATH_BINARY SCRATCH_FOLDER
+//
+// Someone must say yes at the windows of the servers "fs" and "everything",
+// with --home SCRATCH_FOLDER. guard_test.go does.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { CreateMessageRequestSchema, ElicitRequestSchema, ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { createServer } from "@modelcontextprotocol/server-everything/dist/server/index.js";
+
+const [oath, scratch] = process.argv.slice(2);
+
+const serverCommand = (name, ...args) => [
+  process.execPath,
+  fileURLToPath(import.meta.resolve(`@modelcontextprotocol/${name}/dist/index.js`)),
+  ...args,
+];
+
+// guarded returns the command that guards target, with these tools as reads.
+function guarded(server, reads, target) {
+  const list = path.join(scratch, `${randomUUID()}.json`);
+  fs.writeFileSync(list, JSON.stringify({ server, reads }));
+  return [oath, "guard", "run", "--server", server, "--reads", list, "--home", scratch, ...target];
+}
+
+// session runs script with a client that answers every request a server can make.
+async function session([command, ...args], root, script) {
+  const capabilities = { roots: {}, sampling: {}, elicitation: {}, tasks: {} };
+  const client = new Client({ name: "interop", version: "1" }, { capabilities });
+  client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(root).href, name: "root" }] }));
+  client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: { name: "typed" } }));
+  client.setRequestHandler(CreateMessageRequestSchema, ({ params }) => ({
+    model: "echo",
+    role: "assistant",
+    content: params.messages[0].content,
+  }));
+  await client.connect(new StdioClientTransport({ command, args, stderr: "ignore" }));
+  try {
+    const call = (name, args = {}, options = {}) => client.callTool({ name, arguments: args }, undefined, options);
+    return { server: client.getServerVersion(), can: client.getServerCapabilities(), ...(await script(client, call)) };
+  } finally {
+    await client.close();
+  }
+}
+
+async function until(what, holds) {
+  for (const deadline = Date.now() + 60_000; !holds(); await new Promise((wake) => setTimeout(wake, 10))) {
+    assert.ok(Date.now() < deadline, `gave up waiting until ${what}`);
+  }
+}
+
+async function filesystem(route) {
+  const root = fs.realpathSync(fs.mkdtempSync(path.join(scratch, "files-")));
+  const [file, moved] = [path.join(root, "notes.txt"), path.join(root, "moved.txt")];
+  const content = "é, a tab\t and 日本\n".repeat(10_000);
+  const answers = await session(route(serverCommand("server-filesystem", root)), root, async (client, call) => ({
+    tools: await client.listTools(),
+    write: await call("write_file", { path: file, content }),
+    move: await call("move_file", { source: file, destination: moved }),
+    list: await call("list_directory", { path: root }),
+    read: await call("read_text_file", { path: moved }),
+    missing: await call("read_text_file", { path: file }),
+  }));
+  assert.equal(fs.readFileSync(moved, "utf8"), content);
+  assert.equal(answers.missing.isError, true);
+  return JSON.parse(JSON.stringify(answers).replaceAll(root, "ROOT"));
+}
+
+const slow = "trigger-long-running-operation";
+
+// The last step's notice races with the result inside the client, so it is left out.
+async function progress(call) {
+  const steps = [];
+  const result = await call(slow, { duration: 0.9, steps: 3 }, { onprogress: (step) => steps.push(step) });
+  assert.equal(steps[0]?.progress, 1);
+  return { first: steps[0], result };
+}
+
+async function cancellation(call, heard) {
+  const stop = new AbortController();
+  const options = { signal: stop.signal, onprogress: () => stop.abort("enough") };
+  await assert.rejects(call(slow, { duration: 4, steps: 20 }, options), /enough/);
+  await until("the server hears of the cancellation", () => heard().includes("notifications/cancelled"));
+}
+
+async function task(client) {
+  const call = { name: "simulate-research-query", arguments: { topic: "guards" } };
+  for await (const message of client.experimental.tasks.callToolStream(call, undefined, { task: {} })) {
+    assert.ifError(message.error);
+    if (message.type === "result") return message.result.content;
+  }
+  assert.fail("the task had no result");
+}
+
+const everything = (command, heard) =>
+  session(command, scratch, async (client, call) => {
+    const researched = task(client);
+    return {
+      echo: await call("echo", { message: "héllo" }),
+      sum: await call("get-sum", { a: 0.1, b: 2 }),
+      image: await call("get-tiny-image"),
+      progress: await progress(call),
+      cancellation: await cancellation(call, heard),
+      sampling: await call("trigger-sampling-request", { prompt: "a question" }),
+      elicitation: await call("trigger-elicitation-request"),
+      roots: await call("get-roots-list"),
+      tools: await client.listTools(),
+      prompts: await client.listPrompts(),
+      prompt: await client.getPrompt({ name: "simple-prompt" }),
+      resource: await client.readResource({ uri: (await client.listResources()).resources[0].uri }),
+      ping: await client.ping(),
+      task: await researched,
+    };
+  });
+
+function everythingOnStdio(route) {
+  const input = path.join(scratch, `${randomUUID()}.input`);
+  const command = ["sh", "-c", 'tee "$0" | "$@"', input, ...serverCommand("server-everything", "stdio")];
+  return everything(route(command), () => fs.readFileSync(input, "utf8"));
+}
+
+async function everythingOnHTTP(reads) {
+  const { server, cleanup } = createServer();
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
+  await server.connect(transport);
+  let input = "";
+  const handle = transport.onmessage;
+  transport.onmessage = (message, extra) => {
+    input += JSON.stringify(message);
+    handle(message, extra);
+  };
+  const listener = http.createServer((request, response) => transport.handleRequest(request, response)).listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  try {
+    return await everything(guarded("everything", reads, ["--url", `http://127.0.0.1:${listener.address().port}/mcp`]), () => input);
+  } finally {
+    cleanup(transport.sessionId);
+    listener.closeAllConnections();
+    listener.close();
+  }
+}
+
+async function compare(server, direct, routes) {
+  const [want, ...others] = await Promise.all([direct, ...Object.values(routes)]);
+  Object.keys(routes).forEach((route, i) => {
+    assert.deepEqual(others[i], want);
+    console.log(`ok: ${server}, ${route}`);
+  });
+}
+
+const direct = (command) => command;
+const through = (server, reads) => (command) => guarded(server, reads, ["--", ...command]);
+const all = ["echo", "get-sum", "get-tiny-image", "get-roots-list", slow, "trigger-sampling-request", "trigger-elicitation-request", "simulate-research-query"];
+
+await Promise.all([
+  compare("server-filesystem", filesystem(direct), {
+    "writes held": filesystem(through("fs", ["list_directory", "read_text_file"])),
+  }),
+  compare("server-everything", everythingOnStdio(direct), {
+    "all passed": everythingOnStdio(through("everything", all)),
+    "all held": everythingOnStdio(through("everything", [])),
+    "over HTTP": everythingOnHTTP(["echo"]),
+  }),
+]);
+process.exit(0); // the server in this process keeps timers for its tasks
