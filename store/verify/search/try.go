@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"oath/store/verify/logic"
@@ -96,8 +97,14 @@ func (t *trial) search(lemmas []proof.Property, maxDepth int) *proof.Proof {
 // to show that those functions are always defined, which most are.
 func (t *trial) learn(lemmas []proof.Property) {
 	relevant := map[*logic.Func]bool{}
-	for _, f := range t.guesser.Functions() {
+	// A body is built after those of the functions that it calls.
+	functions := slices.SortedFunc(slices.Values(t.guesser.Functions()), func(f, g *logic.Func) int { return f.Body.ID - g.Body.ID })
+	for _, f := range functions {
 		relevant[f] = true
+		vars := t.Vars(f.Params)
+		if defined := t.Defined(f, vars...); defined != t.True {
+			t.Offer(defined, vars)
+		}
 	}
 	for _, cited := range lemmas {
 		t.Tolerate(func() {
@@ -106,12 +113,5 @@ func (t *trial) learn(lemmas []proof.Property) {
 				t.Learn(&rewrite.Lemma{Claim: claim, Vars: vars, Cites: &cited})
 			}
 		})
-	}
-	functions := t.guesser.Functions()
-	for i := len(functions) - 1; i >= 0; i-- {
-		vars := t.Vars(functions[i].Params)
-		if defined := t.Defined(functions[i], vars...); len(functions[i].Sites) > 0 && defined != t.True {
-			t.Offer(defined, vars)
-		}
 	}
 }

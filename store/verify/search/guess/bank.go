@@ -109,6 +109,8 @@ func (g *Guesser) builders(leaves []*term) (builders []builder) {
 			add(logic.Head{Op: logic.Add}, s, pair, 3)
 			builders = append(builders, builder{pair, s, func(a ...*term) *term { return g.Sub(a[0], a[1]) }, 4})
 			add(logic.Head{Op: logic.Le}, g.Bool, pair, 3)
+		}
+		if s.Comparable() && s != g.Bool {
 			add(logic.Head{Op: logic.Eq}, g.Bool, pair, 3)
 		}
 	}
@@ -200,9 +202,9 @@ func (b *bank) upTo(s *logic.Sort, limit int) (all []*entry) {
 }
 
 // equals returns the smallest other terms that agree with the target.
-func (b *bank) equals(target entry, limit int) (found []*term) {
+func (b *bank) equals(target entry, limit int, wanted func(*term) bool) (found []*term) {
 	offer := func(t *term) {
-		if !rewrite.Contains(t, target.term) && !slices.Contains(found, t) {
+		if wanted(t) && !slices.Contains(found, t) {
 			found = append(found, t)
 		}
 	}

@@ -131,7 +131,37 @@ func (g *Guesser) equations(b *bank, target entry) []*term {
 	if plain && len(g.Rules.Recursion(calls[0].Func).Accumulating) == 0 {
 		limit = target.Size
 	}
-	return logic.Map(b.equals(target, limit), func(t *term) *term { return g.Eq(target.term, t) })
+	simpler := func(t *term) bool { return g.simpler(t, target.term) }
+	return logic.Map(b.equals(target, limit, simpler), func(t *term) *term { return g.Eq(target.term, t) })
+}
+
+// simpler reports whether rewriting a pattern to t would be progress: its outer
+// function comes back only with less to work through, or with a constant
+// accumulator, and no other function with an accumulator comes in.
+func (g *Guesser) simpler(t, pattern *term) bool {
+	calls := rewrite.Find(rewrite.IsCall, pattern)
+	outer := calls[len(calls)-1]
+	recursion := g.Rules.Recursion(outer.Func)
+	weight := func(call *term) []int {
+		weight := []int{0, 0, call.Size}
+		for _, i := range recursion.Descending {
+			weight[0] += call.Args[i].Size
+		}
+		for _, i := range recursion.Accumulating {
+			weight[1] += len(rewrite.Vars(call.Args[i]))
+		}
+		return weight
+	}
+	return !rewrite.Has(func(call *term) bool {
+		if !rewrite.IsCall(call) {
+			return false
+		} else if call.Func == outer.Func {
+			return slices.Compare(weight(call), weight(outer)) >= 0
+		}
+		other := g.Rules.Recursion(call.Func)
+		return other.Structural && len(other.Accumulating) > 0 && call.Sort == call.Args[other.Accumulating[0]].Sort &&
+			!slices.ContainsFunc(calls, func(c *term) bool { return c.Func == call.Func })
+	}, t)
 }
 
 const maxGrowth = 7
@@ -160,7 +190,7 @@ func (g *Guesser) bounds(b *bank, target entry) (claims []*term) {
 			}
 		}
 	}
-	if len(t.Sort.Ctors) > 1 {
+	if len(t.Sort.Ctors) > 1 && !slices.ContainsFunc(t.Args, func(arg *term) bool { return len(arg.Args) > 0 }) {
 		claims = logic.Map(t.Sort.Ctors, func(c *logic.Ctor) *term { return g.Not(g.Is(c, t)) })
 	}
 	return claims

@@ -11,6 +11,7 @@ const (
 	maxForced            = 3
 	maxGuessed           = 4
 	maxGuessedWithLemmas = 2
+	stepsPerNode = 5000
 	matchRounds          = 3
 )
 
@@ -58,9 +59,11 @@ func (a *attempt) root() *sequent {
 func (a *attempt) run(depth int) (proven *lemma) {
 	a.nodes *= 1 + 2*depth
 	a.Tolerate(func() {
-		if why, ok := a.solve(a.root(), depth); ok {
-			proven = a.conclude(why)
-		}
+		a.Within(a.nodes*stepsPerNode<<(3*depth), func() {
+			if why, ok := a.solve(a.root(), depth); ok {
+				proven = a.conclude(why)
+			}
+		})
 	})
 	if len(a.active) == 1 && a.stuck != nil && (a.Stuck == nil || a.first) {
 		a.Stuck, a.origins = a.stuck, map[*term]*term{}

@@ -112,7 +112,7 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 		s.active = append(s.active, claim)
 		defer func() { s.active = s.active[:len(s.active)-1] }()
 		s.failed[claim] = now
-		s.proven[claim] = s.prove(claim, vars, depth)
+		s.Tolerate(func() { s.proven[claim] = s.prove(claim, vars, depth) })
 	}
 	return s.proven[claim]
 }
@@ -147,13 +147,13 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	return nil
 }
 
-// Offer learns a claim if it passes tests and has an easy proof.
+// Offer makes a rewrite rule of a claim, as it stands, if it passes tests and has an easy proof.
 func (s *Session) Offer(claim *term, vars []*term) {
 	s.active = append(s.active, nil) // it is not the goal
 	defer func() { s.active = s.active[:len(s.active)-1] }()
 	if !s.guesser.Possible(guess.Goal{Denied: []*term{s.Not(claim)}}) {
 		if l := s.Prove(claim, vars, 0); l != nil {
-			s.Learn(l)
+			s.Adopt(l)
 		}
 	}
 }

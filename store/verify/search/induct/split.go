@@ -1,6 +1,7 @@
 package induct
 
 import (
+	"cmp"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -64,17 +65,41 @@ func matters(t *term) bool { return rewrite.IsCall(t) || rewrite.IsNonlinear(t) 
 // may let calls unfold, or leave facts plain enough to guess a lemma from.
 func (a *attempt) condition(q *sequent) *term {
 	facts := q.terms(denied, given, hypothesis)
+	var atoms []*term
 	for _, t := range logic.Subterms(facts...) {
 		if i := slices.IndexFunc(t.Args, isIte); i >= 0 && matters(t) {
-			return firstAtom(t.Args[i].Args[0])
+			atoms = append(atoms, firstAtom(t.Args[i].Args[0]))
 		}
 	}
-	for _, f := range facts {
-		if atom := openAtom(f); atom != nil && !rewrite.Has(rewrite.IsRank, atom) {
-			return atom
+	// Taking recursive data apart raises the same question of its parts, so it
+	// waits for the other questions, and stops after a few levels.
+	depth := func(atom *term) int {
+		if atom.Op != logic.Is || !atom.Args[0].Sort.Recursive() {
+			return 0
 		}
+		return a.depthOf(atom.Args[0])
 	}
-	return nil
+	atoms = rewrite.Filter(append(atoms, logic.Map(facts, openAtom)...), func(atom *term) bool {
+		return atom != nil && !rewrite.Has(rewrite.IsRank, atom) && depth(atom) <= maxDepth
+	})
+	if len(atoms) == 0 {
+		return nil
+	}
+	return slices.MinFunc(atoms, func(x, y *term) int { return depth(x) - depth(y) })
+}
+
+const maxDepth = 2
+
+// depthOf says how far t lies below the claim's variables and the calls on them.
+func (a *attempt) depthOf(t *term) int {
+	if t.Op == logic.Select {
+		return 1 + a.depthOf(t.Args[0])
+	}
+	depth := 0
+	for _, v := range rewrite.Vars(t) {
+		depth = max(depth, a.generation[v])
+	}
+	return depth
 }
 
 func openAtom(formula *term) *term {
@@ -83,12 +108,7 @@ func openAtom(formula *term) *term {
 		return nil
 	}
 	if atom.Op == logic.Eq && isCompound(atom) {
-		for _, side := range atom.Args {
-			if inner := openAtom(side); inner != nil {
-				return inner
-			}
-		}
-		return nil
+		return cmp.Or(openAtom(atom.Args[0]), openAtom(atom.Args[1]))
 	}
 	if first := firstAtom(atom); first != atom {
 		return first
@@ -107,10 +127,7 @@ func (a *attempt) unblock(q *sequent) (cases []*term, begun bool) {
 		if atom == nil {
 			continue
 		}
-		rank := []int{0, 1}
-		for _, v := range rewrite.Vars(atom) {
-			rank[0] = max(rank[0], a.generation[v])
-		}
+		rank := []int{a.depthOf(atom), 1}
 		if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
 			rank[0], halfway = rank[0]+1+q.guessed/2, false
 		}

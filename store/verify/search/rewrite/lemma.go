@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"math"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -74,6 +75,8 @@ type Rules struct {
 	Evaluator *logic.Evaluator
 	// Fuel is how much may be spent on computing one closed term.
 	Fuel int
+	// Deadline is the count of steps past which simplifying fails with ErrLimit.
+	Deadline int
 
 	byFunc     map[*logic.Func][]rule
 	recursions map[*logic.Func]*Recursion
@@ -83,7 +86,7 @@ type Rules struct {
 // NewRules returns an empty set of rules.
 func NewRules(th *logic.Theory, fuel int) *Rules {
 	return &Rules{
-		Theory: th, Evaluator: th.NewEvaluator(), Fuel: fuel,
+		Theory: th, Evaluator: th.NewEvaluator(), Fuel: fuel, Deadline: math.MaxInt,
 		byFunc: map[*logic.Func][]rule{}, recursions: map[*logic.Func]*Recursion{}, stubborn: map[*Term]bool{},
 	}
 }
@@ -156,4 +159,12 @@ func (r *Rules) Suppose(l *Lemma, try func()) {
 	defer func() { r.byFunc = before }()
 	r.Adopt(l)
 	try()
+}
+
+// Within runs work, in which simplifying may take about this many steps.
+func (r *Rules) Within(steps int, work func()) {
+	outer := r.Deadline
+	defer func() { r.Deadline = outer }()
+	r.Deadline = min(outer, r.Steps+steps)
+	work()
 }

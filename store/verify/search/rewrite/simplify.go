@@ -40,7 +40,9 @@ func (c *Context) simplify(t *Term) *Term {
 	}
 	known, ok := c.memo[t]
 	if !ok {
-		c.Step()
+		if c.Step(); c.Steps > c.Deadline {
+			logic.Must(logic.ErrLimit)
+		}
 		c.memo[t] = simplified{term: t} // so that a cycle of rewrites ends
 		mark := len(c.trail)
 		known.term = c.step(t, nil)
@@ -181,17 +183,17 @@ func (c *Context) call(t *Term) *Term {
 	if value := c.compute(t); value != nil {
 		return value
 	}
+	if t.Func.Kind == logic.Defined {
+		if result := c.applyRules(t); result != nil {
+			return result
+		}
+	}
 	if len(t.Func.Sites) == 0 {
 		result := c.unfold(t)
 		c.Folded, c.aliases[result] = append(c.Folded, t), append(c.aliases[result], t)
 		return result
 	}
 	recursion := c.Recursion(t.Func)
-	if t.Func.Kind == logic.Defined {
-		if result := c.applyRules(t); result != nil {
-			return result
-		}
-	}
 	if blocker, _ := c.Blocker(t); blocker == nil && (recursion.Structural || c.nesting < maxNesting) {
 		if !recursion.Structural {
 			defer c.nest()()
