@@ -214,6 +214,19 @@ func TestAnotherProcessFinishesADetachedRollUp(t *testing.T) {
 	sound(t, j.Dir())
 }
 
+func TestMergingWaitsForGC(t *testing.T) {
+	dir := nearlyDue(t)
+	ok(t, os.WriteFile(filepath.Join(dir, "gc.pid"), nil, 0o600))
+	j := reopen(t, dir)
+	fill(t, j, 1)
+	fill(t, j, 1)
+	ok(t, j.repack())
+	equal(t, "packs during gc", packCount(dir), maxSmallPacks)
+	ok(t, os.Remove(filepath.Join(dir, "gc.pid")))
+	ok(t, j.repack())
+	equal(t, "packs after gc", packCount(dir), 1)
+}
+
 func TestLostWatermarkIsReplayed(t *testing.T) {
 	dir := filled(t, 10)
 	ok(t, os.Remove(filepath.Join(dir, "packed-refs")))

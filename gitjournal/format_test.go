@@ -3,8 +3,12 @@ package gitjournal
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"os"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/journaltest"
 )
 
 var fixedKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
@@ -31,6 +36,30 @@ func fixedCommit() *commit {
 // Journals last for ever, so these bytes must never change.
 func TestFormatIsFrozen(t *testing.T) {
 	equal(t, "commit", string(must(fixedCommit().seal(fixedKey)).Data), string(must(os.ReadFile("testdata/commit.txt"))))
+}
+
+// This follows docs/journal.md with stock git, and uses none of format.go.
+func TestAnotherVerifierAgrees(t *testing.T) {
+	dir := filled(t, 4)
+	gitOnly := regexp.MustCompile(`(?s)^tree \w+\n(?:parent \w+\n)?(.*?\n)gpgsig .*?END SSH SIGNATURE-----\n(.*\n)Oath-Store-Signature: (\w+)\n$`)
+	var previous string
+	for _, id := range journaltest.Commits(t, dir) {
+		parts := gitOnly.FindStringSubmatch(journaltest.Content(t, dir, "commit", id))
+		trailer := func(key string) string {
+			return journaltest.Git(t, dir, "log", "-1", "--format=%(trailers:valueonly,key=Oath-"+key+")", id)
+		}
+		digest := sha256.Sum256([]byte(parts[1] + parts[2]))
+		message := append([]byte("oath-journal/1\n"), digest[:]...)
+		equal(t, "signature", ed25519.Verify(must(hex.DecodeString(trailer("Store-Key"))), message, must(hex.DecodeString(parts[3]))), true)
+		equal(t, "chain", trailer("Chain"), previous)
+		previous = hex.EncodeToString(digest[:])
+
+		var writes []byte
+		for path := range strings.FieldsSeq(journaltest.Git(t, dir, "diff-tree", "-r", "--root", "--no-commit-id", "--name-only", id)) {
+			writes = fmt.Appendf(writes, "%x %s\n", sha256.Sum256([]byte(journaltest.Content(t, dir, "blob", id+":"+path))), path)
+		}
+		equal(t, "writes", trailer("Writes"), fmt.Sprintf("%x", sha256.Sum256(writes)))
+	}
 }
 
 func TestSkipTargets(t *testing.T) {

@@ -83,6 +83,7 @@ func (j *Journal) talk(ctx context.Context, r remote, options []string, refs ...
 		"-c", "fetch.unpackLimit=1", "-c", "fetch.fsckObjects=true", "-c", "fetch.writeCommitGraph=false",
 	}
 	cmd := j.git(ctx, slices.Concat(settings, options, []string{"--", string(r)}, refs)...)
+	denyTerminal(cmd)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()

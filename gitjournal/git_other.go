@@ -4,5 +4,7 @@ package gitjournal
 
 import "os/exec"
 
-// isolate has nothing to do where there are no process groups.
-func isolate(*exec.Cmd) {}
+// There are no process groups or sessions here.
+
+func isolate(*exec.Cmd)      {}
+func denyTerminal(*exec.Cmd) {}

@@ -1,11 +1,8 @@
 package gitjournal
 
 import (
-	"fmt"
 	"os"
-	"strings"
 
-	"oath/gitjournal/internal/disk"
 	"oath/gitjournal/internal/gitdb"
 )
 
@@ -38,19 +35,15 @@ func (j *Journal) updateNameRefs() error {
 		if err := w.SetRefs(nameRefPrefix, refs, tip.head.Seq/packRefsEvery > mark/packRefsEvery); err != nil {
 			return err
 		}
-		if err := j.disk.Write(path+".tmp", disk.Bytes(fmt.Appendln(nil, tip.head.Commit))); err != nil {
-			return err
-		}
-		return j.disk.Rename(path+".tmp", path)
+		return j.disk.Overwrite(path, tip.head.Commit[:])
 	})
 }
 
 // readWatermark returns the last entry that the name refs reflect. It is 0,
 // which replays everything, unless the file names a commit on the branch.
 func (j *Journal) readWatermark(path string) uint64 {
-	text, _ := os.ReadFile(path)
-	id, err := ParseCommitID(strings.TrimSpace(string(text)))
-	if err != nil {
+	id, _ := os.ReadFile(path)
+	if len(id) < len(gitdb.ID{}) {
 		return 0
 	}
 	marked, err := j.snapshot(j.reader, gitdb.ID(id))

@@ -2,7 +2,10 @@ package gitjournal
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"oath/gitjournal/internal/gitdb"
 )
@@ -18,6 +21,10 @@ const (
 
 	// With this many small packs, writes wait for the merging to catch up.
 	smallPackBacklog = 4 * maxSmallPacks
+
+	// git gc gives up if a pack disappears, so merging waits for it, within these limits.
+	maxPacksDuringGC = 512
+	gcPatience       = 10 * time.Minute
 )
 
 func (j *Journal) repack() error {
@@ -25,6 +32,9 @@ func (j *Journal) repack() error {
 	small, large, err := j.packFiles()
 	if err != nil || len(small) < maxSmallPacks && len(large) < maxLargePacks {
 		return err
+	}
+	if len(small) < maxPacksDuringGC && j.gcRunning() {
+		return nil
 	}
 	// Under the write lock no commit is under way, so any .keep of ours is stale.
 	if err := j.as(roleWrite, gitdb.Writer.ReleasePacks); err != nil {
@@ -34,6 +44,11 @@ func (j *Journal) repack() error {
 		return errors.Join(j.mergeSmallPacks(w), j.rollUp(w))
 	})
 	return errors.Join(err, j.db.Rescan()) // Lets go of the packs that are gone.
+}
+
+func (j *Journal) gcRunning() bool {
+	info, err := os.Stat(filepath.Join(j.gitDir, "gc.pid"))
+	return err == nil && time.Since(info.ModTime()) < gcPatience
 }
 
 // packFiles lists the packs of each size, smallest first.

@@ -80,8 +80,16 @@ func Bytes(data []byte) func(io.Writer) error {
 
 // Write makes or overwrites a file, and does not sync it.
 func (d Disk) Write(path string, content func(io.Writer) error) error {
+	return d.write(path, os.O_TRUNC, content)
+}
+
+// Overwrite is Write for a file whose size never changes. It frees no block,
+// which makes it far cheaper.
+func (d Disk) Overwrite(path string, data []byte) error { return d.write(path, 0, Bytes(data)) }
+
+func (d Disk) write(path string, flag int, content func(io.Writer) error) error {
 	return d.do(Step{Op: Write, Path: path}, func() error {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, d.mode(0o666))
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, d.mode(0o666))
 		if err != nil {
 			return err
 		}
