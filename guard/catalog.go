@@ -95,10 +95,9 @@ func (l *link) listTools(ctx context.Context, meta wire.Object) (tools, error) {
 
 // A catalog knows which listed reads are still as they were first seen.
 type catalog struct {
-	desk   *desk.Desk
-	reads  map[string]bool
-	log    *log.Logger
-	writes sync.WaitGroup // of pins, which no message waits for
+	desk  *desk.Desk
+	reads map[string]bool
+	log   *log.Logger
 
 	mu      sync.Mutex
 	pins    tools // as first seen, or as a person accepted them since
@@ -230,11 +229,9 @@ func (c *catalog) pin(tool string) jsontext.Value {
 
 func (c *catalog) setPin(tool string, definition jsontext.Value) {
 	c.pins[tool] = definition
-	c.writes.Go(func() {
-		if err := c.desk.SetPin(tool, definition); err != nil {
-			c.log.Printf("cannot keep the definition of %q for the next start: %v", tool, err)
-		}
-	})
+	if err := c.desk.SetPin(tool, definition); err != nil {
+		c.log.Printf("cannot keep the definition of %q for the next start: %v", tool, err)
+	}
 }
 
 // changedParts names what differs between two definitions, in the guard's words.

@@ -40,6 +40,8 @@ func TestWhatAReplyMeans(t *testing.T) {
 	for body, want := range map[string]record.Kind{
 		`"result":{"content":[]}`:                                     record.Executed,
 		`"result":{"isError":false,"structuredContent":{"task":{}}}`:  record.Executed,
+		`"result":{},"error":null`:                                    record.Executed,
+		`"result":null,"error":{"code":1}`:                            record.Failed,
 		`"result":{"isError":true}`:                                   record.Failed,
 		`"error":{"code":-32602,"message":"no"}`:                      record.Failed,
 		`"result":{"resultType":"input_required","requestState":"s"}`: record.InputRequired,
@@ -135,6 +137,5 @@ func TestHowAReadStands(t *testing.T) {
 		if _, cleared := c.passes("look"); got.passes != test.passes || cleared != test.passes || (err != nil) != test.fails {
 			t.Errorf("%s: got %+v, %v; cleared: %v", name, got, err, cleared)
 		}
-		c.writes.Wait()
 	}
 }

@@ -211,6 +211,7 @@ func (h *held) await(call *record.Call) string {
 func (h *held) run(call *record.Call, definition jsontext.Value) {
 	a, started := h.exchange(call, definition)
 	report := reportOf(a)
+	report.Untold = report.Kind == record.Unknown && h.cancellation() != nil
 	h.complain(h.holder.Settle(call, report))
 	if started != nil {
 		close(started.recorded)

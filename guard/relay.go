@@ -42,9 +42,12 @@ const (
 )
 
 const (
-	pollInterval  = 10 * time.Millisecond
-	tidyInterval  = 500 * time.Millisecond
-	drainPatience = 30 * time.Second // for replies, once the client's input has closed
+	pollInterval = 10 * time.Millisecond
+	tidyInterval = 500 * time.Millisecond
+	// Once the client's input has closed, the server's is kept open for a while,
+	// since some servers drop their work when it closes. Others finish only then.
+	openPatience  = 5 * time.Second
+	drainPatience = 30 * time.Second
 )
 
 // A Config says what to guard, and how.
@@ -156,7 +159,7 @@ func identity(target upstream.Target) []byte {
 
 // drain waits for the replies that the client is owed.
 func (r *relay) drain() {
-	patience := time.After(drainPatience)
+	closing, patience := time.After(openPatience), time.After(drainPatience)
 	for {
 		r.mu.Lock()
 		owed := len(r.held) > 0 || r.link.expectsReply()
@@ -166,6 +169,9 @@ func (r *relay) drain() {
 		}
 		select {
 		case <-time.After(time.Millisecond):
+			continue
+		case <-closing:
+			r.link.server.EndInput()
 			continue
 		case <-patience:
 		case <-r.link.server.Done():
@@ -181,7 +187,6 @@ func (r *relay) stop() error {
 	r.stopped = true
 	r.mu.Unlock()
 	r.workers.Wait()
-	r.catalog.writes.Wait()
 	return errors.Join(r.holder.Close(), r.desk.Close())
 }
 

@@ -177,8 +177,8 @@ func (d *Desk) transact(ctx context.Context, gone func(*record.Call) bool, step 
 	return nil
 }
 
-// writeFile makes a private file appear whole. place is os.Rename, or os.Link
-// to leave a file that is already there.
+// writeFile makes a private file appear whole. place is os.Rename, or linkSynced.
+// A pin or a card that a power cut damages matches nothing, so needs no sync.
 func (d *Desk) writeFile(folder, name string, data []byte, place func(from, to string) error) error {
 	if err := d.makeFolder(folder); err != nil {
 		return err
@@ -188,10 +188,22 @@ func (d *Desk) writeFile(folder, name string, data []byte, place func(from, to s
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(err, file.Close()); err == nil {
 		err = place(file.Name(), d.path(folder, name))
 	}
 	return errors.Join(err, remove(file.Name()))
+}
+
+// linkSynced places a file that is safely on disk, unless one is there already.
+func linkSynced(from, to string) error {
+	file, err := os.OpenFile(from, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Link(from, to)
 }
 
 func remove(file string) error {
@@ -213,7 +225,7 @@ func (d *Desk) digester() (digester, error) {
 	}
 	key, err := os.ReadFile(d.path(keyFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = d.writeFile(".", keyFile, []byte(rand.Text()+rand.Text()), os.Link); err == nil || errors.Is(err, fs.ErrExist) {
+		if err = d.writeFile(".", keyFile, []byte(rand.Text()+rand.Text()), linkSynced); err == nil || errors.Is(err, fs.ErrExist) {
 			key, err = os.ReadFile(d.path(keyFile))
 		}
 	}

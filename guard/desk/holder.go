@@ -44,6 +44,7 @@ type Report struct {
 	Result jsontext.Value // only its digest and size are recorded
 	State  string         // with INPUT_REQUIRED, the requestState
 	Reason string
+	Untold bool // with UNKNOWN, the agent gets no reply
 }
 
 type report struct {
@@ -116,6 +117,7 @@ func (h *Holder) Settle(c *record.Call, r Report) error {
 		return err
 	}
 	event := because(r.Kind, r.Reason)
+	event.Untold = r.Untold
 	if r.Result != nil {
 		event.Result, event.Size = key.of("result", r.Result), len(r.Result)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -157,9 +156,7 @@ func (s *submission) isAsked(c *record.Call) bool {
 	return c.Undecided() && c.Subject == s.subject && digestsOf(c) == s.digests && s.honours(c, string(c.Statement()))
 }
 
-func (s *submission) isRunning(c *record.Call) bool {
-	return (c.Stage == record.Running || c.Stage == record.Tasked) && c.Subject == s.subject
-}
+func (s *submission) isRunning(c *record.Call) bool { return c.Sent() && c.Subject == s.subject }
 
 func (s *submission) isResumed(c *record.Call) bool {
 	return c.Resumes(s.state) && c.Subject == s.subject && (s.card.State != "" || s.hasInput()) && s.honours(c, resumeTicket(c, s.state))
@@ -181,7 +178,7 @@ func (s *submission) join(c *record.Call) (Verdict, error) {
 	if c.Stage == record.Approved {
 		return s.run(c, record.Digest{})
 	}
-	if _, err := os.Stat(s.desk.path(pendingDir, cardName(c.ID))); err != nil {
+	if _, err := s.desk.Card(c); err != nil {
 		return Verdict{Wait, c}, s.desk.writeCard(c.ID, s.card)
 	}
 	return Verdict{Wait, c}, nil

@@ -21,7 +21,7 @@ func (d *Desk) overdue(c *record.Call, now time.Time, gone func(*record.Call) bo
 	switch {
 	case c.Lapsed(now):
 		return because(record.Expired, "its time ran out"), true
-	case (c.Stage == record.Running || c.Stage == record.Tasked) && orphaned():
+	case c.Sent() && orphaned():
 		event := because(record.Unknown, "the guard that sent it recorded no reply")
 		event.Untold = true
 		return event, true

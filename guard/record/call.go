@@ -79,6 +79,9 @@ func (c *Call) Resumes(state Digest) bool { return c.Stage == Paused && c.state 
 // Undecided reports whether the call waits for a yes, or has one that is unused.
 func (c *Call) Undecided() bool { return c.Stage == Waiting || c.Stage == Approved }
 
+// Sent reports whether the server has the call, and owes an outcome.
+func (c *Call) Sent() bool { return c.Stage == Running || c.Stage == Tasked }
+
 // Lapsed reports whether the time for the call's next step ran out before now.
 func (c *Call) Lapsed(now time.Time) bool {
 	return (c.Undecided() || c.Stage == Paused) && !now.Before(c.Expires)

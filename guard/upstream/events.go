@@ -14,6 +14,7 @@ import (
 
 const (
 	defaultPause = time.Second
+	endPatience  = 100 * time.Millisecond
 	leastPause   = 10 * time.Millisecond
 )
 
@@ -35,7 +36,7 @@ func (e *endpoint) listen() {
 // hang up early, and is then asked for the events after the last one seen.
 func (x *exchange) follow(ctx context.Context, response *http.Response) error {
 	for {
-		err := errors.Join(x.readEvents(response.Body), response.Body.Close())
+		err := errors.Join(x.readEvents(response.Body), finish(response.Body))
 		if x.answered || x.request != nil && x.lastEvent == "" || errors.Is(err, wire.ErrTooLong) {
 			return err
 		}
@@ -44,6 +45,14 @@ func (x *exchange) follow(ctx context.Context, response *http.Response) error {
 			return err
 		}
 	}
+}
+
+// finish closes a stream. One that is read to its end first leaves a connection
+// that can be used again, but a server is not made to end it.
+func finish(body io.ReadCloser) error {
+	defer time.AfterFunc(endPatience, func() { _ = body.Close() }).Stop()
+	_, _ = io.Copy(io.Discard, body) // all that mattered has been read
+	return body.Close()
 }
 
 func (x *exchange) reopen(ctx context.Context) (*http.Response, error) {

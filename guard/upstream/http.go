@@ -53,6 +53,9 @@ func dial(target Target, in inbox) (Server, error) {
 	return e, nil
 }
 
+// EndInput has nothing to do: each request is complete in itself.
+func (e *endpoint) EndInput() {}
+
 func (e *endpoint) Done() <-chan struct{} { return e.ctx.Done() }
 
 // Send posts requests side by side, but keeps each behind the initialize and

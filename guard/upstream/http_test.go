@@ -123,6 +123,17 @@ func TestABrokenStreamIsResumedIfItCanBe(t *testing.T) {
 	}
 }
 
+func TestAStreamLeftOpenHoldsNothingUp(t *testing.T) {
+	p := connect(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		stream(w, "data: "+reply+"\n\n")
+		<-r.Context().Done()
+	})
+	p.send(call, nil)
+	p.want(reply)
+	p.http.Close() // waits for the client to hang up
+}
+
 func TestASessionFromStartToEnd(t *testing.T) {
 	p := connect(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

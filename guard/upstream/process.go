@@ -67,10 +67,14 @@ func start(command []string, in inbox) (Server, error) {
 
 func (p *process) Send(m *wire.Message, _ jsontext.Value) error { return p.lines.Line(m.Line) }
 
+func (p *process) EndInput() {
+	_ = p.input.Close() // closing a pipe fails only the second time
+}
+
 func (p *process) Done() <-chan struct{} { return p.drained }
 
 func (p *process) Close(ctx context.Context) error {
-	closed := p.input.Close()
+	p.EndInput()
 	willing := within(ctx, exitPatience, p.exited)
 	if !willing {
 		p.family.terminate()
@@ -81,9 +85,9 @@ func (p *process) Close(ctx context.Context) error {
 	}
 	within(ctx, exitPatience, p.drained)
 	if willing && p.failure != nil {
-		return errors.Join(fmt.Errorf("the server failed: %w", p.failure), closed, p.cleanup)
+		return errors.Join(fmt.Errorf("the server failed: %w", p.failure), p.cleanup)
 	}
-	return errors.Join(closed, p.cleanup)
+	return p.cleanup
 }
 
 // within reports whether done is closed before the time is up or ctx ends.

@@ -36,6 +36,8 @@ type Server interface {
 	// tool's definition, if known: over HTTP it says which arguments are
 	// repeated in headers.
 	Send(m *wire.Message, tool jsontext.Value) error
+	// EndInput tells the server that nothing more will be sent.
+	EndInput()
 	// Done is closed once nothing more will be received.
 	Done() <-chan struct{}
 	// Close ends the connection and whatever it started, with less patience

@@ -116,7 +116,7 @@ func (t *Terminal) display(lines []string) {
 		t.sayRows(rows)
 		return
 	}
-	pager := shell(cmp.Or(os.Getenv("PAGER"), "more"))
+	pager := shell(cmp.Or(os.Getenv("PAGER"), defaultPager))
 	pager.Stdin, pager.Stdout, pager.Stderr = strings.NewReader(strings.Join(rows, "\n")+"\n"), t.out, t.out
 	if err := pager.Run(); err != nil {
 		t.say("! The pager failed with %s, so here is all of it.", plaintext.Line(err.Error()))

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// With -e, more exits at the end, and the prompt follows by itself.
+const defaultPager = "more -e"
+
 // hasInput uses select, since poll does not work on the terminals of macOS.
 func hasInput(in *os.File, patience time.Duration) (bool, error) {
 	var readable unix.FdSet

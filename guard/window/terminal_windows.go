@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+const defaultPager = "more"
+
 var keyWasHit = windows.NewLazySystemDLL("msvcrt.dll").NewProc("_kbhit")
 
 // hasInput reports whether the person has begun a line. Waiting on the console's

@@ -36,18 +36,18 @@ type window struct {
 	notify string
 
 	view     desk.View
-	reported uint64          // the last entry that the person has had news of
-	settled  uint64          // a later one that they have been told of at the prompt
-	rung     map[string]bool // the waiting calls that have been announced, by nonce
-	skipped  map[string]bool // and those put off until the rest have been shown
-	unshown  map[string]bool // and those whose words could not be had
-	trouble  string          // the last error that was printed
+	reported uint64               // the last entry that the person has had news of
+	settled  uint64               // a later one that they have been told of at the prompt
+	rung     map[string]bool      // the waiting calls that have been announced, by nonce
+	skipped  map[string]bool      // and those put off until the rest have been shown
+	unshown  map[string]time.Time // and when to try again for those whose words could not be had
+	trouble  string               // the last error that was printed
 }
 
 // Run puts the calls at the person's desk to them until ctx is done or their
 // input ends. notify, if not empty, is a shell command to run for each new call.
 func Run(ctx context.Context, terminal *Terminal, person desk.Person, notify string) error {
-	w := &window{Terminal: terminal, person: person, notify: notify, skipped: map[string]bool{}, unshown: map[string]bool{}}
+	w := &window{Terminal: terminal, person: person, notify: notify, skipped: map[string]bool{}, unshown: map[string]time.Time{}}
 	err := w.greet()
 	for err == nil {
 		w.refresh(ctx)
@@ -104,9 +104,11 @@ func (w *window) complain(err error) {
 
 // next returns the oldest call that waits for this person.
 func (w *window) next() *record.Call {
+	now := time.Now()
 	for _, call := range w.view.Open {
 		answered := slices.Contains(call.Confirmed, w.person.Key())
-		if call.Stage == record.Waiting && !call.Lapsed(time.Now()) && !answered && !w.skipped[call.Nonce] && !w.unshown[call.Nonce] {
+		putOff := w.skipped[call.Nonce] || now.Before(w.unshown[call.Nonce])
+		if call.Stage == record.Waiting && !call.Lapsed(now) && !answered && !putOff {
 			return call
 		}
 	}
@@ -126,10 +128,10 @@ type question struct {
 func (w *window) ask(ctx context.Context, call *record.Call) error {
 	card, err := w.person.Desk.Card(call)
 	if err != nil {
-		if w.refresh(ctx); w.view.Still(call) != nil {
-			w.unshown[call.Nonce] = true
-			w.complain(fmt.Errorf("%s cannot be shown, so it cannot be approved: %w", call.ID, err))
+		if w.refresh(ctx); w.view.Still(call) != nil && w.unshown[call.Nonce].IsZero() {
+			w.complain(fmt.Errorf("%s cannot be shown or approved until the agent calls again: %w", call.ID, err))
 		}
+		w.unshown[call.Nonce] = time.Now().Add(time.Second)
 		return nil
 	}
 	if err := w.person.Show(ctx, call); err != nil {

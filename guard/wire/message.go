@@ -104,6 +104,12 @@ func (m *Message) fill(envelope Object) error {
 	id := envelope.Get("id")
 	m.ID, m.Method = IDOf(id), envelope.Text("method")
 	if envelope.Get("method") == nil {
+		// Some libraries write both members, one of them null.
+		if m.Error.Kind() == 'n' {
+			m.Error = nil
+		} else if m.Error != nil && m.Result.Kind() == 'n' {
+			m.Result = nil
+		}
 		if (m.Result == nil) == (m.Error == nil) {
 			return errors.New(`a message needs exactly one of "method", "result" and "error"`)
 		}

@@ -58,6 +58,9 @@ func TestInterruptingARunningCallLeavesItUnknown(t *testing.T) {
 			}
 			p.sees("may have run")
 			s.wantChains(approved + " EXECUTING UNKNOWN")
+			if how == "cancel" { // it got no reply, so it is told at once
+				s.wantNotRun(s.guard("--wait", "1h").call("hang", `{}`), "may have run")
+			}
 		})
 	}
 }
@@ -91,6 +94,7 @@ func TestKillAtEachStep(t *testing.T) {
 	p.kill()
 	s.eventually("it is sent", func() bool { return s.runs("hang") == 1 })
 	a.kill()
+	s.contains(s.oath("log", "--server", "db"), "was sent and has no outcome yet")
 	// The agent never had a reply, so it is told at once and not after the wait.
 	s.wantNotRun(s.guard("--wait", "1h").call("hang", `{}`), "may have run")
 	s.wantRuns("hang", 1)

@@ -93,7 +93,8 @@ func printEvents(c *cli.Context, journal *gitjournal.Journal) error {
 	}
 	out := bufio.NewWriter(c.App.Writer)
 	if !c.Bool("json") {
-		return errors.Join(eachItem(c, tip, func(item logItem) error { return printItem(out, item) }), out.Flush())
+		err := eachItem(c, tip, func(item logItem) error { return printItem(out, item) })
+		return errors.Join(cmp.Or(err, printUnfinished(out, tip)), out.Flush())
 	}
 	array := jsontext.NewEncoder(out, jsontext.WithIndent("  "))
 	if err := array.WriteToken(jsontext.BeginArray); err != nil {
@@ -101,6 +102,17 @@ func printEvents(c *cli.Context, journal *gitjournal.Journal) error {
 	}
 	err = eachItem(c, tip, func(item logItem) error { return json.MarshalEncode(array, item) })
 	return errors.Join(err, array.WriteToken(jsontext.EndArray), out.Flush())
+}
+
+// printUnfinished warns of the calls whose guard may have died unnoticed.
+func printUnfinished(out io.Writer, tip *gitjournal.Snapshot) error {
+	open, err := record.OpenCalls(tip)
+	for _, call := range open {
+		if err == nil && call.Sent() {
+			_, err = fmt.Fprintf(out, "%s was sent and has no outcome yet. Unless its guard is still waiting, it may have run and the outcome is unknown.\n", call.ID)
+		}
+	}
+	return err
 }
 
 func eachItem(c *cli.Context, tip *gitjournal.Snapshot, visit func(logItem) error) error {

@@ -89,6 +89,15 @@ func TestRepliesAreDrainedAfterInputCloses(t *testing.T) {
 	}
 }
 
+func TestAServerThatRepliesOnlyAtTheEndOfItsInputIsDrained(t *testing.T) {
+	s := newSite(t)
+	s.server = []string{"--", "sh", "-c", `cat >/dev/null; echo '{"jsonrpc":"2.0","id":1,"result":{}}'`}
+	a := s.guard()
+	id := a.request("ping", "{}")
+	a.hangUp()
+	s.contains(a.reply(id), "result")
+}
+
 func TestAReadTimesOut(t *testing.T) {
 	s := newSite(t)
 	a := s.guard("--timeout", "1").ready()

@@ -106,8 +106,11 @@ func TestAlteredWordsAreNotShown(t *testing.T) {
 	s.wantNotRun(s.guard("--wait", "0").call("write", `{"name":"prod"}`))
 	const card = "guard/db/pending/c-00000001.json"
 	s.write(card, strings.Replace(s.read(card), "prod", "test", 1))
-	s.lacks(s.window().sees("is not the call that the record names"), "name: test")
+	p := s.window()
+	s.lacks(p.sees("is not the call that the record names"), "name: test")
 	s.wantChains(asked)
+	s.guard().begin("write", `{"name":"prod"}`)
+	s.contains(p.refuses(), "name: prod")
 }
 
 func TestNotifyIsGivenNoCodeAndNoArguments(t *testing.T) {
