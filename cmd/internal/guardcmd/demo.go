@@ -138,7 +138,7 @@ Example:
 				return err
 			}
 			err := demodb.NewServer(c.String("state")).Run(c.Context, &mcp.StdioTransport{MaxLineLength: wire.MaxLine})
-			if c.Context.Err() != nil {
+			if c.Err() != nil {
 				return nil
 			}
 			return err

@@ -121,7 +121,7 @@ func eachItem(c *cli.Context, tip *gitjournal.Snapshot, visit func(logItem) erro
 		if err == nil && event.Kind == record.Request {
 			item.Values, err = record.Arguments(tip, event.Call)
 		}
-		if err = cmp.Or(err, c.Context.Err()); err != nil {
+		if err = cmp.Or(err, c.Err()); err != nil {
 			return err
 		}
 		if err := visit(item); err != nil {

@@ -6,6 +6,8 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -29,7 +31,8 @@ func TestMain(m *testing.M) {
 	case len(os.Args) > 2 && os.Args[1] == "mock":
 		err = mock{os.Args[2]}.serve()
 	default:
-		if err = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1"); err == nil {
+		// The tests mostly wait, so more of them can run at once than there are cores.
+		if err = errors.Join(flag.Set("test.parallel", "6"), os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")); err == nil {
 			os.Exit(m.Run())
 		}
 	}
