@@ -229,12 +229,11 @@ func TestCallsOverALimitAreRefusedAndRecorded(t *testing.T) {
 	s.wantNotRun(a.call("write", `{"text":"`+strings.Repeat("x", desk.MaxSize)+`"}`), "text_too_large")
 	s.wantNotRun(a.call("write", `{"a":`+strings.Repeat("[", 5000)+strings.Repeat("]", 5000)+`}`), "nest")
 	s.wantNotRun(a.call(strings.Repeat("w", 300), `{}`), "name is longer")
-	for n := range desk.MaxPending + 1 {
-		a.begin("write", fmt.Sprintf(`{"n":%d}`, n))
+	for n := range desk.MaxPending {
+		s.wantNotRun(a.call("write", fmt.Sprintf(`{"n":%d}`, n)), "waiting")
 	}
+	s.wantNotRun(a.call("write", "{}"), "calls already wait for a person")
 	s.wantDone(a.call("look", "{}"))
-	a.hangUp()
-	s.contains(a.out.String(), "calls already wait for a person")
 	if chains := strings.Join(s.chains(), "\n"); strings.Count(chains, asked) != desk.MaxPending || strings.Count(chains, "REQUEST REFUSED_BY_GUARD") != 4 {
 		t.Errorf("the record has\n%s", chains)
 	}
