@@ -94,6 +94,7 @@ func meanwhile(work func()) (stop func()) {
 }
 
 func TestManyWritersAndProcesses(t *testing.T) {
+	t.Parallel()
 	const goroutines, processes, each = 16, 3, 25
 	j := create(t, Options{})
 	must(j.Append(t.Context(), increment))
@@ -125,6 +126,7 @@ func TestManyWritersAndProcesses(t *testing.T) {
 }
 
 func TestKilledAtRandomMoments(t *testing.T) {
+	t.Parallel()
 	kills := 30
 	if soak {
 		kills = 1000
@@ -179,6 +181,7 @@ func TestGitMaintenanceDuringWrites(t *testing.T) {
 
 // One process for each entry, as a command line writes them.
 func TestPacksStayFew(t *testing.T) {
+	t.Parallel()
 	dir, opts := filled(t, 1), Options{largePack: 16 << 10}
 	most := 0
 	for range 300 {

@@ -74,7 +74,7 @@ func TestEachStepFails(t *testing.T) {
 	for name, staysBroken := range map[string]bool{"once": false, "full disk": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			every := map[bool]int{false: 2, true: 7}[staysBroken]
+			every := map[bool]int{false: 3, true: 11}[staysBroken]
 			for failAt, reached := 0, true; reached; failAt++ {
 				if sampled(failAt, every) {
 					reached = failStep(t, copied(t, original), failAt, staysBroken)

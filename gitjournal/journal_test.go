@@ -110,6 +110,7 @@ func (c *countingSource) Object(id gitdb.ID) (gitdb.Object, error) {
 }
 
 func TestAtAndRange(t *testing.T) {
+	t.Parallel()
 	const count = 600
 	j := reopen(t, filled(t, count))
 	source := &countingSource{Source: j.reader}
@@ -157,6 +158,7 @@ func TestEntryRoundTripsThroughDisk(t *testing.T) {
 }
 
 func TestBadDraftsAreRefusedWhole(t *testing.T) {
+	t.Parallel()
 	j := create(t, Options{})
 	must(add(j, Draft{Kind: "put", Files: []File{{"dir/file", []byte("x")}}}))
 	file := func(path string) Draft { return Draft{Kind: "put", Files: []File{{path, []byte("x")}}} }
@@ -171,7 +173,7 @@ func TestBadDraftsAreRefusedWhole(t *testing.T) {
 		{Draft{Kind: "put", Ref: "names/a.lock"}, "ref"},
 		{Draft{Kind: "put", Fields: []Field{{"seq", "1"}}}, "belongs to the journal"},
 		{Draft{Kind: "put", Fields: []Field{{"A: b", "1"}}}, "field key"},
-		{Draft{Kind: "put", Body: strings.Repeat("x", maxMessageSize)}, "the limit"},
+		{Draft{Kind: "put", Body: strings.Repeat("\x00", maxMessageSize/4)}, "the limit"},
 		{file(KeysPath), "belongs to the journal"},
 		{file(KeysPath + "/x"), "both a file and a folder"},
 		{file("dir"), "both a file and a folder"},
@@ -268,6 +270,7 @@ func TestPrivateModes(t *testing.T) {
 }
 
 func TestClones(t *testing.T) {
+	t.Parallel()
 	j := create(t, Options{})
 	fill(t, j, 40)
 	ok(t, j.Close())

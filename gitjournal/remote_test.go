@@ -54,6 +54,7 @@ func through(origin string, first *Journal) Options {
 }
 
 func TestUploadPack(t *testing.T) {
+	t.Parallel()
 	j := create(t, Options{})
 	fill(t, j, 30)
 	url := serve(t, j.UploadPack())
@@ -152,6 +153,7 @@ func TestFollowRefuses(t *testing.T) {
 }
 
 func TestWritersRaceThroughOneOrigin(t *testing.T) {
+	t.Parallel()
 	const each = 6
 	origin := bare(t)
 	opts := through(origin, create(t, Options{}))
@@ -200,6 +202,7 @@ func TestSecondWriter(t *testing.T) {
 }
 
 func TestOriginFails(t *testing.T) {
+	t.Parallel()
 	const dieOnce = `[ -e died ] && exit 0; touch died; kill -9 $PPID`
 	for name, c := range map[string]struct {
 		hook, script string

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"oath/gitjournal/internal/gitdb"
 )
 
@@ -99,23 +97,20 @@ func (j *Journal) Verify(ctx context.Context, opts VerifyOptions, visit func(Ste
 const (
 	// Each worker has a cache of its own, so their number bounds the memory.
 	maxVerifiers = 8
-	// A worker takes this many neighbouring entries, which share most of their trees.
-	verifyStride = 1024
+	// A worker takes up to this many neighbouring entries, which share most of their trees.
+	maxRun = 1024
 )
 
-// A verifier first lists the commits by their parent links, which believes
-// nothing that they say, and then checks runs of them in parallel.
+// A verifier walks back along parent links, and hands runs of commits to
+// workers, which check each against the one before it.
 type verifier struct {
 	journal  *Journal
 	opts     VerifyOptions
 	visit    func(Step)
 	withRefs bool
 
-	reader *gitdb.Reader
-	chain  []gitdb.ID // the commits to check, oldest first
-	base   uint64     // the number of chain[0]
-	anchor *Snapshot  // the entry before chain[0], if opts.Since matched it
-	refs   *nameRefs
+	walk chainWalk
+	refs nameRefs
 
 	vouched  atomic.Bool // a trusted key has signed
 	mu       sync.Mutex
@@ -132,117 +127,61 @@ func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
 	if err := v.journal.db.Rescan(); err != nil {
 		return Report{}, err
 	}
-	v.reader = v.journal.db.NewReader()
-	if err := v.listChain(ctx, tip); err != nil {
+	refsErr := v.listRefs()
+	if err := v.checkChain(ctx, tip); err != nil {
 		return Report{}, err
 	}
-	v.listRefs(tip)
-	if err := v.checkChain(ctx); err != nil {
-		return Report{}, err
+	if refsErr != nil {
+		v.report(v.walk.lastSeq, tip, FaultRef, "%v", refsErr)
 	}
 	if err := v.checkRefs(ctx); err != nil {
 		return Report{}, err
 	}
 	v.checkBeliefs(tip)
 
-	report := Report{Checked: uint64(len(v.chain)), Findings: v.findings}
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(a.Seq, b.Seq) })
-	if head, err := v.journal.snapshot(v.reader, tip); err == nil {
-		report.Head = head.head.Checkpoint()
+	report := Report{Checked: v.walk.count, Findings: v.findings}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Fault, b.Fault))
+	})
+	if newest := v.walk.newest; newest != nil && newest.id() == tip {
+		report.Head = newest.Checkpoint()
 	}
-	if first, err := v.entry(0); err == nil {
+	if first, err := v.walk.landmark(0); err == nil {
 		report.FirstKey = first.Key
 	}
 	return report, nil
 }
 
-// listChain walks back to opts.Since, or else as far as the parents go.
-func (v *verifier) listChain(ctx context.Context, id gitdb.ID) error {
-	for more := true; more; more = !id.IsZero() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if since := v.opts.Since; since != nil {
-			if s, err := v.journal.snapshot(v.reader, id); err == nil && s.head.Checkpoint() == *since {
-				v.anchor = s
-				break
-			}
-		}
-		v.chain = append(v.chain, id)
-		data, _ := gitdb.Read(v.reader, id, gitdb.Commit) // The chain ends here; its worker says why.
-		_, id = gitdb.CommitLinks(data)
-	}
-	slices.Reverse(v.chain)
-	v.base = v.firstSeq()
-	return nil
-}
-
-// firstSeq numbers the chain from the oldest commit that says where it stands.
-func (v *verifier) firstSeq() uint64 {
-	if v.anchor != nil {
-		return v.anchor.head.Seq + 1
-	}
-	for i, id := range v.chain {
-		if s, err := v.journal.snapshot(v.reader, id); err == nil {
-			return s.head.Seq - min(s.head.Seq, uint64(i))
-		}
-	}
-	return 0
-}
-
-func (v *verifier) lastSeq() uint64 { return max(v.base+uint64(len(v.chain)), 1) - 1 }
-
-// entry returns the entry at a place in the history.
-func (v *verifier) entry(seq uint64) (*Entry, error) {
-	var s *Snapshot
-	var err error
-	switch {
-	case seq >= v.base && seq-v.base < uint64(len(v.chain)):
-		s, err = v.journal.snapshot(v.reader, v.chain[seq-v.base])
-	case v.anchor != nil:
-		s, err = v.anchor.At(seq)
-	default:
-		err = fmt.Errorf("entry %d is missing", seq)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s.Head(), nil
-}
-
-func (v *verifier) checkChain(ctx context.Context) error {
-	var workers errgroup.Group
-	var taken atomic.Int64
-	count := min(runtime.GOMAXPROCS(0), maxVerifiers)
-	stride := min(verifyStride, len(v.chain)/(8*count)+1)
-	for range min(count, len(v.chain)) {
-		workers.Go(func() error {
+func (v *verifier) checkChain(ctx context.Context, tip gitdb.ID) error {
+	runs := make(chan []*commit)
+	var workers sync.WaitGroup
+	for range verifierCount() {
+		workers.Go(func() {
 			reader, check := v.journal.db.NewReader(), bulkCheck()
-			for ctx.Err() == nil {
-				low := int(taken.Add(1)-1) * stride
-				if low >= len(v.chain) {
-					break
-				}
-				v.checkRun(ctx, reader, check, low, min(low+stride, len(v.chain)))
+			for run := range runs {
+				v.checkRun(ctx, reader, check, run)
 			}
-			return ctx.Err()
 		})
 	}
-	return workers.Wait()
+	v.walkChain(ctx, tip, runs)
+	close(runs)
+	workers.Wait()
+	return ctx.Err()
 }
 
-// checkRun checks chain[low:high].
-func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, check signatureCheck, low, high int) {
-	before := v.anchor
-	if low > 0 {
-		before, _ = v.journal.snapshot(reader, v.chain[low-1]) // Its own run reports it.
-	}
-	for i := low; i < high && ctx.Err() == nil; i++ {
-		after, err := v.journal.snapshot(reader, v.chain[i])
-		if err != nil {
-			v.report(v.base+uint64(i), v.chain[i], FaultUnreadable, "%v%s", err, v.journal.shallowHint())
-		} else {
-			v.checkEntry(i, before, after, check)
+func verifierCount() int { return min(runtime.GOMAXPROCS(0), maxVerifiers) }
+
+// checkRun checks commits, given newest first, except the last, which only
+// precedes them. An unreadable or absent commit is nil.
+func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, check signatureCheck, run []*commit) {
+	var before *Snapshot
+	for i, c := range slices.Backward(run) {
+		var after *Snapshot
+		if c != nil {
+			after = &Snapshot{v.journal, reader, c}
+			if i < len(run)-1 && ctx.Err() == nil {
+				v.checkEntry(before, after, check)
+			}
 		}
 		before = after
 	}
@@ -250,7 +189,7 @@ func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, check sig
 
 // checkBeliefs compares the history with what the caller knew before.
 func (v *verifier) checkBeliefs(tip gitdb.ID) {
-	if v.anchor != nil {
+	if v.walk.anchor != nil {
 		v.checkAnchor()
 	} else if v.opts.Since != nil {
 		v.checkCheckpoint(*v.opts.Since, tip)
@@ -259,18 +198,18 @@ func (v *verifier) checkBeliefs(tip gitdb.ID) {
 		v.checkCheckpoint(*expect, tip)
 	}
 	if len(v.opts.Trust) > 0 && !v.vouched.Load() {
-		v.report(v.lastSeq(), tip, FaultUntrusted, "no entry is signed by a trusted key")
+		v.report(v.walk.lastSeq, tip, FaultUntrusted, "no entry is signed by a trusted key")
 	}
 }
 
 // checkAnchor checks what a checkpoint's digest leaves open: that the entry
 // still has the tree and the parent that it was signed with.
 func (v *verifier) checkAnchor() {
-	c := v.anchor.head
+	c := v.walk.anchor.head
 	if err := c.checkSeal(ed25519.Verify); err != nil {
 		v.report(c.Seq, c.id(), FaultSignature, "%v", err)
 	}
-	ring, err := v.anchor.keyring()
+	ring, err := v.walk.anchor.keyring()
 	if err != nil {
 		v.report(c.Seq, c.id(), FaultKey, "%v", err)
 	}
@@ -286,15 +225,16 @@ func (v *verifier) noteSigner(key ed25519.PublicKey) {
 }
 
 func (v *verifier) checkCheckpoint(want Checkpoint, tip gitdb.ID) {
-	found, err := v.entry(min(want.Seq, v.lastSeq()))
+	newest, last := v.walk.newest, v.walk.lastSeq
+	found, err := v.walk.landmark(want.Seq)
 	switch {
+	case newest != nil && want.Store != newest.Store:
+		v.report(last, tip, FaultOtherStore, "this is journal %s, where journal %s was expected", newest.Store, want.Store)
+	case newest != nil && want.Seq > last:
+		v.report(last, tip, FaultRollback, "rollback: the history ends at entry %d, but it is known to have reached entry %d", last, want.Seq)
 	case err != nil:
 		v.report(want.Seq, tip, FaultUnreadable, "the known entry %d cannot be compared: %v", want.Seq, err)
-	case want.Store != found.Store:
-		v.report(v.lastSeq(), tip, FaultOtherStore, "this is journal %s, where journal %s was expected", found.Store, want.Store)
-	case want.Seq > v.lastSeq():
-		v.report(v.lastSeq(), tip, FaultRollback, "rollback: the history ends at entry %d, but it is known to have reached entry %d", v.lastSeq(), want.Seq)
 	case want.Digest != found.Digest:
-		v.report(want.Seq, gitdb.ID(found.Commit), FaultFork, "fork: history was rewritten at or before this entry, whose digest was %s and is now %s", want.Digest, found.Digest)
+		v.report(want.Seq, found.id(), FaultFork, "fork: history was rewritten at or before this entry, whose digest was %s and is now %s", want.Digest, found.Digest)
 	}
 }

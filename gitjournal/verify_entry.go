@@ -9,8 +9,8 @@ import (
 	"oath/gitjournal/internal/gitdb"
 )
 
-// checkEntry checks chain[i]. before is nil if there is no readable entry before it.
-func (v *verifier) checkEntry(i int, before, after *Snapshot, check signatureCheck) {
+// checkEntry checks the head of after. before is nil if there is no readable entry before it.
+func (v *verifier) checkEntry(before, after *Snapshot, check signatureCheck) {
 	c := after.head
 	ok := func(fault Fault, err error) bool {
 		if err != nil {
@@ -28,7 +28,7 @@ func (v *verifier) checkEntry(i int, before, after *Snapshot, check signatureChe
 			return // The commit before has its finding, and there is nothing to compare with.
 		}
 		beforeTree = before.head.tree
-		ok(FaultChain, v.checkLinks(i, before.head, c))
+		ok(FaultChain, checkLinks(before.head, c))
 		ok(FaultKey, checkSigner(before, c))
 	}
 	changes, err := diffTrees(after.source, beforeTree, c.tree)
@@ -57,8 +57,7 @@ func listPaths(files []File) string {
 	return fmt.Sprintf("%q", paths)
 }
 
-// checkLinks checks that c, which is chain[i], follows parent.
-func (v *verifier) checkLinks(i int, parent, c *commit) error {
+func checkLinks(parent, c *commit) error {
 	switch {
 	case c.Store != parent.Store:
 		return fmt.Errorf("it belongs to journal %s, and the entry before it to %s", c.Store, parent.Store)
@@ -66,22 +65,6 @@ func (v *verifier) checkLinks(i int, parent, c *commit) error {
 		return fmt.Errorf("it follows entry %d: entries were removed, added or reordered", parent.Seq)
 	case c.Prev != parent.Digest:
 		return errors.New("the entry before it is not the one that it was signed to follow")
-	}
-	target := skipTarget(c.Seq)
-	var want gitdb.ID
-	if distance := c.Seq - target; distance <= uint64(i) {
-		want = v.chain[i-int(distance)]
-	} else if v.anchor != nil {
-		entry, err := v.entry(target)
-		if err != nil {
-			return err
-		}
-		want = gitdb.ID(entry.Commit)
-	} else {
-		return nil // The chain starts too late, which is reported where it does.
-	}
-	if c.skip != want {
-		return fmt.Errorf("its link to entry %d is commit %s, but that entry is commit %s", target, c.skip, want)
 	}
 	return nil
 }

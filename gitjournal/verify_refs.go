@@ -31,22 +31,21 @@ func (r *nameRefs) confirm(c *commit) {
 	}
 }
 
-func (v *verifier) listRefs(tip gitdb.ID) {
-	v.refs = &nameRefs{named: map[string]bool{}}
+// listRefs also objects to replacement refs, with which git would show a
+// reviewer other objects than those checked here.
+func (v *verifier) listRefs() (err error) {
 	if !v.withRefs {
-		return
+		return nil
 	}
-	// With one of these, git shows a reviewer other objects than those checked here.
+	v.refs.named = map[string]bool{}
+	if v.refs.targets, err = gitdb.ListRefs(v.journal.gitDir, nameRefPrefix); err != nil {
+		return err
+	}
 	replacements, err := gitdb.ListRefs(v.journal.gitDir, "refs/replace/")
-	for _, name := range slices.Sorted(maps.Keys(replacements)) {
-		v.report(v.lastSeq(), tip, FaultRef, "%q makes git show something other than the signed history", name)
+	if len(replacements) > 0 {
+		return fmt.Errorf("%q make git show something other than the signed history", slices.Sorted(maps.Keys(replacements)))
 	}
-	if err == nil {
-		v.refs.targets, err = gitdb.ListRefs(v.journal.gitDir, nameRefPrefix)
-	}
-	if err != nil {
-		v.report(v.lastSeq(), tip, FaultRef, "%v", err)
-	}
+	return err
 }
 
 // checkRefs looks at the refs that point outside the checked entries. They are
@@ -57,11 +56,11 @@ func (v *verifier) checkRefs(ctx context.Context) error {
 	}
 	tip, err := v.journal.Tip()
 	if err != nil {
-		v.report(v.lastSeq(), gitdb.ID{}, FaultRef, "the name refs cannot be checked: %v", err)
+		v.report(v.walk.lastSeq, gitdb.ID{}, FaultRef, "the name refs cannot be checked: %v", err)
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.refs.targets)) {
-		if v.anchor != nil && !v.refs.named[name] {
+		if v.walk.anchor != nil && !v.refs.named[name] {
 			continue
 		}
 		if err := ctx.Err(); err != nil {

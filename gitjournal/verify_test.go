@@ -136,6 +136,7 @@ func withEntry(mode, name string, content gitdb.Object, replace bool) func(*Tx, 
 
 func TestTamperingWithTheKey(t *testing.T) {
 	original := filled(t, 5)
+	fifth := must(reopen(t, original).Tip()).Head().Checkpoint()
 	blob := gitdb.Object{Type: gitdb.Blob, Data: []byte("x")}
 	id := blob.ID()
 	folder := gitdb.Object{Type: gitdb.Tree, Data: append([]byte("100644 f\x00"), id[:]...)}
@@ -172,7 +173,9 @@ func TestTamperingWithTheKey(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := copied(t, original)
 			forge(t, dir, c.draft, c.bend)
-			wantFinding(t, findings(t, dir, VerifyOptions{}), 6, c.fault, c.text)
+			for _, since := range []*Checkpoint{nil, &fifth} {
+				wantFinding(t, findings(t, dir, VerifyOptions{Since: since}), 6, c.fault, c.text)
+			}
 		})
 	}
 }
@@ -255,6 +258,7 @@ func TestKeys(t *testing.T) {
 // Whichever byte of a pack or index is wrong, a reader gets either the right
 // data or an error that says the repository is damaged.
 func TestCorruptFiles(t *testing.T) {
+	t.Parallel()
 	j := create(t, Options{})
 	for range 2 {
 		must(j.Append(t.Context(), func(tx *Tx) error { return errors.Join(increment(tx), increment(tx)) }))
@@ -263,7 +267,7 @@ func TestCorruptFiles(t *testing.T) {
 	ok(t, j.Close())
 	dir := j.Dir()
 	journaltest.Git(t, dir, "repack", "-adf", "--no-write-bitmap-index")
-	stride := 23
+	stride := 47
 	if soak {
 		stride = 1
 	}

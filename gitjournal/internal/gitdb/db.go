@@ -141,7 +141,7 @@ type Reader struct {
 	db      *DB
 	objects *lru.Cache[ID, Object]
 	bases   *lru.Cache[location, Object]
-	likely  atomic.Pointer[pack] // where the last commit was, and so its trees and neighbours
+	recent  [2]atomic.Pointer[pack] // searched first: objects that are read together were mostly written together
 }
 
 // NewReader returns a reader with an empty cache.
@@ -199,30 +199,24 @@ func (r *Reader) packed(id ID) (_ Object, generation int, failure error) {
 	if r.db.unusable != nil {
 		failure = fmt.Errorf("is missing: %w", r.db.unusable)
 	}
-	try := func(p *pack) (Object, bool) {
-		row, found := p.find(id)
-		if !found {
-			return Object{}, false
-		}
-		object, err := location{p, p.offset(row)}.read(id, r.bases)
-		if err != nil {
-			failure = err
-		} else if object.Type == Commit {
-			r.likely.Store(p)
-		}
-		return object, err == nil
-	}
-	likely := r.likely.Load()
-	if likely != nil && !likely.closed {
-		if object, ok := try(likely); ok {
-			return object, r.db.generation, nil
-		}
-	}
-	for _, p := range r.db.packs {
-		if p == likely {
-			continue
-		}
-		if object, ok := try(p); ok {
+	recent := [...]*pack{r.recent[0].Load(), r.recent[1].Load()}
+	for i, packs := range [][]*pack{recent[:], r.db.packs} {
+		for _, p := range packs {
+			if p == nil || p.closed || i > 0 && slices.Contains(recent[:], p) {
+				continue
+			}
+			row, found := p.find(id)
+			if !found {
+				continue
+			}
+			object, err := location{p, p.offset(row)}.read(id, r.bases)
+			if err != nil {
+				failure = err
+				continue
+			}
+			if p != recent[0] {
+				r.recent[1].Store(r.recent[0].Swap(p))
+			}
 			return object, r.db.generation, nil
 		}
 	}
