@@ -19,12 +19,14 @@ import (
 type pace struct {
 	depth int // to which guessed lemmas may nest
 	steps int
+	narrow bool // see induct.Session
 }
 
 var (
-	quick    = pace{0, 3_000_000}
-	moderate = pace{1, 6_000_000}
-	thorough = pace{6, 1 << 40}
+	quick    = pace{0, 3_000_000, false}
+	moderate = pace{1, 4_000_000, false}
+	narrow   = pace{2, 6_000_000, true}
+	thorough = pace{6, 1 << 40, false}
 )
 
 // job is one property to try.
@@ -74,7 +76,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.pass(ctx, rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted }), quick); err != nil {
 		return err
 	}
-	for _, p := range []pace{quick, moderate, thorough} {
+	for _, p := range []pace{quick, moderate, narrow, thorough} {
 		for proven := -1; proven != len(r.found); {
 			proven = len(r.found)
 			jobs, err := r.needed()

@@ -72,6 +72,7 @@ func (t *trial) start(ctx context.Context, p pace) {
 	t.guesser = guess.New(rewrite.NewRules(th, proof.Fuel/10), t.claim)
 	t.guesser.Credulous = t.opts.NoTesting
 	t.Session = induct.NewSession(ctx, t.pool, t.guesser)
+	t.Narrow = p.narrow
 }
 
 // search deepens until it finds a proof. It repeats a depth for as long as that

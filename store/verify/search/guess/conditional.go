@@ -17,8 +17,42 @@ const (
 func (g *Guesser) Conditionals(goal Goal) []Guess {
 	guesses := g.boundsUnder(goal)
 	for _, variant := range g.variants(goal) {
-		for _, d := range g.overreach(variant) {
+		d := draft{facts: variant.Denied}
+		for _, call := range slices.Backward(rewrite.Find(rewrite.IsCall, d.facts...)) {
+			if g.occurrences(d.facts, call) > 1 {
+				d = g.without(d, call)
+			}
+		}
+		if len(d.actual) > 0 {
 			guesses = append(guesses, g.restrict(d, variant)...)
+		}
+	}
+	return distinct(guesses)
+}
+
+// Invariants returns the goal with a variable for an accumulator, under a
+// premise that the accumulator's actual value meets.
+func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
+	goal.Hypotheses = nil
+	if g.And(goal.facts()...).Size > maxGoalSize {
+		return nil
+	}
+	for _, call := range rewrite.Find(rewrite.IsCall, goal.facts()...) {
+		accumulators := rewrite.Filter(g.Rules.Recursion(call.Func).Accumulating, func(i int) bool { return !rewrite.IsVar(call.Args[i]) })
+		if len(accumulators) == 0 {
+			continue
+		}
+		d, args := g.prune(draft{facts: goal.facts()}, goal), slices.Clone(call.Args)
+		for _, i := range accumulators {
+			from, value := g.Make(call.Head, args...), args[i]
+			args[i] = g.fresh(value.Sort)
+			d = g.replacing(d, from, g.Make(call.Head, args...), args[i], value)
+		}
+		if g.contradictory(d.facts) {
+			d = g.prune(d, goal)
+			guesses = append(guesses, g.denial(d.facts, d.actual))
+		} else {
+			guesses = append(guesses, g.restrict(d, goal)...)
 		}
 	}
 	return distinct(guesses)
@@ -48,36 +82,6 @@ func (g *Guesser) boundsUnder(goal Goal) (guesses []Guess) {
 	return guesses
 }
 
-// overreach returns generalisations of the denied facts that are likely to be
-// false as they stand: with every inner call made a variable, or an accumulator.
-func (g *Guesser) overreach(goal Goal) (drafts []draft) {
-	whole := draft{facts: goal.Denied}
-	calls := rewrite.Find(rewrite.IsCall, goal.Denied...)
-	d := whole
-	for _, call := range slices.Backward(calls) {
-		if g.occurrences(d.facts, call) > 1 {
-			d = g.without(d, call)
-		}
-	}
-	if len(d.actual) > 0 {
-		drafts = append(drafts, d)
-	}
-	for _, call := range calls {
-		d, args := whole, slices.Clone(call.Args)
-		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
-			if !rewrite.IsVar(args[i]) {
-				from, value := g.Make(call.Head, args...), args[i]
-				args[i] = g.fresh(value.Sort)
-				d = g.replacing(d, from, g.Make(call.Head, args...), args[i], value)
-			}
-		}
-		if len(d.actual) > 0 {
-			drafts = append(drafts, d)
-		}
-	}
-	return drafts
-}
-
 // occurrences counts the distinct terms that have t as an argument.
 func (g *Guesser) occurrences(facts []*term, t *term) int {
 	return len(rewrite.Find(func(parent *term) bool { return slices.Contains(parent.Args, t) }, facts...))
@@ -102,7 +106,7 @@ func (g *Guesser) restrict(d draft, goal Goal) (guesses []Guess) {
 			continue
 		}
 		facts := append([]*term{premise}, d.facts...)
-		if g.contradictory(slices.Concat(goal.Given, []*term{g.Not(actual(premise))})) && g.contradictory(facts) {
+		if g.contradictory(append(g.premisesOf(goal), g.Not(actual(premise)))) && g.contradictory(facts) {
 			general := g.abstract(draft{facts, d.actual})
 			guess := g.denial(general.facts, general.actual)
 			guess.Condition = actual(premise)
@@ -110,6 +114,14 @@ func (g *Guesser) restrict(d draft, goal Goal) (guesses []Guess) {
 		}
 	}
 	return guesses
+}
+
+// premisesOf returns the given facts, unless they leave nothing to test on.
+func (g *Guesser) premisesOf(goal Goal) []*term {
+	if g.contradictory(goal.Given) {
+		return nil
+	}
+	return slices.Clip(goal.Given)
 }
 
 // models returns some values, for the variables it returns, that meet the facts.

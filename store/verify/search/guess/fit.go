@@ -1,6 +1,8 @@
 package guess
 
 import (
+	"slices"
+
 	"oath/store/verify/logic"
 	"oath/store/verify/search/rewrite"
 )
@@ -105,4 +107,31 @@ func (b *bank) multiple(want [samples]int64, x column) *term {
 		}
 	}
 	return b.Add(b.Mul(b.Small(b.Int, slope), x.term), b.Small(b.Int, offset))
+}
+
+// sumBounds returns comparisons of the target with a variable plus a call that
+// hold on every sample, and are tight on some.
+func (b *bank) sumBounds(target entry) (claims []*term) {
+	if target.Sort != b.Int {
+		return nil
+	}
+	want, ok := columnOf(&target)
+	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize && c.Op != logic.Mul })
+	for _, x := range rewrite.Filter(columns, func(c column) bool { return !rewrite.Has(rewrite.IsCall, c.term) }) {
+		for _, y := range rewrite.Filter(columns, func(c column) bool { return rewrite.IsCall(c.term) && c.Func != target.Func }) {
+			for _, sign := range []int64{1, -1} {
+				gaps := make([]int64, samples)
+				for k := range gaps {
+					gaps[k] = x.values[k] + sign*y.values[k] - want.values[k]
+				}
+				sum := b.Add(x.term, b.Mul(b.Small(b.Int, sign), y.term))
+				if low, high := slices.Min(gaps), slices.Max(gaps); low == 0 && high > 0 {
+					claims = append(claims, b.Le(target.term, sum))
+				} else if low < 0 && high == 0 {
+					claims = append(claims, b.Le(sum, target.term))
+				}
+			}
+		}
+	}
+	return claims
 }

@@ -61,7 +61,7 @@ func New(rules *rewrite.Rules, claim *term) *Guesser {
 	seen := map[*logic.Func]bool{nil: true}
 	for queue := []*term{claim}; len(queue) > 0; queue = queue[1:] {
 		for _, t := range logic.Subterms(queue[0]) {
-			if th.Step(); t.Op == logic.Number {
+			if th.Step(); t.Op == logic.Number && new(big.Rat).Abs(t.Num).Cmp(big.NewRat(3, 1)) > 0 {
 				constants = append(constants, t.Num)
 			} else if t.Op == logic.Closure && !t.Open {
 				g.closures = append(g.closures, t)

@@ -166,6 +166,12 @@ func (g *Guesser) simpler(t, pattern *term) bool {
 
 const maxGrowth = 7
 
+// sameResult reports whether t calls the pattern's outer function on constants.
+// Bounds by such calls are many, and of little use.
+func (g *Guesser) sameResult(t, pattern *term) bool {
+	return t.Head == pattern.Head && slices.ContainsFunc(t.Args, func(arg *term) bool { return arg.Value && arg.Op != logic.Closure })
+}
+
 // swaps guesses that two variables can trade places.
 func (g *Guesser) swaps(pattern *term, vars []*term) (claims []*term) {
 	for i, x := range vars {
@@ -185,10 +191,11 @@ func (g *Guesser) bounds(b *bank, target entry) (claims []*term) {
 	if t.Sort.Numeric() {
 		claims = append(claims, g.Positive(t), g.Le(g.Small(t.Sort, 0), t))
 		for _, e := range b.small(t.Sort) {
-			if e.Open && e.Size <= t.Size && e.Op != logic.Add && e.Op != logic.Scale && !b.holds(g.Eq(t, e.term)) {
+			if e.Open && e.Size <= t.Size && !g.sameResult(e.term, t) && e.Op != logic.Add && e.Op != logic.Scale && !b.holds(g.Eq(t, e.term)) {
 				claims = append(claims, g.Le(t, e.term), g.Le(e.term, t))
 			}
 		}
+		claims = append(claims, b.sumBounds(target)...)
 	}
 	if len(t.Sort.Ctors) > 1 && !slices.ContainsFunc(t.Args, func(arg *term) bool { return len(arg.Args) > 0 }) {
 		claims = logic.Map(t.Sort.Ctors, func(c *logic.Ctor) *term { return g.Not(g.Is(c, t)) })

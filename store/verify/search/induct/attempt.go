@@ -31,13 +31,10 @@ type attempt struct {
 func (s *Session) newAttempt(claim *term, vars []*term, p plan) *attempt {
 	a := &attempt{
 		Session: s, plan: p, lemma: &lemma{Claim: claim, Vars: vars}, triggers: triggersOf(claim),
-		places: map[*term]*term{}, generation: map[*term]int{}, nodes: lemmaNodes, stands: vars,
+		places: map[*term]*term{}, generation: map[*term]int{}, stands: vars,
 	}
 	if p.measure != nil {
 		a.lemma.Measure = []*term{p.measure}
-	}
-	if len(s.active) == 1 {
-		a.nodes = goalNodes
 	}
 	return a
 }
@@ -56,11 +53,33 @@ func (a *attempt) root() *sequent {
 }
 
 // run returns the proven lemma, or nil.
-func (a *attempt) run(depth int) (proven *lemma) {
-	a.nodes *= 1 + 2*depth
+func (a *attempt) run(depth int) *lemma {
+	return a.try(depth, func(q *sequent) (*reason, bool) { return a.solve(q, depth) })
+}
+
+// runLemmas looks for lemmas about the claim as a whole, before it is split.
+func (a *attempt) runLemmas(depth int) *lemma {
+	return a.try(depth, func(q *sequent) (*reason, bool) { return a.discoverWhole(q, depth) })
+}
+
+func (a *attempt) discoverWhole(q *sequent, depth int) (*reason, bool) {
+	if why, ok := a.normalise(q); ok {
+		return why, true
+	}
+	if a.nodes--; a.nodes < 0 {
+		return nil, false
+	}
+	q.whole = true
+	return a.discover(q, depth)
+}
+
+func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven *lemma) {
+	if a.nodes = lemmaNodes * (1 + 2*depth); len(a.active) == 1 {
+		a.nodes = goalNodes * (1 + 2*depth)
+	}
 	a.Tolerate(func() {
 		a.Within(a.nodes*stepsPerNode<<(3*depth), func() {
-			if why, ok := a.solve(a.root(), depth); ok {
+			if why, ok := refute(a.root()); ok {
 				proven = a.conclude(why)
 			}
 		})

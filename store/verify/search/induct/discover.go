@@ -17,17 +17,46 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 		a.nodes = 0 // the claim is false
 		return nil, false
 	}
-	for _, stage := range []func() (*reason, bool){
-		func() (*reason, bool) { return a.tryLaws(q, goal, 1, 2, depth) },
-		func() (*reason, bool) { return a.tryGuesses(q, a.guesser.Generalisations(goal), depth) },
-		func() (*reason, bool) { return a.tryLaws(q, goal, 3, 4, depth) },
-		func() (*reason, bool) { return a.tryGuesses(q, a.guesser.Conditionals(goal), depth) },
-	} {
-		if why, ok := stage(); ok {
+	laws := func(least, most int) func() (*reason, verdict) {
+		return func() (*reason, verdict) { return a.tryLaws(q, a.guesser.Patterns(goal, least, most), depth) }
+	}
+	guesses := func(propose func(guess.Goal) []guess.Guess) func() (*reason, verdict) {
+		return func() (*reason, verdict) { return a.tryGuesses(q, propose(goal), depth) }
+	}
+	stages := []func() (*reason, verdict){laws(1, 2), guesses(a.guesser.Generalisations), guesses(a.guesser.Invariants), laws(3, 4), guesses(a.guesser.Conditionals)}
+	if q.whole {
+		stages = stages[:3]
+	}
+	if a.Narrow {
+		stages = slices.Concat(stages[1:3], stages[:1], stages[3:])
+	}
+	for _, stage := range stages {
+		switch why, v := stage(); {
+		case v == refuted:
 			return why, true
+		case v == rewritten && q.whole:
+			return a.discoverWhole(q.with(), depth)
+		case v == rewritten:
+			return a.solve(q.with(), depth)
 		}
 	}
 	return nil, false
+}
+
+// verdict is what a stage of discovery did to a sequent.
+type verdict uint8
+
+const (
+	unchanged verdict = iota
+	rewritten
+	refuted
+)
+
+// rewrites reports whether the rules known now simplify q's own facts.
+func (a *attempt) rewrites(q *sequent) bool {
+	again := q.with()
+	a.normalise(again)
+	return !slices.Equal(q.terms(given, hypothesis, denied), again.terms(given, hypothesis, denied))
 }
 
 // retry refutes q with the lemmas known now. The cases it visits are free.
@@ -40,10 +69,9 @@ func (a *attempt) retry(q *sequent, more ...fact) (*reason, bool) {
 	return a.solve(again, 0)
 }
 
-// tryLaws proves laws about the patterns of calls in q that have between least
-// and most symbols, until q falls.
-func (a *attempt) tryLaws(q *sequent, goal guess.Goal, least, most, depth int) (*reason, bool) {
-	for _, pattern := range a.guesser.Patterns(goal, least, most) {
+// tryLaws proves laws about patterns of calls in q, until one refutes or rewrites it.
+func (a *attempt) tryLaws(q *sequent, patterns []*term, depth int) (*reason, verdict) {
+	for _, pattern := range patterns {
 		if normal, _ := a.NewContext().Simplify(pattern); normal != pattern {
 			continue
 		}
@@ -54,12 +82,14 @@ func (a *attempt) tryLaws(q *sequent, goal guess.Goal, least, most, depth int) (
 			if l := a.proveLaw(q, law, depth-1); l != nil {
 				a.Learn(l)
 				if why, ok := a.retry(q); ok {
-					return why, true
+					return why, refuted
+				} else if a.rewrites(q) {
+					return nil, rewritten
 				}
 			}
 		}
 	}
-	return nil, false
+	return nil, unchanged
 }
 
 // proveLaw goes deep only for a law that would refute q, or rewrite it.
@@ -91,7 +121,7 @@ func (a *attempt) deepen(g guess.Guess, depth int) (l *lemma) {
 }
 
 // tryGuesses proves one of the guesses and uses it at its intended values.
-func (a *attempt) tryGuesses(q *sequent, guesses []guess.Guess, depth int) (*reason, bool) {
+func (a *attempt) tryGuesses(q *sequent, guesses []guess.Guess, depth int) (*reason, verdict) {
 	for d := range depth {
 		for _, g := range guesses {
 			known := a.proven[g.Claim] != nil
@@ -107,11 +137,11 @@ func (a *attempt) tryGuesses(q *sequent, guesses []guess.Guess, depth int) (*rea
 				a.Learn(l)
 			}
 			if ok {
-				return why, true
+				return why, refuted
 			}
 		}
 	}
-	return nil, false
+	return nil, unchanged
 }
 
 func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason, bool) {
@@ -127,7 +157,7 @@ func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason
 		return nil, false
 	}
 	side := q.with()
-	side.cuts++
+	side.cuts, side.whole = side.cuts+1, false
 	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), fact{a.Not(g.Condition), denied, nil})
 	why, ok := a.solve(side, depth)
 	return rewrite.Join(granted, why), ok

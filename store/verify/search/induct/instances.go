@@ -182,7 +182,12 @@ func (a *attempt) seeds(q *sequent, m *matcher) (seeds []rewrite.Binding) {
 				seed = b
 			}
 		}
-		seeds = append(seeds, seed)
+		// Variables outside the measure may also take other values than this call's.
+		free := slices.Clone(empty)
+		for _, v := range rewrite.Vars(a.measure) {
+			free[v.Index] = seed[v.Index]
+		}
+		seeds = append(seeds, seed, free)
 	}
 	return seeds
 }

@@ -25,6 +25,10 @@ type fact struct {
 	why  *reason
 }
 
+// passive facts are left to the solver. A lemma that says which constructor a
+// term has would otherwise unfold the calls on it, which seldom helps.
+func (f fact) passive() bool { return f.role == instance && rewrite.ConstructorOf(f.term) != nil }
+
 type binding struct {
 	variable, value *term
 	why             *reason
@@ -37,6 +41,7 @@ type sequent struct {
 	context  *rewrite.Context // assumes all the above, once they are normalised
 	forced   int              // splits that the induction called for
 	guessed  int              // splits on the chance that they help
+	whole bool // it is the claim itself, not yet split
 	cuts     int              // side conditions of lemmas that it rests on
 }
 
@@ -81,7 +86,7 @@ func (a *attempt) normalise(q *sequent) (*reason, bool) {
 			c.Bind(b.variable, b.value, b.why)
 		}
 		for _, f := range q.facts {
-			c.Assume(f.term, f.why)
+			c.Assume(f.term, f.why, f.passive())
 		}
 		if pass == maxPasses {
 			return nil, false
@@ -136,6 +141,7 @@ func (a *attempt) eliminate(q *sequent) {
 func (a *attempt) definition(f fact) (v, value *term) {
 	atom, positive := rewrite.Atom(f.term)
 	switch ctor := rewrite.ConstructorOf(f.term); {
+	case f.passive():
 	case rewrite.IsVar(atom):
 		return atom, a.Truth(positive)
 	case ctor != nil && rewrite.IsVar(atom.Args[0]):
@@ -161,7 +167,7 @@ func (a *attempt) instantiate(ctor *logic.Ctor, v *term) *term {
 	name = func(part, place *term) {
 		if rewrite.IsVar(part) {
 			a.places[part], a.generation[part] = place, a.generation[v]+1
-			if len(v.Sort.Ctors) == 1 && !v.Sort.Recursive() {
+			if !v.Sort.Recursive() {
 				a.generation[part]--
 			}
 			return

@@ -37,6 +37,9 @@ type Session struct {
 	// Stuck is where the most promising attempt at the goal ended: facts that
 	// should contradict each other, the denied conclusion last.
 	Stuck []*term
+	// Narrow makes it try generalisations of a stuck goal before general laws,
+	// which can rewrite the goal into one that is harder to generalise.
+	Narrow bool
 
 	ctx     context.Context
 	pool    *smt.Pool
@@ -131,6 +134,11 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	plans := s.plans(simple)
 	if depth == 0 || len(plans) == 0 {
 		if l := direct.run(depth); l != nil {
+			return l
+		}
+	} else {
+		s.failed[simple] = effort{depth, s.learnt} // or it would be guessed as a lemma for itself
+		if l := direct.runLemmas(depth); l != nil {
 			return l
 		}
 	}

@@ -80,7 +80,7 @@ func (a *attempt) condition(q *sequent) *term {
 		return a.depthOf(atom.Args[0])
 	}
 	atoms = rewrite.Filter(append(atoms, logic.Map(facts, openAtom)...), func(atom *term) bool {
-		return atom != nil && !rewrite.Has(rewrite.IsRank, atom) && depth(atom) <= maxDepth
+		return atom != nil && !rewrite.Has(rewrite.IsRank, atom) && depth(atom) <= maxDepth && a.depthOf(atom) <= 2*maxDepth
 	})
 	if len(atoms) == 0 {
 		return nil

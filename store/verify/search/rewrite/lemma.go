@@ -118,9 +118,12 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 	slices.SortStableFunc(sides, func(a, b [2]*Term) int { return slices.Compare(r.reducibility(b[0]), r.reducibility(a[0])) })
 	for _, s := range sides {
 		left, right := s[0], s[1]
-		instance := func(t *Term) bool { return r.instanceOf(left, t, len(l.Vars)) }
-		permutes := instance(right) && r.instanceOf(right, left, len(l.Vars))
-		if permutes || !Has(instance, append(slices.Clip(conditions), right)...) {
+		permutes := r.instanceOf(left, right, len(l.Vars)) && r.instanceOf(right, left, len(l.Vars))
+		// It may come back to its own left side with constants, and stop there.
+		loops := func(t *Term) bool {
+			return r.instanceOf(left, t, len(l.Vars)) && (t == left || !slices.EqualFunc(left.Args, t.Args, func(a, b *Term) bool { return a == b || b.Value }))
+		}
+		if permutes || !Has(loops, append(slices.Clip(conditions), right)...) {
 			r.byFunc[left.Func] = append(r.byFunc[left.Func], rule{l, conditions, left, right, permutes})
 			return len(conditions) == 0 && !Has(func(t *Term) bool { return t != left && t.Sort.Numeric() && !IsVar(t) && t.Open }, left)
 		}

@@ -237,7 +237,7 @@ func (c *Context) applyRules(t *Term) *Term {
 		}
 		right := c.Subst(r.right, b)
 		unmet := func(condition *Term) bool { return c.simplify(c.Subst(condition, b)) != c.True }
-		if r.permutes && Compare(right, t) >= 0 || slices.ContainsFunc(r.conditions, unmet) {
+		if r.permutes && Compare(right, t) >= 0 || Contains(right, t) || slices.ContainsFunc(r.conditions, unmet) {
 			c.trail = c.trail[:mark]
 			continue
 		}

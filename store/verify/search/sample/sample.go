@@ -138,8 +138,8 @@ func (s *Sampler) Shape(sort *logic.Sort, size int, leaf func(*logic.Sort) *logi
 
 func (s *Sampler) number(sort *logic.Sort) *logic.Term {
 	x := big.NewRat([]int64{0, 1, 2, 3, 0, 1, 2, -1, -1, -2, 4, 5, -3, 7}[s.Random.IntN(14)], 1)
-	if len(s.constants) > 0 && s.Random.IntN(6) == 0 {
-		x.Add(s.constants[s.Random.IntN(len(s.constants))], big.NewRat(s.Random.Int64N(3)-1, 1))
+	if len(s.constants) > 0 && s.Random.IntN(3) == 0 {
+		x.Add(s.constants[s.Random.IntN(len(s.constants))], big.NewRat([]int64{0, 0, 0, 1, -1}[s.Random.IntN(5)], 1))
 	} else if sort == s.Rat {
 		x.Quo(x, big.NewRat(1+s.Random.Int64N(3), 1))
 	}
