@@ -25,7 +25,10 @@ type Question struct {
 // Query writes q in SMT-LIB. No text from a definition appears in it: every
 // symbol is a digest or a serial number.
 func (th *Theory) Query(q Question) smt.Query {
-	w := &writer{th: th, nonlinear: q.Nonlinear, names: map[*Term]string{}, declared: map[string]string{}, sorts: map[*Sort]bool{}}
+	w := &writer{
+		th: th, nonlinear: q.Nonlinear,
+		names: map[*Term]string{}, declared: map[string]string{}, sorts: map[*Sort]bool{}, floatCalls: map[*Func][]*Term{},
+	}
 	query := smt.Query{Effort: q.Effort, Optional: len(q.Optional)}
 	facts := Map(q.Facts, w.term)
 	for i, fact := range q.Optional {
@@ -36,10 +39,8 @@ func (th *Theory) Query(q Question) smt.Query {
 		fmt.Fprintf(&w.symbols, "(declare-const show%d %s)", i, w.sort(t.Sort))
 		facts = append(facts, fmt.Sprintf("(= show%d %s)", i, w.term(t)))
 	}
-	for i := 0; i < len(w.written); i++ {
-		if meaning := th.meaning(w.written[i]); meaning != th.True {
-			facts = append(facts, w.term(meaning))
-		}
+	for i := 0; i < len(w.pending); i++ {
+		facts = append(facts, w.term(w.pending[i]))
 	}
 	query.Hard = w.hard
 	query.Script = w.declarations() + w.symbols.String() + "\n(assert " + w.lets.String() +
@@ -49,17 +50,18 @@ func (th *Theory) Query(q Question) smt.Query {
 
 // writer names each term once, in a chain of lets.
 type writer struct {
-	th        *Theory
-	nonlinear bool
-	hard      bool // it wrote floats or true products
-	names     map[*Term]string
-	written   []*Term
-	declared  map[string]string
-	sorts     map[*Sort]bool
-	sortOrder []*Sort
-	symbols   strings.Builder
-	lets      strings.Builder
-	depth     int
+	th         *Theory
+	nonlinear  bool
+	hard       bool // it wrote floats or true products
+	names      map[*Term]string
+	pending    []*Term // facts that explain the symbols written so far
+	floatCalls map[*Func][]*Term
+	declared   map[string]string
+	sorts      map[*Sort]bool
+	sortOrder  []*Sort
+	symbols    strings.Builder
+	lets       strings.Builder
+	depth      int
 }
 
 func (w *writer) sort(s *Sort) string {
@@ -110,7 +112,10 @@ func (w *writer) term(t *Term) string {
 		name = fmt.Sprint("t", w.depth)
 		w.depth++
 	}
-	w.names[t], w.written = name, append(w.written, t)
+	if meaning := w.th.meaning(t); meaning != w.th.True {
+		w.pending = append(w.pending, meaning)
+	}
+	w.names[t] = name
 	return name
 }
 
@@ -157,7 +162,25 @@ func (w *writer) node(t *Term, args []string) string {
 	if op, ok := builtIn[t.Op]; ok {
 		return apply(op, args...)
 	}
+	if t.Op == Call && slices.Contains(append(Map(t.Args, sortOf), t.Sort), w.th.Float) {
+		return w.floatCall(t)
+	}
 	return apply(w.symbol(t.Head, t.Args, t.Sort), args...)
+}
+
+// floatCall writes a call as a constant, equal to the other calls of the same
+// function wherever their arguments are. That says just as much, and z3 is many
+// times faster on floats without functions.
+func (w *writer) floatCall(t *Term) string {
+	for _, other := range w.floatCalls[t.Func] {
+		same := w.th.True
+		for i, arg := range t.Args {
+			same = w.th.And(w.th.Eq(arg, other.Args[i]), same)
+		}
+		w.pending = append(w.pending, w.th.Implies(same, w.th.Eq(t, other)))
+	}
+	w.floatCalls[t.Func] = append(w.floatCalls[t.Func], t)
+	return w.symbol(Head{Op: Call, Index: int64(t.ID)}, nil, t.Sort)
 }
 
 func (w *writer) product(t *Term, args []string) string {

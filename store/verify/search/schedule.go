@@ -17,16 +17,16 @@ import (
 
 // pace is how hard a pass tries each property.
 type pace struct {
-	depth int // to which guessed lemmas may nest
-	steps int
-	narrow bool // see induct.Session
+	depth   int // to which guessed lemmas may nest
+	steps   int
+	percent time.Duration // of the time for the property that it may take
 }
 
+// The last pass keeps some time back, for when a lemma is proven later.
 var (
-	quick    = pace{0, 3_000_000, false}
-	moderate = pace{1, 4_000_000, false}
-	narrow   = pace{2, 6_000_000, true}
-	thorough = pace{6, 1 << 40, false}
+	quick    = pace{0, 3_000_000, 25}
+	moderate = pace{1, 3_000_000, 20}
+	thorough = pace{6, 1 << 40, 100}
 )
 
 // job is one property to try.
@@ -76,7 +76,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.pass(ctx, rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted }), quick); err != nil {
 		return err
 	}
-	for _, p := range []pace{quick, moderate, narrow, thorough} {
+	for _, p := range []pace{quick, moderate, thorough} {
 		for proven := -1; proven != len(r.found); {
 			proven = len(r.found)
 			jobs, err := r.needed()
@@ -152,8 +152,7 @@ func (r *run) work(ctx context.Context, j *job, p pace) error {
 	}
 	retry := j.tried[p] > 0
 	j.tried[p] = len(lemmas) + 1
-	// Some time is kept back, for when a lemma is proven later.
-	allowed := r.opts.Timeout - j.spent
+	allowed := min(r.opts.Timeout*p.percent/100, r.opts.Timeout-j.spent)
 	if p == thorough && !retry && len(r.jobs) > 1 {
 		allowed -= r.opts.Timeout / 10
 	}

@@ -38,7 +38,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p pace, 
 			result.Args = t.testInputs(timed)
 		}
 		if result.Args == nil {
-			result.Proof = t.search(lemmas, p.depth)
+			result.Proof = t.search(timed, lemmas, p.depth)
 		}
 		if result.Args == nil && result.Proof == nil && !r.opts.NoTesting && p == quick {
 			result.Args = t.solveInputs(timed)
@@ -72,23 +72,25 @@ func (t *trial) start(ctx context.Context, p pace) {
 	t.guesser = guess.New(rewrite.NewRules(th, proof.Fuel/10), t.claim)
 	t.guesser.Credulous = t.opts.NoTesting
 	t.Session = induct.NewSession(ctx, t.pool, t.guesser)
-	t.Narrow = p.narrow
 }
 
-// search deepens until it finds a proof. It repeats a depth for as long as that
-// turns up lemmas.
-func (t *trial) search(lemmas []proof.Property, maxDepth int) *proof.Proof {
-	t.learn(lemmas)
-	for depth := 0; depth <= maxDepth; {
-		learnt := t.Learnt()
-		if l := t.Session.Prove(t.claim, t.vars, depth); l != nil {
-			t.MaxSteps += quick.steps
-			return t.Assemble(l)
+// search deepens until it finds a proof. Beyond the first depth, two sessions
+// that guess in different orders take turns, so that a lemma which leads one
+// astray does not spoil the other.
+func (t *trial) search(ctx context.Context, lemmas []proof.Property, maxDepth int) *proof.Proof {
+	t.learn(t.Session, lemmas)
+	sessions := []*induct.Session{t.Session}
+	for depth := range maxDepth + 1 {
+		if depth == 2 {
+			narrow := induct.NewSession(ctx, t.pool, t.guesser)
+			narrow.Narrow, sessions = true, append(sessions, narrow)
+			t.learn(narrow, lemmas)
 		}
-		if depth == 0 || t.Learnt() == learnt {
-			depth++
-		} else if l := t.Session.Prove(t.claim, t.vars, 0); l != nil {
-			return t.Assemble(l)
+		for _, s := range sessions {
+			if l := s.Pursue(t.claim, t.vars, depth, moderate.steps*max(depth*depth/2, 1)); l != nil {
+				t.MaxSteps += quick.steps
+				return s.Assemble(l)
+			}
 		}
 	}
 	return nil
@@ -96,7 +98,7 @@ func (t *trial) search(lemmas []proof.Property, maxDepth int) *proof.Proof {
 
 // learn takes in the lemmas that speak of functions in the claim. It also tries
 // to show that those functions are always defined, which most are.
-func (t *trial) learn(lemmas []proof.Property) {
+func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
 	relevant := map[*logic.Func]bool{}
 	// A body is built after those of the functions that it calls.
 	functions := slices.SortedFunc(slices.Values(t.guesser.Functions()), func(f, g *logic.Func) int { return f.Body.ID - g.Body.ID })
@@ -104,14 +106,14 @@ func (t *trial) learn(lemmas []proof.Property) {
 		relevant[f] = true
 		vars := t.Vars(f.Params)
 		if defined := t.Defined(f, vars...); defined != t.True {
-			t.Offer(defined, vars)
+			s.Offer(defined, vars)
 		}
 	}
 	for _, cited := range lemmas {
 		t.Tolerate(func() {
 			claim, vars := t.Theory.Property(cited.Hash, cited.Index)
 			if rewrite.Has(func(call *logic.Term) bool { return relevant[call.Func] }, claim) {
-				t.Learn(&rewrite.Lemma{Claim: claim, Vars: vars, Cites: &cited})
+				s.Learn(&rewrite.Lemma{Claim: claim, Vars: vars, Cites: &cited})
 			}
 		})
 	}

@@ -164,7 +164,19 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 	for _, e := range g.bank(numbered, nil).small(g.Bool) {
 		premises = append(premises, g.Subst(e.term, vars), g.Not(g.Subst(e.term, vars)))
 	}
-	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth })
+	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.pins(t) })
+}
+
+// pins reports whether a premise allows a variable only one value, which would
+// undo the generalisation.
+func (g *Guesser) pins(premise *term) bool {
+	if ctor := rewrite.ConstructorOf(premise); ctor != nil {
+		return len(ctor.Fields) == 0
+	}
+	if premise.Op == logic.Eq && slices.ContainsFunc(rewrite.Sides(g.Theory, premise), func(s [2]*term) bool { return !rewrite.Has(rewrite.IsCall, s[0]) }) {
+		return true
+	}
+	return (premise.Op == logic.Le || premise.Op == logic.Eq) && premise.Args[0].Op == logic.Call && premise.Args[0].Func.Kind == logic.Size
 }
 
 // leaves lists values, each followed by its fields if it is a record.

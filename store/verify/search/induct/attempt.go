@@ -11,7 +11,7 @@ const (
 	maxForced            = 3
 	maxGuessed           = 4
 	maxGuessedWithLemmas = 2
-	stepsPerNode = 5000
+	stepsPerNode         = 5000
 	matchRounds          = 3
 )
 
@@ -57,11 +57,17 @@ func (a *attempt) run(depth int) *lemma {
 	return a.try(depth, func(q *sequent) (*reason, bool) { return a.solve(q, depth) })
 }
 
-// runLemmas looks for lemmas about the claim as a whole, before it is split.
-func (a *attempt) runLemmas(depth int) *lemma {
-	return a.try(depth, func(q *sequent) (*reason, bool) { return a.discoverWhole(q, depth) })
+func (a *attempt) withoutSplitting(q *sequent) (*reason, bool) {
+	if why, ok := a.normalise(q); ok {
+		return why, true
+	}
+	if why, ok := a.saturate(q); ok {
+		return why, true
+	}
+	return a.refuteByProducts(q)
 }
 
+// discoverWhole looks for lemmas about the claim as a whole, before it is split.
 func (a *attempt) discoverWhole(q *sequent, depth int) (*reason, bool) {
 	if why, ok := a.normalise(q); ok {
 		return why, true
@@ -129,7 +135,13 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 	if why, ok := a.saturate(q); ok {
 		return why, true
 	}
-	if condition := a.condition(q); condition != nil {
+	condition := a.condition(q)
+	if condition == nil || !q.multiplied {
+		if why, ok := a.refuteByProducts(q); ok {
+			return why, true
+		}
+	}
+	if q.multiplied = true; condition != nil {
 		return a.split(q, a.casesOf(condition), depth)
 	}
 	cases, begun := a.unblock(q)

@@ -90,7 +90,7 @@ func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
 		if len(q.facts)+len(fresh) >= maxInstances {
 			return
 		}
-		if t, how := q.context.Simplify(t); t != a.True {
+		if t, how := q.context.Simplify(t); t != a.True && !slices.ContainsFunc(q.facts, func(f fact) bool { return f.term == t }) {
 			fresh = append(fresh, fact{t, r, rewrite.Join(why, how)})
 		}
 	}

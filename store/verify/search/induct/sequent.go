@@ -36,13 +36,15 @@ type binding struct {
 
 // sequent is a set of facts to refute.
 type sequent struct {
-	facts    []fact
-	bindings []binding        // of the variables that have been eliminated
-	context  *rewrite.Context // assumes all the above, once they are normalised
-	forced   int              // splits that the induction called for
-	guessed  int              // splits on the chance that they help
-	whole bool // it is the claim itself, not yet split
-	cuts     int              // side conditions of lemmas that it rests on
+	facts      []fact
+	bindings   []binding        // of the variables that have been eliminated
+	context    *rewrite.Context // assumes all the above, once they are normalised
+	forced     int              // splits that the induction called for
+	guessed    int              // splits on the chance that they help
+	multiplied bool             // products have been tried above it, so they can wait until it is split no further
+	probed     bool             // it has been split on a number in a result
+	whole      bool             // it is the claim itself, not yet split
+	cuts       int              // side conditions of lemmas that it rests on
 }
 
 // with returns a copy of q that has more facts.

@@ -59,7 +59,7 @@ type effort struct{ depth, learnt int }
 // NewSession returns a session that knows no lemmas.
 func NewSession(ctx context.Context, pool *smt.Pool, guesser *guess.Guesser) *Session {
 	return &Session{
-		Rules: guesser.Rules, ctx: ctx, pool: pool, guesser: guesser,
+		Rules: rewrite.NewRules(guesser.Theory, guesser.Rules.Fuel), ctx: ctx, pool: pool, guesser: guesser,
 		proven: map[*term]*lemma{}, failed: map[*term]effort{}, lastVar: firstFreshVar,
 	}
 }
@@ -108,20 +108,36 @@ func (s *Session) spread(sort *logic.Sort, leaf func(*logic.Sort) *term) *term {
 // deep, or nil.
 func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 	now := effort{depth, s.learnt}
-	if before, ok := s.failed[claim]; ok && before.depth >= depth && before.learnt == now.learnt || slices.Contains(s.active, claim) {
+	if before, ok := s.failed[claim]; ok && before.depth >= depth && before.learnt == now.learnt && s.proven[claim] == nil || slices.Contains(s.active, claim) {
 		return nil
 	}
-	if s.proven[claim] == nil {
+	if s.proven[claim] == nil && !s.Late() {
 		s.active = append(s.active, claim)
 		defer func() { s.active = s.active[:len(s.active)-1] }()
-		s.failed[claim] = now
 		s.Tolerate(func() { s.proven[claim] = s.prove(claim, vars, depth) })
+		if !s.Late() {
+			s.failed[claim] = now
+		}
 	}
 	return s.proven[claim]
 }
 
-// Learnt counts the lemmas that the session knows.
-func (s *Session) Learnt() int { return s.learnt }
+// Pursue tries the claim at this depth for about this many steps, and again for
+// as long as that turns up lemmas.
+func (s *Session) Pursue(claim *term, vars []*term, depth, steps int) (l *lemma) {
+	s.Within(steps, func() {
+		for learnt := -1; l == nil && learnt != s.learnt; {
+			learnt, l = s.learnt, s.Prove(claim, vars, 0)
+			if l == nil {
+				l = s.Prove(claim, vars, depth)
+			}
+		}
+	})
+	if l == nil {
+		l = s.Prove(claim, vars, 0)
+	}
+	return l
+}
 
 // prove tries the claim directly, and by each induction on its simplified form.
 func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
@@ -132,15 +148,18 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	}
 	simple, simpleVars, args := rewrite.Renumber(s.Theory, s.Not(s.And(root.terms(given, denied)...)))
 	plans := s.plans(simple)
-	if depth == 0 || len(plans) == 0 {
-		if l := direct.run(depth); l != nil {
-			return l
-		}
-	} else {
+	var first *lemma
+	switch {
+	case len(plans) == 0:
+		return direct.run(depth)
+	case depth == 0:
+		first = direct.try(0, direct.withoutSplitting)
+	default:
 		s.failed[simple] = effort{depth, s.learnt} // or it would be guessed as a lemma for itself
-		if l := direct.runLemmas(depth); l != nil {
-			return l
-		}
+		first = direct.try(depth, func(q *sequent) (*reason, bool) { return direct.discoverWhole(q, depth) })
+	}
+	if first != nil {
+		return first
 	}
 	for _, p := range plans[:min(len(plans), maxPlans)] {
 		a := s.newAttempt(simple, simpleVars, p)
@@ -149,10 +168,7 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 			return direct.conclude(rewrite.Join(root.reasons(), &reason{Use: l, Args: args}))
 		}
 	}
-	if depth > 0 && len(plans) > 0 {
-		return direct.run(depth)
-	}
-	return nil
+	return direct.run(depth)
 }
 
 // Offer makes a rewrite rule of a claim, as it stands, if it passes tests and has an easy proof.

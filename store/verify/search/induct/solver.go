@@ -18,7 +18,7 @@ const (
 
 func (s *Session) ask(q logic.Question) smt.Answer {
 	query := s.Query(q)
-	s.Steps += solverSteps
+	s.Steps += solverSteps + len(query.Script)
 	answer, err := s.pool.Ask(s.ctx, query)
 	logic.Must(err)
 	return answer
@@ -30,26 +30,31 @@ const solverSteps = 2000
 func termOf(f fact) *term { return f.term }
 
 // contradictory asks the solver which of facts contradict each other.
-func (a *attempt) contradictory(facts []fact) (*reason, smt.Status) {
+func (a *attempt) contradictory(facts []fact) (*reason, bool) {
 	answer := a.ask(logic.Question{Optional: logic.Map(facts, termOf), Effort: caseEffort})
-	return rewrite.Join(logic.Map(answer.Needed, func(i int) *reason { return facts[i].why })...), answer.Status
+	return rewrite.Join(logic.Map(answer.Needed, func(i int) *reason { return facts[i].why })...), answer.Status == smt.Unsat
 }
 
 func isFloat(t *term) bool { return t.Op == logic.Prim }
 
-// refute asks the solver, with facts about products if it needs them.
+// refute asks the solver.
 func (a *attempt) refute(q *sequent) (*reason, bool) {
 	terms := logic.Map(q.facts, termOf)
 	if rewrite.Has(isFloat, terms...) {
 		return q.reasons(), a.ask(logic.Question{Facts: terms, Effort: floatEffort / len(a.active) / len(a.active)}).Status == smt.Unsat
 	}
-	why, status := a.contradictory(q.facts)
-	if status == smt.Sat && rewrite.Has(rewrite.IsNonlinear, terms...) {
-		why, status = a.contradictory(slices.Concat(q.facts, logic.Map(a.products(terms), func(p [2]*term) fact {
-			return fact{a.Product(p[0], p[1]), instance, &reason{Product: p}}
-		})))
+	return a.contradictory(q.facts)
+}
+
+// refuteByProducts asks the solver again, with facts about q's products.
+func (a *attempt) refuteByProducts(q *sequent) (*reason, bool) {
+	terms := logic.Map(q.facts, termOf)
+	if !rewrite.Has(rewrite.IsNonlinear, terms...) || rewrite.Has(isFloat, terms...) {
+		return nil, false
 	}
-	return why, status == smt.Unsat
+	return a.contradictory(slices.Concat(q.facts, logic.Map(a.products(terms), func(p [2]*term) fact {
+		return fact{a.Product(p[0], p[1]), instance, &reason{Product: p}}
+	})))
 }
 
 // refuteNonlinear lets the solver try its own means on products.

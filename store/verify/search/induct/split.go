@@ -52,10 +52,22 @@ func firstAtom(t *term) *term {
 	if isCompound(t) {
 		return firstAtom(t.Args[0])
 	}
-	if inner := rewrite.Find(isIte, t); len(inner) > 0 {
-		return firstAtom(inner[0].Args[0])
+	if ite := exposedIte(t, map[*term]bool{}); ite != nil {
+		return firstAtom(ite.Args[0])
 	}
 	return t
+}
+
+// exposedIte returns a conditional in t that lies in no call's argument, or nil.
+func exposedIte(t *term, seen map[*term]bool) (ite *term) {
+	if isIte(t) {
+		return t
+	}
+	for i := 0; i < len(t.Args) && ite == nil && t.Op != logic.Call && !seen[t]; i++ {
+		ite = exposedIte(t.Args[i], seen)
+	}
+	seen[t] = true
+	return ite
 }
 
 // matters reports whether the solver alone may not see through t.
@@ -66,9 +78,11 @@ func matters(t *term) bool { return rewrite.IsCall(t) || rewrite.IsNonlinear(t) 
 func (a *attempt) condition(q *sequent) *term {
 	facts := q.terms(denied, given, hypothesis)
 	var atoms []*term
-	for _, t := range logic.Subterms(facts...) {
-		if i := slices.IndexFunc(t.Args, isIte); i >= 0 && matters(t) {
-			atoms = append(atoms, firstAtom(t.Args[i].Args[0]))
+	for _, t := range rewrite.Find(matters, facts...) {
+		for i, arg := range t.Args {
+			if isIte(arg) && (t.Op != logic.Call || slices.Contains(a.Recursion(t.Func).Descending, i)) {
+				atoms = append(atoms, firstAtom(arg.Args[0]))
+			}
 		}
 	}
 	// Taking recursive data apart raises the same question of its parts, so it
@@ -118,17 +132,24 @@ func openAtom(formula *term) *term {
 
 // unblock returns cases in which some call would unfold, or nil. It prefers
 // variables that have been split least. begun says that the call is halfway
-// through its matches and waits for one of the claim's own variables.
+// through its matches and waits for one of the claim's own variables, or that it
+// waits for a number in another call's result, of which a lemma may be needed.
 func (a *attempt) unblock(q *sequent) (cases []*term, begun bool) {
 	var best *term
 	var bestRank []int
 	for _, call := range rewrite.Find(isRecursive, q.terms(denied, given)...) {
 		atom, halfway := innermostBlocker(q.context, call)
+		if inner := rewrite.Find(isIte, call); len(inner) > 0 && a.depthOf(inner[0]) <= 1 {
+			atom = firstAtom(inner[0])
+		}
 		if atom == nil {
 			continue
 		}
 		rank := []int{a.depthOf(atom), 1}
-		if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
+		if atom.Op == logic.Le && rewrite.Has(isSelect, atom) && rewrite.Has(rewrite.IsCall, atom) && !q.probed {
+			q.probed = true
+			return a.casesOf(atom), true
+		} else if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
 			rank[0], halfway = rank[0]+1+q.guessed/2, false
 		}
 		if halfway || slices.ContainsFunc(call.Args, func(t *term) bool { return t.Op == logic.Construct }) {

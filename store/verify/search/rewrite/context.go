@@ -55,13 +55,14 @@ func (c *Context) Bind(v, value *Term, why *Reason) {
 }
 
 // Assume adds a formula. An equation replaces its larger side by the smaller. A
-// passive formula replaces nothing but itself.
+// passive formula can be revised, and has no other effect.
 func (c *Context) Assume(literal *Term, why *Reason, passive bool) {
 	atom, positive := Atom(literal)
 	a := &assumption{literal: literal, from: atom, to: c.Truth(positive), why: why}
 	c.assumptions[literal] = a
 	switch {
 	case passive:
+		return
 	case literal.Op == logic.Eq:
 		if sides := Filter(Sides(c.Theory, literal), c.replaceable); len(sides) > 0 {
 			best := slices.MaxFunc(sides, func(a, b [2]*Term) int { return Compare(a[0], b[0]) })

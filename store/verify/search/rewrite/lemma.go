@@ -75,9 +75,8 @@ type Rules struct {
 	Evaluator *logic.Evaluator
 	// Fuel is how much may be spent on computing one closed term.
 	Fuel int
-	// Deadline is the count of steps past which simplifying fails with ErrLimit.
-	Deadline int
 
+	deadline   int // the count of steps past which simplifying fails with ErrLimit
 	byFunc     map[*logic.Func][]rule
 	recursions map[*logic.Func]*Recursion
 	stubborn   map[*Term]bool // closed terms that could not be computed
@@ -86,7 +85,7 @@ type Rules struct {
 // NewRules returns an empty set of rules.
 func NewRules(th *logic.Theory, fuel int) *Rules {
 	return &Rules{
-		Theory: th, Evaluator: th.NewEvaluator(), Fuel: fuel, Deadline: math.MaxInt,
+		Theory: th, Evaluator: th.NewEvaluator(), Fuel: fuel, deadline: math.MaxInt,
 		byFunc: map[*logic.Func][]rule{}, recursions: map[*logic.Func]*Recursion{}, stubborn: map[*Term]bool{},
 	}
 }
@@ -150,7 +149,7 @@ func (r *Rules) reducibility(call *Term) []int {
 	recursion, calls := r.Recursion(call.Func), len(Find(IsCall, call))
 	plain := len(Filter(Unique(call.Args), func(t *Term) bool { return IsVar(t) || t.Op == logic.Closure })) == len(call.Args)
 	waits := slices.ContainsFunc(recursion.Descending, func(i int) bool { return IsCall(call.Args[i]) })
-	return []int{count(plain && len(recursion.Accumulating) > 0), count(calls > 1), -calls, count(waits), -call.Size}
+	return []int{count(plain && len(recursion.Accumulating) > 0), count(calls > 1), -calls, count(waits), count(calls > 1) * call.Size, -call.Size}
 }
 
 // Suppose runs try as if l were known.
@@ -166,8 +165,11 @@ func (r *Rules) Suppose(l *Lemma, try func()) {
 
 // Within runs work, in which simplifying may take about this many steps.
 func (r *Rules) Within(steps int, work func()) {
-	outer := r.Deadline
-	defer func() { r.Deadline = outer }()
-	r.Deadline = min(outer, r.Steps+steps)
+	outer := r.deadline
+	defer func() { r.deadline = outer }()
+	r.deadline = min(outer, r.Steps+steps)
 	work()
 }
+
+// Late reports whether the steps that Within allows have been taken.
+func (r *Rules) Late() bool { return r.Steps > r.deadline }

@@ -40,7 +40,7 @@ func (c *Context) simplify(t *Term) *Term {
 	}
 	known, ok := c.memo[t]
 	if !ok {
-		if c.Step(); c.Steps > c.Deadline {
+		if c.Step(); c.Late() {
 			logic.Must(logic.ErrLimit)
 		}
 		c.memo[t] = simplified{term: t} // so that a cycle of rewrites ends
