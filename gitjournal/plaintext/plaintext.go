@@ -102,3 +102,22 @@ func Nearest(word string, candidates []string) string {
 	}
 	return best
 }
+
+// JSON spells out the hidden characters in JSON text, which keeps its meaning.
+func JSON(text string) string {
+	raw := func(r rune) bool { return r >= 0x7F && Hidden(r) }
+	if !strings.ContainsFunc(text, raw) {
+		return text
+	}
+	var out []byte
+	for _, r := range text {
+		if !raw(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return string(out)
+}

@@ -65,6 +65,9 @@ func (f *Func) Spec() *Func {
 	return &Func{f.TypeVars, f.Type, &Self{OwnTypeVars(f.TypeVars)}, f.Props}
 }
 
+// WithoutProps returns f's signature and body alone.
+func (f *Func) WithoutProps() *Func { return &Func{f.TypeVars, f.Type, f.Body, nil} }
+
 // Source finds definitions by hash. It returns only those that passed the
 // typecheck gate, and is safe for concurrent use.
 type Source interface {

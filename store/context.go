@@ -1,0 +1,147 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// Slice is what an author needs to build on some definitions: their specs and
+// those of all they depend on, and never a body.
+type Slice struct {
+	Sections []Section `json:"sections"`
+	// Omitted names what did not fit in the budget.
+	Omitted []string `json:"omitted"`
+	Tokens  int      `json:"tokens"`
+	// Hash identifies the definitions served. Put journals it.
+	Hash core.Hash `json:"context_hash"`
+}
+
+// Section is one datatype, spec or open proposal.
+type Section struct {
+	Version
+	Text string `json:"text"`
+}
+
+// Context returns the specs of refs and their dependencies, nearest first, in
+// about budget tokens, or in full if budget is 0.
+func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, error) {
+	if len(refs) == 0 {
+		return nil, errors.New("name at least one definition")
+	}
+	var queue []*version
+	for _, ref := range refs {
+		versions, err := v.withProposals(ref)
+		if err != nil {
+			return nil, err
+		}
+		queue = append(queue, versions...)
+	}
+	slice, seen := &Slice{}, map[Version]bool{}
+	var served []string
+	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
+		ver := queue[0]
+		id := Version{ver.name.Name, ver.hash}
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		text, err := v.read(ver)
+		if err != nil {
+			return nil, err
+		}
+		section, err := v.section(ver, text)
+		if err != nil {
+			return nil, err
+		}
+		if cost := len(section)/4 + 1; budget > 0 && slice.Tokens+cost > budget {
+			slice.Omitted = append(slice.Omitted, id.Name)
+		} else {
+			slice.Sections, slice.Tokens = append(slice.Sections, Section{id, section}), slice.Tokens+cost
+			served = append(served, ver.hash.String())
+		}
+		deps, err := v.pinned(text)
+		if err != nil {
+			return nil, err
+		}
+		queue = append(queue, deps...)
+	}
+	slices.Sort(served)
+	slice.Hash = sha256.Sum256([]byte(strings.Join(slices.Compact(served), "\n")))
+	return slice, ctx.Err()
+}
+
+// withProposals returns what ref stands for, and if it is a name its open proposals.
+func (v *View) withProposals(ref string) (versions []*version, err error) {
+	name, err := v.state.Name(ref)
+	if err != nil {
+		return nil, err
+	}
+	open, err := v.state.OpenProposals(name)
+	if err != nil {
+		return nil, err
+	}
+	if name.Binding != nil || len(open) == 0 {
+		ver, err := v.resolveName(name)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, ver)
+	}
+	for _, proposal := range open {
+		past, err := v.at(proposal.Seq)
+		if err != nil {
+			return nil, err
+		}
+		ver, err := v.submittedBy(past)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, ver)
+	}
+	return versions, nil
+}
+
+// pinned returns a definition's dependencies, in order of hash. Each has the name
+// that the definition uses for it, if that name still holds it.
+func (v *View) pinned(text *readable) (deps []*version, err error) {
+	label := v.labeler(text.source.Pins)
+	for _, h := range core.Deps(text.Def) {
+		name, err := v.state.Name(label(h).Name)
+		if err != nil {
+			return nil, err
+		}
+		var dep *version
+		if holds, _ := name.Head(); holds == h {
+			dep, err = v.version(name, h, nil)
+		} else {
+			dep, err = v.byHash(h)
+		}
+		if err != nil {
+			return nil, err
+		}
+		deps = append(deps, dep)
+	}
+	return deps, nil
+}
+
+func (v *View) section(ver *version, text *readable) (string, error) {
+	source, err := specOnly.print(v.printer(text), text.Def, text.Naming)
+	note := "#" + ver.hash.Short()
+	switch st := standing(text, ver.record.Verdicts); {
+	case !ver.current() && ver.then.Kind == ledger.KindPropose:
+		note += " proposed by " + ver.then.By.String()
+	case st.Termination != nil:
+		note += fmt.Sprintf(" %s, termination %s", st.Guarantee, st.Termination)
+	}
+	if !ver.current() && ver.then.Kind != ledger.KindPropose {
+		note += " (not the version that the name holds)"
+	}
+	return strings.TrimRight(source, "\n") + "\n; " + note, err
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"fmt"
+
+	"oath/store/lang/core"
+
+	"oath/store/textdiff"
+)
+
+// Difference compares two versions. Spec and Body are line diffs, and are empty
+// where the two read the same.
+type Difference struct {
+	From Version `json:"from"`
+	To   Version `json:"to"`
+	// SpecChanged and BodyChanged compare canonical bytes, so they disregard names.
+	SpecChanged bool   `json:"spec_changed"`
+	BodyChanged bool   `json:"body_changed"`
+	Spec        string `json:"spec"`
+	Body        string `json:"body"`
+}
+
+// Version is an object under a name.
+type Version struct {
+	Name string    `json:"name"`
+	Hash core.Hash `json:"hash"`
+}
+
+const diffContext = 3
+
+// Diff compares what two references stand for. If to is "", from is a name,
+// and its present version is compared with the one before.
+func (v *View) Diff(from, to string) (*Difference, error) {
+	if to == "" {
+		past, err := v.earlier(from, "")
+		if err != nil {
+			return nil, err
+		}
+		from, to = fmt.Sprintf("%s@%d", from, past.Revision+1), from
+	}
+	a, err := v.halves(from)
+	if err != nil {
+		return nil, err
+	}
+	b, err := v.halves(to)
+	if err != nil {
+		return nil, err
+	}
+	return &Difference{
+		From: a.Version, To: b.Version, SpecChanged: a.spec.hash != b.spec.hash, BodyChanged: a.body.hash != b.body.hash,
+		Spec: textdiff.Unified(a.spec.text, b.spec.text, diffContext), Body: textdiff.Unified(a.body.text, b.body.text, diffContext),
+	}, nil
+}
+
+// halves is a definition with its spec and its body apart. A datatype is all
+// body, and a proposal all spec.
+type halves struct {
+	Version
+	spec, body half
+}
+
+type half struct {
+	hash core.Hash
+	text string
+}
+
+func (v *View) halves(ref string) (h halves, err error) {
+	ver, err := v.resolve(ref)
+	if err != nil {
+		return h, err
+	}
+	text, err := v.read(ver)
+	if err != nil {
+		return h, err
+	}
+	h.Version = Version{ver.name.Name, ver.hash}
+	f := text.fn()
+	if f == nil {
+		h.body.hash = ver.hash
+		h.body.text, err = v.printer(text).Def(text.Def, text.Naming)
+		return h, err
+	}
+	h.spec.hash = core.HashOf(f.Spec())
+	if h.spec.text, err = v.printer(text).Spec(f, text.Naming); err != nil || ver.record.Verdicts == nil {
+		return h, err
+	}
+	h.body.hash = core.HashOf(f.WithoutProps())
+	h.body.text, err = v.printer(text).Def(f.WithoutProps(), text.Naming)
+	return h, err
+}

@@ -1,0 +1,264 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+	"oath/store/verify/total"
+)
+
+// Explanation says what a definition promises, what shows it, and who answers
+// for it. It comes from the journal alone, so a clone gives the same.
+type Explanation struct {
+	Name        string           `json:"name"`
+	Hash        core.Hash        `json:"hash"`
+	Kind        ledger.DefKind   `json:"kind"`
+	Bound       bool             `json:"bound"`
+	Revision    uint64           `json:"revision,omitzero"`
+	Level       ledger.Level     `json:"level"`
+	Guarantee   string           `json:"guarantee"`
+	Termination *total.Verdict   `json:"termination,omitzero"`
+	Confinement string           `json:"confinement"`
+	Properties  []HashedProperty `json:"properties"`
+	// Strength is nil if the function has not been scored.
+	Strength     *Strength            `json:"spec_strength"`
+	Waivers      []Waiver             `json:"waivers"`
+	Dependencies []Dependency         `json:"dependencies"`
+	Rules        []policy.Requirement `json:"rules"`
+	Provenance   Provenance           `json:"provenance"`
+	Limitations  []string             `json:"limitations"`
+}
+
+// HashedProperty is a property with the hash that Find matches it by.
+type HashedProperty struct {
+	Property
+	Hash core.Hash `json:"hash"`
+}
+
+// Strength is a mutation score. Score counts waived mutants as the policy does.
+type Strength struct {
+	policy.Score
+	Ratio     float64           `json:"score"`
+	Indirect  bool              `json:"indirect,omitzero"`
+	Survivors []ledger.Survivor `json:"survivors"`
+}
+
+// Waiver excuses a surviving mutant. Counts is false if the policy disregards it.
+type Waiver struct {
+	ledger.Waiver
+	Counts bool `json:"counts"`
+}
+
+// Dependency is a definition that another pins.
+type Dependency struct {
+	Name  string         `json:"name"`
+	Hash  core.Hash      `json:"hash"`
+	Kind  ledger.DefKind `json:"kind"`
+	Level ledger.Level   `json:"level"`
+	// Superseded says that Name does not hold Hash now.
+	Superseded bool `json:"superseded,omitzero"`
+}
+
+// Provenance says who wrote what, and how well that is known.
+type Provenance struct {
+	Author      string  `json:"author"`
+	SpecAuthor  string  `json:"spec_author"`
+	BodyAuthor  string  `json:"body_author"`
+	Owner       string  `json:"owner"`
+	Authorship  Rung    `json:"authorship"`
+	SpecLineage Lineage `json:"spec_lineage"`
+	BodyLineage Lineage `json:"body_lineage"`
+}
+
+// Rung is how far the journal shows that spec and body have different authors.
+// None shows who holds a key or a token.
+type Rung string
+
+// The rungs, lowest first.
+const (
+	Unattributed       Rung = "UNATTRIBUTED"
+	SamePrincipal      Rung = "SAME_PRINCIPAL"
+	DistinctPrincipals Rung = "DISTINCT_PRINCIPALS_CUSTODY_UNVERIFIED"
+	DistinctKeys       Rung = "DISTINCT_KEYS_CUSTODY_UNVERIFIED"
+)
+
+// Tier says whether an author's own signature shows a lineage. TierUnknown is not
+// "unsigned": the journal cannot tell a token's write from a key holder's that
+// left no envelope.
+type Tier string
+
+// The tiers.
+const (
+	TierKeySigned Tier = "KEY_SIGNED"
+	TierUnknown   Tier = "UNKNOWN"
+)
+
+// Lineage is the evidence for who established a spec or a body.
+type Lineage struct {
+	Tier      Tier           `json:"tier"`
+	Seq       uint64         `json:"establishing_seq"`
+	Principal string         `json:"principal"`
+	Auth      principal.Auth `json:"auth,omitempty"`
+	Key       principal.Key  `json:"pubkey,omitzero"`
+	Reason    string         `json:"reason,omitempty"`
+}
+
+// Explain gathers the evidence on the definition that ref stands for.
+func (v *View) Explain(ref string) (*Explanation, error) {
+	ver, err := v.resolve(ref)
+	if err != nil {
+		return nil, err
+	}
+	text, err := v.read(ver)
+	if err != nil {
+		return nil, err
+	}
+	inForce, err := v.Policy()
+	if err != nil {
+		return nil, err
+	}
+	st, rules := standing(text, ver.record.Verdicts), inForce.For(ver.name.Name)
+	e := &Explanation{
+		Name: st.Name, Hash: st.Hash, Kind: st.Kind, Bound: ver.current(), Level: st.Level, Guarantee: cmp.Or(st.Guarantee, string(st.Level)),
+		Termination: st.Termination, Confinement: st.Confinement, Rules: rules.Describe(),
+	}
+	for i, prop := range st.Props {
+		e.Properties = append(e.Properties, HashedProperty{prop, lawHash(text.fn().Props[i])})
+	}
+	binding, err := v.bindingOf(ver)
+	if err != nil {
+		return nil, err
+	}
+	e.Revision = binding.Revision
+	if e.Provenance, err = v.provenance(binding, rules); err != nil {
+		return nil, err
+	}
+	if e.Dependencies, err = v.dependencies(text); err != nil {
+		return nil, err
+	}
+	if e.Strength, e.Waivers, err = v.strength(rules, ver, binding.Body); err != nil {
+		return nil, err
+	}
+	e.Limitations = e.limitations()
+	return e, nil
+}
+
+// bindingOf returns a version's binding, present or past. It is empty for an
+// object that was blocked, deferred or proposed.
+func (v *View) bindingOf(ver *version) (*ledger.Binding, error) {
+	if ver.current() {
+		return ver.name.Binding, nil
+	}
+	past := ver.then
+	if !past.Binds() {
+		var err error
+		past, err = v.latest(ver.name.Name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == ver.hash })
+		if past == nil {
+			return &ledger.Binding{Bound: ledger.Lineage{By: ver.then.By}}, err
+		}
+	}
+	name, err := past.after.state.Name(past.Name)
+	if err != nil {
+		return nil, err
+	}
+	if name.Binding == nil {
+		return nil, fmt.Errorf("entry %d is damaged: it binds %s, and its tree does not", past.Seq, past.Name)
+	}
+	return name.Binding, nil
+}
+
+func (v *View) provenance(binding *ledger.Binding, rules policy.Rules) (p Provenance, err error) {
+	spec, body := binding.Spec.By, binding.Body.By
+	p = Provenance{Author: binding.Bound.By.Name, SpecAuthor: spec.Name, BodyAuthor: body.Name}
+	if !rules.OwnerPubkey.IsZero() {
+		p.Owner = rules.OwnerPubkey.String()
+	} else if rules.Owned(binding.Owner) {
+		p.Owner = binding.Owner.Name
+	}
+	if p.SpecLineage, err = v.lineage(binding.Spec); err != nil {
+		return p, err
+	}
+	if p.BodyLineage, err = v.lineage(binding.Body); err != nil {
+		return p, err
+	}
+	switch {
+	case !spec.Attributed() || !body.Attributed():
+		p.Authorship = Unattributed
+	case !spec.DistinctFrom(body):
+		p.Authorship = SamePrincipal
+	case p.SpecLineage.Tier == TierKeySigned && p.BodyLineage.Tier == TierKeySigned:
+		p.Authorship = DistinctKeys
+	default:
+		p.Authorship = DistinctPrincipals
+	}
+	return p, nil
+}
+
+// lineage reads the establishing entry and verifies its envelope again.
+func (v *View) lineage(established ledger.Lineage) (Lineage, error) {
+	lineage := Lineage{Tier: TierUnknown, Seq: established.Seq, Principal: established.By.Name, Auth: established.By.Auth}
+	if established.Seq == 0 {
+		lineage.Reason = "this object has never held the name"
+		return lineage, nil
+	}
+	past, err := v.at(established.Seq)
+	if err != nil {
+		return lineage, err
+	}
+	switch key, err := past.SignedBy(); {
+	case errors.Is(err, ledger.ErrNoEnvelope):
+		lineage.Reason = "establishing entry carries no author envelope"
+	case err != nil || past.By != established.By:
+		lineage.Reason = "establishing entry's author envelope does not verify for this transition"
+	default:
+		lineage.Tier, lineage.Key = TierKeySigned, key
+	}
+	return lineage, nil
+}
+
+func (v *View) dependencies(text *readable) (deps []Dependency, err error) {
+	label := v.labeler(text.source.Pins)
+	for _, h := range core.Deps(text.Def) {
+		record, err := v.object(h)
+		if err != nil {
+			return nil, err
+		}
+		name := label(h).Name
+		now, _, err := v.Lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		deps = append(deps, Dependency{name, h, record.Kind, record.Verdicts.Level(), now.Hash != h})
+	}
+	slices.SortStableFunc(deps, func(a, b Dependency) int { return strings.Compare(a.Name, b.Name) })
+	return deps, nil
+}
+
+func (v *View) strength(rules policy.Rules, ver *version, body ledger.Lineage) (*Strength, []Waiver, error) {
+	if ver.record.Verdicts == nil || ver.record.Verdicts.Score == nil {
+		return nil, nil, nil
+	}
+	if body.Seq == 0 {
+		body.By = ver.then.By
+	}
+	counted, err := v.state.CountedWaivers(rules, ver.name.Name, body, ver.record)
+	var waivers []Waiver
+	for _, waiver := range ver.record.Waivers {
+		if waiver.Name == ver.name.Name {
+			waivers = append(waivers, Waiver{waiver, counted[waiver.Mutant].Seq == waiver.Seq})
+		}
+	}
+	score := ver.record.Verdicts.Score
+	strength := &Strength{Score: policy.Score{Killed: score.Killed, Waived: len(counted), Total: score.Total}, Indirect: score.Indirect, Survivors: score.Survivors}
+	if score.Total > 0 {
+		strength.Ratio = float64(strength.Killed+strength.Waived) / float64(score.Total)
+	}
+	return strength, waivers, err
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+)
+
+// Implement submits definitions that have no properties, each with those of its
+// name's spec attached. proposal is the hash of the proposal to take, or "".
+func (s *Session) Implement(ctx context.Context, sub Submission, proposal string) ([]Report, error) {
+	attached := 0
+	return s.submitSource(ctx, sub, withBody, func(view *View, def *syntax.Definition) (*candidate, error) {
+		// Attaching changes the hash, so a later form would pin an object that is never stored.
+		if attached++; attached > 1 {
+			return nil, &faultError{"implement takes one defn at a time; put helpers first"}
+		}
+		body, isFunc := def.Def.(*core.Func)
+		if !isFunc || len(body.Props) > 0 {
+			return nil, &faultError{"implement takes a defn with no properties, and attaches those of the spec; use put for anything else"}
+		}
+		spec, err := view.specFor(def.Naming.Name, proposal)
+		if err != nil {
+			return nil, err
+		}
+		return view.attach(def, spec)
+	})
+}
+
+// specFor chooses the properties that an implementation of name must keep.
+func (v *View) specFor(name, proposal string) (*readable, error) {
+	record, err := v.state.Name(name)
+	if err != nil {
+		return nil, err
+	}
+	open, err := v.state.OpenProposals(record)
+	if err != nil {
+		return nil, err
+	}
+	next, err := v.nextPolicy()
+	if err != nil {
+		return nil, err
+	}
+	choices := make([]string, len(open))
+	for i, p := range open {
+		choices[i] = fmt.Sprintf("%s by %s", p.Hash.Short(), p.By)
+	}
+	chosen := 0
+	switch prefix := prefixOf(proposal); {
+	case proposal != "":
+		chosen = slices.IndexFunc(open, func(p ledger.Proposal) bool { return prefix != "" && strings.HasPrefix(p.Hash.String(), prefix) })
+		if chosen < 0 {
+			return nil, fmt.Errorf("%s has no open proposal %.80q; it has %q", name, proposal, choices)
+		}
+	case record.Binding != nil && len(record.Binding.Props) > 0:
+		return v.read(&version{hash: record.Binding.Hash, name: record})
+	case len(open) == 0:
+		return nil, fmt.Errorf("%s has no spec to implement: no properties are bound or proposed", name)
+	case len(open) > 1 || record.Binding != nil || next.policy.For(name).Owned(record.FirstBinder()):
+		return nil, fmt.Errorf("name the proposal for %s that you accept, by its hash: %s", name, strings.Join(choices, "; "))
+	}
+	return v.readEntry(open[chosen].Seq)
+}
+
+// Attach returns body with the properties of spec, if their signatures agree.
+func Attach(body, spec *core.Func) (*core.Func, bool) {
+	whole := &core.Func{TypeVars: body.TypeVars, Type: body.Type, Body: body.Body, Props: spec.Props}
+	return whole, sameSignature(body, spec)
+}
+
+func sameSignature(a, b *core.Func) bool {
+	return a.TypeVars == b.TypeVars && core.EqualTypes(a.Type, b.Type)
+}
+
+func (v *View) attach(def *syntax.Definition, spec *readable) (*candidate, error) {
+	specText, err := v.printer(spec).Spec(spec.fn(), spec.Naming)
+	if err != nil {
+		return nil, err
+	}
+	whole, fits := Attach(def.Def.(*core.Func), spec.fn())
+	if !fits {
+		return nil, &faultError{"the signature is not that of the spec, which is " + v.signature(spec)}
+	}
+	pins := slices.Concat(pinsOf(def.Uses), spec.source.Pins)
+	slices.SortStableFunc(pins, func(a, b ledger.Pin) int { return strings.Compare(a.Name, b.Name) })
+	pins = slices.CompactFunc(pins, func(a, b ledger.Pin) bool { return a.Name == b.Name })
+	text, err := v.printed(whole, def.Naming.WithSpec(spec.Naming), pins, withBody)
+	return &candidate{readable: text, kind: ledger.KindPut, attached: spec.Hash, attachedSource: specText}, err
+}

@@ -1,0 +1,223 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"oath/gitjournal"
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+)
+
+// Event is something to be journaled: what is given, not what follows from it.
+type Event struct {
+	// Of Entry, Apply reads Seq, Kind, Name, Object, By, Envelope, Request,
+	// Context, Pending, Other, Token, Origin and Note. It reads Status and Grounds
+	// only where the state cannot tell: a rejection, a cross-check, imported
+	// history, a blocked dependency and an unregistered key.
+	Entry
+	// Def, Source and Vocabulary describe the object of a put, bind or proposal.
+	Def        core.Def
+	Source     Source
+	Vocabulary Vocabulary
+	// Verdicts and Proofs add to what is known of the object.
+	Verdicts *Verdicts
+	Proofs   map[int][]byte
+	// Settles is the pending entry of a bind.
+	Settles *Entry
+	// Policy is the text of a new policy.
+	Policy []byte
+	// Signer, if set, signs the transition in place of a given Envelope.
+	Signer principal.Signer
+}
+
+// Change is an entry and the files that it writes.
+type Change struct {
+	Entry
+	Files []gitjournal.File
+	// Failures spell out Entry.Grounds.
+	Failures []policy.Failure
+	// Record is that of Entry.Object after the change, if it has one.
+	Record *Object
+}
+
+// Draft returns the commit to make.
+func (c *Change) Draft() gitjournal.Draft {
+	draft := gitjournal.Draft{
+		Kind: string(c.Kind), Subject: c.subject(), Body: c.Note, Author: c.By.Name,
+		Fields: c.fields(), Files: c.Files,
+	}
+	if c.Binds() {
+		draft.Ref = NamesDir + "/" + gitjournal.Key(c.Name)
+	}
+	return draft
+}
+
+// transition is one run of Apply.
+type transition struct {
+	*Change
+	state State
+	event *Event
+	rules policy.Rules
+	name  *Name // nil for an entry about no name
+}
+
+// Apply returns the change that event makes to state, where inForce is the
+// state's policy. An error means that no such entry can follow the state.
+func Apply(state State, inForce *policy.Policy, event *Event) (*Change, error) {
+	t := &transition{state: state, event: event, Change: &Change{Entry: Entry{
+		Seq: event.Seq, Kind: event.Kind, Status: StatusRecorded, Name: event.Name, By: event.By,
+		Request: event.Request, Origin: event.Origin, Note: event.Note,
+	}}}
+	if err := t.admit(); err != nil {
+		return nil, err
+	}
+	if event.Name != "" {
+		var err error
+		if t.name, err = state.Name(event.Name); err != nil {
+			return nil, err
+		}
+		t.rules, t.Link, t.name.Last = inForce.For(event.Name), t.name.Last, event.Seq
+	}
+	if err := t.dispatch(); err != nil {
+		return nil, err
+	}
+	if t.name != nil {
+		if err := writeRecord(t, namePath(t.name.Name), t.name); err != nil {
+			return nil, err
+		}
+	}
+	if t.Record != nil {
+		t.Level = t.Record.Verdicts.Level()
+		if err := writeRecord(t, objectPath(event.Object), t.Record); err != nil {
+			return nil, err
+		}
+	}
+	return t.Change, nil
+}
+
+func (t *transition) dispatch() error {
+	switch kind := t.Kind; {
+	case kind == KindPut && t.event.Status == StatusRejected:
+		t.Status, t.Context = StatusRejected, t.event.Context
+		return nil
+	case kind == KindHistory && t.Origin != nil:
+		t.Status = t.event.Status
+		return nil
+	case kind == KindPolicy:
+		return t.setPolicy()
+	case kind == KindRevoke:
+		return t.revoke()
+	case t.name == nil:
+		return fmt.Errorf("a %.40q entry that is about no name", kind)
+	case kind == KindPut:
+		return t.put()
+	case kind == KindBind:
+		return t.settle()
+	case kind == KindPropose:
+		return t.propose()
+	case kind == KindVerdict:
+		return errors.Join(t.loadObject(), t.learn())
+	case kind == KindWaive:
+		return t.waive()
+	case kind == KindCross:
+		return t.cross()
+	default:
+		return fmt.Errorf("unknown kind of entry %.40q", kind)
+	}
+}
+
+// admit checks who is writing, and that their request has not written before.
+func (t *transition) admit() error {
+	if err := t.By.Validate(); err != nil {
+		return err
+	}
+	if (t.By.Auth == principal.Imported) != (t.Origin != nil) {
+		return errors.New("an entry is marked as imported exactly when its author is")
+	}
+	// A revoked author's pending put still gets its outcome, which is a block.
+	if at, err := t.state.RevokedAt(t.By); err != nil {
+		return err
+	} else if at != 0 && t.Kind != KindBind {
+		return fmt.Errorf("the token was revoked by entry %d", at)
+	}
+	if t.Request == (gitjournal.Digest{}) {
+		return nil
+	}
+	if err := t.state.CheckRequest(t.Request); err != nil {
+		return err
+	}
+	return writeRecord(t, requestPath(t.Request), t.Seq)
+}
+
+func (t *transition) write(path string, data []byte) {
+	t.Files = append(t.Files, gitjournal.File{Path: path, Data: data})
+}
+
+func writeRecord[T any](t *transition, path string, record T) error {
+	data, err := encodeRecord(record)
+	t.write(path, data)
+	return err
+}
+
+// loadObject makes the entry one about an object that is already stored.
+func (t *transition) loadObject() (err error) {
+	t.Object = t.event.Object
+	if t.Record, err = t.state.Object(t.event.Object); t.Record == nil && err == nil {
+		err = fmt.Errorf("no object has the hash %s", t.event.Object)
+	}
+	return err
+}
+
+// storeObject makes the entry one about the event's definition, which it stores
+// unless it is there already.
+func (t *transition) storeObject() (err error) {
+	def, hash := t.event.Def, t.event.Object
+	t.Object = hash
+	if t.Record, err = t.state.Object(hash); t.Record != nil || err != nil {
+		return err
+	}
+	for _, dep := range core.Deps(def) {
+		if stored, err := t.state.Has(dep); err != nil {
+			return err
+		} else if !stored {
+			return fmt.Errorf("%s refers to %s, which is not in the store", t.Name, dep)
+		}
+	}
+	t.Record = &Object{Kind: KindOf(def), Name: t.Name, Ctors: t.event.Vocabulary.Ctors, Seq: t.Seq}
+	t.write(BytesPath(hash), core.Encode(def))
+	return nil
+}
+
+// learn adds the event's verdicts and proofs to the object's record. A property
+// counts as proven exactly when its proof is stored.
+func (t *transition) learn() error {
+	if t.Record == nil || t.event.Verdicts == nil && len(t.event.Proofs) == 0 {
+		return nil
+	}
+	known, given := t.Record.Verdicts, t.event.Verdicts
+	if given == nil {
+		given = known
+	}
+	if t.Record.Kind == Data || given == nil || known != nil && len(known.Props) != len(given.Props) {
+		return errors.New("the verdicts do not fit the object")
+	}
+	merged := known.Merge(given)
+	for i := range merged.Props {
+		merged.Props[i].Proven = known != nil && known.Props[i].Proven
+	}
+	for _, i := range slices.Sorted(maps.Keys(t.event.Proofs)) {
+		if i < 0 || i >= len(merged.Props) {
+			return fmt.Errorf("a proof of property %d, which does not exist", i)
+		}
+		if !merged.Props[i].Proven {
+			merged.Props[i].Proven = true
+			t.write(proofPath(t.event.Object, i), t.event.Proofs[i])
+		}
+	}
+	t.Record.Verdicts = merged
+	return nil
+}

@@ -1,0 +1,243 @@
+package ledger
+
+// This file decides puts and their deferred outcomes, and moves names.
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+)
+
+// ErrNeedsScore says that the policy asks for a mutation score that the event lacks.
+var ErrNeedsScore = errors.New("the decision needs a mutation score")
+
+// ErrSettled says that a pending entry already has its outcome.
+var ErrSettled = errors.New("the pending entry already has an outcome")
+
+// PropNamesError says that the source must use the spec author's property names.
+type PropNamesError struct{ Want []string }
+
+func (e *PropNamesError) Error() string {
+	return fmt.Sprintf("the properties must keep the names that their author gave them: %q", e.Want)
+}
+
+func (t *transition) put() error {
+	t.Context = t.event.Context
+	if err := errors.Join(t.storeObject(), t.seal()); err != nil {
+		return err
+	}
+	if err := t.learn(); err != nil {
+		return err
+	}
+	var refusals []policy.Failure
+	if slices.Contains(t.event.Grounds, BlockedDependency) {
+		refusals = append(refusals, policy.Failure{Rule: BlockedDependency, Reason: "it uses a definition of the same submission that was blocked"})
+	}
+	if err := t.decide(refusals); err != nil || t.Binds() {
+		return err
+	}
+	t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
+	if t.Status == StatusPending {
+		t.write(pendingPath(t.Seq), fmt.Appendf(nil, "%s %s\n", t.Name, t.Object))
+	}
+	return nil
+}
+
+// settle gives a pending put its outcome, under the policy of this moment.
+func (t *transition) settle() error {
+	put := t.event.Settles
+	if put == nil || put.Status != StatusPending || put.Name != t.Name || put.Object != t.event.Object || put.By != t.By {
+		return errors.New("a bind must repeat the name, object and author of a pending put")
+	}
+	if queued, err := t.state.Queued(put.Seq); err != nil {
+		return err
+	} else if !queued {
+		return ErrSettled
+	}
+	t.Pending, t.Context = put.Seq, put.Context
+	t.write(pendingPath(put.Seq), nil)
+	if err := t.loadObject(); err != nil {
+		return err
+	}
+	var refusals []policy.Failure
+	refuse := func(ground policy.Rule, format string, args ...any) {
+		refusals = append(refusals, policy.Failure{Rule: ground, Reason: fmt.Sprintf(format, args...)})
+	}
+	if t.Parent, t.Revision = t.name.Head(); t.Revision == put.Revision {
+		t.Envelope = put.Envelope // it was signed for this very transition
+	} else {
+		refuse(Stale, "the name has moved since entry %d; put it again", put.Seq)
+	}
+	if at, err := t.state.RevokedAt(t.By); err != nil {
+		return err
+	} else if at != 0 {
+		refuse(Revoked, "the author's token was revoked by entry %d", at)
+	}
+	if slices.Contains(t.event.Grounds, Unregistered) {
+		refuse(Unregistered, "the author's key is no longer authorized to write")
+	}
+	return t.decide(refusals)
+}
+
+// seal notes where the name stands, and takes the author's envelope for that.
+func (t *transition) seal() error {
+	t.Parent, t.Revision = t.name.Head()
+	if t.event.Signer != nil {
+		signed, err := principal.Sign(t.event.Signer, t.Transition())
+		t.Envelope = &signed
+		return err
+	}
+	if t.Envelope = t.event.Envelope; t.Envelope == nil {
+		return nil
+	}
+	_, err := t.SignedBy()
+	return err
+}
+
+// decide sets the status, and moves the name if nothing stands in the way.
+func (t *transition) decide(refusals []policy.Failure) error {
+	next, err := t.nextBinding()
+	if err != nil {
+		return err
+	}
+	facts, err := t.state.Facts(t.rules, t.name, next, t.Record)
+	if err != nil {
+		return err
+	}
+	facts.Submitter = t.By
+	decision := policy.Decide(t.rules, facts)
+	switch {
+	case decision.Outcome == policy.Defer && len(refusals) > 0:
+		t.Status, t.Failures = StatusBlocked, refusals
+	case decision.Outcome == policy.Block || len(refusals) > 0:
+		t.Status, t.Failures = StatusBlocked, slices.Concat(refusals, decision.Failures)
+	case decision.Outcome == policy.Defer && t.Kind == KindBind:
+		unproven := strings.Join(facts.Unproven, ", ")
+		t.Status, t.Failures = StatusBlocked, []policy.Failure{{Rule: policy.RequireProven,
+			Reason: "not proven within the budget: " + unproven + "; add the missing lemma, or put it again to retry"}}
+	case decision.Outcome == policy.Defer:
+		t.Status, t.Failures = StatusPending, decision.Failures
+	case t.Record.Verdicts.Level() == Falsified:
+		t.Status = StatusFalsified
+	default:
+		t.Status = StatusAccepted
+	}
+	for _, failure := range t.Failures {
+		t.Grounds = append(t.Grounds, failure.Rule)
+	}
+	if !t.Binds() {
+		t.name.Attempt = Attempt{t.Object, t.Seq}
+		return nil
+	}
+	return t.bind(next)
+}
+
+// nextBinding works out the lineage that the name would have. It compares
+// canonical bytes, and asks only about this name: where else an object is bound,
+// and by whom, never counts.
+func (t *transition) nextBinding() (*Binding, error) {
+	here := Lineage{t.Seq, t.By}
+	next := &Binding{t.Object, t.Record.Kind, 1, t.event.Vocabulary, t.By, here, here, here}
+	var held core.Def
+	if old := t.name.Binding; old != nil {
+		var err error
+		if held, err = t.state.Def(old.Hash); held == nil {
+			return nil, errors.Join(fmt.Errorf("the object that %s holds is unreadable", t.Name), err)
+		}
+		next.Owner, next.Revision = old.Owner, old.Revision+1
+		if old.Hash == t.Object {
+			next.Revision, next.Bound = old.Revision, old.Bound
+		}
+		if sameBody(held, t.event.Def) && slices.Equal(old.Ctors, next.Ctors) {
+			next.Body = old.Body
+		}
+	}
+	f, isFunc := t.event.Def.(*core.Func)
+	if !isFunc {
+		next.Spec = next.Body
+		return next, nil
+	}
+	if t.Record.Verdicts == nil || len(t.Record.Verdicts.Props) != len(f.Props) || len(next.Props) != len(f.Props) {
+		return nil, errors.New("a function must come with a name and a verdict for each property")
+	}
+	authored, err := t.knownSpec(core.HashOf(f.Spec()), held)
+	if authored == nil {
+		return next, err
+	}
+	next.Spec = authored.Lineage
+	if !t.By.ActsFor(authored.By) && !slices.Equal(authored.Props, next.Props) {
+		return nil, &PropNamesError{authored.Props}
+	}
+	return next, nil
+}
+
+// knownSpec returns who established a spec, if the name holds it now or an
+// open proposal does. Of equal proposals the earliest counts.
+func (t *transition) knownSpec(spec core.Hash, held core.Def) (*Proposal, error) {
+	if f, isFunc := held.(*core.Func); isFunc && core.HashOf(f.Spec()) == spec {
+		return &Proposal{spec, t.name.Binding.Props, t.name.Binding.Spec}, nil
+	}
+	open, err := t.state.OpenProposals(t.name)
+	if i := slices.IndexFunc(open, func(p Proposal) bool { return p.Hash == spec }); i >= 0 {
+		return &open[i], err
+	}
+	return nil, err
+}
+
+func sameBody(a, b core.Def) bool {
+	withoutProps := func(def core.Def) []byte {
+		if f, isFunc := def.(*core.Func); isFunc {
+			def = f.WithoutProps()
+		}
+		return core.Encode(def)
+	}
+	return bytes.Equal(withoutProps(a), withoutProps(b))
+}
+
+func (t *transition) bind(next *Binding) error {
+	old := t.name.Binding
+	if old == nil {
+		old = &Binding{}
+	}
+	t.name.Attempt = Attempt{}
+	if next.Spec != old.Spec {
+		t.name.Proposals = nil
+	}
+	if next.Hash == old.Hash && !t.By.ActsFor(next.Body.By) && !t.By.ActsFor(next.Spec.By) {
+		// A bystander's copy must not replace the authors' comments and variable names.
+		t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
+		return nil
+	}
+	t.name.Binding = next
+	t.write(nameSourcePath(t.Name), t.event.Source.encode(&t.Entry, next.Revision))
+	return t.indexCtors(old.Ctors, next.Ctors)
+}
+
+// indexCtors keeps, for each constructor name, the list of datatypes that have it.
+func (t *transition) indexCtors(before, after []string) error {
+	for _, ctor := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after)))) {
+		had, has := slices.Contains(before, ctor), slices.Contains(after, ctor)
+		if had == has {
+			continue
+		}
+		types, err := t.state.Declaring(ctor)
+		if err != nil {
+			return err
+		}
+		if types = slices.DeleteFunc(types, func(name string) bool { return name == t.Name }); has {
+			types = append(types, t.Name)
+		}
+		if len(types) == 0 {
+			t.write(ctorPath(ctor), nil)
+		} else if err := writeRecord(t, ctorPath(ctor), types); err != nil {
+			return err
+		}
+	}
+	return nil
+}

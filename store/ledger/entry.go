@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"oath/gitjournal"
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+)
+
+// Kind says what an entry does. The journal's own entries, which create the
+// store and change its keys, have kinds that are not listed here.
+type Kind string
+
+// The kinds of entry.
+const (
+	KindPut     Kind = "put"
+	KindBind    Kind = "bind" // the outcome of a pending put
+	KindPropose Kind = "propose"
+	KindVerdict Kind = "verdict"
+	KindWaive   Kind = "waive"
+	KindCross   Kind = "cross"
+	KindPolicy  Kind = "policy"
+	KindRevoke  Kind = "revoke"
+	KindHistory Kind = "history" // another store's entry that changed nothing
+)
+
+// Status is what became of a submission.
+type Status string
+
+// The statuses. A name moves on the first two.
+const (
+	StatusAccepted  Status = "accepted"
+	StatusFalsified Status = "falsified"
+	StatusRejected  Status = "rejected"
+	StatusBlocked   Status = "blocked"
+	StatusPending   Status = "pending"
+	StatusRecorded  Status = "recorded" // an entry that is no submission
+)
+
+// The grounds for a block that are not rules of the policy.
+const (
+	BlockedDependency policy.Rule = "blocked_dependency"
+	Stale             policy.Rule = "stale"
+	Revoked           policy.Rule = "revoked"
+	Unregistered      policy.Rule = "unregistered"
+)
+
+// Entry is one journal entry of the store.
+type Entry struct {
+	Seq    uint64              `json:"seq"`
+	Time   time.Time           `json:"time"`
+	Commit gitjournal.CommitID `json:"commit"`
+	Kind   Kind                `json:"kind"`
+	Status Status              `json:"status"`
+	Name   string              `json:"name"`
+	// Link is the entry before this one about the same name, or 0.
+	Link   uint64    `json:"-"`
+	Object core.Hash `json:"hash,omitzero"`
+	// Parent and Revision are the name's hash and revision before this entry.
+	Parent   core.Hash           `json:"parent,omitzero"`
+	Revision uint64              `json:"parent_rev,omitzero"`
+	Level    Level               `json:"level,omitempty"`
+	By       principal.Principal `json:"principal"`
+	Envelope *principal.Signed   `json:"-"`
+	// Request is the digest of the signed request, in the first entry that it wrote.
+	Request gitjournal.Digest `json:"-"`
+	// Context is the hash of the specs that the author says it worked from.
+	Context core.Hash `json:"context,omitzero"`
+	// Grounds are why the entry was blocked or is pending.
+	Grounds []policy.Rule `json:"grounds,omitempty"`
+	// Pending is the entry that a bind settles.
+	Pending uint64 `json:"pending,omitzero"`
+	// Other is the waived mutant, or the second definition of a cross-check.
+	Other core.Hash `json:"other,omitzero"`
+	// Token is the id of the revoked token.
+	Token  string  `json:"token,omitempty"`
+	Origin *Origin `json:"imported,omitzero"`
+	// Note is the commit's body: reasons and evidence, for people.
+	Note string `json:"note,omitempty"`
+}
+
+// Origin marks an entry taken over from another store, and says where it stood there.
+type Origin struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+}
+
+// IsJournals reports whether e is one of the journal's own entries.
+func (e *Entry) IsJournals() bool {
+	return e.Kind == gitjournal.KindInit || e.Kind == gitjournal.KindAdmitKey || e.Kind == gitjournal.KindRetireKey
+}
+
+// Binds reports whether the name holds e.Object after e.
+func (e *Entry) Binds() bool {
+	return (e.Kind == KindPut || e.Kind == KindBind) && (e.Status == StatusAccepted || e.Status == StatusFalsified)
+}
+
+// HasSource reports whether e wrote the readable source of its object.
+func (e *Entry) HasSource() bool {
+	return e.Binds() || e.Kind == KindPropose || e.Kind == KindPut && e.Status != StatusRejected
+}
+
+// Transition returns the envelope that e's author would sign, less the author.
+func (e *Entry) Transition() principal.Envelope {
+	want := principal.Envelope{Name: e.Name, Artifact: e.Object.String(), ParentRev: e.Revision}
+	if e.Kind == KindPropose {
+		want.Op = principal.OpPropose
+	}
+	if !e.Parent.IsZero() {
+		want.Parent = e.Parent.String()
+	}
+	return want
+}
+
+// ErrNoEnvelope says that an entry rests on the store's word alone.
+var ErrNoEnvelope = errors.New("no author envelope")
+
+// EnvelopeError says that an envelope is not its sender's statement of this transition.
+type EnvelopeError struct{ Cause error }
+
+func (e *EnvelopeError) Error() string { return "the author envelope is refused: " + e.Cause.Error() }
+func (e *EnvelopeError) Unwrap() error { return e.Cause }
+
+// SignedBy returns the key that signed this very transition, or ErrNoEnvelope,
+// or an *EnvelopeError.
+func (e *Entry) SignedBy() (principal.Key, error) {
+	if e.Envelope == nil {
+		return principal.Key{}, ErrNoEnvelope
+	}
+	want, keyed := e.Transition(), false
+	if want.Author, keyed = e.By.Key(); !keyed || e.By.Auth != principal.ByKey {
+		return principal.Key{}, &EnvelopeError{errors.New("the request was not signed by the envelope's key")}
+	}
+	if _, err := e.Envelope.Check(want); err != nil {
+		return principal.Key{}, &EnvelopeError{err}
+	}
+	return want.Author, nil
+}
+
+func (e *Entry) subject() string {
+	subject := string(e.Kind)
+	if e.Name != "" {
+		subject += " " + e.Name
+	}
+	if !e.Object.IsZero() {
+		subject += " " + e.Object.Short()
+	}
+	if e.Status != StatusRecorded {
+		subject += ": " + string(e.Status)
+	}
+	if e.Origin != nil {
+		subject += fmt.Sprintf(" (imported entry %d)", e.Origin.Seq)
+	}
+	return subject
+}

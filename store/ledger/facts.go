@@ -1,0 +1,63 @@
+package ledger
+
+import (
+	"oath/policy"
+	"oath/store/lang/core"
+)
+
+// Facts gathers what the policy weighs when name is to take the binding next,
+// whose object has the given record. The submitter is the author of next.Bound
+// unless the caller says otherwise.
+func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Object) (policy.Facts, error) {
+	facts := policy.Facts{
+		Submitter: next.Bound.By, Owner: name.FirstBinder(), SpecAuthor: next.Spec.By, BodyAuthor: next.Body.By,
+		IsData: next.Kind == Data, ReplacesFunc: name.Binding != nil && name.Binding.Kind == Func,
+	}
+	verdicts := record.Verdicts
+	if verdicts == nil {
+		return facts, nil
+	}
+	facts.Total, facts.Props = verdicts.Termination.Total(), len(verdicts.Props)
+	facts.Falsified = verdicts.Named(next.Props, Falsified)
+	facts.Indeterminate = verdicts.Named(next.Props, Indeterminate)
+	facts.Unproven = verdicts.Named(next.Props, Indeterminate, Tested)
+	if verdicts.Score == nil {
+		if rules.NeedsScore() && facts.Props > 0 {
+			return facts, ErrNeedsScore
+		}
+		return facts, nil
+	}
+	waivers, err := s.CountedWaivers(rules, name.Name, next.Body, record)
+	facts.Score = &policy.Score{Killed: verdicts.Score.Killed, Waived: len(waivers), Total: verdicts.Score.Total}
+	return facts, err
+}
+
+// CountedWaivers returns, by mutant, the waivers that add to an object's score
+// under a name, when body is who answers for the code.
+func (s State) CountedWaivers(rules policy.Rules, name string, body Lineage, record *Object) (map[core.Hash]Waiver, error) {
+	counted := map[core.Hash]Waiver{}
+	for _, waiver := range record.Waivers {
+		if waiver.Name != name || !record.Verdicts.Score.Survives(waiver.Mutant) || !rules.CountsWaiver(waiver.By, body.By) {
+			continue
+		}
+		if at, err := s.RevokedAt(waiver.By); err != nil {
+			return nil, err
+		} else if at == 0 {
+			counted[waiver.Mutant] = waiver
+		}
+	}
+	return counted, nil
+}
+
+// OpenProposals returns a name's proposals, oldest first, less those whose
+// token has been revoked.
+func (s State) OpenProposals(name *Name) (open []Proposal, err error) {
+	for _, proposal := range name.Proposals {
+		if at, err := s.RevokedAt(proposal.By); err != nil {
+			return nil, err
+		} else if at == 0 {
+			open = append(open, proposal)
+		}
+	}
+	return open, nil
+}

@@ -1,0 +1,93 @@
+package ledger
+
+import (
+	"oath/policy/principal"
+	"oath/store/lang/core"
+)
+
+// Name is all that the journal knows of one name.
+type Name struct {
+	Name string `json:"name"`
+	// Last is the newest entry about the name. Each links to the one before.
+	Last    uint64   `json:"last_entry"`
+	Binding *Binding `json:"binding,omitzero"`
+	// Attempt is the newest submission that was blocked or deferred since the last bind.
+	Attempt   Attempt    `json:"attempt,omitzero"`
+	Proposals []Proposal `json:"proposals,omitempty"`
+}
+
+// Attempt points at an entry whose object did not get the name.
+type Attempt struct {
+	Hash core.Hash `json:"hash"`
+	Seq  uint64    `json:"entry"`
+}
+
+// Binding is what a name resolves to, and who answers for it.
+type Binding struct {
+	Hash core.Hash `json:"hash"`
+	Kind DefKind   `json:"kind"`
+	// Revision counts the changes of Hash, the first binding included.
+	Revision uint64 `json:"revision"`
+	Vocabulary
+	// Owner is the name's first binder.
+	Owner principal.Principal `json:"first_binder"`
+	// Bound is the entry that made this revision; Spec and Body are those that
+	// last changed the signature or properties, and the code or constructors.
+	Bound Lineage `json:"bound"`
+	Spec  Lineage `json:"spec"`
+	Body  Lineage `json:"body"`
+}
+
+// Vocabulary holds the names in a definition that others rely on.
+type Vocabulary struct {
+	Ctors []string `json:"constructors,omitempty"`
+	Props []string `json:"properties,omitempty"`
+	// Types are the datatypes that the signature or the fields were written with.
+	Types []string `json:"types,omitempty"`
+}
+
+// Lineage points at the entry that established something.
+type Lineage struct {
+	Seq uint64              `json:"entry"`
+	By  principal.Principal `json:"by"`
+}
+
+// Proposal is an open spec for a name. Hash is that of core.Func.Spec.
+type Proposal struct {
+	Hash  core.Hash `json:"hash"`
+	Props []string  `json:"properties"`
+	Lineage
+}
+
+// Head returns the name's hash and revision, both zero if it is unbound.
+func (n *Name) Head() (core.Hash, uint64) {
+	if n.Binding == nil {
+		return core.Hash{}, 0
+	}
+	return n.Binding.Hash, n.Binding.Revision
+}
+
+// FirstBinder returns the zero Principal if the name is unbound.
+func (n *Name) FirstBinder() principal.Principal {
+	if n.Binding == nil {
+		return principal.Principal{}
+	}
+	return n.Binding.Owner
+}
+
+// DefKind tells functions from datatypes.
+type DefKind string
+
+// The kinds of definition.
+const (
+	Func DefKind = "func"
+	Data DefKind = "data"
+)
+
+// KindOf returns the kind of def.
+func KindOf(def core.Def) DefKind {
+	if _, isData := def.(*core.Data); isData {
+		return Data
+	}
+	return Func
+}

@@ -1,0 +1,91 @@
+package ledger
+
+// This file holds the entries that never move a name.
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+)
+
+// MaxProposals bounds the open proposals of one name.
+const MaxProposals = 64
+
+func (t *transition) setPolicy() error {
+	_, err := policy.Parse(PolicyPath, t.event.Policy)
+	t.write(PolicyPath, t.event.Policy)
+	return err
+}
+
+func (t *transition) revoke() error {
+	key, _ := t.By.Key()
+	if t.By.Auth != principal.ByKey {
+		return errors.New("only the key that issued a token can revoke it; sign the request with that key")
+	}
+	t.Token = t.event.Token
+	if err := principal.MayRevoke(key, t.Token); err != nil {
+		return err
+	}
+	if at, err := t.state.marker(revokedPath(t.Token)); err != nil {
+		return err
+	} else if at != 0 {
+		return fmt.Errorf("the token was already revoked by entry %d", at)
+	}
+	return writeRecord(t, revokedPath(t.Token), t.Seq)
+}
+
+func (t *transition) propose() error {
+	spec, isFunc := t.event.Def.(*core.Func)
+	if !isFunc || len(spec.Props) == 0 || core.HashOf(spec.Spec()) != t.event.Object {
+		return errors.New("a proposal is a signature and at least one property, with no body")
+	}
+	open := slices.DeleteFunc(t.name.Proposals, func(p Proposal) bool { return t.By.ActsFor(p.By) })
+	if len(open) >= MaxProposals {
+		return fmt.Errorf("%s already has %d open proposals, which is the limit", t.Name, MaxProposals)
+	}
+	t.name.Proposals = slices.Concat(open, []Proposal{{t.event.Object, t.event.Vocabulary.Props, Lineage{t.Seq, t.By}}})
+	if err := t.storeObject(); err != nil {
+		return err
+	}
+	t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
+	return t.seal()
+}
+
+func (t *transition) waive() error {
+	if err := t.loadObject(); err != nil {
+		return err
+	}
+	if decision := policy.MayWrite(t.rules, t.By, t.name.FirstBinder()); decision.Outcome != policy.Allow {
+		return fmt.Errorf("a waiver needs the right to write %s: %s", t.Name, decision.Reason())
+	}
+	if err := t.learn(); err != nil {
+		return err
+	}
+	t.Other = t.event.Other
+	if t.Record.Verdicts == nil || !t.Record.Verdicts.Score.Survives(t.Other) {
+		return fmt.Errorf("%s is not a surviving mutant of %s", t.Other.Short(), t.Name)
+	}
+	if t.Note == "" {
+		return errors.New("a waiver needs a reason")
+	}
+	others := slices.DeleteFunc(t.Record.Waivers, func(w Waiver) bool {
+		return w.Name == t.Name && w.Mutant == t.Other && w.By == t.By
+	})
+	t.Record.Waivers = slices.Concat(others, []Waiver{{t.Name, t.Other, t.Note, t.By, t.Seq}})
+	return nil
+}
+
+func (t *transition) cross() error {
+	t.Status, t.Other = t.event.Status, t.event.Other
+	if t.Status != StatusAccepted && t.Status != StatusFalsified {
+		return fmt.Errorf("a cross-check cannot be %.20q", t.Status)
+	}
+	if stored, err := t.state.Has(t.Other); err != nil || !stored {
+		return errors.Join(fmt.Errorf("no object has the hash %s", t.Other), err)
+	}
+	return t.loadObject()
+}

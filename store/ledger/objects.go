@@ -1,0 +1,184 @@
+package ledger
+
+import (
+	"bytes"
+	"slices"
+
+	"oath/policy/principal"
+	"oath/store/lang/core"
+	"oath/store/verify/confine"
+	"oath/store/verify/proptest"
+	"oath/store/verify/total"
+)
+
+// AnalysesVersion numbers the tests, mutants and termination rules. It rises
+// when they change, so that an audit can tell a newer finding from a false record.
+const AnalysesVersion = 1
+
+// Object is what the journal knows of a definition, under whatever name.
+type Object struct {
+	Kind DefKind `json:"kind"`
+	// Name and Ctors are those of the first submission, whose entry is Seq.
+	Name  string   `json:"first_name"`
+	Ctors []string `json:"constructors,omitempty"`
+	Seq   uint64   `json:"first_entry"`
+	// Verdicts is nil for a datatype and for a proposed spec.
+	Verdicts *Verdicts `json:"verdicts,omitzero"`
+	Waivers  []Waiver  `json:"waivers,omitempty"`
+}
+
+// Verdicts are the results of the analyses of one function.
+type Verdicts struct {
+	Analyses    int           `json:"analyses"`
+	Termination total.Verdict `json:"termination"`
+	// NoSolver says that Termination is unknown for want of z3.
+	NoSolver    bool              `json:"no_solver,omitzero"`
+	Confinement []confine.Verdict `json:"confinement,omitempty"`
+	Props       []PropVerdict     `json:"properties,omitempty"`
+	Score       *Score            `json:"mutation,omitzero"`
+}
+
+// PropVerdict is what tests and the prover found out about one property.
+type PropVerdict struct {
+	Outcome proptest.Outcome `json:"tests"`
+	Passed  int              `json:"passed"`
+	// Counterexample is the first failing input in the standard form, and
+	// Witness a shrunk one with a source literal for each variable.
+	Counterexample string   `json:"counterexample,omitempty"`
+	Witness        []string `json:"witness,omitempty"`
+	Error          string   `json:"error,omitempty"`
+	// Input is set when the prover found the counterexample, so that tests alone
+	// would not: the canonical bytes of one constant for each variable.
+	Input *[][]byte `json:"input,omitzero"`
+	// SecondPass says that the counterexample is not among the standard cases.
+	SecondPass bool `json:"second_pass,omitzero"`
+	// Vacuous says that only GuardHeld cases got past the property's guard.
+	Vacuous   bool `json:"vacuous,omitzero"`
+	GuardHeld int  `json:"guard_held,omitzero"`
+	Proven    bool `json:"proven,omitzero"`
+}
+
+// Score is the result of mutation testing.
+type Score struct {
+	Killed int `json:"killed"`
+	Total  int `json:"total"`
+	// Indirect says that the mutants are of callees and constant bodies.
+	Indirect  bool       `json:"indirect,omitzero"`
+	Survivors []Survivor `json:"survivors,omitempty"`
+}
+
+// Survivor is a mutant that no property notices.
+type Survivor struct {
+	Hash        core.Hash `json:"hash"`
+	Description string    `json:"description"`
+}
+
+// Survives reports whether mutant is one of the survivors.
+func (s *Score) Survives(mutant core.Hash) bool {
+	return s != nil && slices.ContainsFunc(s.Survivors, func(m Survivor) bool { return m.Hash == mutant })
+}
+
+// Waiver excuses a surviving mutant, for one name.
+type Waiver struct {
+	Name   string              `json:"name"`
+	Mutant core.Hash           `json:"mutant"`
+	Reason string              `json:"reason"`
+	By     principal.Principal `json:"by"`
+	Seq    uint64              `json:"entry"`
+}
+
+// Level is how far a definition, or one property, can be trusted.
+type Level string
+
+// The levels. Indeterminate describes properties only: its definition is Asserted.
+const (
+	Asserted      Level = "asserted"
+	Tested        Level = "tested"
+	Proven        Level = "proven"
+	Falsified     Level = "falsified"
+	Indeterminate Level = "indeterminate"
+)
+
+// Level returns the standing of one property.
+func (p PropVerdict) Level() Level {
+	switch {
+	case p.Outcome == proptest.Falsified:
+		return Falsified
+	case p.Proven:
+		return Proven
+	case p.Outcome == proptest.Passed:
+		return Tested
+	default:
+		return Indeterminate
+	}
+}
+
+// Level returns the standing of the weakest property. v may be nil.
+func (v *Verdicts) Level() Level {
+	switch {
+	case v == nil || len(v.Props) == 0:
+		return Asserted
+	case v.has(Falsified):
+		return Falsified
+	case v.has(Indeterminate):
+		return Asserted
+	case v.has(Tested):
+		return Tested
+	default:
+		return Proven
+	}
+}
+
+func (v *Verdicts) has(level Level) bool {
+	return slices.ContainsFunc(v.Props, func(p PropVerdict) bool { return p.Level() == level })
+}
+
+// Named returns those of names whose property stands at one of the levels.
+func (v *Verdicts) Named(names []string, levels ...Level) (found []string) {
+	for i, prop := range v.Props {
+		if slices.Contains(levels, prop.Level()) {
+			found = append(found, names[i])
+		}
+	}
+	return found
+}
+
+// Merge returns what is known given both v and newer, either of which may be
+// nil. Nothing once established is lost: a proof, a counterexample and a
+// termination verdict all outlast a run that does not find them again.
+func (v *Verdicts) Merge(newer *Verdicts) *Verdicts {
+	if newer == nil {
+		return v
+	}
+	merged := *newer
+	merged.Props = slices.Clone(newer.Props)
+	if v == nil {
+		return &merged
+	}
+	if v.Termination.Total() || !v.NoSolver && newer.NoSolver {
+		merged.Termination, merged.NoSolver = v.Termination, false
+	}
+	if merged.Score == nil && v.Analyses == newer.Analyses {
+		merged.Score = v.Score
+	}
+	for i, old := range v.Props[:min(len(v.Props), len(merged.Props))] {
+		if old.Outcome == proptest.Falsified {
+			merged.Props[i] = old
+		}
+		merged.Props[i].Proven = old.Proven || newer.Props[i].Proven
+	}
+	return &merged
+}
+
+// Equal reports whether v and other would be stored as the same bytes.
+func (v *Verdicts) Equal(other *Verdicts) bool {
+	mine, err := encodeRecord(v)
+	theirs, otherErr := encodeRecord(other)
+	return err == nil && otherErr == nil && bytes.Equal(mine, theirs)
+}
+
+// Same reports whether s and other, which may be nil, have the same counts and survivors.
+func (s *Score) Same(other *Score) bool {
+	return other != nil && s.Killed == other.Killed && s.Total == other.Total && s.Indirect == other.Indirect &&
+		slices.EqualFunc(s.Survivors, other.Survivors, func(a, b Survivor) bool { return a.Hash == b.Hash })
+}

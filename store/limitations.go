@@ -1,0 +1,85 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+
+	"oath/policy/principal"
+	"oath/store/ledger"
+)
+
+// limitations says in plain words what the evidence does not show.
+func (e *Explanation) limitations() (limits []string) {
+	note := func(holds bool, format string, args ...any) {
+		if holds {
+			limits = append(limits, fmt.Sprintf(format, args...))
+		}
+	}
+	note(!e.Bound, "%s does not hold this object now.", e.Name)
+	if e.Termination != nil {
+		e.evidenceLimits(note)
+	}
+	for _, dep := range e.Dependencies {
+		note(dep.Level == ledger.Falsified, "It depends on %s, which is falsified.", dep.Name)
+		note(dep.Superseded, "It pins a version of %s (%s) that the name does not hold now.", dep.Name, dep.Hash.Short())
+	}
+	e.Provenance.limits(note, e.Kind == ledger.Func)
+	return limits
+}
+
+type noteIf func(holds bool, format string, args ...any)
+
+func (e *Explanation) evidenceLimits(note noteIf) {
+	at := map[ledger.Level][]string{}
+	for _, prop := range e.Properties {
+		at[prop.Status] = append(at[prop.Status], prop.Name)
+		note(prop.Warning != "", "Property %s: %s.", prop.Name, prop.Warning)
+	}
+	for _, limit := range []struct {
+		level ledger.Level
+		text  string
+	}{
+		{ledger.Falsified, "Known to be false"},
+		{ledger.Indeterminate, "Tests ran out of fuel or depth, so nothing is known of"},
+		{ledger.Tested, "Tested on generated inputs only, and not proven"},
+	} {
+		note(len(at[limit.level]) > 0, "%s: %s.", limit.text, strings.Join(at[limit.level], ", "))
+	}
+	hasProps := len(e.Properties) > 0
+	note(!hasProps, "It has no properties, so only its type is checked.")
+	note(hasProps, "The properties may not say what was meant: nothing checks them against anyone's intent.")
+	note(!e.Termination.Total(), "It is not known to terminate on every input.")
+	note(strings.Contains(e.Confinement, "ESCAPES"), "A function that it is given can outlive the call.")
+	note(hasProps && e.Strength == nil, "The strength of the properties has not been measured; run mutate.")
+	if s := e.Strength; s != nil {
+		note(s.Killed+s.Waived < s.Total, "The properties do not notice %d of %d small changes to the code.", s.Total-s.Killed-s.Waived, s.Total)
+		note(s.Waived > 0, "The score counts %d waived, which is a judgement and no proof.", s.Waived)
+	}
+}
+
+func (p Provenance) limits(note noteIf, hasSpec bool) {
+	switch p.Authorship {
+	case Unattributed:
+		note(true, "The journal names no author for the spec or the body.")
+	case SamePrincipal:
+		note(hasSpec, "One principal wrote both the properties and the code.")
+	case DistinctPrincipals:
+		note(true, "Spec and body have different principals, but key possession is unknown: one party may hold both credentials.")
+	case DistinctKeys:
+		note(true, "Two keys signed spec and body, but custody is unverified: one party may hold both keys.")
+	}
+	for _, part := range []struct {
+		name string
+		Lineage
+	}{{"spec", p.SpecLineage}, {"body", p.BodyLineage}} {
+		switch {
+		case part.Tier == TierKeySigned || part.Seq == 0 || !hasSpec && part.name == "spec" || part.Principal == principal.Unattributed:
+		case part.Auth == principal.Local:
+			note(true, "The author of the %s is self-reported.", part.name)
+		case part.Auth == principal.Imported:
+			note(true, "The author of the %s was imported from another store, on that store's word.", part.name)
+		default:
+			note(true, "The author of the %s rests on the store's word: %s.", part.name, part.Reason)
+		}
+	}
+}

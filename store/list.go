@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/store/lang/core"
+	"oath/store/ledger"
+	"oath/store/verify/total"
+)
+
+// Listed is one line of a listing.
+type Listed struct {
+	Name        string         `json:"name"`
+	Hash        core.Hash      `json:"hash"`
+	Kind        ledger.DefKind `json:"kind"`
+	Level       ledger.Level   `json:"level"`
+	Termination *total.Verdict `json:"termination,omitzero"`
+	Revision    uint64         `json:"revision,omitzero"`
+	// Entry is the submission of a blocked, pending or proposed object.
+	Entry *Event `json:"entry,omitzero"`
+}
+
+// Shelf says what to list.
+type Shelf string
+
+// The shelves. Blocked has each name's latest submission, if that was blocked.
+const (
+	Bound     Shelf = ""
+	Blocked   Shelf = "blocked"
+	Pending   Shelf = "pending"
+	Proposals Shelf = "proposals"
+)
+
+// ListQuery selects names. Its zero value selects all that are bound.
+type ListQuery struct {
+	Shelf Shelf
+	// Contains keeps the names that hold this text, in any case.
+	Contains string
+	Level    ledger.Level
+	// Limit, if not 0, ends the page after that many names, counted from the one after After.
+	Limit int
+	After string
+}
+
+// List returns what is on a shelf, sorted by name, and the After of the next
+// page, which is "" if there is none.
+func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next string, err error) {
+	rows, err := v.rows(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	start, found := slices.BinarySearchFunc(rows, q.After, compareRow)
+	if found {
+		start++
+	}
+	shelved, err := v.shelf(q.Shelf)
+	if err != nil {
+		return nil, "", err
+	}
+	items, contains := []Listed{}, strings.ToLower(q.Contains)
+	for _, r := range rows[start:] {
+		if contains != "" && !strings.Contains(strings.ToLower(r.name), contains) {
+			continue
+		}
+		lines, err := shelved(r)
+		if err != nil {
+			return nil, "", err
+		}
+		lines = slices.DeleteFunc(lines, func(line Listed) bool { return q.Level != "" && line.Level != q.Level })
+		if len(lines) > 0 && q.Limit > 0 && len(items) >= q.Limit {
+			return items, items[len(items)-1].Name, nil
+		}
+		items = append(items, lines...)
+	}
+	return items, "", nil
+}
+
+// shelf returns the function that gives a name's lines on a shelf.
+func (v *View) shelf(shelf Shelf) (func(*row) ([]Listed, error), error) {
+	switch shelf {
+	case Bound:
+		return func(r *row) ([]Listed, error) {
+			if !r.bound() {
+				return nil, nil
+			}
+			return []Listed{r.listed()}, nil
+		}, nil
+	case Blocked:
+		return func(r *row) ([]Listed, error) {
+			if r.attempt == 0 || r.attempt > v.Checkpoint().Seq {
+				return nil, nil
+			}
+			lines, err := v.submissions(r.attempt)
+			return slices.DeleteFunc(lines, func(line Listed) bool { return line.Entry.Status != ledger.StatusBlocked }), err
+		}, nil
+	case Pending:
+		queue, err := v.queue()
+		byName := map[string][]uint64{}
+		for _, entry := range queue {
+			byName[entry.Name] = append(byName[entry.Name], entry.Seq)
+		}
+		return func(r *row) ([]Listed, error) { return v.submissions(byName[r.name]...) }, err
+	case Proposals:
+		return v.proposalLines, nil
+	}
+	return nil, fmt.Errorf("unknown listing %.40q: use %s, %s or %s", shelf, Blocked, Pending, Proposals)
+}
+
+func (r *row) listed() Listed {
+	line := Listed{Name: r.name, Hash: r.hash, Kind: r.kind, Level: r.level, Revision: r.revision}
+	if r.kind == ledger.Func {
+		line.Termination = &r.termination
+	}
+	return line
+}
+
+func (v *View) proposalLines(r *row) ([]Listed, error) {
+	if !r.proposed {
+		return nil, nil
+	}
+	name, err := v.state.Name(r.name)
+	if err != nil {
+		return nil, err
+	}
+	open, err := v.state.OpenProposals(name)
+	if err != nil {
+		return nil, err
+	}
+	seqs := make([]uint64, len(open))
+	for i, proposal := range open {
+		seqs[i] = proposal.Seq
+	}
+	return v.submissions(seqs...)
+}
+
+func (v *View) submissions(seqs ...uint64) (lines []Listed, err error) {
+	for _, seq := range seqs {
+		past, err := v.at(seq)
+		if err != nil {
+			return nil, err
+		}
+		record, err := v.object(past.Object)
+		if err != nil {
+			return nil, err
+		}
+		line := Listed{Name: past.Name, Hash: past.Object, Kind: record.Kind, Level: record.Verdicts.Level(), Entry: new(eventOf(past.Entry))}
+		if record.Verdicts != nil {
+			line.Termination = &record.Verdicts.Termination
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// Census counts the bound functions at each level, and the bound datatypes.
+func (v *View) Census(ctx context.Context) (functions map[ledger.Level]int, datatypes int, err error) {
+	rows, err := v.boundRows(ctx)
+	functions = map[ledger.Level]int{}
+	for _, r := range rows {
+		if r.kind == ledger.Data {
+			datatypes++
+		} else {
+			functions[r.level]++
+		}
+	}
+	return functions, datatypes, err
+}

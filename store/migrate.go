@@ -1,0 +1,246 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+	"oath/store/verify/smt"
+)
+
+// Migration is a store of the reference implementation that has been read, and
+// whose hash chain and objects have been checked.
+type Migration struct{ from *referenceStore }
+
+// ReadMigration reads the reference store in dir.
+func ReadMigration(dir fs.FS) (*Migration, error) {
+	from, err := readReference(dir)
+	if err == nil && from.policy != nil {
+		_, err = policy.Parse(ledger.PolicyPath, from.policy)
+	}
+	return &Migration{from}, err
+}
+
+// Migrated sums up a migration.
+type Migrated struct {
+	Names int `json:"names"`
+	// Entries counts those of the other store's log. Each is one entry here.
+	Entries int `json:"entries"`
+	Proven  int `json:"proven"`
+	Waivers int `json:"waivers"`
+	// Notes say where the result differs from what the other store claimed.
+	Notes []string `json:"notes"`
+}
+
+// Migrate takes in another store's names and history, marked as imported, and
+// earns every verdict again. It proves the functions that had proofs there,
+// unless opts.Timeout is 0.
+func (s *Session) Migrate(ctx context.Context, m *Migration, opts ProveOptions) (*Migrated, error) {
+	run, err := s.newRun(PutOptions{})
+	if err != nil {
+		return nil, err
+	}
+	defer run.close()
+	mig := &migrator{intake: intake{run, m.from.foreign, map[string]bool{}}, from: m.from, holds: map[string]referenceEntry{}}
+	if err := mig.plan(); err != nil {
+		return nil, err
+	}
+	if err := mig.prove(ctx, opts); err != nil {
+		return nil, err
+	}
+	if _, err := run.finish(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.accept(ctx, mig.refutations); err != nil {
+		return nil, err
+	}
+	if err := mig.takeWaivers(ctx); err != nil {
+		return nil, err
+	}
+	if err := mig.takePolicy(ctx); err != nil {
+		return nil, err
+	}
+	return &mig.result, mig.compare()
+}
+
+type migrator struct {
+	intake
+	from *referenceStore
+	// holds is the entry that last bound each name.
+	holds map[string]referenceEntry
+	// refutations are the counterexamples that the prover found.
+	refutations []Evidence
+	result      Migrated
+}
+
+func (m *migrator) note(format string, args ...any) {
+	m.result.Notes = append(m.result.Notes, fmt.Sprintf(format, args...))
+}
+
+// plan makes one candidate for each entry of the log.
+func (m *migrator) plan() error {
+	names := slices.Sorted(maps.Keys(m.from.names))
+	for _, name := range names {
+		if _, bound, err := m.view.Lookup(name); err != nil || bound {
+			return cmp.Or(err, fmt.Errorf("%s is already bound here; migrate into a new store", name))
+		}
+	}
+	var last referenceEntry
+	for _, last = range m.from.log {
+		if err := m.planEntry(last); err != nil {
+			return fmt.Errorf("log.jsonl line %d: %w", last.Seq, err)
+		}
+	}
+	m.result.Entries = len(m.from.log)
+	for _, name := range names {
+		if h := m.from.names[name]; m.holds[name].Hash != h {
+			m.note("%s: the log does not show who bound %s, so it is unattributed", name, h.Short())
+			unlogged := referenceEntry{Seq: max(last.Seq, 1), Time: last.Time, Author: principal.Unattributed, Name: name, Hash: h}
+			if err := m.planBind(unlogged); err != nil {
+				return fmt.Errorf("names.json, %.140q: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (e referenceEntry) origin() *ledger.Origin { return &ledger.Origin{Seq: e.Seq, Time: e.Time} }
+
+func (m *migrator) planEntry(e referenceEntry) error {
+	bound := e.Status == ledger.StatusAccepted || e.Status == ledger.StatusFalsified
+	if bound && (e.Kind == string(ledger.Func) || e.Kind == string(ledger.Data)) && m.from.defs[e.Hash] != nil {
+		return m.planBind(e)
+	}
+	entry := ledger.Entry{Kind: ledger.KindHistory, Status: e.Status, By: principal.FromImport(e.Author), Origin: e.origin()}
+	if !bound && e.Status != ledger.StatusRejected && e.Status != ledger.StatusBlocked {
+		entry.Status = ledger.StatusRecorded
+	}
+	if syntax.ValidName(e.Name) == nil {
+		entry.Name = e.Name
+	}
+	words := []string{e.Kind, e.Name, string(e.Status), e.Error}
+	if !e.Hash.IsZero() {
+		words = slices.Insert(words, 2, e.Hash.String())
+	}
+	entry.Note = plaintext.Block(fmt.Sprintf("%.*s", maxRejectedBytes, strings.TrimSpace(strings.Join(words, " "))))
+	m.candidates = append(m.candidates, &candidate{other: &ledger.Event{Entry: entry}})
+	return nil
+}
+
+func (m *migrator) planBind(e referenceEntry) error {
+	m.holds[e.Name] = e
+	meta := m.from.meta[e.Hash]
+	return m.submit(e.Hash, m.from.naming(e.Name, e.Hash),
+		candidate{by: principal.FromImport(e.Author), origin: e.origin(), scored: meta.Mutants > 0 || len(meta.Waived) > 0})
+}
+
+func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {
+	var claimed []core.Hash
+	for _, e := range m.holds {
+		if len(m.from.meta[e.Hash].Proven) > 0 {
+			claimed = append(claimed, e.Hash)
+		}
+	}
+	if len(claimed) == 0 || opts.Timeout == 0 {
+		return nil
+	}
+	slices.SortFunc(claimed, core.Hash.Compare)
+	found, err := m.searchStaged(ctx, m.view.library(), slices.Compact(claimed), opts)
+	if errors.Is(err, smt.ErrNoSolver) {
+		m.note("nothing was proven: %v", smt.ErrNoSolver)
+	} else if err != nil {
+		return err
+	}
+	m.refutations = slices.DeleteFunc(slices.Clone(found), func(e Evidence) bool { return e.Input == nil })
+	return m.adopt(ctx, found)
+}
+
+func (m *migrator) takeWaivers(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(m.holds)) {
+		e := m.holds[name]
+		for _, waiver := range m.from.meta[e.Hash].Waived {
+			_, err := m.session.write(ctx, ledger.Event{Entry: ledger.Entry{
+				Kind: ledger.KindWaive, Name: name, Object: e.Hash, Other: waiver.Hash, By: principal.FromImport(waiver.By), Origin: e.origin(),
+				Note: plaintext.Line(fmt.Sprintf("%.*s", maxReasonBytes, waiver.Reason)),
+			}})
+			if err != nil {
+				m.note("%s: the waiver of %s was not taken over: %v", name, waiver.Hash.Short(), err)
+			} else {
+				m.result.Waivers++
+			}
+		}
+	}
+	return nil
+}
+
+// takePolicy comes last, as the history was decided under policies that are lost.
+func (m *migrator) takePolicy(ctx context.Context) error {
+	if m.from.policy == nil {
+		return nil
+	}
+	if m.policy != nil {
+		m.note("this store has a policy of its own, so the other store's was not taken over")
+		return nil
+	}
+	text, err := plaintext.Decode(m.from.policy)
+	if err != nil {
+		return err
+	}
+	if _, err := m.session.write(ctx, ledger.Event{Policy: []byte(text),
+		Entry: ledger.Entry{Kind: ledger.KindPolicy, Note: "Taken over from the migrated store."}}); err != nil {
+		return err
+	}
+	return m.session.AdoptPolicy(ctx)
+}
+
+// compare notes each name that does not stand here as it was said to stand there.
+func (m *migrator) compare() error {
+	view, err := m.session.View()
+	if err != nil {
+		return err
+	}
+	unproven := 0
+	for _, name := range slices.Sorted(maps.Keys(m.from.names)) {
+		h := m.from.names[name]
+		if bound, _, err := view.Lookup(name); err != nil {
+			return err
+		} else if bound.Hash != h {
+			m.note("%s: this store's policy did not let it bind", name)
+			continue
+		}
+		m.result.Names++
+		ver, err := view.resolve(name)
+		if err != nil {
+			return err
+		}
+		verdicts := ver.record.Verdicts
+		if verdicts == nil {
+			continue
+		}
+		props := ver.name.Binding.Props
+		m.result.Proven += len(verdicts.Named(props, ledger.Proven))
+		if falsified := verdicts.Named(props, ledger.Falsified); len(falsified) > 0 && m.holds[name].Status != ledger.StatusFalsified {
+			m.note("%s: falsified here: %s", name, strings.Join(falsified, ", "))
+		}
+		for _, prop := range m.from.meta[h].Proven {
+			if prop >= 0 && prop < len(props) && !verdicts.Props[prop].Proven {
+				unproven++
+			}
+		}
+	}
+	if unproven > 0 {
+		m.note("%d properties that were proven there are not proven here; run prove --all", unproven)
+	}
+	return nil
+}

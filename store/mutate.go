@@ -1,0 +1,137 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"oath/store/lang/core"
+	"oath/store/ledger"
+	"oath/store/textdiff"
+	"oath/store/verify/mutate"
+	"oath/store/verify/smt"
+)
+
+// Mutation is how well a function's properties notice changes to its code.
+type Mutation struct {
+	Name   string    `json:"name"`
+	Hash   core.Hash `json:"hash"`
+	Killed int       `json:"killed"`
+	Waived int       `json:"waived"`
+	Total  int       `json:"total"`
+	// Indirect says that the body has no mutants of its own, so that these are
+	// mutants of its callees and constant bodies.
+	Indirect bool `json:"indirect,omitzero"`
+	// Untested counts the mutants beyond the budget, which count as survivors.
+	Untested  int        `json:"untested,omitzero"`
+	Survivors []Survivor `json:"survivors"`
+}
+
+// Survivor is a mutant that no property notices.
+type Survivor struct {
+	ledger.Survivor
+	Diff string `json:"diff,omitempty"`
+	// Equivalent says that the prover showed the mutant to compute the same function.
+	Equivalent bool `json:"equivalent,omitzero"`
+	// Waiver is the reason of a waiver that counts.
+	Waiver string `json:"waiver,omitempty"`
+}
+
+// maxShownSurvivors bounds the survivors of one function that get a diff and a proof attempt.
+const maxShownSurvivors = 50
+
+// Mutate scores functions and records the scores. The prover gets the time
+// equivalence, if that is not 0, to show that a survivor changes nothing.
+func (s *Session) Mutate(ctx context.Context, sel Selection, equivalence time.Duration) ([]Mutation, error) {
+	view, err := s.View()
+	if err != nil {
+		return nil, err
+	}
+	subjects, err := view.selected(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	mutations, lessons := make([]Mutation, len(subjects)), make([]lesson, len(subjects))
+	err = inParallel(ctx, subjects, func(ctx context.Context, i int, sub subject) error {
+		report, err := mutate.Run(ctx, s.store.program, sub.text.fn())
+		if err != nil {
+			return err
+		}
+		scored := *sub.record.Verdicts
+		scored.Score = scoreOf(report)
+		lessons[i] = sub.lesson(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
+		sub.record.Verdicts = &scored
+		mutations[i], err = view.describeMutation(ctx, sub, report, equivalence)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutations, s.record(ctx, news(lessons))
+}
+
+func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.Report, equivalence time.Duration) (Mutation, error) {
+	m := Mutation{Name: sub.name.Name, Hash: sub.hash, Killed: report.Killed, Total: report.Total, Indirect: report.Indirect, Untested: report.Untested}
+	survivors := slices.DeleteFunc(report.Mutants, func(mutant mutate.Mutant) bool { return mutant.KilledBy >= 0 })
+	waived, err := v.countedWaivers(sub.version)
+	if err != nil {
+		return m, err
+	}
+	m.Waived, m.Survivors = len(waived), make([]Survivor, len(survivors))
+	err = inParallel(ctx, survivors, func(ctx context.Context, i int, mutant mutate.Mutant) (err error) {
+		survivor := &m.Survivors[i]
+		survivor.Hash, survivor.Description, survivor.Waiver = mutant.Hash, mutant.Description, waived[mutant.Hash]
+		if i >= maxShownSurvivors {
+			return nil
+		}
+		target := sub.text
+		if mutant.Target != sub.hash {
+			if target, err = v.readHash(mutant.Target); err != nil {
+				return err
+			}
+		}
+		if survivor.Diff, err = v.mutantDiff(target, mutant.Def); err != nil || equivalence == 0 || survivor.Waiver != "" {
+			return err
+		}
+		survivor.Equivalent, err = v.prover(nil).Equivalent(ctx, v.library(), target.fn(), mutant.Def, equivalence)
+		if errors.Is(err, smt.ErrNoSolver) {
+			return nil // the score stands without it
+		}
+		return err
+	})
+	return m, err
+}
+
+// countedWaivers returns the reason for each mutant whose waiver adds to the score.
+func (v *View) countedWaivers(ver *version) (map[core.Hash]string, error) {
+	if len(ver.record.Waivers) == 0 {
+		return nil, nil
+	}
+	inForce, err := v.Policy()
+	if err != nil {
+		return nil, err
+	}
+	binding, err := v.bindingOf(ver)
+	if err != nil {
+		return nil, err
+	}
+	_, waivers, err := v.strength(inForce.For(ver.name.Name), ver, binding.Body)
+	reasons := map[core.Hash]string{}
+	for _, waiver := range waivers {
+		if waiver.Counts {
+			reasons[waiver.Mutant] = waiver.Reason
+		}
+	}
+	return reasons, err
+}
+
+func (v *View) mutantDiff(original *readable, mutant *core.Func) (string, error) {
+	before, err := v.printer(original).Def(original.fn().WithoutProps(), original.Naming)
+	if err != nil {
+		return "", err
+	}
+	after, err := v.printer(original).Def(mutant.WithoutProps(), original.Naming)
+	return textdiff.Unified(before, after, 1), err
+}

@@ -1,0 +1,193 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+)
+
+// MaxSourceBytes bounds the text of one submission.
+const MaxSourceBytes = 32 << 20
+
+// Submission is source text to be put.
+type Submission struct {
+	// File names the source in errors.
+	File   string
+	Source string
+	// Assume, in a dry run, is sources to take as put before this one.
+	Assume []string
+	PutOptions
+}
+
+// PutOptions hold for every way of submitting definitions.
+type PutOptions struct {
+	// Context is the hash that Context gave the author, to be journaled.
+	Context core.Hash
+	// DryRun reports what would happen, and records nothing.
+	DryRun bool
+	// Envelopes are the author's signatures. Each definition takes the first
+	// unused one for its name, and is rejected if that does not state its transition.
+	Envelopes []principal.Signed
+}
+
+// Put submits each definition of the source in turn. It stops after the first
+// that is rejected, and returns one report for each that it reached. The error
+// is for a request that was refused or failed, never for a verdict.
+func (s *Session) Put(ctx context.Context, sub Submission) ([]Report, error) {
+	return s.submitSource(ctx, sub, withBody, (*View).asWritten)
+}
+
+// Propose journals specs: definitions with their bodies left out. It binds nothing.
+func (s *Session) Propose(ctx context.Context, sub Submission) ([]Report, error) {
+	return s.submitSource(ctx, sub, specOnly, func(view *View, def *syntax.Definition) (*candidate, error) {
+		if f, isFunc := def.Def.(*core.Func); !isFunc || len(f.Props) == 0 {
+			return nil, &faultError{"a proposal is a defn with a signature and at least one property, and no body"}
+		}
+		text, err := view.verbatim(def, specOnly)
+		return &candidate{readable: text, kind: ledger.KindPropose}, err
+	})
+}
+
+func (v *View) asWritten(def *syntax.Definition) (*candidate, error) {
+	text, err := v.verbatim(def, withBody)
+	return &candidate{readable: text, kind: ledger.KindPut}, err
+}
+
+// faultError is a fault in a definition that the gate has no rule for.
+type faultError struct{ message string }
+
+func (e *faultError) Error() string { return e.message }
+
+// submitSource elaborates a submission, lets prepare make a candidate of each
+// definition, and journals them.
+func (s *Session) submitSource(ctx context.Context, sub Submission, f form, prepare func(*View, *syntax.Definition) (*candidate, error)) ([]Report, error) {
+	if len(sub.Source) > MaxSourceBytes {
+		return nil, fmt.Errorf("the source has %d bytes, and the limit is %d", len(sub.Source), MaxSourceBytes)
+	}
+	text, err := plaintext.Decode([]byte(sub.Source))
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.newRun(sub.PutOptions)
+	if err != nil {
+		return nil, err
+	}
+	defer run.close()
+	if err := run.assume(ctx, sub.Assume); err != nil {
+		return nil, err
+	}
+	forms, err := syntax.Read(sub.File, text)
+	for err == nil && ctx.Err() == nil {
+		var def *syntax.Definition
+		if def, err = f.next(forms, run.view); err != nil {
+			break
+		}
+		run.stage.add(def.Hash, def.Def)
+		var next *candidate
+		if next, err = prepare(run.view, def); err == nil {
+			run.candidates = append(run.candidates, next)
+		} else if fault := new(faultError); errors.As(err, &fault) {
+			err = &syntax.Error{File: sub.File, Line: def.Line, Column: 1, Name: def.Naming.Name, Message: fault.message}
+		}
+	}
+	var fault *syntax.Error
+	switch {
+	case errors.As(err, &fault):
+		if forms != nil {
+			text = forms.Text()
+		}
+		run.candidates = append(run.candidates, &candidate{rejection: &rejection{fault.Name, fault.Error(), text}})
+	case !errors.Is(err, io.EOF):
+		return nil, cmp.Or(err, ctx.Err())
+	case len(run.candidates) == 0:
+		return nil, fmt.Errorf("%s holds no definition", cmp.Or(sub.File, "the source"))
+	}
+	return run.finish(ctx)
+}
+
+// assume moves a dry run to the state that some sources would leave. It takes
+// each definition as bound, up to a source's first fault, and tests none.
+func (r *run) assume(ctx context.Context, sources []string) error {
+	if len(sources) == 0 {
+		return nil
+	}
+	if !r.opts.DryRun {
+		return errors.New("only a dry run can assume other sources")
+	}
+	scratch := r.session.scratch(r.view, nil)
+	r.view = &View{r.view.store, r.view.snapshot, scratch.state}
+	for _, source := range sources {
+		forms, err := syntax.Read("", source)
+		for err == nil {
+			var def *syntax.Definition
+			if def, err = forms.Next(r.view); err == nil {
+				err = cmp.Or(r.assumeBound(scratch, def), ctx.Err())
+			}
+		}
+		if !errors.Is(err, io.EOF) && !errors.As(err, new(*syntax.Error)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) assumeBound(scratch *batch, def *syntax.Definition) error {
+	r.stage.add(def.Hash, def.Def)
+	text, err := r.view.verbatim(def, withBody)
+	if err != nil {
+		return err
+	}
+	change, _, err := scratch.submit(r.view, text, func(text *readable) ledger.Event {
+		event := text.event(ledger.KindPut)
+		if f := text.fn(); f != nil {
+			event.Verdicts = &ledger.Verdicts{Props: make([]ledger.PropVerdict, len(f.Props))}
+		}
+		return *event
+	})
+	if err != nil {
+		return err
+	}
+	return scratch.keep(change)
+}
+
+// PutObject submits canonical bytes under the name in their author's envelope.
+func (s *Session) PutObject(ctx context.Context, object []byte, naming Naming, opts PutOptions) ([]Report, error) {
+	if len(opts.Envelopes) != 1 {
+		return nil, errors.New("an object needs exactly one envelope")
+	}
+	envelope, err := opts.Envelopes[0].Open()
+	if err != nil {
+		return nil, err
+	}
+	if s.caller.Principal != principal.FromKey(envelope.Author) {
+		return nil, errors.New("the request must be signed by the envelope's key")
+	}
+	run, err := s.newRun(opts)
+	if err != nil {
+		return nil, err
+	}
+	defer run.close()
+	naming.Name = envelope.Name
+	def, err := core.Decode(object)
+	if err == nil {
+		_, err = run.stage.admit(def)
+	}
+	var text *readable
+	if err == nil {
+		text, err = run.printed(def, naming.syntax())
+	}
+	next := &candidate{readable: text, kind: ledger.KindPut}
+	if err != nil {
+		next = &candidate{rejection: &rejection{name: envelope.Name, reason: err.Error()}}
+	}
+	run.candidates = append(run.candidates, next)
+	return run.finish(ctx)
+}

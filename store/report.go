@@ -1,0 +1,213 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/policy"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+	"oath/store/verify/confine"
+	"oath/store/verify/proptest"
+	"oath/store/verify/smt"
+	"oath/store/verify/total"
+)
+
+// Report says what became of one submitted definition.
+type Report struct {
+	Status ledger.Status `json:"status"`
+	Standing
+	// Prev is the hash that the name held, if the submission moved it.
+	Prev core.Hash `json:"prev,omitzero"`
+	// Seq is the journal entry. A dry run makes none.
+	Seq uint64 `json:"seq,omitzero"`
+	// Grounds are the rules that block or defer the submission, and Error says
+	// why it was rejected or blocked, with the evidence.
+	Grounds []policy.Rule `json:"grounds,omitempty"`
+	Error   string        `json:"error,omitempty"`
+	// Attached is the object whose properties Implement attached, and
+	// AttachedSource its signature and properties.
+	Attached       core.Hash `json:"attached,omitzero"`
+	AttachedSource string    `json:"attached_source,omitempty"`
+	// Proposed says that this is a spec with no body, which binds nothing.
+	Proposed bool `json:"proposed,omitzero"`
+}
+
+// Standing is what is known of a definition, in its author's words.
+type Standing struct {
+	Name  string         `json:"name"`
+	Hash  core.Hash      `json:"hash,omitzero"`
+	Kind  ledger.DefKind `json:"kind,omitempty"`
+	Level ledger.Level   `json:"level,omitempty"`
+	Ctors int            `json:"ctors,omitzero"`
+	// Guarantee is Level in words.
+	Guarantee   string         `json:"guarantee,omitempty"`
+	Termination *total.Verdict `json:"termination,omitzero"`
+	// NeedsSolver says that z3 was missing, and might have shown termination.
+	NeedsSolver bool `json:"needs_solver,omitzero"`
+	// Confinement lists the parameters that are capabilities: "f: confined, net: ESCAPES".
+	Confinement string     `json:"confinement,omitempty"`
+	Props       []Property `json:"props,omitempty"`
+}
+
+// Property is the verdict on one property.
+type Property struct {
+	Name   string       `json:"name"`
+	Status ledger.Level `json:"status"`
+	// Passed counts the standard cases before the first that did not pass.
+	Passed int  `json:"passed"`
+	Failed bool `json:"failed"`
+	// Counterexample is the failing input as it was found, in the standard form.
+	Counterexample string `json:"counterexample,omitempty"`
+	// Shrunk is a small input that fails in the same way.
+	Shrunk []Assignment `json:"shrunk,omitempty"`
+	Error  string       `json:"error,omitempty"`
+	// Warning says that the property's guard let almost no case through.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Assignment gives a property's variable a value, written as source.
+type Assignment struct {
+	Variable string `json:"variable"`
+	Value    string `json:"value"`
+}
+
+// Evidence returns the input at which p fails or does not finish, and how.
+func (p Property) Evidence() string {
+	values := make([]string, len(p.Shrunk))
+	for i, a := range p.Shrunk {
+		values[i] = a.Variable + " = " + a.Value
+	}
+	evidence := strings.Join(values, ", ")
+	if p.Error != "" {
+		return strings.TrimSpace(evidence + "  (" + p.Error + ")")
+	}
+	return cmp.Or(evidence, p.Counterexample, "it has no variables, and is false")
+}
+
+func standing(text *readable, verdicts *ledger.Verdicts) Standing {
+	naming := text.Naming
+	st := Standing{Name: naming.Name, Hash: text.Hash, Kind: ledger.KindOf(text.Def), Level: verdicts.Level(), Ctors: len(naming.Ctors)}
+	if verdicts == nil {
+		return st
+	}
+	st.Guarantee, st.Confinement = guarantee(verdicts, naming.Props), confinement(verdicts.Confinement, naming.Params)
+	st.Termination, st.NeedsSolver = &verdicts.Termination, verdicts.NoSolver
+	for i, verdict := range verdicts.Props {
+		st.Props = append(st.Props, property(naming, i, verdict))
+	}
+	return st
+}
+
+func property(naming syntax.Naming, index int, verdict ledger.PropVerdict) Property {
+	prop := Property{Name: naming.Props[index], Status: verdict.Level(), Passed: verdict.Passed}
+	switch prop.Status {
+	case ledger.Falsified, ledger.Indeterminate:
+		prop.Failed, prop.Counterexample, prop.Error = prop.Status == ledger.Falsified, verdict.Counterexample, verdict.Error
+		for i, value := range verdict.Witness {
+			prop.Shrunk = append(prop.Shrunk, Assignment{nameAt(naming.PropVars[index], i), value})
+		}
+	case ledger.Tested:
+		if verdict.Vacuous {
+			prop.Warning = fmt.Sprintf("its guard held in only %d of %d cases, so the tests say little", verdict.GuardHeld, proptest.Cases)
+		}
+	}
+	return prop
+}
+
+func nameAt(names []string, i int) string {
+	if i < len(names) {
+		return names[i]
+	}
+	return fmt.Sprintf("x%d", i)
+}
+
+func guarantee(verdicts *ledger.Verdicts, props []string) string {
+	named := func(level ledger.Level) []string { return verdicts.Named(props, level) }
+	switch level := verdicts.Level(); {
+	case len(props) == 0:
+		return "asserted (no properties checked)"
+	case level == ledger.Falsified:
+		return "FALSIFIED: " + strings.Join(named(ledger.Falsified), ", ")
+	case level == ledger.Asserted:
+		return "asserted (indeterminate: " + strings.Join(named(ledger.Indeterminate), ", ") + ")"
+	case level == ledger.Proven:
+		return "proven (every property, for all inputs)"
+	case len(named(ledger.Proven)) > 0:
+		return fmt.Sprintf("tested (%d cases per property), %d of %d proven", proptest.Cases, len(named(ledger.Proven)), len(props))
+	default:
+		return fmt.Sprintf("tested (%d cases per property)", proptest.Cases)
+	}
+}
+
+func confinement(verdicts []confine.Verdict, params []string) string {
+	var parts []string
+	for i, verdict := range verdicts {
+		switch verdict {
+		case confine.Confined:
+			parts = append(parts, nameAt(params, i)+": confined")
+		case confine.Escapes:
+			parts = append(parts, nameAt(params, i)+": ESCAPES")
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// reportOf describes an entry that submitted text, when its object has the given verdicts.
+func reportOf(e *ledger.Entry, text *readable, verdicts *ledger.Verdicts) Report {
+	report := Report{Status: e.Status, Standing: standing(text, verdicts), Seq: e.Seq, Grounds: e.Grounds}
+	if e.Kind == ledger.KindPropose {
+		report.Status, report.Proposed, report.Standing = ledger.StatusAccepted, true, standing(text, nil)
+	}
+	if e.Binds() && e.Parent != e.Object {
+		report.Prev = e.Parent
+	}
+	if e.Status == ledger.StatusBlocked {
+		report.Error = e.Note
+	}
+	return report
+}
+
+// The most pieces of evidence in one commit message, and the most bytes in each.
+const (
+	maxEvidence      = 20
+	maxEvidenceBytes = 2000
+)
+
+func counterexamples(st Standing) (lines []string) {
+	for _, prop := range st.Props {
+		if prop.Status == ledger.Falsified || prop.Status == ledger.Indeterminate {
+			lines = append(lines, fmt.Sprintf("property %s is %s: %.*s", prop.Name, prop.Status, maxEvidenceBytes, prop.Evidence()))
+		}
+	}
+	return lines
+}
+
+// reasons writes the commit body of a decision: what a reviewer, or the author
+// of a blocked put, needs to know.
+func reasons(change *ledger.Change, text *readable) string {
+	st := standing(text, change.Record.Verdicts)
+	var lines []string
+	for _, failure := range change.Failures {
+		lines = append(lines, failure.String())
+	}
+	if len(lines) == 0 && st.Termination != nil {
+		lines = append(lines, fmt.Sprintf("%s; termination %s", st.Guarantee, st.Termination))
+	}
+	evidence := counterexamples(st)
+	if verdicts := change.Record.Verdicts; slices.Contains(change.Grounds, policy.MinMutationScore) && verdicts != nil && verdicts.Score != nil {
+		for _, survivor := range verdicts.Score.Survivors {
+			evidence = append(evidence, fmt.Sprintf("mutant %s survives: %s", survivor.Hash.Short(), survivor.Description))
+		}
+	}
+	if st.NeedsSolver && slices.Contains(change.Grounds, policy.RequireTotal) {
+		lines = append(lines, "termination may follow with a solver: "+smt.ErrNoSolver.Error())
+	}
+	if extra := len(evidence) - maxEvidence; extra > 0 {
+		evidence = append(evidence[:maxEvidence], fmt.Sprintf("and %d more", extra))
+	}
+	return strings.Join(append(lines, evidence...), "\n")
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// Revert puts an earlier version of a name again, under the policy like any
+// other put. With no version it takes the one before the present.
+func (s *Session) Revert(ctx context.Context, name, version string, opts PutOptions) ([]Report, error) {
+	run, err := s.newRun(opts)
+	if err != nil {
+		return nil, err
+	}
+	defer run.close()
+	past, err := run.view.earlier(name, version)
+	if err != nil {
+		return nil, err
+	}
+	text, err := past.read()
+	if err != nil {
+		return nil, err
+	}
+	run.candidates = append(run.candidates, &candidate{readable: text, kind: ledger.KindPut})
+	return run.finish(ctx)
+}
+
+// Earlier returns the hash that Revert would put.
+func (v *View) Earlier(name, version string) (core.Hash, error) {
+	past, err := v.earlier(name, version)
+	if err != nil {
+		return core.Hash{}, err
+	}
+	return past.Object, nil
+}
+
+// earlier finds the entry that last bound name to a version, which is a
+// revision's number, a reference, or "" for the one before the present.
+func (v *View) earlier(name, version string) (*step, error) {
+	record, err := v.state.Name(name)
+	if err != nil {
+		return nil, err
+	}
+	_, revision := record.Head()
+	switch number, notNumber := strconv.ParseUint(version, 10, 64); {
+	case revision == 0:
+		return nil, v.unbound(record)
+	case version == "" && revision == 1:
+		return nil, fmt.Errorf("%s has had only one version", name)
+	case version == "":
+		version = fmt.Sprintf("%s@%d", name, revision-1)
+	case notNumber == nil && (number <= revision || prefixOf(version) == ""):
+		version = name + "@" + version
+	}
+	wanted, err := v.resolve(version)
+	if err != nil {
+		return nil, err
+	}
+	past, err := v.latest(name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == wanted.hash && e.Parent != e.Object })
+	if past == nil && err == nil {
+		err = fmt.Errorf("%s has never held %s", name, wanted.hash.Short())
+	}
+	return past, err
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// maxReasonBytes bounds the reason of a waiver.
+const maxReasonBytes = 2000
+
+// Waive records that a surviving mutant, given by a prefix of its hash, should
+// not count against a name. The mutant may be of the name's holder, or of the
+// object that was last blocked from it.
+func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waiver, error) {
+	view, err := s.View()
+	if err == nil {
+		err = s.mayWrite(view)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if reason = plaintext.Line(strings.TrimSpace(reason)); len(reason) > maxReasonBytes {
+		return nil, fmt.Errorf("the reason has %d bytes, and the limit is %d", len(reason), maxReasonBytes)
+	}
+	sub, survivor, err := view.findSurvivor(ctx, ref, mutant)
+	if err == nil {
+		err = s.mayName(sub.name.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	entry, err := s.write(ctx, ledger.Event{Verdicts: sub.record.Verdicts,
+		Entry: ledger.Entry{Kind: ledger.KindWaive, Name: sub.name.Name, Object: sub.hash, Other: survivor, Note: reason}})
+	if err != nil {
+		return nil, err
+	}
+	waiver := ledger.Waiver{Name: entry.Name, Mutant: survivor, Reason: reason, By: entry.By, Seq: entry.Seq}
+	if view, err = s.View(); err != nil {
+		return nil, err
+	}
+	sub.record.Waivers = []ledger.Waiver{waiver}
+	counted, err := view.countedWaivers(sub.version)
+	return &Waiver{waiver, len(counted) > 0}, err
+}
+
+func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (subject, core.Hash, error) {
+	prefix := prefixOf(mutant)
+	if prefix == "" {
+		return subject{}, core.Hash{}, fmt.Errorf("%.80q is not the start of a mutant's hash; mutate lists the survivors", mutant)
+	}
+	versions, err := v.waivable(ref)
+	if err != nil {
+		return subject{}, core.Hash{}, err
+	}
+	for _, ver := range versions {
+		if ver.record.Verdicts == nil || len(ver.record.Verdicts.Props) == 0 {
+			continue
+		}
+		text, err := v.read(ver)
+		if err == nil {
+			ver.record.Verdicts, err = v.verdictsFor(ctx, text, true)
+		}
+		if err != nil {
+			return subject{}, core.Hash{}, err
+		}
+		matching := slices.DeleteFunc(slices.Clone(ver.record.Verdicts.Score.Survivors), func(m ledger.Survivor) bool {
+			return !strings.HasPrefix(m.Hash.String(), prefix)
+		})
+		if len(matching) > 1 {
+			return subject{}, core.Hash{}, fmt.Errorf("%s starts the hashes of %d survivors; give more digits", prefix, len(matching))
+		} else if len(matching) == 1 {
+			return subject{ver, text}, matching[0].Hash, nil
+		}
+	}
+	return subject{}, core.Hash{}, fmt.Errorf("%s is not a surviving mutant of %s; mutate lists the survivors", prefix, ref)
+}
+
+// waivable returns what ref resolves to, and the object last refused that name.
+func (v *View) waivable(ref string) (versions []*version, err error) {
+	name, err := v.state.Name(ref)
+	if err != nil {
+		return nil, err
+	}
+	if name.Binding != nil || name.Attempt.Seq == 0 {
+		ver, err := v.resolveName(name)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, ver)
+	}
+	if name.Attempt.Seq == 0 {
+		return versions, nil
+	}
+	past, err := v.latest(ref, func(e *ledger.Entry) bool { return e.HasSource() && e.Object == name.Attempt.Hash })
+	if past == nil {
+		return versions, err
+	}
+	ver, err := v.submittedBy(past)
+	return append(versions, ver), err
+}
