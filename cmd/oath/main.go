@@ -1,19 +1,109 @@
-// Command oath is a team store for verified functions and a guard for MCP tools.
+// Command oath is a team store for verified functions, and a guard for MCP tools.
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/guardcmd"
+	"oath/cmd/internal/ops"
+	"oath/gitjournal/plaintext"
+	"oath/store"
 )
 
 func main() {
-	app := &cli.App{Name: "oath", Usage: "trust code and actions that come from AI agents", Commands: []*cli.Command{guardcmd.Command()}}
-	if err := app.Run(os.Args); err != nil {
-		fmt.Fprintln(os.Stderr, "error:", err)
-		os.Exit(1)
+	// Go's own exit code for a crash is 2, which here means "falsified".
+	debug.SetTraceback("crash")
+	os.Exit(int(run(os.Args)))
+}
+
+// verdict ends a command that has said all there is to say.
+type verdict ops.Exit
+
+func (v verdict) Error() string { return fmt.Sprintf("exit code %d", int(v)) }
+
+func exitWith(exit ops.Exit) error {
+	if exit == ops.Done {
+		return nil
+	}
+	return verdict(exit)
+}
+
+func run(args []string) ops.Exit {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	app := newApp()
+	err := app.RunContext(ctx, flagsFirst(app, args))
+	var exit verdict
+	switch {
+	case err == nil:
+		return ops.Done
+	case errors.As(err, &exit):
+		return ops.Exit(exit)
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		err = errors.New("interrupted; what was recorded so far is kept")
+	case errors.Is(err, store.ErrNotFound):
+		err = fmt.Errorf("%w\nName a store with --store or OATH_STORE, or start one with `oath prelude` or `oath put`", err)
+	}
+	fmt.Fprintln(os.Stderr, "error:", plaintext.Block(err.Error()))
+	return ops.Failed
+}
+
+// A group is a heading of the help, and its commands in the order of use.
+type group struct {
+	title    string
+	commands []*cli.Command
+}
+
+func groups() []group {
+	guard := guardcmd.Command()
+	return []group{
+		{"Write definitions", submitCommands()},
+		{"Read the store", readCommands()},
+		{"Test and prove", checkCommands()},
+		{"Run a team store", slices.Concat([]*cli.Command{workerCommand(), auditCommand(), policyCommand()}, keyCommands())},
+		{"Move definitions", transferCommands()},
+		{"Guard an agent's tools", []*cli.Command{guard}},
+		{"Set up", []*cli.Command{guideCommand(), doctorCommand(), completionCommand()}},
+	}
+}
+
+func newApp() *cli.App {
+	all := groups()
+	app := &cli.App{
+		Name: "oath", Usage: "trust code and actions that come from AI agents", Version: buildVersion(),
+		EnableBashCompletion: true,
+		// run reports errors and chooses the exit code.
+		ExitErrHandler: func(*cli.Context, error) {},
+		OnUsageError:   usageError,
+		Action:         unknownCommand,
+	}
+	for _, g := range all {
+		app.Commands = append(app.Commands, g.commands...)
+	}
+	app.CustomAppHelpTemplate = overview(all)
+	prepare(app.Commands)
+	return app
+}
+
+// prepare gives each command, at any depth, the same way to report misuse.
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.OnUsageError = usageError
+		command.HideHelpCommand = true // "help" may be the name of a definition
+		if command.Action == nil {
+			command.Action = unknownCommand
+		}
+		prepare(command.Subcommands)
 	}
 }

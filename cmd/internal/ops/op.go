@@ -1,0 +1,240 @@
+// Package ops writes each operation of the store once: its input, its call into
+// package store, its text and its exit code. The command line runs an Op on a
+// local store or sends it to a server, and the server offers each as an MCP tool,
+// so all three give the same results.
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+	"oath/policy/strictjson"
+	"oath/store"
+)
+
+// Exit is a process's exit code.
+type Exit int
+
+// The exit codes.
+const (
+	Done      Exit = 0
+	Failed    Exit = 1
+	Falsified Exit = 2
+	Blocked   Exit = 3
+)
+
+// Worse returns the code that stands for both: Failed wins, then Blocked.
+func (e Exit) Worse(other Exit) Exit {
+	if e == Failed || other == Failed {
+		return Failed
+	}
+	return max(e, other)
+}
+
+// Effect is what an operation may do to the journal.
+type Effect int
+
+// The effects.
+const (
+	// Reads never commits.
+	Reads Effect = iota
+	// Learns records what it finds out, if the caller may write.
+	Learns
+	// Writes is refused to a caller who may only read, unless it is a dry run.
+	Writes
+)
+
+// Env is where an operation runs, and for whom.
+type Env struct {
+	Store  *store.Store
+	Caller store.Caller
+	// Registered, if not nil, says whether a key may still write.
+	Registered func(principal.Key) bool
+	// Progress, if not nil, hears a line for each step of long work.
+	Progress func(line string)
+	// PageSize, if not 0, is the default length of a listing, and MaxPage the greatest.
+	PageSize, MaxPage int
+	// Unattended says that no worker is known to run, so that waiting for a
+	// pending entry means proving it.
+	Unattended bool
+}
+
+func (e *Env) session() *store.Session { return e.Store.As(e.Caller) }
+
+// sessionOf takes the caller's word for who they are, but only where nobody
+// was authenticated.
+func (e *Env) sessionOf(author string) (_ *store.Session, err error) {
+	caller := e.Caller
+	if caller.Principal.Auth == principal.Local && author != "" {
+		caller.Principal, err = principal.FromAuthor(author)
+	}
+	return e.Store.As(caller), err
+}
+
+func (e *Env) page(asked int) (int, error) {
+	if asked < 0 {
+		return 0, fmt.Errorf("the limit %d is negative", asked)
+	}
+	if asked == 0 {
+		return e.PageSize, nil
+	}
+	if e.MaxPage > 0 {
+		return min(asked, e.MaxPage), nil
+	}
+	return asked, nil
+}
+
+// Info describes an operation.
+type Info struct {
+	Name, Description string
+	Effect            Effect
+	// Slow says that it runs user code or the prover, and may take seconds.
+	Slow bool
+	// Unlisted operations serve our own client, and would only distract a model.
+	Unlisted bool
+}
+
+// Op is one operation. The JSON of In is the tool's arguments, and that of Out
+// its structured result.
+type Op[In, Out any] struct {
+	Info
+	run  func(context.Context, *Env, In) (Out, error)
+	text func(Out) string
+	// exit is nil for an operation that has no verdict.
+	exit func(Out) Exit
+	// seal, if not nil, adds the author's envelopes to a request for a server.
+	seal func(context.Context, Backend, *In) error
+}
+
+// Remote calls the tools of a server. It decodes the structured result into out.
+type Remote interface {
+	Call(ctx context.Context, tool string, in, out any) error
+}
+
+// Backend is a local store or a server: one of Env and Remote is set.
+type Backend struct {
+	Env    *Env
+	Remote Remote
+	// Signer, if not nil, signs the envelopes sent to Remote.
+	Signer principal.Signer
+}
+
+// Call runs the operation. Some return the results so far along with an error.
+func (op *Op[In, Out]) Call(ctx context.Context, b Backend, in In) (out Out, err error) {
+	if b.Remote == nil {
+		return op.run(ctx, b.Env, in)
+	}
+	if b.Signer != nil && op.seal != nil {
+		if err := op.seal(ctx, b, &in); err != nil {
+			return out, err
+		}
+	}
+	err = b.Remote.Call(ctx, op.Name, in, &out)
+	return out, err
+}
+
+// Text renders a result for a person or a model. It has no hidden characters.
+func (op *Op[In, Out]) Text(out Out) string { return plaintext.Block(op.text(out)) }
+
+// Exit returns the exit code that a result stands for.
+func (op *Op[In, Out]) Exit(out Out) Exit {
+	if op.exit == nil {
+		return Done
+	}
+	return op.exit(out)
+}
+
+// Tool is an Op whose input and output are JSON.
+type Tool interface {
+	About() Info
+	// Input is the struct of its arguments, with descriptions in `jsonschema` tags.
+	Input() reflect.Type
+	Invoke(ctx context.Context, env *Env, arguments []byte) (Result, error)
+}
+
+// Result is a tool's answer.
+type Result struct {
+	Text string
+	JSON []byte
+}
+
+// About implements Tool.
+func (op *Op[In, Out]) About() Info { return op.Info }
+
+// Input implements Tool.
+func (op *Op[In, Out]) Input() reflect.Type { return reflect.TypeFor[In]() }
+
+// Invoke implements Tool.
+func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte) (Result, error) {
+	var in In
+	if len(arguments) > 0 && string(arguments) != "null" {
+		// Clients send null for what they leave out, which only the fast decoder allows.
+		if err := json.Unmarshal(arguments, &in, json.RejectUnknownMembers(true)); err != nil {
+			return Result{}, cmp.Or(strictjson.Decode("the arguments of "+op.Name, arguments, new(In)), err)
+		}
+	}
+	out, err := op.run(ctx, env, in)
+	if err != nil {
+		return Result{}, err
+	}
+	encoded, err := Encode(out)
+	return Result{op.Text(out), encoded}, err
+}
+
+// Encode returns the JSON of a result.
+func Encode[T any](result T, opts ...json.Options) ([]byte, error) {
+	return json.Marshal(result, append(opts, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
+}
+
+// Tools returns every operation.
+func Tools() []Tool {
+	return []Tool{
+		Guide, Put, Prelude, Propose, Implement, Outcome, Get, List, Context, Explain, Log, Diff, Dependents,
+		Eval, Verify, Mutate, Waive, Prove, Cross, Find, FindSpec, FindImplies, Revert, Export, Import,
+		Head, Object, PutObject, Revoke, About, Lookup, CheckPolicy, NextJob, SubmitEvidence,
+	}
+}
+
+// Items is a result that is a list. The command line prints the bare array.
+type Items[T any] struct {
+	Items []T `json:"items"`
+}
+
+// Bare returns the list.
+func (l Items[T]) Bare() any { return l.Items }
+
+func items[T any](list []T, err error) (Items[T], error) { return Items[T]{list}, err }
+
+// reading makes the run function of an operation that only needs a view.
+func reading[In, Out any](read func(context.Context, *store.View, In) (Out, error)) func(context.Context, *Env, In) (Out, error) {
+	return func(ctx context.Context, env *Env, in In) (out Out, err error) {
+		view, err := env.Store.View()
+		if err != nil {
+			return out, err
+		}
+		return read(ctx, view, in)
+	}
+}
+
+// Duration reads an argument such as "10s". A bare number is seconds.
+func Duration(text string, otherwise time.Duration) (time.Duration, error) {
+	if text == "" {
+		return otherwise, nil
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		d, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%.40q is not a duration such as 500ms, 10s or 2m", text)
+	}
+	return d, nil
+}

@@ -1,0 +1,254 @@
+package ops
+
+// How definitions, listings and history read.
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+	"oath/store"
+	"oath/store/ledger"
+)
+
+// definitionText puts its notes after the source, where a later put does not
+// take them for the definition's own comment.
+func definitionText(def *store.Definition) string {
+	var out lines
+	quote := ""
+	if def.Source != "" {
+		quote = "; "
+		out.add("%s", strings.TrimRight(def.Source, "\n"))
+		out.add("; hash: %s", def.Hash)
+		out.add("; %s", summary(def.Standing))
+		for _, prop := range def.Props {
+			if prop.Failed {
+				out.block("; ", fmt.Sprintf("counterexample to %s: %s", prop.Name, prop.Evidence()))
+			}
+		}
+		if e := def.Entry; e != nil {
+			out.add("; %s does not hold this now; it is from entry %d (%s, %s)", def.Name, e.Seq, e.Kind, e.Status)
+		}
+	}
+	for _, proposal := range def.Proposals {
+		if out.Len() > 0 {
+			out.add("")
+		}
+		out.add("; proposal %s by %s, entry %d, awaits implement", proposal.Hash.Short(), proposal.Author, proposal.Seq)
+		out.block(quote, proposal.Source)
+	}
+	return out.String()
+}
+
+func listingText(page Listing) string {
+	var out lines
+	for _, item := range page.Items.Items {
+		verdict := ""
+		if item.Termination != nil {
+			verdict = string(item.Level) + " · " + terminationText(item.Termination)
+		}
+		if e := item.Entry; e != nil {
+			verdict = fmt.Sprintf("%s by %s in entry %d%s", eventWord(*e), authorText(e.Author, e.Auth), e.Seq, grounds(*e))
+		}
+		out.add("%-16s #%s  %s  %s", item.Name, item.Hash.Short(), item.Kind, verdict)
+	}
+	if page.Next != "" {
+		out.add("%s more follow, from the cursor %q", Waiting, page.Next)
+	}
+	return cmp.Or(out.String(), "nothing to list\n")
+}
+
+// eventWord says in a word what an entry did.
+func eventWord(e store.Event) string {
+	switch {
+	case e.Kind == ledger.KindCross && e.Status == ledger.StatusAccepted:
+		return "agree"
+	case e.Kind == ledger.KindCross:
+		return "disagree"
+	case e.Kind == ledger.KindPropose:
+		return "proposed"
+	case e.Status == ledger.StatusRecorded:
+		return string(e.Kind)
+	default:
+		return string(e.Status)
+	}
+}
+
+func grounds(e store.Event) string {
+	names := make([]string, len(e.Grounds))
+	for i, ground := range e.Grounds {
+		names[i] = string(ground)
+	}
+	return aside(names)
+}
+
+// authorText shortens keys, and says how the author is known unless that is self-reported.
+func authorText(name string, auth principal.Auth) string {
+	const keyDigits, shown = 64, 12
+	if (auth == principal.ByKey || auth == principal.Delegated) && len(name) >= keyDigits {
+		name = name[:shown] + name[keyDigits:]
+	}
+	if auth == principal.Local || auth == "" {
+		return cmp.Or(plaintext.Line(name), "-")
+	}
+	return string(auth) + ":" + plaintext.Line(name)
+}
+
+func historyText(page History) string {
+	var out lines
+	if page.Next != "" {
+		out.add("%s older entries follow from the cursor %q", Waiting, page.Next)
+	}
+	for _, e := range page.Items.Items {
+		detail, _, _ := strings.Cut(e.Note, "\n")
+		if len(e.Grounds) > 0 {
+			detail = strings.TrimSpace(grounds(e))
+		}
+		if !e.Hash.IsZero() {
+			detail = "#" + e.Hash.Short() + "  " + detail
+		}
+		out.add("%-4d %s  %-18s %s %-10s %-16s %.160s", e.Seq, e.Time.Format(time.RFC3339), authorText(e.Author, e.Auth),
+			statusMark(e.Status), eventWord(e), e.Name, detail)
+	}
+	return cmp.Or(out.String(), "no entries\n")
+}
+
+func explanationText(e *store.Explanation) string {
+	var out lines
+	row := func(label, format string, args ...any) { out.add("%-14s%s", label, fmt.Sprintf(format, args...)) }
+	out.add("%s #%s", e.Name, e.Hash)
+	row("guarantee", "%s", e.Guarantee)
+	if e.Termination != nil {
+		row("termination", "%s", e.Termination)
+	}
+	if e.Confinement != "" {
+		row("capabilities", "%s", e.Confinement)
+	}
+	for _, prop := range e.Properties {
+		out.add("  %s %-24s %s", levelMark(prop.Status), prop.Name, prop.Status)
+		if prop.Failed {
+			out.add("      counterexample: %s", prop.Evidence())
+		}
+	}
+	if s := e.Strength; s != nil {
+		row("spec strength", "%.2f: %d killed and %d waived of %s", s.Ratio, s.Killed, s.Waived, Count(s.Total, "mutant"))
+	}
+	for _, w := range e.Waivers {
+		counts := map[bool]string{false: " (does not count)"}
+		row("waiver", "%s by %s%s: %s", w.Mutant.Short(), w.By, counts[w.Counts], w.Reason)
+	}
+	p := e.Provenance
+	row("authorship", "%s", p.Authorship)
+	row("spec_lineage", "%s", lineageText(p.SpecLineage))
+	row("body_lineage", "%s", lineageText(p.BodyLineage))
+	if p.Owner != "" {
+		row("owner", "%s", p.Owner)
+	}
+	for _, rule := range e.Rules {
+		row("rule", "%s: %s", rule.Rule, rule.Text)
+	}
+	for _, dep := range e.Dependencies {
+		level := string(dep.Level)
+		if dep.Kind == ledger.Data {
+			level = string(dep.Kind)
+		}
+		row("uses", "%s #%s (%s)", dep.Name, dep.Hash.Short(), level)
+	}
+	out.add("limits")
+	for _, limit := range e.Limitations {
+		out.add("  - %s", limit)
+	}
+	return out.String()
+}
+
+func lineageText(l store.Lineage) string {
+	switch {
+	case l.Tier == store.TierKeySigned:
+		return fmt.Sprintf("%s by %s in entry %d", l.Tier, l.Key, l.Seq)
+	case l.Seq == 0:
+		return fmt.Sprintf("%s: %s", l.Tier, l.Reason)
+	default:
+		return fmt.Sprintf("%s, recorded as %s in entry %d: %s", l.Tier, authorText(l.Principal, l.Auth), l.Seq, l.Reason)
+	}
+}
+
+func sliceText(slice *store.Slice) string {
+	var out lines
+	for _, section := range slice.Sections {
+		out.add("%s\n", section.Text)
+	}
+	omitted := ""
+	if len(slice.Omitted) > 0 {
+		omitted = "; OMITTED (over budget): " + strings.Join(slice.Omitted, ", ")
+	}
+	out.add("-- context: %s, ~%d tokens%s", Count(len(slice.Sections), "definition"), slice.Tokens, omitted)
+	out.add("-- context-hash: %s", slice.Hash)
+	return out.String()
+}
+
+func differenceText(d *store.Difference) string {
+	var out lines
+	out.add("--- %s #%s", d.From.Name, d.From.Hash.Short())
+	out.add("+++ %s #%s", d.To.Name, d.To.Hash.Short())
+	part := func(name, diff string, changed bool) {
+		switch {
+		case changed:
+			out.add("%s: changed", name)
+		case diff != "":
+			out.add("%s: unchanged but for names", name)
+		default:
+			out.add("%s: unchanged", name)
+		}
+		out.block("", diff)
+	}
+	part("spec", d.Spec, d.SpecChanged)
+	part("body", d.Body, d.BodyChanged)
+	return out.String()
+}
+
+func dependentsText(dependents Items[store.Dependent]) string {
+	var out lines
+	for _, d := range dependents.Items {
+		if d.Superseded {
+			out.add("%-16s pins the superseded version #%s", d.Name, d.Pins.Short())
+		} else {
+			out.add("%s", d.Name)
+		}
+	}
+	return cmp.Or(out.String(), "no bound definition uses it\n")
+}
+
+func lawsText(laws Items[store.Law]) string {
+	var out lines
+	for _, law := range laws.Items {
+		out.add("%s #%s", law.Name, law.Hash.Short())
+		for _, match := range law.Matches {
+			out.add("    %-16s %s as %s", match.Name, match.Status, match.Property)
+		}
+		if law.More > 0 {
+			out.add("    and %d more", law.More)
+		} else if len(law.Matches) == 0 {
+			out.add("    no other function states this")
+		}
+	}
+	return cmp.Or(out.String(), "it has no properties to search by\n")
+}
+
+func implicationsText(found *store.Implications) string {
+	var out lines
+	for _, match := range found.Matches {
+		mark, how := Good, "proven to keep every property"
+		if match.Status != ledger.Proven {
+			mark, how = Unsure, "passes the tests, but is not proven"
+		}
+		out.add("%s %-16s #%s  %s", mark, match.Name, match.Hash.Short(), how)
+	}
+	out.add("%s with this signature: %d keep the spec and %d break it", Count(found.Candidates, "function"), len(found.Matches), found.Refuted)
+	if found.Incomplete != "" {
+		out.add("%s incomplete: %s", Unsure, found.Incomplete)
+	}
+	return out.String()
+}

@@ -1,0 +1,250 @@
+package ops
+
+// A client that holds a key signs an envelope for each definition that it sends.
+// It signs only hashes that it has computed itself, from what its user gave it.
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+	"oath/store"
+	"oath/store/lang/check"
+	"oath/store/lang/core"
+	"oath/store/lang/prelude"
+	"oath/store/lang/syntax"
+)
+
+// sign adds an envelope for each version, in order, as if all before it bind.
+func (o *PutOptions) sign(scope *remoteScope, op string, versions ...store.Version) error {
+	names := make([]string, len(versions))
+	for i, version := range versions {
+		names[i] = version.Name
+	}
+	if err := scope.fetch(names...); err != nil {
+		return err
+	}
+	heads := map[string]store.Head{}
+	for _, version := range versions {
+		head, seen := heads[version.Name]
+		if !seen {
+			head = scope.names[version.Name].Head
+		}
+		artifact := version.Hash.String()
+		signed, err := principal.Sign(scope.backend.Signer,
+			principal.Envelope{Op: op, Name: version.Name, Artifact: artifact, Parent: head.Parent, ParentRev: head.ParentRev})
+		if err != nil {
+			return err
+		}
+		envelope, signature := signed.Text()
+		o.Envelopes = append(o.Envelopes, Envelope{envelope, signature})
+		if op == principal.OpPut && head.Parent != artifact {
+			head.Parent, head.ParentRev = artifact, head.ParentRev+1
+		}
+		heads[version.Name] = head
+	}
+	return nil
+}
+
+type nextForm func(*syntax.Submission, syntax.Scope) (*syntax.Definition, error)
+
+// elaborate returns the definitions of source up to its first fault, which it
+// leaves for the server to report and journal.
+func (s *remoteScope) elaborate(source string, next nextForm) (defs []*syntax.Definition, err error) {
+	text, err := plaintext.Decode([]byte(source))
+	if err != nil {
+		return nil, err
+	}
+	words := []string{"List", "Nil", "Cons", "Str", "SNil", "SCons"}
+	for token := range syntax.Tokens(text) {
+		if token.Kind == syntax.Name {
+			words = append(words, token.Text)
+		}
+	}
+	if err := s.fetch(words...); err != nil {
+		return nil, err
+	}
+	forms, err := syntax.Read("", text)
+	for err == nil {
+		var def *syntax.Definition
+		if def, err = next(forms, s); err == nil {
+			defs = append(defs, def)
+		}
+	}
+	if errors.Is(err, io.EOF) || errors.As(err, new(*syntax.Error)) {
+		return defs, nil
+	}
+	return nil, err
+}
+
+func (o *PutOptions) signSource(ctx context.Context, b Backend, op, source string, next nextForm) error {
+	if o.DryRun {
+		return nil
+	}
+	scope := newRemoteScope(ctx, b)
+	defs, err := scope.elaborate(source, next)
+	if err != nil {
+		return err
+	}
+	versions := make([]store.Version, len(defs))
+	for i, def := range defs {
+		versions[i] = store.Version{Name: def.Naming.Name, Hash: def.Hash}
+	}
+	return o.sign(scope, op, versions...)
+}
+
+func sealPut(ctx context.Context, b Backend, in *SourceInput) error {
+	return in.signSource(ctx, b, principal.OpPut, in.Source, (*syntax.Submission).Next)
+}
+
+func sealPrelude(ctx context.Context, b Backend, in *PutOptions) error {
+	return in.signSource(ctx, b, principal.OpPut, prelude.Source, (*syntax.Submission).Next)
+}
+
+func sealPropose(ctx context.Context, b Backend, in *SourceInput) error {
+	return in.signSource(ctx, b, principal.OpPropose, in.Source, (*syntax.Submission).NextSpec)
+}
+
+// rehearse returns the first report of a dry run, which says what the server would choose.
+func rehearse[In any](ctx context.Context, b Backend, tool string, dryRun In) (store.Report, error) {
+	var reports Reports
+	if err := b.Remote.Call(ctx, tool, dryRun, &reports); err != nil || len(reports.Items) == 0 {
+		return store.Report{}, err
+	}
+	return reports.Items[0], nil
+}
+
+func sealImplement(ctx context.Context, b Backend, in *ImplementInput) error {
+	if in.DryRun {
+		return nil
+	}
+	dryRun := *in
+	dryRun.DryRun = true
+	plan, err := rehearse(ctx, b, "implement", dryRun)
+	if err != nil || plan.Attached.IsZero() {
+		return err
+	}
+	if !strings.HasPrefix(plan.Attached.String(), strings.ToLower(strings.TrimPrefix(in.Proposal, "#"))) {
+		return fmt.Errorf("the server would attach the properties of %s, not those of %s", plan.Attached.Short(), in.Proposal)
+	}
+	scope := newRemoteScope(ctx, b)
+	defs, err := scope.elaborate(in.Source, (*syntax.Submission).Next)
+	if err != nil || len(defs) == 0 {
+		return err
+	}
+	spec, err := core.Load[*core.Func](scope, plan.Attached)
+	body, isFunc := defs[0].Def.(*core.Func)
+	if err != nil || !isFunc {
+		return err
+	}
+	whole, _ := store.Attach(body, spec)
+	return in.sign(scope, principal.OpPut, store.Version{Name: defs[0].Naming.Name, Hash: core.HashOf(whole)})
+}
+
+func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
+	if in.DryRun {
+		return nil
+	}
+	dryRun := *in
+	dryRun.DryRun = true
+	plan, err := rehearse(ctx, b, "revert", dryRun)
+	if err != nil {
+		return err
+	}
+	scope := newRemoteScope(ctx, b)
+	if _, err := scope.Def(plan.Hash); err != nil {
+		return err
+	}
+	return in.sign(scope, principal.OpPut, store.Version{Name: in.Name, Hash: plan.Hash})
+}
+
+func sealImport(ctx context.Context, b Backend, in *ImportInput) error {
+	bundle, err := decode64("the bundle", in.Bundle)
+	if err != nil || in.DryRun {
+		return err
+	}
+	versions, err := store.BundleVersions(bundle, in.As)
+	if err != nil {
+		return err
+	}
+	return in.sign(newRemoteScope(ctx, b), principal.OpPut, versions...)
+}
+
+// remoteScope is a server's names, fetched as they are needed. It serves one goroutine.
+type remoteScope struct {
+	ctx     context.Context
+	backend Backend
+	names   map[string]store.Meaning
+	objects map[core.Hash][]byte
+	checked core.Defs
+}
+
+func newRemoteScope(ctx context.Context, b Backend) *remoteScope {
+	return &remoteScope{ctx, b, map[string]store.Meaning{}, map[core.Hash][]byte{}, core.Defs{}}
+}
+
+func (s *remoteScope) fetch(names ...string) error {
+	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool {
+		_, known := s.names[name]
+		return known
+	})
+	for chunk := range slices.Chunk(missing, store.MaxLookups) {
+		found, err := Lookup.Call(s.ctx, s.backend, LookupInput{chunk})
+		if err != nil {
+			return err
+		}
+		for _, name := range chunk {
+			s.names[name] = store.Meaning{Head: store.Head{Parent: principal.None}}
+		}
+		for _, meaning := range found.Meanings {
+			s.names[meaning.Name] = meaning
+		}
+		for _, object := range found.Objects {
+			s.objects[sha256.Sum256(object)] = object
+		}
+	}
+	return nil
+}
+
+func (s *remoteScope) Lookup(name string) (syntax.Binding, bool, error) {
+	if err := s.fetch(name); err != nil || s.names[name].Binding == nil {
+		return syntax.Binding{}, false, err
+	}
+	return *s.names[name].Binding, true, nil
+}
+
+func (s *remoteScope) Declaring(ctor string) ([]syntax.Binding, error) {
+	err := s.fetch(ctor)
+	return s.names[ctor].Declaring, err
+}
+
+func (s *remoteScope) Names() []string { return nil }
+
+// Def believes an object only if it has the hash and passes the gate.
+func (s *remoteScope) Def(h core.Hash) (core.Def, error) {
+	if def := s.checked[h]; def != nil {
+		return def, nil
+	}
+	if s.objects[h] == nil {
+		found, err := Object.Call(s.ctx, s.backend, ObjectInput{"#" + h.String()})
+		if err != nil {
+			return nil, err
+		}
+		s.objects[sha256.Sum256(found.Def)] = found.Def
+	}
+	def, err := core.Decode(s.objects[h])
+	if err == nil {
+		err = check.Def(s, def)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the server did not send the object %s: %w", h.Short(), err)
+	}
+	s.checked[h] = def
+	return def, nil
+}

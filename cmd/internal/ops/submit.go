@@ -1,0 +1,251 @@
+package ops
+
+// The operations that submit definitions.
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"time"
+
+	"oath/policy/principal"
+	"oath/store"
+	"oath/store/lang/core"
+	"oath/store/lang/prelude"
+	"oath/store/ledger"
+)
+
+// Reports is the result of every submission.
+type Reports = Items[store.Report]
+
+// PutOptions are the arguments that every submission takes.
+type PutOptions struct {
+	Author  string `json:"author,omitempty" jsonschema:"who you are; only a local store takes your word for it"`
+	Context string `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
+	DryRun  bool   `json:"dry_run,omitzero" jsonschema:"check, test and apply the policy, but record nothing"`
+	Wait    bool   `json:"wait,omitzero" jsonschema:"wait until a pending definition is proven and bound, or blocked"`
+	// Envelopes are filled in by a client that holds a key.
+	Envelopes []Envelope `json:"envelopes,omitempty" jsonschema:"author envelopes, from a client that signs; otherwise leave out"`
+}
+
+// Envelope is a signed envelope on the wire.
+type Envelope struct {
+	Envelope  string `json:"envelope" jsonschema:"the envelope, in base64"`
+	Signature string `json:"signature" jsonschema:"its Ed25519 signature, in hex"`
+}
+
+// submit runs one of the store's ways to submit, under these options.
+func (o PutOptions) submit(ctx context.Context, env *Env, send func(*store.Session, store.PutOptions) ([]store.Report, error)) (Reports, error) {
+	session, err := env.sessionOf(o.Author)
+	if err != nil {
+		return Reports{}, err
+	}
+	opts := store.PutOptions{DryRun: o.DryRun}
+	if o.Context != "" {
+		if opts.Context, err = core.ParseHash(o.Context); err != nil {
+			return Reports{}, fmt.Errorf("context: %w", err)
+		}
+	}
+	for _, envelope := range o.Envelopes {
+		signed, err := principal.ParseSigned(envelope.Envelope, envelope.Signature)
+		if err != nil {
+			return Reports{}, err
+		}
+		opts.Envelopes = append(opts.Envelopes, signed)
+	}
+	reports, err := send(session, opts)
+	for i, report := range reports {
+		if err == nil && o.Wait && !o.DryRun && report.Status == ledger.StatusPending {
+			reports[i], err = env.await(ctx, report)
+		}
+	}
+	return Reports{reports}, err
+}
+
+// maxWait keeps a wait within the time that MCP clients allow a call.
+const maxWait = 45 * time.Second
+
+// await returns what becomes of a pending report, or that report if it takes too long.
+func (e *Env) await(ctx context.Context, pending store.Report) (store.Report, error) {
+	if e.Unattended && e.Caller.ReadOnly == nil {
+		opts := store.WorkOptions{Once: true, Only: []uint64{pending.Seq}, Registered: e.Registered, ProveOptions: store.ProveOptions{Progress: e.ProofProgress}}
+		if err := e.Store.Work(ctx, opts); err != nil {
+			return pending, err
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	outcome, err := e.Store.Await(limited, pending.Seq)
+	if err != nil {
+		return pending, err
+	}
+	outcome.Attached, outcome.AttachedSource = pending.Attached, pending.AttachedSource
+	return outcome, nil
+}
+
+func submitting[In any](info Info, seal func(context.Context, Backend, *In) error, run func(context.Context, *Env, In) (Reports, error)) *Op[In, Reports] {
+	info.Effect, info.Slow = Writes, true
+	return &Op[In, Reports]{Info: info, run: run, text: reportsText, exit: reportsExit, seal: seal}
+}
+
+func reportsExit(reports Reports) (exit Exit) {
+	codes := map[ledger.Status]Exit{ledger.StatusRejected: Failed, ledger.StatusFalsified: Falsified, ledger.StatusBlocked: Blocked}
+	for _, report := range reports.Items {
+		exit = exit.Worse(codes[report.Status])
+	}
+	return exit
+}
+
+// SourceInput is source to be submitted.
+type SourceInput struct {
+	Source string   `json:"source" jsonschema:"Oath source: one or more (data ...) and (defn ...) forms"`
+	File   string   `json:"file,omitempty" jsonschema:"a name for the source, used in errors"`
+	Assume []string `json:"assume,omitempty" jsonschema:"in a dry run, sources to take as put before this one"`
+	PutOptions
+}
+
+func (in SourceInput) submission(opts store.PutOptions) store.Submission {
+	return store.Submission{File: in.File, Source: in.Source, Assume: in.Assume, PutOptions: opts}
+}
+
+func putSource(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
+	return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+		return s.Put(ctx, in.submission(opts))
+	})
+}
+
+// Put submits source.
+var Put = submitting(Info{Name: "put", Description: "Submit Oath definitions. Each is typechecked, stored and tested on generated inputs, " +
+	"and its name moves to it if the policy allows. The status of each is accepted, falsified (bound, but a property fails: see the counterexample), " +
+	"rejected (fix the error; later forms were not read), blocked (by policy; every failed rule is listed) or pending (awaiting proof). " +
+	"Call guide first to learn the language, and set dry_run to try source without recording it."},
+	sealPut, putSource)
+
+// Prelude submits the built-in library.
+var Prelude = submitting(Info{Name: "prelude", Description: "Put the standard library: List, Str, Option, Result, Pair and their usual functions, " +
+	"with proofs. List and string literals need it. Names that already hold something else are left alone."},
+	sealPrelude, func(ctx context.Context, env *Env, in PutOptions) (Reports, error) {
+		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+			return s.PutLibrary(ctx, prelude.Source, opts)
+		})
+	})
+
+// Propose submits specs.
+var Propose = submitting(Info{Name: "propose", Description: "Propose a spec for a name: a defn with its body left out, such as " +
+	"(defn max2 [] [(a Int) (b Int)] Int (prop ge-a [(a Int) (b Int)] (<= a (max2 a b)))). It binds nothing. " +
+	"Where the policy wants spec and body from different principals, one proposes and another calls implement."},
+	sealPropose, func(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
+		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+			return s.Propose(ctx, in.submission(opts))
+		})
+	})
+
+// ImplementInput is a body for a spec.
+type ImplementInput struct {
+	SourceInput
+	Proposal string `json:"proposal,omitempty" jsonschema:"the hash of the proposal to implement; needed unless the name is bound or has just one"`
+}
+
+// Implement submits a body under the name's spec.
+var Implement = submitting(Info{Name: "implement", Description: "Submit one defn with no properties. The properties that its name already has, " +
+	"or that were proposed for it, are attached and shown, and the result is put. Read the spec with get or context first."},
+	sealImplement, implement)
+
+func implement(ctx context.Context, env *Env, in ImplementInput) (Reports, error) {
+	return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+		return s.Implement(ctx, in.submission(opts), in.Proposal)
+	})
+}
+
+// RevertInput names an earlier version.
+type RevertInput struct {
+	Name    string `json:"name" jsonschema:"the name to move back"`
+	Version string `json:"version,omitempty" jsonschema:"a revision number or a hash; by default the version before the present one"`
+	PutOptions
+}
+
+// Revert puts an earlier version again.
+var Revert = submitting(Info{Name: "revert", Description: "Move a name back to a version that it held before. The policy applies as to any put."},
+	sealRevert, revert)
+
+func revert(ctx context.Context, env *Env, in RevertInput) (Reports, error) {
+	return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+		return s.Revert(ctx, in.Name, in.Version, opts)
+	})
+}
+
+// ImportInput is a bundle.
+type ImportInput struct {
+	Bundle string `json:"bundle_b64" jsonschema:"a bundle from export, in base64"`
+	As     string `json:"as,omitempty" jsonschema:"a name for the root, in place of its own"`
+	PutOptions
+}
+
+func decode64(argument, text string) ([]byte, error) {
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not base64: %w", argument, err)
+	}
+	return data, nil
+}
+
+// Import submits a bundle.
+var Import = submitting(Info{Name: "import", Description: "Put an exported definition and the dependencies that this store lacks. " +
+	"Everything is verified again, and the policy applies."},
+	sealImport, func(ctx context.Context, env *Env, in ImportInput) (Reports, error) {
+		bundle, err := decode64("bundle_b64", in.Bundle)
+		if err != nil {
+			return Reports{}, err
+		}
+		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+			return s.Import(ctx, bundle, in.As, opts)
+		})
+	})
+
+// PutObjectInput is canonical bytes with their author's envelope.
+type PutObjectInput struct {
+	Object string `json:"object" jsonschema:"the canonical bytes, in base64"`
+	Envelope
+	Naming  store.Naming `json:"naming,omitzero" jsonschema:"names for its type variables, constructors, properties and parameters"`
+	Context string       `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
+}
+
+// PutObject submits canonical bytes.
+var PutObject = submitting(Info{Name: "put_object", Description: "For clients that sign: submit canonical bytes under the name in an author envelope. " +
+	"The request must be signed by the envelope's key, and the envelope must state the name's present head."},
+	nil, func(ctx context.Context, env *Env, in PutObjectInput) (Reports, error) {
+		object, err := decode64("object", in.Object)
+		if err != nil {
+			return Reports{}, err
+		}
+		options := PutOptions{Context: in.Context, Envelopes: []Envelope{in.Envelope}}
+		return options.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
+			return s.PutObject(ctx, object, in.Naming, opts)
+		})
+	})
+
+// OutcomeInput names a submission.
+type OutcomeInput struct {
+	Seq  uint64 `json:"seq" jsonschema:"the journal entry of the put"`
+	Wait bool   `json:"wait,omitzero" jsonschema:"if it is still pending, wait up to 45 seconds"`
+}
+
+// Outcome reports what became of a put.
+var Outcome = &Op[OutcomeInput, Reports]{
+	Info: Info{Name: "outcome", Description: "See what has become of a pending put: bound, blocked, or still pending."},
+	text: reportsText, exit: reportsExit,
+	run: func(ctx context.Context, env *Env, in OutcomeInput) (Reports, error) {
+		view, err := env.Store.View()
+		if err != nil {
+			return Reports{}, err
+		}
+		report, err := view.Outcome(in.Seq)
+		if err != nil {
+			return Reports{}, err
+		}
+		if in.Wait && report.Status == ledger.StatusPending {
+			report, err = env.await(ctx, report)
+		}
+		return Reports{[]store.Report{report}}, err
+	},
+}

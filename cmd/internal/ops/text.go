@@ -1,0 +1,295 @@
+package ops
+
+// How verdicts read. A line that gives one starts with a mark, which the command
+// line colours.
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"oath/store"
+	"oath/store/ledger"
+	"oath/store/verify/total"
+)
+
+// The marks that start a line.
+const (
+	Good    = "✓"
+	Bad     = "✗"
+	Unsure  = "?"
+	Waiting = "…"
+	Neutral = "·"
+)
+
+// Count returns "1 name" or "2 names".
+func Count[N int | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	if stem, endsInY := strings.CutSuffix(noun, "y"); endsInY {
+		noun = stem + "ie"
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+type lines struct{ strings.Builder }
+
+func (l *lines) add(format string, args ...any) {
+	l.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " "))
+	l.WriteByte('\n')
+}
+
+// block adds text with a prefix on each line.
+func (l *lines) block(prefix, text string) {
+	for line := range strings.Lines(text) {
+		l.add("%s%s", prefix, strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func levelMark(level ledger.Level) string {
+	switch level {
+	case ledger.Falsified:
+		return Bad
+	case ledger.Indeterminate, store.Unproven:
+		return Unsure
+	default:
+		return Good
+	}
+}
+
+func statusMark(status ledger.Status) string {
+	switch status {
+	case ledger.StatusAccepted:
+		return Good
+	case ledger.StatusPending:
+		return Waiting
+	case ledger.StatusRecorded:
+		return Neutral
+	default:
+		return Bad
+	}
+}
+
+func terminationText(verdict *total.Verdict) string {
+	switch {
+	case verdict == nil:
+		return ""
+	case verdict.Total():
+		return "total"
+	default:
+		return "termination unproven"
+	}
+}
+
+func summary(st store.Standing) string {
+	switch {
+	case st.Kind == ledger.Data:
+		return "data (" + Count(st.Ctors, "constructor") + ")"
+	case st.Termination == nil:
+		return "proposed spec"
+	case st.NeedsSolver:
+		return st.Guarantee + " · termination unproven (z3 is not installed, and might show it)"
+	default:
+		return st.Guarantee + " · " + terminationText(st.Termination)
+	}
+}
+
+func (l *lines) standing(mark string, st store.Standing, suffix string) {
+	l.add("%s %-16s #%s  %s%s", mark, st.Name, st.Hash.Short(), summary(st), suffix)
+	if st.Confinement != "" {
+		l.add("    capabilities: %s", st.Confinement)
+	}
+	l.properties("    ", st.Props)
+}
+
+func (l *lines) properties(indent string, props []store.Property) {
+	for _, prop := range props {
+		head := fmt.Sprintf("%sprop %-24s", indent, prop.Name)
+		switch prop.Status {
+		case ledger.Proven:
+			l.add("%s proven", head)
+		case ledger.Tested:
+			l.add("%s passed %d cases", head, prop.Passed)
+		case ledger.Falsified:
+			l.add("%s FALSIFIED after %s", head, Count(prop.Passed, "case"))
+			l.add("%s  counterexample: %s", indent, prop.Evidence())
+		default:
+			l.add("%s INDETERMINATE after %s", head, Count(prop.Passed, "case"))
+			l.add("%s  did not finish: %s", indent, prop.Evidence())
+		}
+		if prop.Warning != "" {
+			l.add("%s  warning: %s", indent, prop.Warning)
+		}
+	}
+}
+
+func reportsText(reports Reports) string {
+	var out lines
+	for _, r := range reports.Items {
+		switch r.Status {
+		case ledger.StatusRejected:
+			first, rest, _ := strings.Cut(r.Error, "\n")
+			out.add("%s %-16s REJECTED: %s", Bad, cmp.Or(r.Name, "source"), first)
+			out.block("    ", rest)
+		case ledger.StatusBlocked:
+			out.add("%s %-16s #%s  BLOCKED: the object is stored, and the name has not moved", Bad, r.Name, r.Hash.Short())
+			out.block("    ", r.Error)
+		case ledger.StatusPending:
+			out.standing(Waiting, r.Standing, "")
+			out.add("    PENDING: the name moves once every property is proven%s", entryText(r.Seq))
+		default:
+			moved := ""
+			if !r.Prev.IsZero() {
+				moved = " · was #" + r.Prev.Short()
+			}
+			out.standing(statusMark(r.Status), r.Standing, moved)
+		}
+		if r.AttachedSource != "" {
+			out.add("    attached the properties of #%s:", r.Attached.Short())
+			out.block("      ", r.AttachedSource)
+		}
+	}
+	if len(reports.Items) > 0 && reports.Items[0].Seq == 0 {
+		out.add("dry run: nothing was recorded")
+	}
+	return cmp.Or(out.String(), "nothing to put\n")
+}
+
+func entryText(seq uint64) string {
+	if seq == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (entry %d)", seq)
+}
+
+func standingsText(standings Items[store.Standing]) string {
+	var out lines
+	for _, st := range standings.Items {
+		out.standing(levelMark(st.Level), st, "")
+	}
+	return cmp.Or(out.String(), "no function has properties\n")
+}
+
+func mutationsText(mutations Items[store.Mutation]) string {
+	var out lines
+	killed, all := 0, 0
+	for _, m := range mutations.Items {
+		killed, all = killed+m.Killed, all+m.Total
+		for _, s := range m.Survivors {
+			switch {
+			case s.Waiver != "":
+				out.add("%s waived      %s  %s: %s", Neutral, s.Hash.Short(), s.Description, s.Waiver)
+				continue
+			case s.Equivalent:
+				out.add("%s EQUIVALENT  %s  %s: proven to compute the same function", Unsure, s.Hash.Short(), s.Description)
+			default:
+				out.add("%s SURVIVED    %s  %s: no property notices this change", Bad, s.Hash.Short(), s.Description)
+			}
+			out.block("    ", s.Diff)
+			if s.Equivalent {
+				out.add(`    to count it: oath waive %s %s "proven equivalent"`, shellWord(m.Name), s.Hash.Short())
+			}
+		}
+		var notes []string
+		if m.Indirect {
+			notes = append(notes, "the body has no mutants of its own, so callees and constant bodies were tried")
+		}
+		if m.Untested > 0 {
+			notes = append(notes, fmt.Sprintf("%d beyond the budget count as survivors", m.Untested))
+		}
+		if m.Waived > 0 {
+			notes = append(notes, fmt.Sprintf("%d waived", m.Waived))
+		}
+		out.add("%s%s: %d/%d mutants killed", m.Name, aside(notes), m.Killed, m.Total)
+	}
+	if len(mutations.Items) != 1 {
+		out.add("in %s: %d/%d mutants killed", Count(len(mutations.Items), "function"), killed, all)
+	}
+	return out.String()
+}
+
+func aside(notes []string) string {
+	if len(notes) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(notes, "; ") + ")"
+}
+
+// shellWord keeps a name one word of plain text in a command that someone may paste.
+func shellWord(name string) string {
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_") == "" && name[0] != '-' {
+		return name
+	}
+	return "-- '" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
+
+func waiverText(w *store.Waiver) string {
+	var out lines
+	out.add("%s waived mutant %s of %s%s: %s", Good, w.Mutant.Short(), w.Name, entryText(w.Seq), w.Reason)
+	if !w.Counts {
+		out.add("%s it does not add to the score: under separation, the body author's waivers do not count", Unsure)
+	}
+	return out.String()
+}
+
+func proofsText(all Items[store.Proofs]) string {
+	var out lines
+	tally, props := map[ledger.Level]int{}, 0
+	for _, proofs := range all.Items {
+		out.add("%s #%s", proofs.Name, proofs.Hash.Short())
+		for _, prop := range proofs.Props {
+			tally[prop.Outcome]++
+			props++
+			out.add("  %s %-10s %s", levelMark(prop.Outcome), prop.Outcome, prop.Name)
+			if prop.Counterexample != "" {
+				out.add("      counterexample: %s", prop.Counterexample)
+			}
+			if prop.Stuck != "" {
+				out.add("      stuck at:")
+				out.block("        ", prop.Stuck)
+			}
+		}
+	}
+	var notes []string
+	for _, outcome := range []ledger.Level{ledger.Falsified, store.Unproven} {
+		if tally[outcome] > 0 {
+			notes = append(notes, fmt.Sprintf("%d %s", tally[outcome], outcome))
+		}
+	}
+	out.add("proven: %d/%d properties%s", tally[ledger.Proven], props, aside(notes))
+	return out.String()
+}
+
+func crossText(check *store.CrossCheck) string {
+	var out lines
+	for _, side := range check.Sides {
+		out.add("the properties of %s #%s on the body of %s:", side.Spec, side.Hash.Short(), side.Body)
+		out.properties("    ", side.Props)
+	}
+	if check.Verdict == store.Agree {
+		out.add("%s AGREE: each body keeps the other's properties%s", Good, entryText(check.Seq))
+	} else {
+		out.add("%s DISAGREE: the two specs describe different functions%s", Bad, entryText(check.Seq))
+	}
+	return out.String()
+}
+
+func policyText(report *store.PolicyReport) string {
+	var out lines
+	for _, violation := range report.Violations {
+		out.add("%s %-16s #%s", Bad, violation.Name, violation.Hash.Short())
+		for _, failure := range violation.Failures {
+			out.add("    %s", failure)
+		}
+	}
+	mark, verdict := Good, "all comply"
+	if len(report.Violations) > 0 {
+		mark, verdict = Bad, fmt.Sprintf("%d would not be allowed now", len(report.Violations))
+	}
+	out.add("%s the policy is valid: %s over %s; %s", mark, Count(report.Rules, "rule"), Count(report.Governed, "bound name"), verdict)
+	if report.Unjournaled {
+		out.add("%s it is not in the journal yet", Neutral)
+	}
+	return out.String()
+}

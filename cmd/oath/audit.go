@@ -1,0 +1,214 @@
+package main
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/home"
+	"oath/cmd/internal/ops"
+	"oath/gitjournal"
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+	"oath/store"
+)
+
+func auditCommand() *cli.Command {
+	return &cli.Command{
+		Name: "audit", Usage: "verify a store or a clone again, offline", ArgsUsage: "[DIR]",
+		Description: "Checks the chain and its signatures, each object and its source, each policy decision\n" +
+			"under the policy of its time, and then each verdict and proof. After a good run it\n" +
+			"remembers the store's key and head under OATH_HOME, so the next one sees a rollback.\n" +
+			"Exits 0 only when all is well." +
+			examples("git clone codebase.git review && oath audit review", "oath audit --quick --trust 9f2c…", "git fetch && oath audit . --since"),
+		Flags: []cli.Flag{jsonFlag(), storeFlag(), switchFlag("quick", "stop before the verdicts"),
+			&cli.StringSliceFlag{Name: "trust", Usage: "require that the store's `KEY` (hex, or a file) signed it; replaces what is remembered"},
+			&cli.StringFlag{Name: "head", Usage: "require that the history holds the entry with this commit id or digest `H`"},
+			&cli.GenericFlag{Name: "since", Value: new(optionalValue), Usage: "check only the entries after the last good audit, or with --since=`H` after that entry"},
+			&cli.StringFlag{Name: "ref", Usage: "audit this git `REF` in place of the journal branch"}},
+		Action: audit,
+	}
+}
+
+// optionalValue is a flag that may stand alone or have a value.
+type optionalValue struct{ value string }
+
+func (o *optionalValue) IsBoolFlag() bool { return true }
+func (o *optionalValue) String() string   { return o.value }
+
+func (o *optionalValue) Set(value string) error {
+	if value != "true" {
+		o.value = value
+	}
+	return nil
+}
+
+// auditRequest is what the command line asks of an audit.
+type auditRequest struct {
+	dir, ref, head string
+	trust          []string
+	incremental    bool
+	since          string
+}
+
+func parseAudit(c *cli.Context) (auditRequest, error) {
+	request := auditRequest{dir: storeDir(c), ref: c.String("ref"), head: c.String("head"), trust: c.StringSlice("trust"),
+		incremental: c.IsSet("since"), since: c.String("since")}
+	args := c.Args().Slice()
+	// "--since H" leaves H among the arguments, where it is the one that is no folder.
+	if i := slices.IndexFunc(args, func(arg string) bool { _, err := os.Stat(arg); return err != nil }); i >= 0 && request.incremental && request.since == "" {
+		request.since, args = args[i], slices.Delete(args, i, i+1)
+	}
+	if len(args) > 1 {
+		return request, misuse(c, "unexpected argument %.80q", args[1])
+	}
+	if len(args) == 1 {
+		request.dir = args[0]
+	}
+	return request, nil
+}
+
+func (r auditRequest) open() (*gitjournal.Journal, error) {
+	// In a work tree, git fetch leaves what it brought on the remote's branch.
+	if r.incremental && r.ref == "" {
+		if fetched, err := gitjournal.Open(r.dir, gitjournal.Options{Ref: "refs/remotes/origin/journal"}); err == nil {
+			if _, err := fetched.Tip(); err == nil {
+				return fetched, nil
+			}
+			if err := fetched.Close(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return gitjournal.Open(r.dir, gitjournal.Options{Ref: r.ref})
+}
+
+// errMissingEntry says that the history does not hold an entry that the user named.
+var errMissingEntry = errors.New("the history has no such entry, so it was rolled back or forked, or this is another store")
+
+func checkpointOf(journal *gitjournal.Journal, digits string) (*gitjournal.Checkpoint, error) {
+	tip, err := journal.Tip()
+	if err != nil {
+		return nil, err
+	}
+	entry, err := tip.Find(digits)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%.80s: %w", digits, errMissingEntry)
+	} else if err != nil {
+		return nil, err
+	}
+	return new(entry.Checkpoint()), nil
+}
+
+// beliefs works out what the audit holds the history to. lastOfKind is the
+// memory of the last audit that was as thorough as this one.
+func (r auditRequest) beliefs(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Memory) (opts gitjournal.VerifyOptions, err error) {
+	opts = last.Options()
+	if len(r.trust) > 0 {
+		opts.Trust = nil
+		if tip, err := journal.Tip(); err == nil && last != nil && last.Head.Store != tip.Head().Store {
+			opts.Expect, lastOfKind = nil, nil // the user vouches for another store in this folder
+		}
+	}
+	for _, trusted := range r.trust {
+		key, err := principal.LoadKey(trusted)
+		if err != nil {
+			return opts, fmt.Errorf("--trust: %w", err)
+		}
+		opts.Trust = append(opts.Trust, ed25519.PublicKey(key[:]))
+	}
+	if r.since != "" {
+		opts.Since, err = checkpointOf(journal, r.since)
+	} else if r.incremental && lastOfKind != nil {
+		opts.Since = &lastOfKind.Head
+	}
+	return opts, err
+}
+
+func audit(c *cli.Context) (err error) {
+	request, err := parseAudit(c)
+	if err != nil {
+		return err
+	}
+	memories, err := home.Dir()
+	if err != nil {
+		return err
+	}
+	journal, err := request.open()
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(journal.Close(), err) }()
+
+	// A quick audit says nothing of verdicts, so a later full one must not skip what it covered.
+	ofKind := memories
+	if !c.Bool("quick") {
+		ofKind = filepath.Join(memories, "full-audits")
+	}
+	last, lastErr := journal.Recall(memories)
+	lastOfKind, ofKindErr := journal.Recall(ofKind)
+	if err := errors.Join(lastErr, ofKindErr); err != nil {
+		return err
+	}
+	opts := store.AuditOptions{Quick: c.Bool("quick"), Progress: func(done uint64) {
+		progress.update(func() string { return fmt.Sprintf("audited %d entries", done) })
+	}}
+	if opts.VerifyOptions, err = request.beliefs(journal, last, lastOfKind); err != nil {
+		return err
+	}
+	report, err := store.Audit(c.Context, journal, opts)
+	if err != nil {
+		return err
+	}
+	if request.head != "" {
+		if _, err := checkpointOf(journal, request.head); err != nil {
+			report.Findings = append(report.Findings, gitjournal.Finding{Seq: report.Head.Seq, Fault: gitjournal.FaultRollback, Problem: "--head " + err.Error()})
+		}
+	}
+	if err := showResult(c, report, func() string { return auditText(report, len(opts.Trust) == 0, last) }); err != nil || len(report.Findings) > 0 {
+		return cmp.Or(err, exitWith(ops.Failed))
+	}
+	verified := gitjournal.Report{Head: report.Head, FirstKey: report.FirstKey[:]}
+	return errors.Join(journal.Remember(memories, verified), journal.Remember(ofKind, verified))
+}
+
+func auditText(report *store.AuditReport, firstUse bool, last *gitjournal.Memory) string {
+	var out strings.Builder
+	line := func(mark, format string, args ...any) {
+		out.WriteString(mark + " " + plaintext.Line(fmt.Sprintf(format, args...)) + "\n")
+	}
+	contradictsMemory := false
+	for _, finding := range report.Findings {
+		line(ops.Bad, "%s", finding)
+		contradictsMemory = contradictsMemory || last != nil && finding.Fault == gitjournal.FaultOtherStore
+	}
+	for _, note := range report.Notes {
+		line(ops.Neutral, "note: entry %d: %s", note.Seq, note.Problem)
+	}
+	if contradictsMemory {
+		line(ops.Neutral, "if the store was replaced on purpose, audit it with --trust and its key, or delete %s", last.File)
+	}
+	if firstUse {
+		line(ops.Neutral, "trusting the store key %s on first use; compare it with the operator's", report.FirstKey)
+	}
+	line(ops.Neutral, "%s: %d author-signed, %d store-vouched", ops.Count(report.Entries, "entry"), report.AuthorSigned, report.StoreVouched)
+	if report.Quick {
+		line(ops.Neutral, "verdicts and proofs were not checked")
+	} else {
+		line(ops.Neutral, "%s run again, %s replayed", ops.Count(report.Verdicts, "verdict"), ops.Count(report.Proofs, "proof"))
+	}
+	if len(report.Findings) > 0 {
+		line(ops.Bad, "audit FAILED with %s", ops.Count(len(report.Findings), "finding"))
+	} else {
+		line(ops.Good, "audit passed up to entry %d, digest %s", report.Head.Seq, report.Head.Digest)
+	}
+	return out.String()
+}

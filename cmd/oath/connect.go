@@ -1,0 +1,153 @@
+package main
+
+// This file turns the flags that say where and as whom into an ops.Backend.
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"oath/cmd/internal/ops"
+	"oath/policy/principal"
+	"oath/store"
+)
+
+func storeFlag() cli.Flag {
+	return &cli.StringFlag{Name: "store", EnvVars: []string{"OATH_STORE"}, Value: defaultStore, Usage: "the store, or a clone of it, in `DIR`", TakesFile: true}
+}
+
+func jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true}
+}
+
+func keyFlag() cli.Flag {
+	return &cli.StringFlag{Name: "key", EnvVars: []string{"OATH_KEY"}, TakesFile: true,
+		Usage: "sign with the key in `FILE`: from keygen, an SSH Ed25519 key, or \"agent\""}
+}
+
+func switchFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
+// connectionFlags are those of every command that can run locally or on a server.
+func connectionFlags(own ...cli.Flag) []cli.Flag {
+	return append(own, jsonFlag(), storeFlag(), keyFlag(),
+		&cli.StringFlag{Name: "remote", EnvVars: []string{"OATH_REGISTRY"}, Usage: "run on the server at `URL`, with --key or OATH_TOKEN"})
+}
+
+// remoteURL returns the server to use, or "". A flag beats the environment.
+func remoteURL(c *cli.Context) (string, error) {
+	url := c.String("remote")
+	fromFlag := func(flag, variable string) bool { return c.IsSet(flag) && c.String(flag) != os.Getenv(variable) }
+	switch local, remote := fromFlag("store", "OATH_STORE"), fromFlag("remote", "OATH_REGISTRY"); {
+	case local && remote && url != "":
+		return "", misuse(c, "give --store or --remote, not both")
+	case local:
+		return "", nil
+	}
+	return url, nil
+}
+
+// ifMissing says what to do when there is no store.
+type ifMissing int
+
+const (
+	refuse ifMissing = iota
+	create
+	pretendEmpty
+)
+
+func storeOptions() store.Options {
+	return store.Options{DetachRepack: true, Check: store.EntryChecker(), Logger: slog.Default()}
+}
+
+const defaultStore = "codebase.git"
+
+func storeDir(c *cli.Context) string { return cmp.Or(c.String("store"), defaultStore) }
+
+func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
+	dir := storeDir(c)
+	if missing == create {
+		return store.Create(dir, storeOptions())
+	}
+	st, err := store.Open(dir, storeOptions())
+	if missing == pretendEmpty && errors.Is(err, store.ErrNotFound) {
+		return store.Empty(), nil
+	}
+	return st, err
+}
+
+// signer returns nil if no key was given.
+func signer(c *cli.Context) (principal.Signer, error) {
+	if c.String("key") == "" {
+		return nil, nil
+	}
+	return principal.LoadSigner(c.String("key"), func() ([]byte, error) {
+		stdin := int(os.Stdin.Fd())
+		if !term.IsTerminal(stdin) {
+			return nil, errors.New("the key has a passphrase, and there is no terminal to ask on; add it to ssh-agent and give its .pub file")
+		}
+		fmt.Fprint(os.Stderr, "Passphrase of the key: ")
+		defer fmt.Fprintln(os.Stderr)
+		return term.ReadPassword(stdin)
+	})
+}
+
+// localCaller is whoever runs the command: the holder of a key, or anyone they say they are.
+func localCaller(key principal.Signer) (store.Caller, error) {
+	if key != nil {
+		return store.Caller{Principal: principal.FromKey(key.Key()), Signer: key, Vouched: true}, nil
+	}
+	author, err := principal.FromAuthor(os.Getenv("OATH_AUTHOR"))
+	return store.Caller{Principal: author, Vouched: true}, err
+}
+
+// withBackend connects to the store or the server, and closes it after use.
+func withBackend(c *cli.Context, missing ifMissing, use func(ops.Backend) error) error {
+	relaxCollector()
+	key, err := signer(c)
+	if err != nil {
+		return err
+	}
+	url, err := remoteURL(c)
+	if err != nil {
+		return err
+	}
+	if url != "" {
+		return withRemote(c, url, key, use)
+	}
+	caller, err := localCaller(key)
+	if err != nil {
+		return err
+	}
+	st, err := openStore(c, missing)
+	if err != nil {
+		return err
+	}
+	err = use(ops.Backend{Env: &ops.Env{Store: st, Caller: caller, Progress: progress.step, Unattended: true}})
+	// A verdict must not hide a failure to close.
+	return cmp.Or(st.Close(), err)
+}
+
+// relaxCollector spares a short command most garbage collection, which would
+// otherwise start at 4 MB and take half the time of a deep recursion.
+func relaxCollector() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(800)
+		debug.SetMemoryLimit(512 << 20)
+	}
+}
+
+// call runs one operation and prints its result.
+func call[In, Out any](c *cli.Context, missing ifMissing, op *ops.Op[In, Out], in In) error {
+	return withBackend(c, missing, func(b ops.Backend) error {
+		out, err := op.Call(c.Context, b, in)
+		return conclude(c, op, out, err)
+	})
+}

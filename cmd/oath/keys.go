@@ -1,0 +1,103 @@
+package main
+
+// The commands for people's keys and the store's own.
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/home"
+	"oath/cmd/internal/ops"
+	"oath/gitjournal"
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+)
+
+func keyCommands() []*cli.Command {
+	return []*cli.Command{{
+		Name: "keygen", Usage: "make a key to sign requests and envelopes with",
+		Description: "Writes PREFIX.key, which is secret, and PREFIX.pub. It never overwrites." + examples("oath keygen --out me"),
+		Flags:       []cli.Flag{jsonFlag(), &cli.StringFlag{Name: "out", Usage: "write `PREFIX`.key and PREFIX.pub", DefaultText: "$OATH_HOME/keys/default", TakesFile: true}},
+		Action:      keygen,
+	}, {
+		Name: "signers", Usage: "print the store's keys for git verify-commit, or change them",
+		Description: "With no subcommand, prints the lines of an allowed_signers file." +
+			examples("oath signers > allowed_signers", "git -c gpg.ssh.allowedSignersFile=allowed_signers -C codebase.git verify-commit HEAD"),
+		Flags:  connectionFlags(),
+		Action: operation(ops.About, 0, 0, func(*cli.Context) ops.NoInput { return ops.NoInput{} }),
+		Subcommands: []*cli.Command{
+			storeKeyCommand("rotate", "replace the store's key with a new one", "", "the store now signs with",
+				func(ctx context.Context, j *gitjournal.Journal, _ ed25519.PublicKey) (ed25519.PublicKey, error) {
+					return j.RotateKey(ctx)
+				}),
+			storeKeyCommand("admit", "let another writer's key sign entries", "KEY", "admitted",
+				func(ctx context.Context, j *gitjournal.Journal, key ed25519.PublicKey) (ed25519.PublicKey, error) {
+					return key, j.AdmitKey(ctx, key)
+				}),
+			storeKeyCommand("retire", "stop a key from signing; what it signed stays valid", "KEY", "retired",
+				func(ctx context.Context, j *gitjournal.Journal, key ed25519.PublicKey) (ed25519.PublicKey, error) {
+					return key, j.RetireKey(ctx, key)
+				}),
+		},
+	}}
+}
+
+type keyChange func(context.Context, *gitjournal.Journal, ed25519.PublicKey) (ed25519.PublicKey, error)
+
+func storeKeyCommand(name, usage, argument, done string, change keyChange) *cli.Command {
+	return &cli.Command{
+		Name: name, Usage: usage, ArgsUsage: argument, Flags: []cli.Flag{storeFlag()},
+		Description: "The change is a journal entry, so clones and audits follow it." + examples("oath signers "+name+" "+argument),
+		Action: func(c *cli.Context) error {
+			var key principal.Key
+			args, err := arguments(c, min(len(argument), 1), min(len(argument), 1))
+			if len(args) > 0 {
+				key, err = principal.LoadKey(args[0])
+			}
+			if err != nil {
+				return err
+			}
+			return withBackend(c, refuse, func(b ops.Backend) error {
+				changed, err := change(c.Context, b.Env.Store.Journal(), key[:])
+				if err != nil {
+					return err
+				}
+				return show(colour(fmt.Sprintf("%s %s %x\n", ops.Good, done, changed)))
+			})
+		},
+	}
+}
+
+func keygen(c *cli.Context) error {
+	if _, err := arguments(c, 0, 0); err != nil {
+		return err
+	}
+	prefix := c.String("out")
+	if prefix == "" {
+		dir, err := home.Dir()
+		if err != nil {
+			return err
+		}
+		prefix = filepath.Join(dir, "keys", "default")
+		if err := os.MkdirAll(filepath.Dir(prefix), 0o700); err != nil {
+			return err
+		}
+	}
+	key, err := principal.Generate(prefix)
+	if err != nil {
+		return err
+	}
+	made := struct {
+		Key     principal.Key `json:"pubkey"`
+		Private string        `json:"key_file"`
+		Public  string        `json:"pub_file"`
+	}{key, prefix + ".key", prefix + ".pub"}
+	return showResult(c, made, func() string {
+		return plaintext.Block(fmt.Sprintf("%s wrote %s (keep it secret) and %s\npublic key: %s\n", ops.Good, made.Private, made.Public, key))
+	})
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"oath/cmd/internal/ops"
+	"oath/gitjournal/plaintext"
+)
+
+// conclude prints an operation's result, or as much as it had before it failed.
+func conclude[In, Out any](c *cli.Context, op *ops.Op[In, Out], out Out, err error) error {
+	if err != nil && reflect.ValueOf(&out).Elem().IsZero() {
+		progress.clear()
+		return err
+	}
+	return cmp.Or(showResult(c, out, func() string { return op.Text(out) }), err, exitWith(op.Exit(out)))
+}
+
+// showResult prints a result as JSON if that was asked for, and otherwise its text.
+func showResult(c *cli.Context, result any, text func() string) error {
+	if !c.Bool("json") {
+		return show(colour(text()))
+	}
+	if list, isList := result.(interface{ Bare() any }); isList {
+		result = list.Bare()
+	}
+	encoded, err := ops.Encode(result, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	return show(plaintext.JSON(string(encoded)) + "\n")
+}
+
+func show(text string) error {
+	progress.clear()
+	_, err := io.WriteString(os.Stdout, text)
+	return err
+}
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// colour paints the marks of verdicts and the lines of diffs, on a terminal.
+func colour(text string) string {
+	if os.Getenv("NO_COLOR") != "" || !isTerminal(os.Stdout) {
+		return text
+	}
+	const red, green, yellow, reset = "\x1b[31m", "\x1b[32m", "\x1b[33m", "\x1b[0m"
+	starts := map[string]string{ops.Good: green, ops.Bad: red, ops.Unsure: yellow, ops.Waiting: yellow}
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		body := strings.TrimLeft(line, " ")
+		first, _, _ := strings.Cut(body, " ")
+		switch {
+		case starts[first] != "":
+			line = strings.Replace(line, first, starts[first]+first+reset, 1)
+		case strings.HasPrefix(body, "+ "), strings.HasPrefix(body, "+("):
+			line = green + strings.TrimSuffix(line, "\n") + reset + "\n"
+		case strings.HasPrefix(body, "-  "), strings.HasPrefix(body, "-("):
+			line = red + strings.TrimSuffix(line, "\n") + reset + "\n"
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// progress tells standard error how long work is going: on a terminal in one line
+// that is rewritten, and elsewhere in a line now and then.
+var progress = meter{last: time.Now()}
+
+type meter struct {
+	mu    sync.Mutex
+	last  time.Time
+	steps int
+	drawn bool
+}
+
+// step shows a line after the count of the steps so far.
+func (m *meter) step(line string) {
+	m.update(func() string { return fmt.Sprintf("[%d] %s", m.steps, line) })
+}
+
+func (m *meter) update(line func() string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.steps++
+	since := time.Since(m.last)
+	switch {
+	case since < 100*time.Millisecond:
+		return
+	case isTerminal(os.Stderr):
+		width, _, err := term.GetSize(int(os.Stderr.Fd()))
+		if err != nil || width < 2 {
+			width = 80
+		}
+		fmt.Fprintf(os.Stderr, "\r\x1b[K%.*s", width-1, plaintext.Line(line()))
+		m.drawn = true
+	case since < 2*time.Second:
+		return
+	default:
+		fmt.Fprintln(os.Stderr, plaintext.Line(line()))
+	}
+	m.last = time.Now()
+}
+
+func (m *meter) clear() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.drawn {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+		m.drawn = false
+	}
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/ops"
+	"oath/store"
+)
+
+func policyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "policy", Usage: "check the policy, and the names under it",
+		Description: "The policy is edited in policy.json in the store's folder. An edit is journaled before the next decision.",
+		Subcommands: []*cli.Command{{
+			Name: "check", Usage: "parse the policy, and list the names whose holders break it", ArgsUsage: "[FILE]",
+			Description: "With FILE, tries that policy instead. Records nothing. Exits 1 if the policy is\n" +
+				"broken or a holder breaks it." + examples("oath policy check", "oath policy check stricter.json"),
+			Flags: connectionFlags(), Action: checkPolicy,
+		}},
+	}
+}
+
+func checkPolicy(c *cli.Context) error {
+	if _, err := arguments(c, 0, 1); err != nil {
+		return err
+	}
+	check := func(file string) error {
+		text, err := readText(file)
+		if err != nil {
+			return err
+		}
+		return call(c, pretendEmpty, ops.CheckPolicy, ops.PolicyInput{Policy: &text, File: file})
+	}
+	if c.Args().Present() {
+		return check(c.Args().First())
+	}
+	err := call(c, refuse, ops.CheckPolicy, ops.PolicyInput{})
+	// The policy may be written before the store's first entry.
+	if errors.Is(err, store.ErrNotFound) {
+		if fileErr := check(store.PolicyFile(storeDir(c))); !errors.Is(fileErr, fs.ErrNotExist) {
+			return fileErr
+		}
+	}
+	return err
+}

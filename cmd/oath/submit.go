@@ -1,0 +1,148 @@
+package main
+
+// The commands that submit definitions.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/ops"
+	"oath/store/lang/prelude"
+	"oath/store/ledger"
+)
+
+func authorFlag() cli.Flag {
+	return &cli.StringFlag{Name: "author", EnvVars: []string{"OATH_AUTHOR"}, Usage: "say that `NAME` wrote this; a key or a token overrides it"}
+}
+
+func putFlags(own ...cli.Flag) []cli.Flag {
+	return connectionFlags(append(own, authorFlag(),
+		&cli.StringFlag{Name: "context", Usage: "journal the context `HASH` of the specs that this was written against"},
+		switchFlag("dry-run", "check, test and apply the policy, but record nothing"),
+		switchFlag("wait", "wait until each pending definition is bound or blocked"))...)
+}
+
+func putOptions(c *cli.Context) ops.PutOptions {
+	return ops.PutOptions{Author: c.String("author"), Context: c.String("context"), DryRun: c.Bool("dry-run")}
+}
+
+// submit sends each input in turn, and prints all their reports as one result.
+func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Reports], inputs ...In) error {
+	if missing == create && c.Bool("dry-run") {
+		missing = pretendEmpty
+	}
+	return withBackend(c, missing, func(b ops.Backend) (err error) {
+		var all ops.Reports
+		for i := 0; i < len(inputs) && err == nil; i++ {
+			var reports ops.Reports
+			reports, err = op.Call(c.Context, b, inputs[i])
+			if err == nil && c.Bool("wait") && !c.Bool("dry-run") {
+				err = await(c.Context, b, reports)
+			}
+			all.Items = append(all.Items, reports.Items...)
+		}
+		return conclude(c, op, all, err)
+	})
+}
+
+// await replaces each pending report by its outcome, however long that takes.
+func await(ctx context.Context, b ops.Backend, reports ops.Reports) error {
+	for i := range reports.Items {
+		report := &reports.Items[i]
+		for report.Status == ledger.StatusPending {
+			progress.step("waiting for the proofs of " + report.Name)
+			outcome, err := ops.Outcome.Call(ctx, b, ops.OutcomeInput{Seq: report.Seq, Wait: true})
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			if len(outcome.Items) != 1 {
+				return errors.New("the server gave no outcome")
+			}
+			outcome.Items[0].Attached, outcome.Items[0].AttachedSource = report.Attached, report.AttachedSource
+			*report = outcome.Items[0]
+		}
+	}
+	return nil
+}
+
+// sources reads every file first, so that a missing one changes nothing.
+func sources(c *cli.Context, most int) ([]ops.SourceInput, error) {
+	files, err := arguments(c, 1, most)
+	inputs := make([]ops.SourceInput, len(files))
+	for i := 0; i < len(files) && err == nil; i++ {
+		inputs[i] = ops.SourceInput{File: files[i], PutOptions: putOptions(c)}
+		inputs[i].Source, err = readText(files[i])
+	}
+	return inputs, err
+}
+
+func submitFiles(op *ops.Op[ops.SourceInput, ops.Reports]) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		inputs, err := sources(c, unlimited)
+		if err != nil {
+			return err
+		}
+		// A dry run records nothing, so each file must be told of those before it.
+		for i := 1; i < len(inputs) && c.Bool("dry-run") && op == ops.Put; i++ {
+			inputs[i].Assume = slices.Concat(inputs[i-1].Assume, []string{inputs[i-1].Source})
+		}
+		return submit(c, create, op, inputs...)
+	}
+}
+
+const verdictCodes = "\n\nExit codes: 0 accepted or pending, 1 rejected, 2 falsified, 3 blocked."
+
+func submitCommands() []*cli.Command {
+	return []*cli.Command{{
+		Name: "put", Usage: "typecheck, test and store definitions, and move their names", ArgsUsage: "FILE...",
+		Description: "Every attempt is a signed commit. A name moves only if the policy allows.\n" +
+			"A file stops at its first rejected form. The file - is standard input." + verdictCodes +
+			examples("oath put sort.oath", "oath put --dry-run sort.oath", "oath put sort.oath --remote https://oath.example --key me.key --wait"),
+		Flags: putFlags(), Action: submitFiles(ops.Put),
+	}, {
+		Name: "prelude", Usage: "put the standard library: List, Str, Option, Result, Pair",
+		Description: "Proves it too, if z3 is installed. A name that holds something else is left alone." +
+			examples("oath prelude", "oath prelude --print"),
+		Flags: putFlags(switchFlag("print", "print its source, and put nothing")),
+		Action: func(c *cli.Context) error {
+			if _, err := arguments(c, 0, 0); err != nil {
+				return err
+			}
+			if c.Bool("print") {
+				return show(prelude.Source)
+			}
+			return submit(c, create, ops.Prelude, putOptions(c))
+		},
+	}, {
+		Name: "propose", Usage: "journal a spec for someone else to implement", ArgsUsage: "FILE...",
+		Description: "A proposal is a defn with its body left out. It binds nothing, and lasts until\n" +
+			"its author replaces it or the name's spec changes." + examples("oath propose max2-spec.oath --key spec.key"),
+		Flags: putFlags(), Action: submitFiles(ops.Propose),
+	}, {
+		Name: "implement", Usage: "put a body under the properties bound or proposed for its name", ArgsUsage: "FILE",
+		Description: "The file has one defn with no properties." + verdictCodes +
+			examples("oath implement max2.oath --key body.key", "oath implement max2.oath --proposal 3fa91c07"),
+		Flags: putFlags(&cli.StringFlag{Name: "proposal", Usage: "take the properties of the proposal with this `HASH`"}),
+		Action: func(c *cli.Context) error {
+			inputs, err := sources(c, 1)
+			if err != nil {
+				return err
+			}
+			return submit(c, refuse, ops.Implement, ops.ImplementInput{SourceInput: inputs[0], Proposal: c.String("proposal")})
+		},
+	}, {
+		Name: "revert", Usage: "move a name back to an earlier version, if the policy allows", ArgsUsage: "NAME [REVISION or HASH]",
+		Description: "Without a version, it takes the one before the present." + verdictCodes + examples("oath revert sort", "oath revert sort 2"),
+		Flags:       putFlags(), BashComplete: completeNames,
+		Action: func(c *cli.Context) error {
+			if _, err := arguments(c, 1, 2); err != nil {
+				return err
+			}
+			return submit(c, refuse, ops.Revert, ops.RevertInput{Name: c.Args().Get(0), Version: c.Args().Get(1), PutOptions: putOptions(c)})
+		},
+	}}
+}
