@@ -151,12 +151,38 @@ func (th *Theory) compare(op Op, a, b *Term) *Term {
 	return node(left, right)
 }
 
+// operation is an operator with one or two arguments.
+type operation struct {
+	op   Op
+	args [2]*Term
+}
+
+const maxRemembered = 1 << 16
+
+// remember saves normalising the same sum or comparison again and again.
+func (th *Theory) remember(op Op, args []*Term) *Term {
+	if len(args) > 2 {
+		return th.arithmetic(op, args)
+	}
+	key := operation{op: op}
+	copy(key.args[:], args)
+	result, ok := th.results[key]
+	if !ok {
+		if len(th.results) == maxRemembered {
+			clear(th.results)
+		}
+		result = th.arithmetic(op, args)
+		th.results[key] = result
+	}
+	return result
+}
+
 // arithmetic returns the normal form of op(args), or nil if that is op(args).
 func (th *Theory) arithmetic(op Op, args []*Term) *Term {
 	a, b := args[0], args[len(args)-1]
 	switch op {
-	case Le:
-		return th.compare(Le, a, b)
+	case Le, Eq:
+		return th.compare(op, a, b)
 	case Add:
 		return th.Sum(a.Sort, slices.Concat(Map(args, Parts)...))
 	case Scale, Mul:

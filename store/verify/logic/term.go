@@ -226,7 +226,7 @@ func (th *Theory) simplify(h Head, args []*Term) *Term {
 			return args[0].Args[h.Index]
 		}
 	case Le, Add, Scale, Mul, Quo, Rem, Inv, ToRat, Floor:
-		return th.arithmetic(h.Op, args)
+		return th.remember(h.Op, args)
 	}
 	return nil
 }
@@ -256,7 +256,7 @@ func (th *Theory) simplifyEq(a, b *Term) *Term {
 	case a == b:
 		return th.True
 	case a.Sort.Numeric():
-		return th.compare(Eq, a, b)
+		return th.remember(Eq, []*Term{a, b})
 	case a.Op == Construct && b.Op == Construct:
 		if a.Ctor != b.Ctor {
 			return th.False

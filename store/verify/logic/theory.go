@@ -52,6 +52,7 @@ type Theory struct {
 	funcs      map[funcKey]*Func
 	terms      map[uint64]*Term
 	numbers    map[string]*Term
+	results    map[operation]*Term
 	lastID     int
 }
 
@@ -60,7 +61,8 @@ type Theory struct {
 func NewTheory(ctx context.Context, src core.Source, terminates func(core.Hash) (bool, error), maxSteps int) *Theory {
 	th := &Theory{
 		MaxSteps: maxSteps, ctx: ctx, src: src, terminates: terminates,
-		sorts: map[string]*Sort{}, funcs: map[funcKey]*Func{}, terms: map[uint64]*Term{}, numbers: map[string]*Term{},
+		sorts: map[string]*Sort{}, funcs: map[funcKey]*Func{}, terms: map[uint64]*Term{},
+		numbers: map[string]*Term{}, results: map[operation]*Term{},
 	}
 	base := func(kind SortKind, name string) *Sort { return &Sort{Kind: kind, id: th.newID(), symbol: name} }
 	th.Int, th.Bool = base(IntSort, "Int"), base(BoolSort, "Bool")

@@ -29,7 +29,6 @@ func (t *trial) testInputs(ctx context.Context) (args []core.Term) {
 // solveInputs looks harder for a counterexample: among larger values, and by
 // fixing the shape of the data and leaving the numbers in it to the solver.
 func (t *trial) solveInputs(ctx context.Context) (args []core.Term) {
-	t.MaxSteps += quick.steps
 	for round := 0; round < shapes && args == nil; round++ {
 		t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(ctx, round/5)) })
 		if !slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 }) {

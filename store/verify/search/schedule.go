@@ -17,16 +17,15 @@ import (
 
 // pace is how hard a pass tries each property.
 type pace struct {
-	depth   int // to which guessed lemmas may nest
-	steps   int
+	depth   int           // to which guessed lemmas may nest
 	percent time.Duration // of the time for the property that it may take
 }
 
 // The last pass keeps some time back, for when a lemma is proven later.
 var (
-	quick    = pace{0, 3_000_000, 25}
-	moderate = pace{1, 3_000_000, 20}
-	thorough = pace{6, 1 << 40, 100}
+	quick    = pace{0, 25}
+	moderate = pace{1, 20}
+	thorough = pace{6, 100}
 )
 
 // job is one property to try.

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"oath/store/verify/search/rewrite"
 	"oath/store/verify/smt"
 )
+
+// stepsPerRound is about a second of work.
+const stepsPerRound = 4_000_000
 
 var errTimeUp = errors.New("the time for the search ran out")
 
@@ -33,7 +37,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p pace, 
 	defer cancel()
 	t := &trial{run: r, job: j}
 	err := logic.Try(func() {
-		t.start(timed, p)
+		t.start(timed)
 		if !r.opts.NoTesting && len(j.tried) == 1 {
 			result.Args = t.testInputs(timed)
 		}
@@ -66,8 +70,8 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p pace, 
 	return result, nil
 }
 
-func (t *trial) start(ctx context.Context, p pace) {
-	th := t.checker.NewTheory(ctx, p.steps)
+func (t *trial) start(ctx context.Context) {
+	th := t.checker.NewTheory(ctx, math.MaxInt)
 	t.claim, t.vars = th.Property(t.Hash, t.Index)
 	t.guesser = guess.New(rewrite.NewRules(th, proof.Fuel/10), t.claim)
 	t.guesser.Credulous = t.opts.NoTesting
@@ -87,8 +91,7 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property, maxDepth in
 			t.learn(narrow, lemmas)
 		}
 		for _, s := range sessions {
-			if l := s.Pursue(t.claim, t.vars, depth, moderate.steps*max(depth*depth/2, 1)); l != nil {
-				t.MaxSteps += quick.steps
+			if l := s.Pursue(t.claim, t.vars, depth, stepsPerRound*(1+depth*depth/2+min(depth, 1))); l != nil {
 				return s.Assemble(l)
 			}
 		}

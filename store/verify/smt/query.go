@@ -48,6 +48,7 @@ const (
 // Answer is the solver's reply to a query.
 type Answer struct {
 	Status Status
+	Work int // that it took, in the units of Effort
 	Needed []int      // if Unsat: optional constants that are enough for it
 	Values []*big.Rat // if Sat: of each constant to show; true is 1; nil if not rational
 }
@@ -103,12 +104,19 @@ func (z *process) check(q Query) (Answer, error) {
 		check = "(check-sat-using (then simplify propagate-values solve-eqs default))"
 	}
 	// The limit is lifted after the check, as it would also stop the next push.
-	reply, err := z.ask(fmt.Sprintf("(push)%s%s\n(set-option :rlimit %d)%s(set-option :rlimit 0)", &declarations, q.Script, q.Effort, check))
+	reply, err := z.ask(fmt.Sprintf("(push)%s%s\n(get-info :rlimit)(set-option :rlimit %d)%s(set-option :rlimit 0)(get-info :rlimit)",
+		&declarations, q.Script, q.Effort, check))
 	if err != nil {
 		return Answer{}, err
 	}
-	answer, err := z.details(q, reply)
-	z.pending = "(pop)"
+	var before, after uint64
+	var status string
+	if _, err := fmt.Sscanf(strings.Join(strings.Fields(reply), " ")+"$", "(:rlimit %d) %s (:rlimit %d)$", &before, &status, &after); err != nil {
+		status = reply
+	}
+	answer, err := z.details(q, status)
+	// In some versions the count wraps around.
+	answer.Work, z.pending = int(uint32(after-before)), "(pop)"
 	return answer, err
 }
 

@@ -46,7 +46,7 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 		for _, i := range accumulators {
 			from, value := g.Make(call.Head, args...), args[i]
 			args[i] = g.fresh(value.Sort)
-			d = g.replacing(d, from, g.Make(call.Head, args...), args[i], value)
+			d = g.replacing(d, map[*term]*term{from: g.Make(call.Head, args...)}, args[i], value)
 		}
 		if g.contradictory(d.facts) {
 			d = g.prune(d, goal)

@@ -28,6 +28,7 @@ func (g *Guesser) Generalisations(goal Goal) (guesses []Guess) {
 		for _, d := range []draft{
 			g.abstract(g.prune(g.abstract(whole), variant)),
 			g.abstract(g.prune(whole, variant)),
+			g.abstract(g.prune(g.separate(whole), variant)),
 		} {
 			// Dropping only the hypotheses leaves a case of the claim being proven.
 			kept := func(t *term) bool { return slices.Contains(d.facts, t) }
@@ -112,16 +113,35 @@ func abstractable(facts []*term) (candidates []*term) {
 	return rewrite.Unique(candidates)
 }
 
+// separate gives a variable a new name where calls recurse on it, if it also
+// has other uses, and the facts do not seem to need the two to be equal.
+func (g *Guesser) separate(d draft) draft {
+	for _, v := range rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return v.Sort.Recursive() }) {
+		twin, with := g.fresh(v.Sort), map[*term]*term{}
+		for _, call := range rewrite.Find(rewrite.IsCall, d.facts...) {
+			descending := g.Rules.Recursion(call.Func).Descending
+			if len(descending) > 0 && call.Args[descending[0]] == v {
+				with[call] = g.Make(call.Head, slices.Replace(slices.Clone(call.Args), descending[0], descending[0]+1, twin)...)
+			}
+		}
+		next := g.replacing(d, with, twin, v)
+		if left := rewrite.Vars(next.facts...); len(with) > 0 && slices.Contains(left, v) && g.contradictory(next.facts) {
+			d = next
+		}
+	}
+	return d
+}
+
 // without returns d with a new variable in place of t.
 func (g *Guesser) without(d draft, t *term) draft {
 	v := g.fresh(t.Sort)
-	return g.replacing(d, t, v, v, t)
+	return g.replacing(d, map[*term]*term{t: v}, v, t)
 }
 
-// replacing returns d with to in place of from, where to holds the new variable
-// v, which stands for value.
-func (g *Guesser) replacing(d draft, from, to, v, value *term) draft {
+// replacing returns d after replacements that bring in the new variable v, which
+// stands for value.
+func (g *Guesser) replacing(d draft, with map[*term]*term, v, value *term) draft {
 	actual := map[*term]*term{v: rewrite.Replacer(g.Theory, d.actual)(value)}
 	maps.Copy(actual, d.actual)
-	return draft{logic.Map(d.facts, rewrite.Replacer(g.Theory, map[*term]*term{from: to})), actual}
+	return draft{logic.Map(d.facts, rewrite.Replacer(g.Theory, with)), actual}
 }

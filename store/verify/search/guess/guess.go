@@ -83,6 +83,11 @@ func (g *Guesser) Functions() []*logic.Func { return g.functions }
 // Possible reports whether sample values meet all of the goal's facts.
 func (g *Guesser) Possible(goal Goal) bool { return !g.contradictory(goal.facts()) }
 
+// Implied reports whether sample values meet the facts, and all that do meet claim.
+func (g *Guesser) Implied(facts []*term, claim *term) bool {
+	return g.contradictory(append(slices.Clip(facts), g.Not(claim))) && !g.contradictory(append(slices.Clip(facts), claim))
+}
+
 // contradictory reports whether no sample values meet all the facts.
 func (g *Guesser) contradictory(facts []*term) bool {
 	all, vars, _ := rewrite.Renumber(g.Theory, g.And(facts...))

@@ -112,7 +112,7 @@ func (g *Guesser) Laws(pattern *term) []Guess {
 		found := 0
 		for _, claim := range family {
 			if found < maxLaws && claim != g.True && b.holds(claim) && g.contradictory([]*term{g.Not(claim)}) {
-				laws, found = append(laws, Guess{Claim: claim, Vars: vars}), found+1
+				laws, found = append(laws, g.denial([]*term{g.Not(claim)}, nil)), found+1
 			}
 		}
 	}

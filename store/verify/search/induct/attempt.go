@@ -69,13 +69,13 @@ func (a *attempt) withoutSplitting(q *sequent) (*reason, bool) {
 
 // discoverWhole looks for lemmas about the claim as a whole, before it is split.
 func (a *attempt) discoverWhole(q *sequent, depth int) (*reason, bool) {
+	q.whole = true
 	if why, ok := a.normalise(q); ok {
 		return why, true
 	}
 	if a.nodes--; a.nodes < 0 {
 		return nil, false
 	}
-	q.whole = true
 	return a.discover(q, depth)
 }
 
@@ -84,7 +84,7 @@ func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven 
 		a.nodes = goalNodes * (1 + 2*depth)
 	}
 	a.Tolerate(func() {
-		a.Within(a.nodes*stepsPerNode<<(3*depth), func() {
+		a.Within(min(a.nodes*stepsPerNode<<(3*depth), a.Left()/2), func() {
 			if why, ok := refute(a.root()); ok {
 				proven = a.conclude(why)
 			}
@@ -132,8 +132,14 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 		return a.split(q, cases, depth)
 	}
 	q.forced = maxForced
+	if cases := a.halfway(q); cases != nil {
+		return a.split(q, cases, depth)
+	}
 	if why, ok := a.saturate(q); ok {
 		return why, true
+	}
+	if equation := a.remainder(q); equation != nil {
+		return a.split(q, []*term{a.Not(equation), equation}, depth)
 	}
 	condition := a.condition(q)
 	if condition == nil || !q.multiplied {
@@ -144,11 +150,11 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 	if q.multiplied = true; condition != nil {
 		return a.split(q, a.casesOf(condition), depth)
 	}
-	cases, begun := a.unblock(q)
-	if begun {
-		return a.split(q, cases, depth)
+	if atom := a.resultBound(q); atom != nil && !q.probed {
+		q.probed = true
+		return a.split(q, a.casesOf(atom), depth)
 	}
-	why, ok := a.persist(q, cases, depth)
+	why, ok := a.persist(q, a.unblock(q), depth)
 	if !ok && q.guessed == 0 {
 		a.stuck = q.terms(given, hypothesis, denied)
 	}

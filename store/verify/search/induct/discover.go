@@ -23,7 +23,7 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 	guesses := func(propose func(guess.Goal) []guess.Guess) func() (*reason, verdict) {
 		return func() (*reason, verdict) { return a.tryGuesses(q, propose(goal), depth) }
 	}
-	stages := []func() (*reason, verdict){laws(1, 2), guesses(a.guesser.Generalisations), guesses(a.guesser.Invariants), laws(3, 4), guesses(a.guesser.Conditionals)}
+	stages := []func() (*reason, verdict){laws(1, 2), guesses(a.generalisations), guesses(a.guesser.Invariants), laws(3, 4), guesses(a.guesser.Conditionals)}
 	if q.whole {
 		stages = stages[:3]
 	}
@@ -41,6 +41,19 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 		}
 	}
 	return nil, false
+}
+
+// generalisations leaves out those that look like the claim again, only larger.
+// Proving one would lead to the next.
+func (a *attempt) generalisations(goal guess.Goal) []guess.Guess {
+	return rewrite.Filter(a.guesser.Generalisations(goal), func(g guess.Guess) bool {
+		abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
+		lacks := func(call *term) bool {
+			return isRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
+		}
+		return g.Claim.Size <= a.lemma.Claim.Size || len(goal.Hypotheses) == 0 || rewrite.Has(lacks, a.lemma.Claim) ||
+			abstracts && (len(a.active) == 1 || g.Claim.Size <= 2*a.lemma.Claim.Size)
+	})
 }
 
 // verdict is what a stage of discovery did to a sequent.
@@ -65,7 +78,7 @@ func (a *attempt) retry(q *sequent, more ...fact) (*reason, bool) {
 	defer func() { a.nodes, a.stuck = nodes, stuck }()
 	a.nodes = lemmaNodes
 	again := q.with(more...)
-	again.guessed = max(again.guessed, maxGuessed-2)
+	again.guessed, again.whole = max(again.guessed, maxGuessed-2), false
 	return a.solve(again, 0)
 }
 

@@ -10,6 +10,7 @@ import (
 const (
 	maxBindings  = 12 // of one lemma at a time
 	maxInstances = 60 // in one sequent
+	bulky        = 50 // the size from which an unfolded lemma is too costly to try on chance
 	maxMatches   = 2000
 )
 
@@ -30,6 +31,9 @@ func triggersOf(claims ...*term) []*term {
 func newPattern(l *lemma, stated *term) *pattern {
 	folded := rewrite.Filter(triggersOf(stated), func(t *term) bool { return !isRecursive(t) })
 	p := &pattern{l, append(triggersOf(l.Claim), folded...), len(folded) > 0}
+	if p.folded && l.Claim.Size > bulky {
+		p.triggers = folded
+	}
 	// A call that holds every variable is a surer sign than several that share them.
 	if whole := rewrite.Filter(p.triggers, func(t *term) bool { return rewrite.Covers(t, l.Claim) }); len(whole) > 0 {
 		p.triggers = whole
@@ -147,14 +151,22 @@ func (a *attempt) hypotheses(q *sequent, m *matcher) (all []rewrite.Binding) {
 	for _, seed := range a.seeds(q, m) {
 		for _, b := range m.extend(seed, moving) {
 			all = append(all, a.complete(b, a.lemma.Vars, q.current))
-			if !slices.Equal(b, seed) || len(moving) == 0 {
-				for _, further := range m.extend(b, others)[:1] {
+			for i, further := range m.extend(b, others) {
+				if i == 0 && !slices.Equal(b, seed) || a.withinCurrent(q, b, further) {
 					all = append(all, a.complete(further, a.lemma.Vars, q.current))
 				}
 			}
 		}
 	}
 	return addBindings(nil, all)
+}
+
+// withinCurrent reports whether each variable that further binds beyond b gets a
+// part of its present value.
+func (a *attempt) withinCurrent(q *sequent, b, further rewrite.Binding) bool {
+	return !slices.ContainsFunc(a.lemma.Vars, func(v *term) bool {
+		return further[v.Index] != b[v.Index] && !rewrite.Contains(q.current(v), further[v.Index])
+	})
 }
 
 func (a *attempt) seeds(q *sequent, m *matcher) (seeds []rewrite.Binding) {

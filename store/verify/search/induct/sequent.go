@@ -25,10 +25,6 @@ type fact struct {
 	why  *reason
 }
 
-// passive facts are left to the solver. A lemma that says which constructor a
-// term has would otherwise unfold the calls on it, which seldom helps.
-func (f fact) passive() bool { return f.role == instance && rewrite.ConstructorOf(f.term) != nil }
-
 type binding struct {
 	variable, value *term
 	why             *reason
@@ -88,7 +84,7 @@ func (a *attempt) normalise(q *sequent) (*reason, bool) {
 			c.Bind(b.variable, b.value, b.why)
 		}
 		for _, f := range q.facts {
-			c.Assume(f.term, f.why, f.passive())
+			c.Assume(f.term, f.why, q.passive(f))
 		}
 		if pass == maxPasses {
 			return nil, false
@@ -105,10 +101,18 @@ func (a *attempt) normalise(q *sequent) (*reason, bool) {
 	}
 }
 
+// passive facts are left to the solver. One that says which constructor a term
+// has would otherwise unfold the calls on it. That seldom helps if it comes from
+// a lemma, and it spoils a claim that is to be proven by induction.
+func (q *sequent) passive(f fact) bool {
+	ctor := rewrite.ConstructorOf(f.term)
+	return ctor != nil && (f.role == instance || q.whole && len(ctor.Fields) > 0 && ctor.Sort.Recursive())
+}
+
 // flatten takes conjunctions apart, and drops repeats. A denied implication is
 // its premises, given, and its conclusion, denied.
 func (a *attempt) flatten(facts []fact) (flat []fact) {
-	seen := map[*term]bool{a.True: true}
+	positions := map[*term]int{}
 	for _, f := range facts {
 		parts := rewrite.Conjuncts(f.term)
 		for i, part := range parts {
@@ -116,8 +120,10 @@ func (a *attempt) flatten(facts []fact) (flat []fact) {
 			if r == denied && i < len(parts)-1 {
 				r = given
 			}
-			if !seen[part] {
-				seen[part], flat = true, append(flat, fact{part, r, f.why})
+			if at, ok := positions[part]; ok && flat[at].role == instance {
+				flat[at].role = r
+			} else if !ok && part != a.True {
+				positions[part], flat = len(flat), append(flat, fact{part, r, f.why})
 			}
 		}
 	}
@@ -130,7 +136,7 @@ func (a *attempt) eliminate(q *sequent) {
 		return rewrite.IsVar(t) && slices.ContainsFunc(q.bindings, func(b binding) bool { return b.variable == t })
 	}
 	q.facts = slices.DeleteFunc(q.facts, func(f fact) bool {
-		v, value := a.definition(f)
+		v, value := a.definition(q, f)
 		if v == nil || rewrite.Has(bound, v, value) {
 			return false
 		}
@@ -140,10 +146,10 @@ func (a *attempt) eliminate(q *sequent) {
 }
 
 // definition returns the variable that f gives a value, if any, and the value.
-func (a *attempt) definition(f fact) (v, value *term) {
+func (a *attempt) definition(q *sequent, f fact) (v, value *term) {
 	atom, positive := rewrite.Atom(f.term)
 	switch ctor := rewrite.ConstructorOf(f.term); {
-	case f.passive():
+	case q.passive(f):
 	case rewrite.IsVar(atom):
 		return atom, a.Truth(positive)
 	case ctor != nil && rewrite.IsVar(atom.Args[0]):

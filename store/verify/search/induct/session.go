@@ -10,6 +10,7 @@ package induct
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -115,9 +116,7 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 		s.active = append(s.active, claim)
 		defer func() { s.active = s.active[:len(s.active)-1] }()
 		s.Tolerate(func() { s.proven[claim] = s.prove(claim, vars, depth) })
-		if !s.Late() {
-			s.failed[claim] = now
-		}
+		s.failed[claim] = now
 	}
 	return s.proven[claim]
 }
@@ -125,17 +124,19 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 // Pursue tries the claim at this depth for about this many steps, and again for
 // as long as that turns up lemmas.
 func (s *Session) Pursue(claim *term, vars []*term, depth, steps int) (l *lemma) {
+	// A claim that failed for lack of steps deserves another try with more.
+	maps.DeleteFunc(s.failed, func(_ *term, e effort) bool { return e.depth > 0 })
+	delete(s.failed, claim)
 	s.Within(steps, func() {
 		for learnt := -1; l == nil && learnt != s.learnt; {
-			learnt, l = s.learnt, s.Prove(claim, vars, 0)
-			if l == nil {
+			if learnt = s.learnt; depth > 0 {
 				l = s.Prove(claim, vars, depth)
+			}
+			if l == nil && (depth == 0 || learnt != s.learnt) {
+				l = s.Prove(claim, vars, 0)
 			}
 		}
 	})
-	if l == nil {
-		l = s.Prove(claim, vars, 0)
-	}
 	return l
 }
 
@@ -143,6 +144,7 @@ func (s *Session) Pursue(claim *term, vars []*term, depth, steps int) (l *lemma)
 func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	direct := s.newAttempt(claim, vars, plan{})
 	root := direct.root()
+	root.whole = true
 	if why, ok := direct.normalise(root); ok {
 		return direct.conclude(why)
 	}
@@ -157,6 +159,10 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	default:
 		s.failed[simple] = effort{depth, s.learnt} // or it would be guessed as a lemma for itself
 		first = direct.try(depth, func(q *sequent) (*reason, bool) { return direct.discoverWhole(q, depth) })
+	}
+	// Induction seldom gets through a division in an argument, and fails slowly.
+	if first == nil && rewrite.Has(rewrite.IsNonlinear, rewrite.Find(isRecursive, simple)...) {
+		first = direct.run(depth)
 	}
 	if first != nil {
 		return first

@@ -10,17 +10,18 @@ import (
 
 // The solver's allowances, all far below the checker's.
 const (
-	caseEffort      = 1_000_000
+	caseEffort      = 300_000
 	nonlinearEffort = 300_000
 	floatEffort     = 30_000_000
 	maxProducts     = 250
 )
 
 func (s *Session) ask(q logic.Question) smt.Answer {
-	query := s.Query(q)
-	s.Steps += solverSteps + len(query.Script)
-	answer, err := s.pool.Ask(s.ctx, query)
+	answer, err := s.pool.Ask(s.ctx, s.Query(q))
 	logic.Must(err)
+	if !rewrite.Has(isFloat, q.Facts...) { // those have an allowance of their own
+		s.Steps += solverSteps + 2*answer.Work
+	}
 	return answer
 }
 

@@ -80,7 +80,7 @@ func (a *attempt) condition(q *sequent) *term {
 	var atoms []*term
 	for _, t := range rewrite.Find(matters, facts...) {
 		for i, arg := range t.Args {
-			if isIte(arg) && (t.Op != logic.Call || slices.Contains(a.Recursion(t.Func).Descending, i)) {
+			if isIte(arg) && (t.Op != logic.Call || !a.Recursion(t.Func).Structural || slices.Contains(a.Recursion(t.Func).Descending, i)) {
 				atoms = append(atoms, firstAtom(arg.Args[0]))
 			}
 		}
@@ -130,15 +130,58 @@ func openAtom(formula *term) *term {
 	return nil
 }
 
+// remainder returns an equation that seems to give a simple value to a remainder
+// by an unknown in a call's argument, or nil. Other calls can then match that one.
+func (a *attempt) remainder(q *sequent) *term {
+	isRemainder := func(t *term) bool { return t.Op == logic.Rem && rewrite.IsNonlinear(t) }
+	known := q.terms(given)
+	for _, r := range slices.Backward(rewrite.Find(isRemainder, q.recursiveCalls()...)) {
+		x, y, one := r.Args[0], r.Args[1], a.Small(a.Int, 1)
+		for _, value := range []*term{a.Small(a.Int, 0), x, a.Sub(x, y), a.Sub(y, one)} {
+			equation := a.Eq(r, value)
+			if q.current(equation) == equation && a.guesser.Implied(known, equation) {
+				return equation
+			}
+		}
+	}
+	return nil
+}
+
+func (q *sequent) recursiveCalls() []*term {
+	return rewrite.Find(isRecursive, q.terms(denied, given)...)
+}
+
+// halfway returns the cases of one of the claim's own variables, if a call is
+// halfway through its matches and waits for it.
+func (a *attempt) halfway(q *sequent) []*term {
+	for _, call := range q.recursiveCalls() {
+		atom, begun := innermostBlocker(q.context, call)
+		if begun && atom.Op == logic.Is && rewrite.IsVar(atom.Args[0]) && a.depthOf(atom) == 0 {
+			return a.casesOf(atom)
+		}
+	}
+	return nil
+}
+
+// resultBound returns a comparison that a call waits for, if it is of a number
+// inside another call's result. One of its cases is often a lemma.
+func (a *attempt) resultBound(q *sequent) *term {
+	for _, call := range q.recursiveCalls() {
+		atom, _ := innermostBlocker(q.context, call)
+		if atom != nil && atom.Op == logic.Le && rewrite.Has(isSelect, atom) && rewrite.Has(rewrite.IsCall, atom) {
+			return atom
+		}
+	}
+	return nil
+}
+
 // unblock returns cases in which some call would unfold, or nil. It prefers
-// variables that have been split least. begun says that the call is halfway
-// through its matches and waits for one of the claim's own variables, or that it
-// waits for a number in another call's result, of which a lemma may be needed.
-func (a *attempt) unblock(q *sequent) (cases []*term, begun bool) {
+// variables that have been split least, and calls that have a constructor already.
+func (a *attempt) unblock(q *sequent) []*term {
 	var best *term
 	var bestRank []int
-	for _, call := range rewrite.Find(isRecursive, q.terms(denied, given)...) {
-		atom, halfway := innermostBlocker(q.context, call)
+	for _, call := range q.recursiveCalls() {
+		atom, _ := innermostBlocker(q.context, call)
 		if inner := rewrite.Find(isIte, call); len(inner) > 0 && a.depthOf(inner[0]) <= 1 {
 			atom = firstAtom(inner[0])
 		}
@@ -146,21 +189,18 @@ func (a *attempt) unblock(q *sequent) (cases []*term, begun bool) {
 			continue
 		}
 		rank := []int{a.depthOf(atom), 1}
-		if atom.Op == logic.Le && rewrite.Has(isSelect, atom) && rewrite.Has(rewrite.IsCall, atom) && !q.probed {
-			q.probed = true
-			return a.casesOf(atom), true
-		} else if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
-			rank[0], halfway = rank[0]+1+q.guessed/2, false
+		if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
+			rank[0] += 1 + q.guessed/2
 		}
-		if halfway || slices.ContainsFunc(call.Args, func(t *term) bool { return t.Op == logic.Construct }) {
+		if slices.ContainsFunc(call.Args, func(t *term) bool { return t.Op == logic.Construct }) {
 			rank[1] = 0
 		}
 		if best == nil || slices.Compare(rank, bestRank) < 0 {
-			best, bestRank, begun = atom, rank, halfway && rank[0] == 0
+			best, bestRank = atom, rank
 		}
 	}
 	if best == nil {
-		return nil, false
+		return nil
 	}
-	return a.casesOf(best), begun
+	return a.casesOf(best)
 }

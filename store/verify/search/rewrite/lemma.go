@@ -113,7 +113,9 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 	if claim.Op == logic.Eq {
 		sides = Sides(r.Theory, claim)
 	}
-	sides = Filter(sides, func(s [2]*Term) bool { return IsCall(s[0]) && Covers(s[0], l.Vars...) })
+	sides = Filter(sides, func(s [2]*Term) bool {
+		return IsCall(s[0]) && Covers(s[0], l.Vars...) && s[1].Size <= maxGrowth*(s[0].Size+1)
+	})
 	slices.SortStableFunc(sides, func(a, b [2]*Term) int { return slices.Compare(r.reducibility(b[0]), r.reducibility(a[0])) })
 	for _, s := range sides {
 		left, right := s[0], s[1]
@@ -130,7 +132,10 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 	return false
 }
 
-const maxConditions = 6
+const (
+	maxConditions = 6
+	maxGrowth     = 4 // of a term that a rule rewrites
+)
 
 func (r *Rules) instanceOf(pattern, t *Term, vars int) bool {
 	return (&Matcher{Theory: r.Theory}).Match(pattern, t, make(Binding, vars)) != nil
@@ -173,3 +178,6 @@ func (r *Rules) Within(steps int, work func()) {
 
 // Late reports whether the steps that Within allows have been taken.
 func (r *Rules) Late() bool { return r.Steps > r.deadline }
+
+// Left returns how many steps Within still allows.
+func (r *Rules) Left() int { return r.deadline - r.Steps }

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxNesting    = 48 // of rule applications, and of unfoldings that need not end
-	maxLiftedSize = 400
+	maxNesting      = 48 // of rule applications, and of unfoldings that need not end
+	replacementCost = 8  // in nesting: assumed equations can easily grow a term for ever
+	maxLiftedSize   = 400
 )
 
 type simplified struct {
@@ -72,7 +73,11 @@ func (c *Context) step(t *Term, own *assumption) *Term {
 		c.noteProducts(t, args)
 		return c.simplify(c.Make(t.Head, args...))
 	}
-	if next := c.lookUp(t, own); next != nil {
+	if next := c.lookUp(t, own); next != nil && (next.Value || IsVar(t)) {
+		return c.simplify(next)
+	} else if next != nil && c.nesting < maxNesting {
+		c.nesting += replacementCost
+		defer func() { c.nesting -= replacementCost }()
 		return c.simplify(next)
 	}
 	if next := c.reduce(t); next != nil {
@@ -127,7 +132,10 @@ func (c *Context) reduce(t *Term) *Term {
 // equation compares values with a known constructor field by field.
 func (c *Context) equation(t *Term) *Term {
 	for i, side := range t.Args {
-		if other := t.Args[1-i]; side.Op == logic.Construct && !IsVar(other) {
+		if other := t.Args[1-i]; side.Op == logic.Construct {
+			if builtAround(side, other) {
+				return c.False
+			}
 			if lifted := c.lift(t, 1-i); lifted != nil {
 				return lifted
 			}
@@ -138,6 +146,12 @@ func (c *Context) equation(t *Term) *Term {
 		}
 	}
 	return nil
+}
+
+// builtAround reports whether part lies in whole under constructors alone.
+func builtAround(whole, part *Term) bool {
+	return whole.Op == logic.Construct && whole.ID > part.ID && whole.Size < maxLiftedSize &&
+		slices.ContainsFunc(whole.Args, func(field *Term) bool { return field == part || builtAround(field, part) })
 }
 
 // reassemble turns the fields of a value, put together again, into that value.

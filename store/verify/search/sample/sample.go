@@ -29,13 +29,15 @@ type Sampler struct {
 	stock     map[*logic.Sort][]*logic.Term
 	tables    map[*logic.Term][][2]*logic.Term // the arguments and results of each made-up function
 	hopeless  map[*logic.Term]bool
+	parts     map[*logic.Term][]*logic.Term // the subterms of each fact that has been repaired
 	functions int
 }
 
 // New returns a sampler whose numbers are small, or near one of the constants.
 func New(th *logic.Theory, constants []*big.Rat) *Sampler {
 	s := &Sampler{
-		Theory: th, Random: rand.New(rand.NewPCG(1, 2)), evaluator: th.NewEvaluator(), constants: constants, hopeless: map[*logic.Term]bool{},
+		Theory: th, Random: rand.New(rand.NewPCG(1, 2)), evaluator: th.NewEvaluator(), constants: constants,
+		parts: map[*logic.Term][]*logic.Term{}, hopeless: map[*logic.Term]bool{},
 		stock: map[*logic.Sort][]*logic.Term{}, tables: map[*logic.Term][][2]*logic.Term{},
 	}
 	s.evaluator.Unknown = func(application *logic.Term) *logic.Term {
@@ -168,7 +170,12 @@ func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
 		if !restart {
 			next = s.repair(broken[s.Random.IntN(len(broken))], env)
 		}
-		now := rewrite.Filter(facts, func(fact *logic.Term) bool { return s.Eval(fact, next) != s.True })
+		var now []*logic.Term
+		for i := 0; i < len(facts) && (restart || len(now) <= len(broken)); i++ {
+			if s.Eval(facts[i], next) != s.True {
+				now = append(now, facts[i])
+			}
+		}
 		if len(now) == 0 {
 			return append([]*logic.Term{}, next...)
 		}
@@ -184,7 +191,10 @@ func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
 
 // repair changes one variable of a fact that env makes false.
 func (s *Sampler) repair(fact *logic.Term, env []*logic.Term) []*logic.Term {
-	vars, env := rewrite.Vars(fact), slices.Clone(env)
+	if s.parts[fact] == nil {
+		s.parts[fact] = logic.Subterms(fact)
+	}
+	vars, env := rewrite.Filter(s.parts[fact], rewrite.IsVar), slices.Clone(env)
 	if len(vars) == 0 {
 		return env
 	}
@@ -196,7 +206,7 @@ func (s *Sampler) repair(fact *logic.Term, env []*logic.Term) []*logic.Term {
 			value = alike[s.Random.IntN(len(alike))]
 		}
 	case 1:
-		alike := rewrite.Find(func(t *logic.Term) bool { return t.Sort == v.Sort }, fact)
+		alike := rewrite.Filter(s.parts[fact], func(t *logic.Term) bool { return t.Sort == v.Sort })
 		if other := s.Eval(alike[s.Random.IntN(len(alike))], env); other != nil && other.Size < 40 {
 			value = other
 		}
