@@ -134,6 +134,7 @@ func (r auditRequest) beliefs(journal *gitjournal.Journal, last, lastOfKind *git
 }
 
 func audit(c *cli.Context) (err error) {
+	relaxCollector()
 	request, err := parseAudit(c)
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -135,12 +134,14 @@ func withBackend(c *cli.Context, missing ifMissing, use func(ops.Backend) error)
 	return cmp.Or(st.Close(), err)
 }
 
-// relaxCollector spares a short command most garbage collection, which would
-// otherwise start at 4 MB and take half the time of a deep recursion.
+// ballast is never touched, so it takes no memory, but the collector counts it as
+// live. A short command then never collects: starting at 4 MB, that would take
+// half the time of a deep recursion. A large heap still grows by the usual factor.
+var ballast []byte
+
 func relaxCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(800)
-		debug.SetMemoryLimit(512 << 20)
+	if ballast == nil {
+		ballast = make([]byte, 32<<20)
 	}
 }
 
