@@ -23,9 +23,9 @@ var errNoStream = errors.New("the server does not resume its event stream")
 // listen keeps open the stream on which the server speaks first, if it has one.
 func (e *endpoint) listen() {
 	x := &exchange{endpoint: e, pause: defaultPause}
-	response, err := x.reopen(e.ctx)
+	stream, err := x.reopen(e.ctx)
 	if err == nil {
-		err = x.follow(e.ctx, response)
+		err = x.follow(e.ctx, stream)
 	}
 	if !errors.Is(err, errNoStream) {
 		e.complain(err)
@@ -34,14 +34,14 @@ func (e *endpoint) listen() {
 
 // follow reads an event stream until the request is answered. A server may
 // hang up early, and is then asked for the events after the last one seen.
-func (x *exchange) follow(ctx context.Context, response *http.Response) error {
+func (x *exchange) follow(ctx context.Context, stream io.ReadCloser) error {
 	for {
-		err := errors.Join(x.readEvents(response.Body), finish(response.Body))
+		err := errors.Join(x.readEvents(stream), finish(stream))
 		if x.answered || x.request != nil && x.lastEvent == "" || errors.Is(err, wire.ErrTooLong) {
 			return err
 		}
 		within(ctx, x.pause, nil)
-		if response, err = x.reopen(ctx); err != nil {
+		if stream, err = x.reopen(ctx); err != nil {
 			return err
 		}
 	}
@@ -55,17 +55,20 @@ func finish(body io.ReadCloser) error {
 	return body.Close()
 }
 
-func (x *exchange) reopen(ctx context.Context) (*http.Response, error) {
+func (x *exchange) reopen(ctx context.Context) (io.ReadCloser, error) {
 	header := x.header()
 	header.Set("Accept", "text/event-stream")
 	if x.lastEvent != "" {
 		header.Set("Last-Event-ID", x.lastEvent)
 	}
 	response, err := x.do(ctx, http.MethodGet, header, nil)
-	if err == nil && !isEventStream(response) {
+	if err != nil {
+		return nil, err
+	}
+	if !isEventStream(response) {
 		return nil, errors.Join(errNoStream, response.Body.Close())
 	}
-	return response, err
+	return response.Body, nil
 }
 
 // readEvents delivers the data of each server-sent event.

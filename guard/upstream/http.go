@@ -210,7 +210,7 @@ func (x *exchange) read(ctx context.Context, response *http.Response) error {
 		x.mu.Unlock()
 	}
 	if isEventStream(response) {
-		return x.follow(ctx, response)
+		return x.follow(ctx, response.Body)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, wire.MaxLine+1))
 	if err = errors.Join(err, response.Body.Close()); err != nil {

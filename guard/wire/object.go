@@ -138,7 +138,7 @@ func scan(data []byte, inner string, opts ...jsontext.Options) (outer, nested Ob
 	if outer, nested, err = s.object(inner); err != nil {
 		return outer, nil, err
 	}
-	if _, err := s.ReadToken(); err != io.EOF {
+	if _, err := s.ReadToken(); !errors.Is(err, io.EOF) {
 		return outer, nil, errors.New("there is more on the line after the message")
 	}
 	return outer, nested, nil

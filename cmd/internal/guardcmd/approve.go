@@ -61,7 +61,7 @@ func deskOf(c *cli.Context) (*desk.Desk, error) {
 	if err := require(c, "server"); err != nil {
 		return nil, err
 	}
-	folder, err := home(c)
+	folder, err := homeOf(c)
 	if err != nil {
 		return nil, err
 	}

@@ -16,16 +16,12 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/net/http/httpguts"
 
+	"oath/cmd/internal/home"
 	"oath/guard/upstream"
 )
 
 // Command returns `oath guard` with its subcommands.
 func Command() *cli.Command {
-	commands := []*cli.Command{runCommand(), approveCommand(), logCommand(), readsCommand(), demoCommand(), demoDBCommand()}
-	for _, command := range commands {
-		command.HideHelpCommand = true // "help" may be a server's command or a clone's folder
-		command.OnUsageError = func(c *cli.Context, err error, _ bool) error { return misuse(c, err) }
-	}
 	return &cli.Command{
 		Name:  "guard",
 		Usage: "hold an agent's MCP tool calls until a person says yes",
@@ -35,7 +31,7 @@ It then runs once, and a signed git journal records what was shown, heard and ru
 
 Start with:
    oath guard demo`,
-		Subcommands: commands,
+		Subcommands: []*cli.Command{runCommand(), approveCommand(), logCommand(), readsCommand(), demoCommand(), demoDBCommand()},
 	}
 }
 
@@ -47,26 +43,20 @@ func homeFlag() cli.Flag {
 	return &cli.StringFlag{Name: "home", Usage: "the `FOLDER` that holds each server's record", DefaultText: "$OATH_HOME/guard, or ~/.oath/guard"}
 }
 
-func home(c *cli.Context) (string, error) {
+func homeOf(c *cli.Context) (string, error) {
 	if folder := c.String("home"); folder != "" {
 		return filepath.Abs(folder)
 	}
-	if folder := os.Getenv("OATH_HOME"); folder != "" {
-		return filepath.Abs(filepath.Join(folder, "guard"))
-	}
-	user, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("%w; give --home or set OATH_HOME", err)
-	}
-	return filepath.Join(user, ".oath", "guard"), nil
+	own, err := home.Dir()
+	return filepath.Join(own, "guard"), err
 }
 
-// misuse points to the help. By default it would be printed on standard output,
-// where an MCP client would take it for messages.
 func misuse(c *cli.Context, err error) error {
 	return fmt.Errorf("%w; see oath guard %s --help", err, c.Command.Name)
 }
 
+// require stands in for a flag's Required, which would print the help on
+// standard output, where an MCP client would take it for messages.
 func require(c *cli.Context, flags ...string) error {
 	for _, flag := range flags {
 		if c.String(flag) == "" {
@@ -83,12 +73,16 @@ func noArguments(c *cli.Context) error {
 	return nil
 }
 
+// A valuedFlag always has a value, which may be the next word. The command line
+// takes the value of a bare GenericFlag to be optional.
+type valuedFlag struct{ *cli.GenericFlag }
+
 // A duration is a flag's time, such as 90s or 2m. A bare number is seconds.
 type duration time.Duration
 
 func durationFlag(name string, preset time.Duration, usage string) cli.Flag {
 	value := duration(preset)
-	return &cli.GenericFlag{Name: name, Value: &value, Usage: usage}
+	return valuedFlag{&cli.GenericFlag{Name: name, Value: &value, Usage: usage}}
 }
 
 func durationOf(c *cli.Context, name string) time.Duration {
@@ -111,7 +105,7 @@ func (d *duration) Set(text string) error {
 type repeated []string
 
 func repeatedFlag(name, usage string) cli.Flag {
-	return &cli.GenericFlag{Name: name, Value: new(repeated), Usage: usage}
+	return valuedFlag{&cli.GenericFlag{Name: name, Value: new(repeated), Usage: usage}}
 }
 
 func repeatedOf(c *cli.Context, name string) []string { return *c.Generic(name).(*repeated) }

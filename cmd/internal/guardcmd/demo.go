@@ -63,7 +63,7 @@ func demo(c *cli.Context) error {
 	if err := noArguments(c); err != nil {
 		return err
 	}
-	folder, err := home(c)
+	folder, err := homeOf(c)
 	if err != nil {
 		return err
 	}

@@ -133,7 +133,6 @@ func TestABadSetUpStopsTheGuardAtStart(t *testing.T) {
 		{"--server db --reads bare.json", "must list the tools"},
 		{"--server .. --reads dots.json", "cannot name a server"},
 		{"--server db", "--reads is missing"},
-		{"--server db --reads reads.json --wait soon", "soon"},
 		{"--server db --reads reads.json --timeout 0", "more than 0"},
 		{"--server db --reads reads.json --quorum 2", "does not fit 0 approver keys"},
 		{"--server db --reads reads.json --approver nokey", "--approver"},

@@ -48,7 +48,7 @@ func run(c *cli.Context) (err error) {
 		return err
 	}
 	config := guard.Config{Wait: durationOf(c, "wait"), Expiry: durationOf(c, "expire"), Timeout: durationOf(c, "timeout")}
-	if config.Home, err = home(c); err != nil {
+	if config.Home, err = homeOf(c); err != nil {
 		return err
 	}
 	if config.Reads, err = guard.LoadReads(c.String("reads"), c.String("server")); err != nil {
