@@ -69,7 +69,7 @@ func groups() []group {
 	guard := guardcmd.Command()
 	return []group{
 		{"Write definitions", submitCommands()},
-		{"Read the store", readCommands()},
+		{"Read the store", append(readCommands(), uiCommand())},
 		{"Test and prove", checkCommands()},
 		{"Run a team store", slices.Concat([]*cli.Command{workerCommand(), auditCommand(), policyCommand()}, keyCommands())},
 		{"Move definitions", transferCommands()},

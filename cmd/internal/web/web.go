@@ -1,23 +1,153 @@
-// Package web serves read-only pages about a store.
+// Package web serves read-only pages about a store or a guard's record.
+//
+// A page is a struct, built from one snapshot of the journal, and a template.
+// It runs no test or proof, commits nothing, and bounds each of its lists. Names
+// travel in the query, never in the path, where "/" and ".." have a meaning. The
+// pages have no script, and their policy lets them load only their own style sheet.
 package web
 
 import (
+	"bytes"
+	"embed"
+	"errors"
 	"fmt"
+	"html/template"
+	"io"
+	"io/fs"
 	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
 
+	"oath/gitjournal"
+	"oath/gitjournal/plaintext"
 	"oath/store"
 )
 
-// New returns the pages of st. It authenticates nobody.
+//go:embed templates static
+var files embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(helpers()).ParseFS(files, "templates/*.html"))
+})
+
+const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// A site is the pages of one journal.
+type site struct {
+	journal *gitjournal.Journal
+	store   *store.Store // nil for a guard's record
+	// summarize reads what is particular to the journal's kind of entry.
+	summarize func(*gitjournal.Entry, *row) error
+}
+
+// New returns the pages of a store. It authenticates nobody.
 func New(st *store.Store) http.Handler {
+	s := &site{journal: st.Journal(), store: st, summarize: summarizeStoreEntry}
+	return s.handler(map[string]builder{"/{$}": s.overview, "/definition": s.definition})
+}
+
+// NewRecord returns the pages of a guard's record. It authenticates nobody.
+func NewRecord(journal *gitjournal.Journal) http.Handler {
+	s := &site{journal: journal, summarize: summarizeGuardEvent}
+	return s.handler(map[string]builder{"/{$}": s.calls})
+}
+
+// A builder makes the page that a request asks for. tip is the journal's as the request came.
+type builder func(r *http.Request, tip *gitjournal.Snapshot) (page, error)
+
+// A page is a template and what to fill it with.
+type page struct {
+	template string
+	Title    string
+	// Tab is the path of the link in the header that the page belongs under.
+	Tab     string
+	Content any
+
+	// Head is the journal's last entry, if it can be read.
+	Head     *gitjournal.Entry
+	IsRecord bool
+}
+
+func (s *site) handler(pages map[string]builder) http.Handler {
+	pages["/journal"], pages["/journal/{seq}"], pages["/"] = s.entries, s.entry, missing
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		view, err := st.View()
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		_, _ = fmt.Fprintf(w, "store %s\n", view.Checkpoint().Store) // a client that left needs no answer
+	for pattern, build := range pages {
+		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, build) })
+	}
+	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "no-referrer")
+		header.Set("Cache-Control", "private, no-cache")
+		mux.ServeHTTP(w, r)
 	})
-	return mux
+}
+
+func (s *site) serve(w http.ResponseWriter, r *http.Request, build builder) {
+	var p page
+	tip, err := s.journal.Tip()
+	if err == nil {
+		p, err = build(r, tip)
+	}
+	status := statusOf(err)
+	if err != nil {
+		p = page{template: "error.html", Title: http.StatusText(status), Content: err.Error()}
+	}
+	if p.IsRecord = s.store == nil; tip != nil {
+		p.Head = tip.Head()
+	}
+	var html bytes.Buffer
+	if err := templates().ExecuteTemplate(&html, p.template, p); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	// The template has escaped markup. Spelling out hidden characters on the whole
+	// page leaves no field that could be forgotten.
+	_, _ = io.WriteString(w, plaintext.Block(html.String())) // a client that left needs no answer
+}
+
+// badQuery says that a URL asks for something that makes no sense.
+type badQuery string
+
+func (e badQuery) Error() string { return string(e) }
+
+func statusOf(err error) int {
+	var notFound *store.NotFoundError
+	switch {
+	case err == nil:
+		return http.StatusOK
+	case errors.As(err, &notFound), errors.Is(err, fs.ErrNotExist):
+		return http.StatusNotFound
+	case errors.As(err, new(badQuery)):
+		return http.StatusBadRequest
+	}
+	return http.StatusInternalServerError
+}
+
+func missing(r *http.Request, _ *gitjournal.Snapshot) (page, error) {
+	return page{}, &store.NotFoundError{Message: fmt.Sprintf("there is no page at %.140q", r.URL.Path)}
+}
+
+func parseSeq(text string) (uint64, error) {
+	seq, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, badQuery(fmt.Sprintf("%.40q is not the number of an entry", text))
+	}
+	return seq, nil
+}
+
+// link returns path with a query of the given keys and values, less the empty ones.
+func link(path string, pairs ...string) string {
+	query := url.Values{}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
 }

@@ -1,0 +1,113 @@
+package web
+
+import (
+	"net/http"
+
+	"oath/gitjournal"
+	"oath/store"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+)
+
+const (
+	maxGraphNodes = 24
+	maxMutants    = 50
+	// maxHighlighted bounds the source that gets markup for each token.
+	maxHighlighted = 128 << 10
+)
+
+type definition struct {
+	*store.Profile
+	Code     []span
+	Timeline timeline
+	// Drawing is nil if there are no dependencies.
+	Drawing *drawing
+	// Mutants are the first of the survivors, and MoreMutants counts the rest.
+	Mutants     []mutant
+	MoreMutants int
+}
+
+// A mutant is a survivor with its waivers, which may or may not count.
+type mutant struct {
+	ledger.Survivor
+	Waivers []store.Waiver
+	Waived  bool
+}
+
+func (s *site) definition(r *http.Request, _ *gitjournal.Snapshot) (page, error) {
+	view, err := s.store.View()
+	if err != nil {
+		return page{}, err
+	}
+	profile, err := view.Profile(r.URL.Query().Get("name"))
+	if err != nil {
+		return page{}, err
+	}
+	d := &definition{Profile: profile, Code: highlight(profile.Source, profile.Uses)}
+	if d.Timeline, err = timelineOf(view, profile); err != nil {
+		return page{}, err
+	}
+	e := profile.Explanation
+	if e != nil && e.Strength != nil {
+		d.Mutants = mutantsOf(e)
+		d.MoreMutants = len(e.Strength.Survivors) - len(d.Mutants)
+	}
+	if e != nil && len(e.Dependencies) > 0 {
+		graph, err := view.Graph(e, maxGraphNodes)
+		if err != nil {
+			return page{}, err
+		}
+		d.Drawing = draw(graph)
+	}
+	return page{template: "definition.html", Title: profile.Name, Tab: "/", Content: d}, nil
+}
+
+func mutantsOf(e *store.Explanation) (mutants []mutant) {
+	waivers := map[core.Hash][]store.Waiver{}
+	for _, waiver := range e.Waivers {
+		waivers[waiver.Mutant] = append(waivers[waiver.Mutant], waiver)
+	}
+	for _, survivor := range e.Strength.Survivors[:min(len(e.Strength.Survivors), maxMutants)] {
+		m := mutant{Survivor: survivor, Waivers: waivers[survivor.Hash]}
+		for _, waiver := range m.Waivers {
+			m.Waived = m.Waived || waiver.Counts
+		}
+		mutants = append(mutants, m)
+	}
+	return mutants
+}
+
+// A span is a piece of source. One with no Class is plain.
+type span struct{ Class, Text, Link string }
+
+// highlight splits source into spans, and links the words that uses knows.
+func highlight(source string, uses map[string]store.Dependency) (spans []span) {
+	if len(source) > maxHighlighted {
+		return []span{{Text: source}}
+	}
+	var previous syntax.Token
+	for token := range syntax.Tokens(source) {
+		s := span{Class: token.Kind.String(), Text: token.Text}
+		dep, used := uses[token.Text]
+		switch {
+		case token.Kind == syntax.Space:
+			s.Class = ""
+		case token.Kind == syntax.Comment:
+		case token.Kind == syntax.Name && declares(previous):
+			s.Class = "declared"
+		case used:
+			s.Link = dependencyLink(dep)
+		}
+		if token.Kind != syntax.Space && token.Kind != syntax.Comment {
+			previous = token
+		}
+		spans = append(spans, s)
+	}
+	return spans
+}
+
+// declares reports whether the word after token is a new name.
+func declares(token syntax.Token) bool {
+	return token.Kind == syntax.Keyword && (token.Text == "defn" || token.Text == "data" || token.Text == "prop")
+}

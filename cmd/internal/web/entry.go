@@ -1,0 +1,152 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
+	"unicode/utf8"
+
+	"oath/gitjournal"
+	"oath/guard/record"
+	"oath/store"
+	"oath/store/textdiff"
+)
+
+const (
+	maxFiles     = 20
+	maxDiffBytes = 128 << 10
+	maxDiffLines = 1000
+	diffContext  = 3
+)
+
+// entryDetail is one entry in full.
+type entryDetail struct {
+	Row row
+	// Earlier and Later link to the neighbouring entries, if there are any.
+	Earlier, Later string
+	// Arguments are those of a guarded call, as the record has them: with secrets masked.
+	Arguments string
+	// Files are the first of those that changed, and MoreFiles counts the rest.
+	Files     []fileDiff
+	MoreFiles int
+}
+
+type fileDiff struct {
+	Path   string
+	Change string
+	// Authored says that a person or an agent wrote the file, and not the store.
+	Authored bool
+	Lines    []diffLine
+	// Omitted says why Lines is not all of the change, if so.
+	Omitted string
+}
+
+type diffLine struct{ Class, Sign, Text string }
+
+func (s *site) entry(r *http.Request, tip *gitjournal.Snapshot) (page, error) {
+	seq, err := parseSeq(r.PathValue("seq"))
+	if err != nil {
+		return page{}, err
+	}
+	last := tip.Head().Seq
+	if seq > last {
+		return page{}, &store.NotFoundError{Message: fmt.Sprintf("there is no entry %d; the last is %d", seq, last)}
+	}
+	at, err := tip.At(seq)
+	if err != nil {
+		return page{}, err
+	}
+	e := &entryDetail{Row: s.rowOf(at)}
+	if seq > 0 {
+		e.Earlier = fmt.Sprint("/journal/", seq-1)
+	}
+	if seq < last {
+		e.Later = fmt.Sprint("/journal/", seq+1)
+	}
+	if e.Row.Call != "" {
+		arguments, err := record.Arguments(at, e.Row.Call)
+		if err != nil {
+			return page{}, err
+		}
+		e.Arguments = string(arguments)
+	}
+	return page{template: "entry.html", Title: fmt.Sprint("Entry ", seq), Tab: "/journal", Content: e}, e.addFiles(at)
+}
+
+func (e *entryDetail) addFiles(at *gitjournal.Snapshot) error {
+	changes, err := at.Changes()
+	if err != nil {
+		return err
+	}
+	parent, err := at.Parent()
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(changes, func(a, b gitjournal.File) int { return cmp.Compare(rank(a.Path), rank(b.Path)) })
+	e.MoreFiles = max(0, len(changes)-maxFiles)
+	for _, file := range changes[:len(changes)-e.MoreFiles] {
+		var before []byte
+		if parent != nil {
+			if before, err = parent.Read(file.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		e.Files = append(e.Files, diffOf(file, before))
+	}
+	return nil
+}
+
+// authored reports whether a file is source, the policy or the list of keys.
+func authored(file string) bool { return path.Ext(file) == ".oath" || path.Dir(file) == "." }
+
+func rank(file string) int {
+	if authored(file) {
+		return 0
+	}
+	return 1
+}
+
+func diffOf(file gitjournal.File, before []byte) fileDiff {
+	d := fileDiff{Path: file.Path, Change: "changed", Authored: authored(file.Path)}
+	switch {
+	case file.Data == nil:
+		d.Change = "deleted"
+	case before == nil:
+		d.Change = "added"
+	}
+	size := max(len(before), len(file.Data))
+	switch {
+	case !isText(before) || !isText(file.Data):
+		d.Omitted = count(size) + " bytes of binary data."
+	case size > maxDiffBytes:
+		d.Omitted = count(size) + " bytes are too many to compare here. git show has the change."
+	default:
+		lines := textdiff.Lines(string(before), string(file.Data), diffContext)
+		if len(lines) > maxDiffLines {
+			d.Omitted, lines = count(len(lines)-maxDiffLines)+" more lines. git show has them.", lines[:maxDiffLines]
+		}
+		for _, line := range lines {
+			d.Lines = append(d.Lines, diffLineOf(line))
+		}
+	}
+	return d
+}
+
+func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
+
+func diffLineOf(line textdiff.Line) diffLine {
+	switch line.Op {
+	case textdiff.Added:
+		return diffLine{"added", "+", line.Text}
+	case textdiff.Removed:
+		return diffLine{"removed", "−", line.Text}
+	case textdiff.Gap:
+		return diffLine{"gap", "⋯", ""}
+	}
+	return diffLine{"same", "", line.Text}
+}

@@ -1,0 +1,138 @@
+package web
+
+// This file lays out a dependency graph in columns, each definition to the left
+// of all that it needs. Hashes cannot form a cycle, so such an order exists.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"oath/store"
+)
+
+// Sizes in pixels. Labels are in a monospaced font, so their width is known.
+const (
+	labelLimit = 24
+	charWidth  = 8
+	boxPadding = 40
+	boxHeight  = 30
+	rowPitch   = 42
+	columnGap  = 52
+)
+
+type drawing struct {
+	Width, Height int
+	Boxes         []*box
+	// Arrows are SVG paths.
+	Arrows  []string
+	Partial bool
+}
+
+// A box is a definition, or with no Label, the place where arrows to it cross a column.
+type box struct {
+	store.Dependency
+	Label       string
+	X, Y, Width int
+	from        []*box
+}
+
+func draw(graph *store.Graph) *drawing {
+	needs := withoutImplied(graph.Needs)
+	depths := make([]int, len(needs))
+	for range needs { // the longest path has fewer steps than there are nodes
+		for i, targets := range needs {
+			for _, target := range targets {
+				depths[target] = max(depths[target], depths[i]+1)
+			}
+		}
+	}
+	d := &drawing{Partial: graph.Partial}
+	columns := make([][]*box, slices.Max(depths)+1)
+	// lanes[i][c] is node i, or the crossing on the way to it, in column c.
+	lanes := make([][]*box, len(needs))
+	for i, node := range graph.Nodes {
+		b := &box{Dependency: node, Label: clip(labelLimit, node.Name)}
+		d.Boxes, columns[depths[i]] = append(d.Boxes, b), append(columns[depths[i]], b)
+		lanes[i] = append(make([]*box, depths[i]), b)
+	}
+	for i, targets := range needs {
+		for _, target := range targets {
+			from, lane := d.Boxes[i], lanes[target]
+			for c := depths[i] + 1; c < len(lane); from, c = lane[c], c+1 {
+				if lane[c] == nil {
+					lane[c] = new(box)
+					columns[c] = append(columns[c], lane[c])
+				}
+				if !slices.Contains(lane[c].from, from) {
+					lane[c].from = append(lane[c].from, from)
+				}
+			}
+		}
+	}
+	d.place(columns)
+	return d
+}
+
+// withoutImplied leaves out each edge that a longer path implies. Nearly
+// everything needs List, and those arrows would hide the rest.
+func withoutImplied(needs [][]int) [][]int {
+	kept := make([][]int, len(needs))
+	for i, targets := range needs {
+		implied := map[int]bool{}
+		for queue := slices.Clone(targets); len(queue) > 0; queue = queue[1:] {
+			for _, next := range needs[queue[0]] {
+				if !implied[next] {
+					implied[next], queue = true, append(queue, next)
+				}
+			}
+		}
+		kept[i] = slices.DeleteFunc(slices.Clone(targets), func(target int) bool { return implied[target] })
+	}
+	return kept
+}
+
+// place puts each box level with those that point to it, as far as its column allows.
+func (d *drawing) place(columns [][]*box) {
+	for _, column := range columns {
+		d.Height = max(d.Height, len(column)*rowPitch)
+	}
+	x := 1 // leaves room for the stroke
+	for _, column := range columns {
+		slices.SortStableFunc(column, func(a, b *box) int { return cmp.Compare(a.pull(), b.pull()) })
+		width := 0
+		for _, b := range column {
+			width = max(width, utf8.RuneCountInString(b.Label)*charWidth+boxPadding)
+		}
+		top := (d.Height - len(column)*rowPitch + rowPitch - boxHeight) / 2
+		for row, b := range column {
+			b.X, b.Y, b.Width = x, top+row*rowPitch, width
+			for _, from := range b.from {
+				d.Arrows = append(d.Arrows, arrow(from, b))
+			}
+		}
+		d.Width, x = x+width+1, x+width+columnGap
+	}
+}
+
+// pull is the mean height of the boxes that point to b.
+func (b *box) pull() int {
+	sum := 0
+	for _, from := range b.from {
+		sum += from.Y
+	}
+	return sum / max(len(b.from), 1)
+}
+
+func arrow(from, to *box) string {
+	const straight = 8 // before the tip
+	x, y := from.X+from.Width, from.Y+boxHeight/2
+	endX, endY := to.X-straight, to.Y+boxHeight/2
+	middle := (x + endX) / 2
+	curve := fmt.Sprintf("M%d %dC%d %d %d %d %d %d", x, y, middle, y, middle, endY, endX, endY)
+	if to.Label == "" {
+		return fmt.Sprintf("%sH%d", curve, to.X+to.Width)
+	}
+	return fmt.Sprintf("%sH%dm-5 -4l5 4l-5 4", curve, to.X-2)
+}

@@ -1,0 +1,149 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"oath/gitjournal"
+	"oath/store"
+	"oath/store/ledger"
+)
+
+const (
+	namesPerPage = 100
+	shelfPreview = 4
+)
+
+type overview struct {
+	store.ListQuery
+	Tallies []tally
+	Total   int
+	// Shelves are those that have something on them. A page about one shelf has only that.
+	Shelves []shelf
+	Names   []store.Listed
+	// Next is the link to the following page, if there is one.
+	Next string
+}
+
+// A tally counts the names at one level. Start and Share place it on a bar, in percent.
+type tally struct {
+	Level        ledger.Level
+	Meaning      string
+	Count        int
+	Start, Share float64
+}
+
+type shelf struct {
+	store.Shelf
+	Title string
+	Items []store.Listed
+	More  bool
+}
+
+func levels() []tally {
+	return []tally{
+		{Level: ledger.Proven, Meaning: "for all inputs"},
+		{Level: ledger.Tested, Meaning: "on generated inputs"},
+		{Level: ledger.Asserted, Meaning: "only the type is sure"},
+		{Level: ledger.Falsified, Meaning: "has a counterexample"},
+		{Level: datatype, Meaning: "makes no promise"},
+	}
+}
+
+func shelves() []shelf {
+	return []shelf{
+		{Shelf: store.Blocked, Title: "Blocked"},
+		{Shelf: store.Pending, Title: "Waiting for proof"},
+		{Shelf: store.Proposals, Title: "Proposed specs"},
+	}
+}
+
+func (s *site) overview(r *http.Request, _ *gitjournal.Snapshot) (page, error) {
+	query := r.URL.Query()
+	o := &overview{Tallies: levels(), ListQuery: store.ListQuery{
+		Contains: strings.TrimSpace(query.Get("q")), Level: ledger.Level(query.Get("level")),
+		Shelf: store.Shelf(query.Get("shelf")), After: query.Get("after"), Limit: namesPerPage,
+	}}
+	if o.Level != "" && !slices.ContainsFunc(o.Tallies, func(t tally) bool { return t.Level == o.Level }) {
+		return page{}, badQuery(fmt.Sprintf("%.40q is not a level", o.Level))
+	}
+	view, err := s.store.View()
+	if err != nil {
+		return page{}, err
+	}
+	fill := o.fillNames
+	if o.Shelf != store.Bound {
+		fill = o.fillOneShelf
+	}
+	next, err := fill(r.Context(), view)
+	if next != "" {
+		o.Next = link("/", "q", o.Contains, "level", string(o.Level), "shelf", string(o.Shelf), "after", next)
+	}
+	return page{template: "overview.html", Title: "Definitions", Tab: "/", Content: o}, err
+}
+
+func (o *overview) fillOneShelf(ctx context.Context, view *store.View) (next string, err error) {
+	o.Shelves = slices.DeleteFunc(shelves(), func(s shelf) bool { return s.Shelf != o.Shelf })
+	if len(o.Shelves) == 0 {
+		return "", badQuery(fmt.Sprintf("%.40q is not a listing", o.Shelf))
+	}
+	o.Shelves[0].Items, next, err = view.List(ctx, o.ListQuery)
+	return next, err
+}
+
+func (o *overview) fillNames(ctx context.Context, view *store.View) (next string, err error) {
+	if err := o.count(ctx, view); err != nil {
+		return "", err
+	}
+	if o.Level == "" && o.After == "" {
+		if err := o.previewShelves(ctx, view); err != nil {
+			return "", err
+		}
+	}
+	if o.Level != ledger.Asserted && o.Level != datatype {
+		o.Names, next, err = view.List(ctx, o.ListQuery)
+		return next, err
+	}
+	// The store lists datatypes as asserted. It answers from memory.
+	both, _, err := view.List(ctx, store.ListQuery{Contains: o.Contains, Level: ledger.Asserted, After: o.After})
+	o.Names = slices.DeleteFunc(both, func(item store.Listed) bool { return standing(item.Kind, item.Level) != o.Level })
+	if len(o.Names) > o.Limit {
+		o.Names, next = o.Names[:o.Limit], o.Names[o.Limit-1].Name
+	}
+	return next, err
+}
+
+func (o *overview) count(ctx context.Context, view *store.View) error {
+	counts, datatypes, err := view.Census(ctx)
+	if err != nil {
+		return err
+	}
+	counts[datatype] = datatypes
+	for _, n := range counts {
+		o.Total += n
+	}
+	start := 0.0
+	for i := range o.Tallies {
+		t := &o.Tallies[i]
+		t.Count, t.Start = counts[t.Level], start
+		t.Share = 100 * float64(t.Count) / float64(max(o.Total, 1))
+		start += t.Share
+	}
+	return nil
+}
+
+func (o *overview) previewShelves(ctx context.Context, view *store.View) error {
+	for _, s := range shelves() {
+		items, next, err := view.List(ctx, store.ListQuery{Shelf: s.Shelf, Contains: o.Contains, Limit: shelfPreview})
+		if err != nil {
+			return err
+		}
+		if s.Items, s.More = items[:min(len(items), shelfPreview)], next != "" || len(items) > shelfPreview; len(items) > 0 {
+			o.Shelves = append(o.Shelves, s)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package web
+
+// This file has what the templates call to put values into words and links.
+
+import (
+	"fmt"
+	"html/template"
+	"strconv"
+	"strings"
+	"time"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy/principal"
+	"oath/store"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+	"oath/store/verify/total"
+)
+
+func helpers() template.FuncMap {
+	return template.FuncMap{
+		"link": link, "nameLink": nameLink, "hashLink": hashLink, "dependencyLink": dependencyLink,
+		"count": count[int], "number": count[uint64], "clip": clip, "line": plaintext.Line, "when": when,
+		"author": authorOf, "standing": standing, "guarantee": guarantee, "termination": termination, "authorship": authorship,
+		"highlight": func(source string) []span { return highlight(source, nil) },
+	}
+}
+
+func nameLink(name string) string { return link("/definition", "name", name) }
+
+func hashLink(h core.Hash) string { return nameLink("#" + h.String()) }
+
+// dependencyLink leads to the very version that is pinned.
+func dependencyLink(dep store.Dependency) string {
+	if dep.Superseded {
+		return hashLink(dep.Hash)
+	}
+	return nameLink(dep.Name)
+}
+
+// count groups digits by three.
+func count[N int | uint64](n N) string {
+	if n < 1000 {
+		return strconv.FormatUint(uint64(n), 10)
+	}
+	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
+}
+
+// clip shortens text to at most limit characters.
+func clip(limit int, text string) string {
+	if kept := fmt.Sprintf("%.*s", limit, text); kept == text {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", limit-1, text)
+}
+
+func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+// An author is a principal as the pages show it: never without how it is known.
+type author struct{ Name, Short, Known string }
+
+func authorOf(name string, auth principal.Auth) author {
+	a := author{Name: name, Short: clip(40, name)}
+	switch auth {
+	case principal.ByKey:
+		a.Short, a.Known = fmt.Sprintf("%.12s", name), "key"
+	case principal.Delegated:
+		issuer, label, _ := strings.Cut(name, "/")
+		a.Short, a.Known = fmt.Sprintf("%.12s/%s", issuer, clip(28, label)), "delegated token"
+	case principal.ByToken:
+		a.Known = "token"
+	case principal.Imported:
+		a.Known = "imported"
+	default:
+		if name != "" && name != principal.Unattributed {
+			a.Known = "self-reported"
+		}
+	}
+	return a
+}
+
+// datatype stands in for a level, since a datatype promises nothing.
+const datatype ledger.Level = "datatype"
+
+func standing(kind ledger.DefKind, level ledger.Level) ledger.Level {
+	if kind == ledger.Data {
+		return datatype
+	}
+	return level
+}
+
+// A fact is a short answer and the reason for it.
+type fact struct{ Answer, Detail string }
+
+func guarantee(e *store.Explanation) fact {
+	at := map[ledger.Level]int{}
+	for _, prop := range e.Properties {
+		at[prop.Status]++
+	}
+	share := func(level ledger.Level) string {
+		return fmt.Sprintf("%d of %d properties", at[level], len(e.Properties))
+	}
+	switch {
+	case len(e.Properties) == 0:
+		return fact{"Asserted", "it has no properties"}
+	case e.Level == ledger.Proven:
+		return fact{"Proven", "every property, for all inputs"}
+	case e.Level == ledger.Tested:
+		return fact{"Tested", share(ledger.Proven) + " proven"}
+	case e.Level == ledger.Falsified:
+		return fact{"Falsified", share(ledger.Falsified) + " known to be false"}
+	}
+	return fact{"Asserted", share(ledger.Indeterminate) + " did not finish"}
+}
+
+func termination(verdict *total.Verdict) fact {
+	switch *verdict {
+	case total.Nonrecursive:
+		return fact{"Terminates", "it does not call itself"}
+	case total.Structural:
+		return fact{"Terminates", "it recurses on a part of its input"}
+	case total.Measure:
+		return fact{"Terminates", "each call lowers a measure"}
+	}
+	return fact{"Not shown", "it may run for ever"}
+}
+
+func authorship(rung store.Rung) fact {
+	switch rung {
+	case store.DistinctKeys:
+		return fact{"Two keys", "custody of the keys is unverified"}
+	case store.DistinctPrincipals:
+		return fact{"Two principals", "custody of the credentials is unverified"}
+	case store.SamePrincipal:
+		return fact{"One principal", "wrote both spec and body"}
+	}
+	return fact{"Unattributed", "no author for the spec or the body"}
+}

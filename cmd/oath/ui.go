@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/web"
+	"oath/gitjournal"
+	"oath/guard/record"
+	"oath/store"
+)
+
+func uiCommand() *cli.Command {
+	return &cli.Command{
+		Name: "ui", Usage: "browse a store, a clone or a guard's record in a web browser", ArgsUsage: "[DIR]",
+		Description: "Prints a URL, and serves read-only pages there until Ctrl-C. Only this machine can\n" +
+			"reach them, with no password. oath serve --http has the same pages for a team." +
+			examples("oath ui", "oath ui clone --addr 127.0.0.1:8080", "oath ui ~/.oath/guard/db/journal.git"),
+		Flags: []cli.Flag{storeFlag(), &cli.StringFlag{Name: "addr", Value: "127.0.0.1:0",
+			Usage: "listen on the loopback address `HOST:PORT`; port 0 takes a free one"}},
+		Action: browse,
+	}
+}
+
+func browse(c *cli.Context) error {
+	if _, err := arguments(c, 0, 1); err != nil {
+		return err
+	}
+	addr := c.String("addr")
+	if !isLoopback(addr) {
+		return misuse(c, "--addr %.80q is not a loopback address such as 127.0.0.1:8080, and these pages ask for no password", addr)
+	}
+	pages, opened, err := openPages(cmp.Or(c.Args().First(), storeDir(c)))
+	if err != nil {
+		return err
+	}
+	return errors.Join(servePages(c, addr, loopbackOnly(pages)), opened.Close())
+}
+
+// openPages opens the store or the guard's record in dir.
+func openPages(dir string) (http.Handler, io.Closer, error) {
+	opts := storeOptions()
+	journal, err := gitjournal.Open(dir, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	tip, err := journal.Tip()
+	if err != nil {
+		return nil, nil, errors.Join(err, journal.Close())
+	}
+	first, err := tip.At(0)
+	if err != nil {
+		return nil, nil, errors.Join(err, journal.Close())
+	}
+	if first.Head().Field("Label") == record.Label {
+		return web.NewRecord(journal), journal, nil
+	}
+	st, err := store.FromJournal(journal, opts.Logger)
+	if err != nil {
+		return nil, nil, err
+	}
+	return web.New(st), st, nil
+}
+
+func servePages(c *cli.Context, addr string, pages http.Handler) error {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintf(c.App.Writer, "http://%s/\n", listener.Addr()); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	server := &http.Server{
+		Handler: pages, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute,
+		BaseContext: func(net.Listener) context.Context { return c.Context },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-c.Done():
+		return server.Shutdown(context.WithoutCancel(c.Context))
+	}
+}
+
+// loopbackOnly keeps out a web site whose own name has been pointed at this machine.
+func loopbackOnly(pages http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isLoopback(r.Host) {
+			http.Error(w, "oath ui answers only to localhost and loopback addresses", http.StatusForbidden)
+			return
+		}
+		pages.ServeHTTP(w, r)
+	})
+}
+
+// isLoopback reports whether a host, with or without a port, is this machine. It asks no resolver.
+func isLoopback(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}

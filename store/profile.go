@@ -1,0 +1,143 @@
+package store
+
+import (
+	"slices"
+
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+)
+
+// Profile is all that a person reviews about one definition. It is read from
+// the journal: nothing is run to make it.
+type Profile struct {
+	Name string
+	// Explanation is nil for a name that has entries but holds nothing.
+	Explanation *Explanation
+	// Source is the text as it was submitted, and Uses says what its words meant then.
+	Source string
+	Uses   map[string]Dependency
+	// Proposals and Attempt, the last submission if it was blocked or deferred,
+	// are given for a name, and not for a version that the name does not hold.
+	Proposals []Proposal
+	Attempt   *Event
+}
+
+// Profile describes what ref stands for.
+func (v *View) Profile(ref string) (*Profile, error) {
+	name, err := v.state.Name(ref)
+	if err != nil {
+		return nil, err
+	}
+	if name.Binding == nil && name.Last != 0 && syntax.ValidName(ref) == nil {
+		p := &Profile{Name: ref}
+		return p, v.addCandidates(p, name)
+	}
+	ver, err := v.resolveName(name)
+	if err != nil {
+		return nil, err
+	}
+	text, err := v.read(ver)
+	if err != nil {
+		return nil, err
+	}
+	p := &Profile{Name: ver.name.Name, Source: text.source.Text}
+	if p.Explanation, err = v.Explain(ref); err != nil {
+		return nil, err
+	}
+	if p.Uses, err = v.uses(text); err != nil || !ver.current() {
+		return p, err
+	}
+	return p, v.addCandidates(p, ver.name)
+}
+
+func (v *View) addCandidates(p *Profile, name *ledger.Name) (err error) {
+	if p.Proposals, err = v.proposals(name); err != nil || name.Attempt.Seq == 0 {
+		return err
+	}
+	past, err := v.at(name.Attempt.Seq)
+	if err == nil {
+		p.Attempt = new(eventOf(past.Entry))
+	}
+	return err
+}
+
+// uses maps the names and constructors in some source to their definitions. It
+// leaves out a word that means two things there.
+func (v *View) uses(text *readable) (map[string]Dependency, error) {
+	uses, naming := map[string]Dependency{}, text.Naming
+	unclear := slices.Concat(naming.TypeVars, naming.Ctors, naming.Params, slices.Concat(naming.PropVars...))
+	for _, local := range slices.Concat(naming.Locals, slices.Concat(naming.PropLocals...)) {
+		unclear = append(unclear, local.Name)
+	}
+	for _, pin := range text.source.Pins {
+		dep, err := v.dependencyNamed(pin.Name, pin.Hash)
+		if err != nil {
+			return nil, err
+		}
+		words := []string{pin.Name}
+		for _, ctor := range pin.Ctors {
+			words = append(words, ctor, pin.Name+"."+ctor)
+		}
+		for _, word := range words {
+			if other, taken := uses[word]; taken && other.Hash != dep.Hash {
+				unclear = append(unclear, word)
+			}
+			uses[word] = dep
+		}
+	}
+	for _, word := range unclear {
+		delete(uses, word)
+	}
+	return uses, nil
+}
+
+func (v *View) dependencyNamed(name string, h core.Hash) (Dependency, error) {
+	record, err := v.object(h)
+	if err != nil {
+		return Dependency{}, err
+	}
+	now, _, err := v.Lookup(name)
+	return Dependency{name, h, record.Kind, record.Verdicts.Level(), now.Hash != h}, err
+}
+
+// Graph is a definition and what it depends on, directly or not.
+type Graph struct {
+	// Nodes starts with the definition, and goes on nearest first.
+	Nodes []Dependency
+	// Needs has for each node the indexes of those that it refers to.
+	Needs [][]int
+	// Partial says that there are more dependencies than nodes.
+	Partial bool
+}
+
+// Graph follows the dependencies of an explained definition, up to limit nodes.
+func (v *View) Graph(root *Explanation, limit int) (*Graph, error) {
+	g := &Graph{Nodes: []Dependency{{Name: root.Name, Hash: root.Hash, Kind: root.Kind, Level: root.Level}}}
+	// These go first, so that they keep the names that the definition knows them by.
+	g.Nodes = append(g.Nodes, root.Dependencies[:min(len(root.Dependencies), limit-1)]...)
+	for i := 0; i < len(g.Nodes); i++ {
+		def, err := v.stored(g.Nodes[i].Hash)
+		if err != nil {
+			return nil, err
+		}
+		var needs []int
+		for _, h := range core.Deps(def) {
+			at := slices.IndexFunc(g.Nodes, func(node Dependency) bool { return node.Hash == h })
+			if at < 0 && len(g.Nodes) >= limit {
+				g.Partial = true
+				continue
+			}
+			if at < 0 {
+				dep, err := v.dependencyNamed(v.Label(h).Name, h)
+				if err != nil {
+					return nil, err
+				}
+				at, g.Nodes = len(g.Nodes), append(g.Nodes, dep)
+			}
+			needs = append(needs, at)
+		}
+		g.Needs = append(g.Needs, needs)
+	}
+	return g, nil
+}
