@@ -264,3 +264,9 @@ func (j *Journal) adopt(ctx context.Context, w gitdb.Writer, from remote, ours, 
 
 // faultCheck marks an entry that Options.Check refused.
 const faultCheck Fault = "check"
+
+// IsReplica reports whether the journal's folder follows another, and so refuses writes.
+func (j *Journal) IsReplica() (bool, error) {
+	followed, err := j.remote(followFile)
+	return followed != "", err
+}

@@ -31,6 +31,8 @@ type Caller struct {
 	Request gitjournal.Digest
 	// Signer, if not nil, leaves an envelope on each put and proposal.
 	Signer principal.Signer
+	// Spend, if not nil, is told the size of each entry before it is added, and may refuse it.
+	Spend func(bytes int) error
 }
 
 // Session is one request by one caller. It is not safe for concurrent use.
@@ -114,13 +116,29 @@ func (s *Session) commit(ctx context.Context, build func(*batch) error) error {
 	}
 	var b *batch
 	_, err := s.store.journal.Append(ctx, func(tx *gitjournal.Tx) error {
-		b = &batch{session: s, state: ledger.State{Tree: tx}, next: tx.NextSeq(), request: s.caller.Request, sink: tx.Add, tx: tx}
+		b = &batch{session: s, state: ledger.State{Tree: tx}, next: tx.NextSeq(), request: s.caller.Request, sink: s.metered(tx.Add), tx: tx}
 		return build(b)
 	})
 	if err == nil {
 		s.caller.Request = b.request
 	}
 	return err
+}
+
+func (s *Session) metered(add func(gitjournal.Draft) error) func(gitjournal.Draft) error {
+	if s.caller.Spend == nil {
+		return add
+	}
+	return func(draft gitjournal.Draft) error {
+		size := len(draft.Subject) + len(draft.Body)
+		for _, file := range draft.Files {
+			size += len(file.Data)
+		}
+		if err := s.caller.Spend(size); err != nil {
+			return err
+		}
+		return add(draft)
+	}
 }
 
 // decide is commit for entries that the policy has a say in.

@@ -108,22 +108,28 @@ func checkpointOf(journal *gitjournal.Journal, digits string) (*gitjournal.Check
 	return new(entry.Checkpoint()), nil
 }
 
+func trustedKeys(hexOrFiles []string) (keys []ed25519.PublicKey, err error) {
+	for _, trusted := range hexOrFiles {
+		key, err := principal.LoadKey(trusted)
+		if err != nil {
+			return nil, fmt.Errorf("--trust: %w", err)
+		}
+		keys = append(keys, key[:])
+	}
+	return keys, nil
+}
+
 // beliefs works out what the audit holds the history to. lastOfKind is the
 // memory of the last audit that was as thorough as this one.
 func (r auditRequest) beliefs(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Memory) (opts gitjournal.VerifyOptions, err error) {
 	opts = last.Options()
 	if len(r.trust) > 0 {
-		opts.Trust = nil
+		if opts.Trust, err = trustedKeys(r.trust); err != nil {
+			return opts, err
+		}
 		if tip, err := journal.Tip(); err == nil && last != nil && last.Head.Store != tip.Head().Store {
 			opts.Expect, lastOfKind = nil, nil // the user vouches for another store in this folder
 		}
-	}
-	for _, trusted := range r.trust {
-		key, err := principal.LoadKey(trusted)
-		if err != nil {
-			return opts, fmt.Errorf("--trust: %w", err)
-		}
-		opts.Trust = append(opts.Trust, ed25519.PublicKey(key[:]))
 	}
 	if r.since != "" {
 		opts.Since, err = checkpointOf(journal, r.since)

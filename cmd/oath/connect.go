@@ -37,7 +37,7 @@ func switchFlag(name, usage string) cli.Flag {
 // connectionFlags are those of every command that can run locally or on a server.
 func connectionFlags(own ...cli.Flag) []cli.Flag {
 	return append(own, jsonFlag(), storeFlag(), keyFlag(),
-		&cli.StringFlag{Name: "remote", EnvVars: []string{"OATH_REGISTRY"}, Usage: "run on the server at `URL`, with --key or OATH_TOKEN"})
+		&cli.StringFlag{Name: "remote", EnvVars: []string{"OATH_REGISTRY"}, Usage: "run on the server at `URL`, with --key or OATH_TOKEN"}, caFlag())
 }
 
 // remoteURL returns the server to use, or "". A flag beats the environment.
@@ -109,11 +109,15 @@ func localCaller(key principal.Signer) (store.Caller, error) {
 
 // withBackend connects to the store or the server, and closes it after use.
 func withBackend(c *cli.Context, missing ifMissing, use func(ops.Backend) error) error {
-	relaxCollector()
 	key, err := signer(c)
 	if err != nil {
 		return err
 	}
+	return withBackendAs(c, key, missing, use)
+}
+
+func withBackendAs(c *cli.Context, key principal.Signer, missing ifMissing, use func(ops.Backend) error) error {
+	relaxCollector()
 	url, err := remoteURL(c)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/ops"
+	"oath/cmd/internal/server"
 	"oath/store"
 	"oath/store/ledger"
 	"oath/store/verify/smt"
@@ -21,7 +22,7 @@ func workerCommand() *cli.Command {
 		Description: "Needs z3. Any number may run, here or with --remote on other machines, whose\n" +
 			"proofs the server replays. oath serve runs one of its own." +
 			examples("oath prove-worker --once", "oath prove-worker --remote https://oath.example --key worker.key"),
-		Flags:  connectionFlags(timeoutFlag(), switchFlag("once", "stop when nothing is left to take")),
+		Flags:  connectionFlags(timeoutFlag(), authorizedKeysFlag(), switchFlag("once", "stop when nothing is left to take")),
 		Action: work,
 	}
 }
@@ -42,7 +43,11 @@ func work(c *cli.Context) error {
 		if b.Remote != nil {
 			return cmp.Or(workRemotely(c.Context, b, opts), showErr)
 		}
-		opts.Progress = b.Env.ProofProgress
+		access, err := server.LoadAccess(server.AccessOptions{KeysFile: c.String("authorized-keys")}, slog.Default())
+		if err != nil {
+			return err
+		}
+		opts.Progress, opts.Registered = b.Env.ProofProgress, access.Registered
 		return cmp.Or(b.Env.Store.Work(c.Context, opts), showErr)
 	})
 }

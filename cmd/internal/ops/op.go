@@ -157,6 +157,7 @@ type Tool interface {
 	About() Info
 	// Input is the struct of its arguments, with descriptions in `jsonschema` tags.
 	Input() reflect.Type
+	// Invoke may return the results so far along with an error.
 	Invoke(ctx context.Context, env *Env, arguments []byte) (Result, error)
 }
 
@@ -182,11 +183,11 @@ func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte) (
 		}
 	}
 	out, err := op.run(ctx, env, in)
-	if err != nil {
+	if err != nil && reflect.ValueOf(&out).Elem().IsZero() {
 		return Result{}, err
 	}
-	encoded, err := Encode(out)
-	return Result{op.Text(out), encoded}, err
+	encoded, encodeErr := Encode(out)
+	return Result{op.Text(out), encoded}, cmp.Or(err, encodeErr)
 }
 
 // Encode returns the JSON of a result.

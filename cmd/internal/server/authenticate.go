@@ -1,0 +1,149 @@
+package server
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"oath/cmd/internal/wire"
+	"oath/gitjournal"
+	"oath/policy/principal"
+	"oath/store"
+)
+
+// A visitor is the authenticated sender of an HTTP request. One who is not
+// Vouched is a guest: an unlisted key, a token from such a key, or nobody.
+type visitor struct {
+	store.Caller
+	// account is what the limits count against.
+	account account
+}
+
+// account is one party. A key and its delegated tokens share one.
+type account struct {
+	auth principal.Auth
+	name string
+}
+
+var (
+	errAnonymous     = errors.New("a request with no credentials may only read; sign it, or send a token")
+	errReadOnlyToken = errors.New("this token is read-only; writing needs a signature, or a token with write scope")
+)
+
+func unauthorized(format string, args ...any) error {
+	return &refusal{status: http.StatusUnauthorized, reason: fmt.Sprintf(format, args...)}
+}
+
+// isSigned is true for half a signature too: that is a bad one, never a reason to try a token.
+func isSigned(r *http.Request) bool {
+	return len(r.Header[wire.KeyHeader]) > 0 || len(r.Header[wire.SignatureHeader]) > 0
+}
+
+// bySignature authenticates a request whose body has been read.
+func (s *Server) bySignature(r *http.Request, body []byte) (visitor, error) {
+	key, err := principal.ParseKey(r.Header.Get(wire.KeyHeader))
+	if err != nil {
+		return visitor{}, unauthorized("%s: %v", wire.KeyHeader, err)
+	}
+	signature, err := principal.ParseSignature(r.Header.Get(wire.SignatureHeader))
+	if err != nil {
+		return visitor{}, unauthorized("%s: %v", wire.SignatureHeader, err)
+	}
+	if !key.Verify(body, signature) {
+		return visitor{}, unauthorized("the signature is not that key's signature of the request body")
+	}
+	digest := sha256.New()
+	digest.Write(key[:])
+	digest.Write(body)
+	return s.forKey(key, store.Caller{Principal: principal.FromKey(key), Request: gitjournal.Digest(digest.Sum(nil))})
+}
+
+// forKey puts a caller that key answers for through the registration gate.
+func (s *Server) forKey(key principal.Key, caller store.Caller) (visitor, error) {
+	keys, open := s.config.Access.gate()
+	caller.Vouched = keys.Has(key)
+	switch {
+	case caller.Vouched || open:
+	case s.config.Access.options.Private:
+		return visitor{}, &refusal{status: http.StatusForbidden, reason: fmt.Sprintf("this store is private, and the key %s is not among its authorized keys", key)}
+	default:
+		caller.ReadOnly = fmt.Errorf("the key %s is not authorized to write here; ask the operator to add it to the authorized keys", key)
+	}
+	return visitor{caller, account{principal.ByKey, key.String()}}, nil
+}
+
+// byToken authenticates a request that is not signed.
+func (s *Server) byToken(r *http.Request) (visitor, error) {
+	if len(r.Header["Authorization"]) == 0 {
+		if !s.config.Access.options.PublicReads {
+			return visitor{}, unauthorized("this store needs credentials: a token, or on %s a signature", wire.ToolsPath)
+		}
+		return visitor{store.Caller{ReadOnly: errAnonymous}, account{name: network(r)}}, nil
+	}
+	token := tokenOf(r)
+	if principal.IsGrant(token) {
+		return s.byGrant(token)
+	}
+	tokens, err := s.config.Access.tokens.current()
+	if err != nil {
+		return visitor{}, unauthorized("no token is accepted while the server's tokens file is broken")
+	}
+	access, known := tokens.Lookup(token)
+	if !known {
+		return visitor{}, unauthorized("the token is not one of this server's")
+	}
+	caller := store.Caller{Principal: access.Principal, Vouched: true}
+	if !access.Write {
+		caller.ReadOnly = errReadOnlyToken
+	}
+	return visitor{caller, account{principal.ByToken, access.Principal.Name}}, nil
+}
+
+// tokenOf returns the bearer token or, as git and browsers send it, the Basic password.
+func tokenOf(r *http.Request) string {
+	if _, password, isBasic := r.BasicAuth(); isBasic {
+		return password
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+func (s *Server) byGrant(token string) (visitor, error) {
+	grant, err := principal.ParseGrant(token)
+	if err == nil {
+		err = grant.Check(s.storeID, time.Now())
+	}
+	if err != nil {
+		return visitor{}, unauthorized("%v", err)
+	}
+	view, err := s.config.Store.View()
+	if err != nil {
+		return visitor{}, err
+	}
+	caller := store.Caller{Principal: grant.Principal(), Covers: grant.Covers}
+	if seq, err := view.RevokedAt(caller.Principal); err != nil {
+		return visitor{}, err
+	} else if seq != 0 {
+		return visitor{}, unauthorized("the token %s was revoked in entry %d", grant.ID, seq)
+	}
+	if !grant.Write {
+		caller.ReadOnly = errReadOnlyToken
+	}
+	return s.forKey(grant.Issuer, caller)
+}
+
+// network returns the sender's address or, as one IPv6 host has a whole /64, its prefix.
+func network(r *http.Request) string {
+	peer, err := netip.ParseAddrPort(r.RemoteAddr)
+	if err != nil {
+		return r.RemoteAddr
+	}
+	address := peer.Addr().Unmap()
+	return netip.PrefixFrom(address, min(address.BitLen(), 64)).Masked().String()
+}

@@ -1,0 +1,168 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"oath/cmd/internal/wire"
+)
+
+const (
+	maxConnections = 2048
+	maxHeaderBytes = 64 << 10
+	idleTime       = 2 * time.Minute
+	// shutdownGrace is how long calls may go on after the order to stop.
+	shutdownGrace = 5 * time.Second
+)
+
+// Endpoint is where and how to serve HTTP.
+type Endpoint struct {
+	Listener net.Listener
+	// TLS, if not nil, makes it HTTPS.
+	TLS *tls.Config
+	// Pages, if not nil, answers the authenticated requests for all other paths.
+	Pages http.Handler
+}
+
+var errShutdown = errors.New("the server is shutting down; what the call recorded so far is kept")
+
+// Serve answers HTTP until ctx ends, and then lets the calls under way finish.
+func (s *Server) Serve(ctx context.Context, at Endpoint) error {
+	work, endWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer endWork(nil)
+	defer s.startWorkers(work)()
+	front := &http.Server{Handler: s.handler(at.Pages), BaseContext: func(net.Listener) context.Context { return work },
+		ReadHeaderTimeout: s.config.Limits.ReadTime / 2, ReadTimeout: s.config.Limits.ReadTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)}
+	listener, scheme := netutil.LimitListener(at.Listener, maxConnections), "http"
+	if at.TLS != nil {
+		listener, scheme = tls.NewListener(listener, at.TLS), "https"
+	}
+	s.announce(scheme + "://" + listener.Addr().String())
+
+	failed := make(chan error, 1)
+	go func() { failed <- front.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return errors.Join(err, front.Close())
+	case <-ctx.Done():
+	}
+	s.config.Logger.Info("shutting down")
+	defer time.AfterFunc(shutdownGrace, func() { endWork(errShutdown) }).Stop()
+	answered, giveUp := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace+time.Second)
+	defer giveUp()
+	if front.Shutdown(answered) != nil {
+		return front.Close() // only clients that have stalled are left
+	}
+	return nil
+}
+
+func (s *Server) announce(url string) {
+	reads, writes := s.config.Access.describe()
+	if s.replica {
+		writes = "nobody, as this is a replica"
+	}
+	s.config.Logger.Info("serving", "url", url, "store", s.storeID, "may_read", reads, "may_write", writes, "workers", s.config.Workers)
+}
+
+// A route answers a request, or returns why not.
+type route func(http.ResponseWriter, *http.Request) error
+
+func (s *Server) handler(pages http.Handler) http.Handler {
+	if pages == nil {
+		pages = http.NotFoundHandler()
+	}
+	routes := map[string]route{
+		wire.ToolsPath:     s.newToolsRoute().serve,
+		wire.GitPath + "/": s.forReaders(s.config.Store.Journal().UploadPack()),
+		"GET /healthz":     s.serveHealth,
+		"GET /metrics":     s.serveMetrics,
+		"/":                s.forReaders(pages),
+	}
+	mux := http.NewServeMux()
+	for pattern, serve := range routes {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			out := &response{ResponseWriter: w, patience: s.config.Limits.ReadTime, status: http.StatusOK}
+			err := checkOrigin(r)
+			if err == nil {
+				err = serve(out, r)
+			}
+			if err != nil {
+				s.refuse(out, r, err)
+			}
+			s.metrics.requests.add(strconv.Itoa(out.status), 0)
+		})
+	}
+	return mux
+}
+
+// forReaders lets in whoever may read. A signature counts for nothing here: over
+// an empty body, it would be a password that never expires.
+func (s *Server) forReaders(next http.Handler) route {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		reader, err := s.byToken(r)
+		if err == nil {
+			err = s.quotas.admit(reader, network(r))
+		}
+		if err == nil {
+			next.ServeHTTP(w, r)
+		}
+		return err
+	}
+}
+
+// checkOrigin refuses what a page from elsewhere makes a browser send. On
+// loopback the page must be local too, or it could point its own name at us.
+func checkOrigin(r *http.Request) error {
+	header := r.Header.Get("Origin")
+	if header == "" {
+		return nil
+	}
+	origin, err := url.Parse(header)
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if err != nil || origin.Host != r.Host || local != nil && local.IP.IsLoopback() && !isLoopback(origin.Hostname()) {
+		return &refusal{status: http.StatusForbidden, reason: "a web page of another origin may not use this server"}
+	}
+	return nil
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// response notes the status, and drops a client that stops reading.
+type response struct {
+	http.ResponseWriter
+	patience time.Duration
+	status   int
+}
+
+func (r *response) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
+func (r *response) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *response) Write(data []byte) (int, error) {
+	if err := http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(r.patience)); err != nil {
+		return 0, err
+	}
+	return r.ResponseWriter.Write(data)
+}
+
+// send writes a whole response. If that fails the client has gone, and there is nobody to tell.
+func send(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}

@@ -1,0 +1,137 @@
+package server
+
+// The limits on a request, and on what one account asks over time.
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+
+	"oath/policy/principal"
+)
+
+// Limits bound what callers can cost. A rate or a budget of 0 is no limit.
+type Limits struct {
+	// RequestBytes bounds a message, and ReadTime the time to send it.
+	RequestBytes int64
+	ReadTime     time.Duration
+	// CallTime bounds a call, and GuestCallTime a guest's.
+	CallTime, GuestCallTime time.Duration
+	// Calls is how many calls that run code one account has under way; more wait their turn.
+	Calls int
+	// MemoryBytes is the live heap above which calls are ended.
+	MemoryBytes int64
+	// Rate is the requests a second of a token or a listed key, and GuestRate those of a guest.
+	Rate, GuestRate float64
+	// GuestKeys is how many unlisted keys may first appear from one address in an hour.
+	GuestKeys int
+	// GuestBytes is what all guests together may add to the store in a day.
+	GuestBytes int64
+}
+
+// DefaultLimits suit a team on one small machine.
+func DefaultLimits() Limits {
+	return Limits{RequestBytes: 4 << 20, ReadTime: 20 * time.Second, CallTime: 10 * time.Minute, GuestCallTime: time.Minute,
+		Calls: 32, MemoryBytes: 256 << 20, GuestRate: 1000, GuestKeys: 1000, GuestBytes: 1 << 30}
+}
+
+const (
+	// burstTime is how much of its rate an account can save up.
+	burstTime = time.Minute
+	// maxAccounts bounds the buckets kept. One that is forgotten starts full.
+	maxAccounts = 1 << 14
+	// entryOverhead is about what an entry takes on disk besides its text: its commit and trees.
+	entryOverhead = 4 << 10
+)
+
+// quotas are token buckets.
+type quotas struct {
+	limits Limits
+	disk   *rate.Limiter
+
+	mu       sync.Mutex
+	requests *simplelru.LRU[account, *rate.Limiter]
+	newKeys  *simplelru.LRU[string, *rate.Limiter]
+}
+
+func newQuotas(limits Limits) *quotas {
+	return &quotas{limits: limits, disk: bucket(float64(limits.GuestBytes), 24*time.Hour),
+		requests: newBuckets[account](), newKeys: newBuckets[string]()}
+}
+
+func newBuckets[K comparable]() *simplelru.LRU[K, *rate.Limiter] {
+	buckets, _ := simplelru.NewLRU[K, *rate.Limiter](maxAccounts, nil) // it fails only for a size below 1
+	return buckets
+}
+
+// bucket holds size, and fills in period. Of size 0, it never empties.
+func bucket(size float64, period time.Duration) *rate.Limiter {
+	if size == 0 {
+		return rate.NewLimiter(rate.Inf, 0)
+	}
+	return rate.NewLimiter(rate.Limit(size/period.Seconds()), int(min(math.Ceil(size), math.MaxInt/2)))
+}
+
+// admit counts a request from the given network against its sender's rate.
+func (q *quotas) admit(v visitor, network string) error {
+	perSecond := q.limits.GuestRate
+	if v.Vouched {
+		if perSecond = q.limits.Rate; perSecond == 0 {
+			return nil
+		}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	requests, known := q.requests.Get(v.account)
+	if !known {
+		if !v.Vouched && v.account.auth == principal.ByKey {
+			if err := q.admitNewKey(network); err != nil {
+				return err
+			}
+		}
+		requests = bucket(perSecond*burstTime.Seconds(), burstTime)
+		q.requests.Add(v.account, requests)
+	}
+	if !requests.Allow() {
+		return tooMany(requests, 1, fmt.Sprintf("the limit is %g requests a second", perSecond))
+	}
+	return nil
+}
+
+// admitNewKey keeps a sender from escaping its rate by changing keys.
+func (q *quotas) admitNewKey(network string) error {
+	keys, known := q.newKeys.Get(network)
+	if !known {
+		keys = bucket(float64(q.limits.GuestKeys), time.Hour)
+		q.newKeys.Add(network, keys)
+	}
+	if !keys.Allow() {
+		return tooMany(keys, 1, "too many unlisted keys have come from this address; use one key, or ask the operator to list it")
+	}
+	return nil
+}
+
+// spend takes an entry of the given size from the guests' disk budget.
+func (q *quotas) spend(size int) error {
+	if size += entryOverhead; !q.disk.AllowN(time.Now(), size) {
+		return tooMany(q.disk, size, "unlisted keys have written all that they may for now; ask the operator to list yours")
+	}
+	return nil
+}
+
+func tooMany(empty *rate.Limiter, need int, reason string) error {
+	wait := (float64(need) - empty.Tokens()) / float64(empty.Limit())
+	return &refusal{status: http.StatusTooManyRequests, reason: reason, retrySeconds: max(1, int(math.Ceil(wait)))}
+}
+
+// isLimit reports whether err says to come back later.
+func isLimit(err error) bool {
+	refused, isRefusal := errors.AsType[*refusal](err)
+	return isRefusal && refused.retrySeconds > 0
+}

@@ -1,0 +1,47 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"oath/cmd/internal/ops"
+	"oath/cmd/internal/wire"
+)
+
+// parseMessage reads one JSON-RPC message. It refuses a repeated key at any
+// depth, so that no two readers of a signed body can differ on what it says.
+func parseMessage(data []byte) (wire.Request, *wire.Error) {
+	var request wire.Request
+	invalid := func(message string) (wire.Request, *wire.Error) {
+		return request, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: message}
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
+		return invalid("batches are not served; send one JSON-RPC message at a time")
+	}
+	err := json.Unmarshal(data, &request)
+	if kind := request.ID.Kind(); len(request.ID) > 0 && kind != '"' && kind != '0' {
+		request.ID = nil
+		return invalid("an id is a string or a number")
+	}
+	switch {
+	case errors.As(err, new(*json.SemanticError)):
+		return invalid("this is not an MCP request: " + err.Error())
+	case err != nil:
+		return wire.Request{}, &wire.Error{Code: jsonrpc.CodeParseError, Message: "the request is not valid JSON: " + err.Error()}
+	case request.Version != wire.Version:
+		return invalid(`a request needs "jsonrpc": "2.0"`)
+	case request.Method == "":
+		return invalid("a request needs a method")
+	}
+	return request, nil
+}
+
+// encodeResponse returns a line. id is nil if the request's could not be read.
+func encodeResponse(id jsontext.Value, result *wire.Result, fault *wire.Error) ([]byte, error) {
+	line, err := ops.Encode(wire.Response{Version: wire.Version, ID: id, Result: result, Error: fault}, jsontext.AllowDuplicateNames(true))
+	return append(line, '\n'), err
+}

@@ -1,0 +1,62 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+
+	"oath/cmd/internal/wire"
+	"oath/gitjournal/plaintext"
+)
+
+// A refusal is an HTTP status and its reason, which never quotes a secret.
+type refusal struct {
+	status       int
+	reason       string
+	retrySeconds int
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+func tooLarge(limit int64) *refusal {
+	return &refusal{status: http.StatusRequestEntityTooLarge, reason: fmt.Sprintf("the request is larger than the limit of %d bytes", limit)}
+}
+
+const plainText = "text/plain; charset=utf-8"
+
+// maxDiscard bounds what is read of a refused request.
+const maxDiscard = 64 << 20
+
+func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	refused, isRefusal := errors.AsType[*refusal](err)
+	if !isRefusal {
+		refused = &refusal{status: http.StatusInternalServerError, reason: "the server failed; its log says why"}
+	}
+	if s.complaints.Allow() {
+		// The pattern, not the path: a careless client may have put its token there.
+		s.config.Logger.Warn("refused", "status", refused.status, "route", r.Pattern, "from", r.RemoteAddr, "reason", err)
+	}
+	if refused.retrySeconds > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(refused.retrySeconds))
+	}
+	if refused.status == http.StatusUnauthorized {
+		challenge := `Basic realm="oath"`
+		if r.Pattern == wire.ToolsPath {
+			challenge = `Bearer realm="oath"`
+		}
+		w.Header().Set("WWW-Authenticate", challenge)
+	}
+	// Many clients read nothing until they have sent everything, and others wait for
+	// an answer before they send. So answer first, and then take what is left.
+	control := http.NewResponseController(w)
+	duplexErr := control.EnableFullDuplex()
+	if r.ContentLength != 0 {
+		w.Header().Set("Connection", "close")
+	}
+	send(w, refused.status, plainText, []byte(wire.ErrorPrefix+plaintext.Line(refused.reason)+"\n"))
+	if duplexErr == nil && control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, maxDiscard) // however it ends, the connection closes
+	}
+}

@@ -1,0 +1,186 @@
+package server
+
+// POST /mcp: one JSON-RPC message in, and one out.
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
+
+	"oath/cmd/internal/wire"
+)
+
+const (
+	// smallBody is read whatever else is under way.
+	smallBody = 32 << 10
+	// heldBodies is how many of the largest bodies are in memory at most, of tokens and of the rest.
+	heldBodies = 12
+	// firstStatelessVersion is the version of MCP from which each call carries its own handshake.
+	firstStatelessVersion = "2026-07-28"
+)
+
+type toolsRoute struct {
+	*Server
+	sdk http.Handler
+	// A body is held before its signature can be checked, so those of tokens have room of their own.
+	vouchedRoom, openRoom *semaphore.Weighted
+}
+
+func (s *Server) newToolsRoute() *toolsRoute {
+	limit := s.config.Limits.RequestBytes
+	// checkOrigin stands in for the SDK's protection, which would refuse a reverse proxy on loopback.
+	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.protocol },
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: limit})
+	return &toolsRoute{s, sdk, semaphore.NewWeighted(heldBodies * limit), semaphore.NewWeighted(heldBodies * limit)}
+}
+
+func (t *toolsRoute) serve(w http.ResponseWriter, r *http.Request) (err error) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return &refusal{status: http.StatusMethodNotAllowed, reason: "this server is stateless: POST one JSON-RPC message"}
+	}
+	var sender visitor
+	signed := isSigned(r)
+	if !signed {
+		if sender, err = t.byToken(r); err != nil {
+			return err
+		}
+	}
+	held := &heldReader{from: r.Body, room: t.openRoom}
+	if sender.Vouched {
+		held.room = t.vouchedRoom
+	}
+	defer held.release()
+	body, err := readBody(held, r.ContentLength, t.config.Limits.RequestBytes)
+	if err == nil && signed {
+		sender, err = t.bySignature(r, body)
+	}
+	if err == nil {
+		err = t.quotas.admit(sender, network(r))
+	}
+	if err != nil {
+		return err
+	}
+	if !sender.Vouched {
+		sender.Spend = t.quotas.spend
+	}
+	return t.answer(w, r, body, caller{sender, t.envFor(sender.Caller)})
+}
+
+func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte, by caller) error {
+	request, fault := parseMessage(body)
+	if fault != nil {
+		return respond(w, http.StatusBadRequest, request, nil, fault)
+	}
+	if err := request.Params.Meta.Stamp.Check(t.storeID, time.Now()); err != nil {
+		return unauthorized("%v", err)
+	}
+	version := r.Header.Get("Mcp-Protocol-Version")
+	classic := request.Params.Meta.Protocol == "" && (version == "" || version < firstStatelessVersion && slices.Contains(mcp.SupportedProtocolVersions(), version))
+	switch {
+	case len(request.ID) == 0: // with no session, a notification has nothing to act on
+		w.WriteHeader(http.StatusAccepted)
+	case classic && request.Method == wire.CallTool:
+		return t.callDirectly(w, r, request, by)
+	case classic && !hasMethod(request.Method):
+		return respond(w, http.StatusOK, request, nil, &wire.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no such method"})
+	default:
+		r = r.WithContext(withLink(r.Context(), posted{r.Context(), by}))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.Header.Set("Content-Type", "application/json")
+		r.Header.Set("Accept", "application/json, text/event-stream")
+		t.sdk.ServeHTTP(w, r)
+	}
+	return nil
+}
+
+// hasMethod spares a client the SDK's answer to the others, which is not JSON-RPC.
+func hasMethod(method string) bool {
+	return slices.Contains(strings.Fields("initialize ping tools/list resources/list resources/read resources/templates/list prompts/list"), method)
+}
+
+// callDirectly answers a plain tool call. For each, the SDK would set up a session
+// and parse the body several times more, which costs more than most tools do.
+func (t *toolsRoute) callDirectly(w http.ResponseWriter, r *http.Request, request wire.Request, by caller) error {
+	tool, unknown := t.tools.find(request.Params.Name)
+	if unknown != nil {
+		return respond(w, http.StatusOK, request, nil, unknown)
+	}
+	result, err := t.call(r.Context(), by, tool, request.Params.Arguments)
+	if isLimit(err) && result.Structured == nil {
+		return err
+	}
+	return respond(w, http.StatusOK, request, result, nil)
+}
+
+func respond(w http.ResponseWriter, status int, to wire.Request, result *wire.Result, fault *wire.Error) error {
+	body, err := encodeResponse(to.ID, result, fault)
+	if err == nil {
+		send(w, status, "application/json", body)
+	}
+	return err
+}
+
+// posted is the link of one HTTP request.
+type posted struct {
+	ctx context.Context
+	by  caller
+}
+
+// serve uses the request's context, since the SDK's outlives a client that leaves.
+func (p posted) serve(_ context.Context, _ *mcp.CallToolRequest, work func(context.Context, caller)) error {
+	work(p.ctx, p.by)
+	return nil
+}
+
+func readBody(from io.Reader, declared, limit int64) ([]byte, error) {
+	if declared > limit {
+		return nil, tooLarge(limit)
+	}
+	body, err := io.ReadAll(io.LimitReader(from, limit+1))
+	switch {
+	case int64(len(body)) > limit:
+		return nil, tooLarge(limit)
+	case err == nil || isLimit(err):
+		return body, err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, &refusal{status: http.StatusRequestTimeout, reason: "the request did not arrive in time"}
+	}
+	return nil, &refusal{status: http.StatusBadRequest, reason: "the request cannot be read: " + err.Error()}
+}
+
+// heldReader takes room for a body as it arrives, so that a client which only
+// announces a large one takes none.
+type heldReader struct {
+	from       io.Reader
+	room       *semaphore.Weighted
+	read, held int64
+}
+
+func (h *heldReader) Read(into []byte) (int, error) {
+	n, err := h.from.Read(into)
+	if h.read += int64(n); h.read <= smallBody {
+		return n, err
+	}
+	if !h.room.TryAcquire(int64(n)) {
+		h.release()
+		return 0, &refusal{status: http.StatusServiceUnavailable, retrySeconds: 1, reason: "too many large requests are under way"}
+	}
+	h.held += int64(n)
+	return n, err
+}
+
+func (h *heldReader) release() {
+	h.room.Release(h.held)
+	h.held = 0
+}

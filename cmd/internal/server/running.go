@@ -1,0 +1,183 @@
+package server
+
+// The limits on the calls that are under way.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+	runtimemetrics "runtime/metrics"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// largeBytes is the size from which arguments take much memory to work on.
+	largeBytes = 256 << 10
+	// maxWaiting is how many of an account's calls may wait for each that runs.
+	maxWaiting = 16
+	// memoryInterval is how often the heap is looked at while calls run.
+	memoryInterval = 10 * time.Millisecond
+)
+
+var errMemory = errors.New("the call was ended because the server is short of memory; make fewer or smaller calls at once")
+
+// running keeps the calls that run code. Each account has a queue of its own,
+// so a caller waits only behind itself.
+type running struct {
+	limits Limits
+
+	mu       sync.Mutex
+	queues   map[account]*queue
+	calls    []*job // oldest first
+	watching bool
+}
+
+type queue struct {
+	slots *semaphore.Weighted
+	// members counts the calls that wait or run.
+	members int
+}
+
+type job struct {
+	queue   *queue
+	vouched bool
+	stop    context.CancelCauseFunc
+	done    chan struct{}
+}
+
+func newRunning(limits Limits) *running {
+	return &running{limits: limits, queues: map[account]*queue{}}
+}
+
+// run calls work when it is v's turn. size is that of the call's arguments.
+func (r *running) run(ctx context.Context, v visitor, size int, work func(context.Context) error) error {
+	q, err := r.join(v.account)
+	if err != nil {
+		return err
+	}
+	defer r.leave(v.account, q)
+	weight := int64(1)
+	if size >= largeBytes {
+		weight += int64(r.limits.Calls / 2) // so one at a time, with room for small ones
+	}
+	if err := q.slots.Acquire(ctx, weight); err != nil {
+		return context.Cause(ctx)
+	}
+	defer q.slots.Release(weight)
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer r.track(&job{q, v.Vouched, stop, make(chan struct{})})()
+	return withCause(ctx, work(ctx))
+}
+
+// withCause says why ctx ended, if that is what err is about.
+func withCause(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, ctx.Err()) {
+		return cause
+	}
+	return err
+}
+
+func (r *running) join(a account) (*queue, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	q := r.queues[a]
+	if q == nil {
+		q = &queue{slots: semaphore.NewWeighted(int64(r.limits.Calls))}
+		r.queues[a] = q
+	}
+	if q.members >= r.limits.Calls*(1+maxWaiting) {
+		return nil, &refusal{status: http.StatusTooManyRequests, retrySeconds: 1, reason: fmt.Sprintf("you have %d calls under way already", q.members)}
+	}
+	q.members++
+	return q, nil
+}
+
+func (r *running) leave(a account, q *queue) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if q.members--; q.members == 0 {
+		delete(r.queues, a)
+	}
+}
+
+func (r *running) track(j *job) (forget func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls = append(r.calls, j)
+	if !r.watching && r.limits.MemoryBytes > 0 {
+		r.watching = true
+		go r.watchMemory()
+	}
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.calls = slices.DeleteFunc(r.calls, func(other *job) bool { return other == j })
+		close(j.done)
+	}
+}
+
+func (r *running) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.calls)
+}
+
+// watchMemory ends calls while the live heap is over the limit. It returns when none runs.
+func (r *running) watchMemory() {
+	for r.stillWatching() {
+		time.Sleep(memoryInterval)
+		if liveHeap() <= r.limits.MemoryBytes {
+			continue
+		}
+		runtime.GC() // the figure is of the last collection, and its calls may be over
+		if victim := r.costliest(); victim != nil && liveHeap() > r.limits.MemoryBytes {
+			victim.stop(errMemory)
+			select {
+			case <-victim.done:
+			case <-time.After(10 * memoryInterval):
+			}
+		}
+	}
+}
+
+func (r *running) stillWatching() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.watching = len(r.calls) > 0
+	return r.watching
+}
+
+// costliest takes the call to end first off the list. Go cannot say whose the
+// heap is, so it is a guest's if any runs, of the busiest account, and the oldest.
+func (r *running) costliest() *job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.calls) == 0 {
+		return nil
+	}
+	victim := slices.MaxFunc(r.calls, func(a, b *job) int {
+		if a.vouched == b.vouched {
+			return cmp.Compare(a.queue.members, b.queue.members)
+		} else if a.vouched {
+			return -1
+		}
+		return 1
+	})
+	r.calls = slices.DeleteFunc(r.calls, func(other *job) bool { return other == victim })
+	return victim
+}
+
+func liveHeap() int64 {
+	sample := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	runtimemetrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}

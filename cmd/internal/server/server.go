@@ -1,0 +1,101 @@
+// Package server offers a store's operations as MCP tools, over stdio or HTTP.
+//
+// Over stdio there is one caller, whom the operator started. Over HTTP each
+// request is authenticated (access.go), admitted under the limits (limits.go),
+// and then run as its caller (tools.go). No state outlives a request, so any
+// number of servers can stand in front of one history.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
+
+	"oath/cmd/internal/ops"
+	"oath/store"
+)
+
+// Config is what both transports need.
+type Config struct {
+	Store   *store.Store
+	Access  *Access
+	Limits  Limits
+	Logger  *slog.Logger
+	Version string
+	// Workers is how many pending entries are proven at once, with ProveTimeout for each property.
+	Workers      int
+	ProveTimeout time.Duration
+}
+
+// Server serves one store.
+type Server struct {
+	config   Config
+	storeID  string
+	replica  bool
+	tools    toolbox
+	protocol *mcp.Server
+	quotas   *quotas
+	running  *running
+	metrics  *metrics
+	// complaints keeps a flood of refused requests from flooding the log.
+	complaints *rate.Limiter
+}
+
+// The length of a listing by default, and at most.
+const (
+	pageSize = 200
+	maxPage  = 5000
+)
+
+var errReplica = errors.New("this server is a read-only replica; write to the server that it follows")
+
+// New returns a server, after journaling any edit of the store's policy file.
+func New(ctx context.Context, config Config) (*Server, error) {
+	view, err := config.Store.View()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, storeID: view.Checkpoint().Store, tools: newToolbox(ops.Tools()), quotas: newQuotas(config.Limits),
+		running: newRunning(config.Limits), metrics: newMetrics(), complaints: rate.NewLimiter(1, 100)}
+	s.protocol = s.newProtocol()
+	if s.replica, err = config.Store.Journal().IsReplica(); err != nil {
+		return nil, err
+	}
+	if s.replica {
+		s.config.Workers = 0
+	} else if err := config.Store.As(store.Caller{}).AdoptPolicy(ctx); err != nil {
+		config.Logger.Warn("serving reads, but writes fail for now", "error", err)
+	}
+	return s, nil
+}
+
+func (s *Server) envFor(caller store.Caller) *ops.Env {
+	if s.replica {
+		caller.ReadOnly = errReplica
+	}
+	return &ops.Env{Store: s.config.Store, Caller: caller, Registered: s.config.Access.Registered, PageSize: pageSize, MaxPage: maxPage}
+}
+
+// startWorkers returns a function that stops them, and waits until they have.
+func (s *Server) startWorkers(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	opts := store.WorkOptions{ProveOptions: store.ProveOptions{Timeout: s.config.ProveTimeout}, Registered: s.config.Access.Registered,
+		Settled: func(report store.Report) {
+			s.metrics.settled.add(string(report.Status), 0)
+			s.config.Logger.Debug("settled a pending entry", "name", report.Name, "status", report.Status, "entry", report.Seq)
+		}}
+	var workers sync.WaitGroup
+	for range s.config.Workers {
+		workers.Go(func() {
+			if err := s.config.Store.Work(ctx, opts); err != nil {
+				s.config.Logger.Error("a worker stopped", "error", err)
+			}
+		})
+	}
+	return func() { cancel(); workers.Wait() }
+}

@@ -1,0 +1,263 @@
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"oath/cmd/internal/ops"
+	"oath/cmd/internal/wire"
+	"oath/store"
+)
+
+// ServeStdio serves one client, as the given caller, until its input ends and
+// every call is answered, or until ctx ends.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, as store.Caller) error {
+	defer s.startWorkers(ctx)()
+	p := &pipe{server: s, as: as, out: out, lifetime: ctx, incoming: make(chan *jsonrpc.Request), closed: make(chan struct{}),
+		open: map[jsonrpc.ID]*turn{}, turns: map[*mcp.RequestExtra]*turn{}}
+	p.answered.L = &p.mu
+	go p.receive(bufio.NewReaderSize(in, 64<<10))
+
+	// A script may skip the handshake, as it may over HTTP.
+	var options mcp.ServerSessionOptions
+	if p.first = p.next(); p.first != nil && strings.HasPrefix(p.first.Method, "tools/") {
+		options.State = &mcp.ServerSessionState{InitializeParams: &mcp.InitializeParams{}, InitializedParams: &mcp.InitializedParams{}}
+	}
+	session, err := s.protocol.Connect(withLink(ctx, p), p, &options)
+	if err != nil {
+		return err
+	}
+	return session.Wait()
+}
+
+// pipe is the SDK's transport over stdio. The SDK's own ends the session at a
+// malformed line, drops the calls under way when the input ends, and lets a call
+// overtake an earlier write; each would fail a script that pipes requests in.
+type pipe struct {
+	server   *Server
+	as       store.Caller
+	lifetime context.Context
+
+	first     *jsonrpc.Request
+	incoming  chan *jsonrpc.Request
+	closed    chan struct{}
+	closeOnce sync.Once
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu        sync.Mutex
+	open      map[jsonrpc.ID]*turn
+	turns     map[*mcp.RequestExtra]*turn
+	lastWrite *turn
+	answered  sync.Cond
+}
+
+// turn is a request that has no answer yet.
+type turn struct {
+	extra *mcp.RequestExtra
+	// after is closed once the write before it is answered, and nil if there was none.
+	after <-chan struct{}
+	done  chan struct{}
+}
+
+// maxOpen bounds the requests that are read ahead of their answers.
+const maxOpen = 256
+
+func (p *pipe) receive(in *bufio.Reader) {
+	defer close(p.incoming)
+	defer p.awaitAnswers()
+	for {
+		line, readErr := readLine(in, int(p.server.config.Limits.RequestBytes))
+		if len(bytes.TrimSpace(line)) > 0 && p.deliver(line) != nil || readErr != nil {
+			return
+		}
+	}
+}
+
+// readLine returns at most a little more than limit bytes of the next line.
+func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		if part, err = in.ReadSlice('\n'); len(line) <= limit {
+			line = append(line, bytes.TrimSuffix(part, []byte("\n"))...)
+		}
+	}
+	return line, err
+}
+
+// deliver hands a line to the SDK, or answers it if it is no request.
+func (p *pipe) deliver(line []byte) error {
+	if limit := p.server.config.Limits.RequestBytes; int64(len(line)) > limit {
+		var start wire.Request
+		_ = json.Unmarshal(line, &start) // it is cut short, but may have got as far as its id
+		return p.refuse(start, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: tooLarge(limit).reason})
+	}
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	parsed, fault := parseMessage(line)
+	if fault != nil {
+		return p.refuse(parsed, fault)
+	}
+	message, err := jsonrpc.DecodeMessage(line)
+	request, isRequest := message.(*jsonrpc.Request)
+	if err != nil || !isRequest {
+		return p.refuse(parsed, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprint("this is not an MCP request: ", err)})
+	}
+	if request.IsCall() {
+		p.begin(request, parsed)
+	}
+	select {
+	case p.incoming <- request:
+	case <-p.closed:
+		return io.ErrClosedPipe
+	}
+	if request.Method == "notifications/cancelled" {
+		p.cancelled(request.Params)
+	}
+	return nil
+}
+
+func (p *pipe) refuse(request wire.Request, fault *wire.Error) error {
+	line, err := encodeResponse(request.ID, nil, fault)
+	if err != nil {
+		return err
+	}
+	return p.writeLine(line)
+}
+
+// begin gives a call its turn. It first waits for an open call that has the same
+// id, as scripts reuse them, or for any if too many are open.
+func (p *pipe) begin(request *jsonrpc.Request, parsed wire.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.open[request.ID] != nil || len(p.open) >= maxOpen {
+		p.answered.Wait()
+	}
+	t := &turn{extra: &mcp.RequestExtra{}, done: make(chan struct{})}
+	if p.lastWrite != nil {
+		t.after = p.lastWrite.done
+	}
+	if tool, known := p.server.tools[parsed.Params.Name]; known && tool.About().Effect == ops.Writes {
+		p.lastWrite = t
+	}
+	request.Extra, p.open[request.ID], p.turns[t.extra] = t.extra, t, t
+}
+
+func (p *pipe) awaitAnswers() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.open) > 0 {
+		p.answered.Wait()
+	}
+}
+
+// cancelled ends the turn of a call that may now go unanswered.
+func (p *pipe) cancelled(params []byte) {
+	var notice mcp.CancelledParams
+	if json.Unmarshal(params, &notice) != nil {
+		return
+	}
+	if id, err := jsonrpc.MakeID(notice.RequestID); err == nil {
+		p.end(id)
+	}
+}
+
+func (p *pipe) end(id jsonrpc.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if t := p.open[id]; t != nil {
+		delete(p.open, id)
+		delete(p.turns, t.extra)
+		close(t.done)
+		p.answered.Signal()
+	}
+}
+
+// serve implements link.
+func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work func(context.Context, caller)) error {
+	p.mu.Lock()
+	t := p.turns[request.Extra]
+	p.mu.Unlock()
+	if t == nil {
+		return context.Canceled
+	}
+	if t.after != nil {
+		select {
+		case <-t.after:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	env := p.server.envFor(p.as)
+	env.Unattended = p.server.config.Workers == 0
+	if token := request.Params.GetProgressToken(); token != nil {
+		var steps atomic.Int64
+		env.Progress = func(line string) {
+			// If the client has gone, the answer will fail too.
+			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(steps.Add(1)), Message: line})
+		}
+	}
+	work(ctx, caller{visitor{Caller: p.as}, env})
+	return nil
+}
+
+// next returns nil when no more will come.
+func (p *pipe) next() *jsonrpc.Request {
+	select {
+	case request := <-p.incoming:
+		return request
+	case <-p.lifetime.Done():
+	case <-p.closed:
+	}
+	return nil
+}
+
+func (p *pipe) writeLine(line []byte) error {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	_, err := p.out.Write(line)
+	return err
+}
+
+// Connect implements mcp.Transport, and the methods below mcp.Connection.
+func (p *pipe) Connect(context.Context) (mcp.Connection, error) { return p, nil }
+
+func (p *pipe) Read(context.Context) (jsonrpc.Message, error) {
+	request := p.first
+	if p.first = nil; request == nil {
+		request = p.next()
+	}
+	if request == nil {
+		return nil, io.EOF
+	}
+	return request, nil
+}
+
+func (p *pipe) Write(_ context.Context, message jsonrpc.Message) error {
+	if response, isResponse := message.(*jsonrpc.Response); isResponse {
+		defer p.end(response.ID)
+	}
+	line, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	return p.writeLine(append(line, '\n'))
+}
+
+func (p *pipe) Close() error {
+	p.closeOnce.Do(func() { close(p.closed) })
+	return nil
+}
+
+func (p *pipe) SessionID() string { return "" }

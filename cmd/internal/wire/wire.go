@@ -1,0 +1,104 @@
+// Package wire holds what an oath server and its client agree on beyond MCP: the
+// paths, the signature headers, and the stamp in a signed body.
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The paths of a server.
+const (
+	ToolsPath = "/mcp"
+	GitPath   = "/store.git"
+)
+
+// The headers of a signed request. Both are hex, and the signature is plain
+// Ed25519 over the raw body.
+const (
+	KeyHeader       = "X-Oath-Pubkey"
+	SignatureHeader = "X-Oath-Signature"
+)
+
+// The JSON-RPC version, and the one method that our client uses.
+const (
+	Version  = "2.0"
+	CallTool = "tools/call"
+)
+
+// Request is a JSON-RPC message, with the parameters of a tool call.
+type Request struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id,omitzero"`
+	Method  string         `json:"method"`
+	Params  Params         `json:"params,omitzero"`
+}
+
+// Params are those of a tool call.
+type Params struct {
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Meta      Meta           `json:"_meta,omitzero"`
+}
+
+// Meta is the part of a request's _meta that we read.
+type Meta struct {
+	Stamp Stamp `json:"oath/request,omitzero"`
+	// Protocol is set from MCP 2026-07-28 on.
+	Protocol string `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
+}
+
+// Stamp confines a signed request to one store and a few minutes. Its nonce lets
+// an author mean the same thing twice, as the same bytes write only once.
+type Stamp struct {
+	Store   string    `json:"store,omitempty"`
+	Nonce   string    `json:"nonce,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Check enforces the parts of s that are present.
+func (s Stamp) Check(store string, now time.Time) error {
+	if s.Store != "" && s.Store != store {
+		return errors.New("the request was signed for another store")
+	}
+	if !s.Expires.IsZero() && now.After(s.Expires) {
+		return fmt.Errorf("the request expired at %s, and the server's clock says %s",
+			s.Expires.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	return nil
+}
+
+// Response answers a tool call. One of Result and Error is set.
+type Response struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Result  *Result        `json:"result,omitzero"`
+	Error   *Error         `json:"error,omitzero"`
+}
+
+// Result is what a tool returned.
+type Result struct {
+	Content    []Text         `json:"content"`
+	Structured jsontext.Value `json:"structuredContent,omitzero"`
+	IsError    bool           `json:"isError"`
+}
+
+// Text is a content block of type "text".
+type Text struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// ErrorPrefix starts the text of a refusal or a failure.
+const ErrorPrefix = "error: "
+
+// Error is a fault in the protocol, as opposed to a tool's.
+type Error struct {
+	Code    int64  `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"oath/cmd/internal/ops"
+	"oath/cmd/internal/server"
+	"oath/cmd/internal/web"
+	"oath/gitjournal"
+	"oath/store"
+)
+
+func authorizedKeysFlag() cli.Flag {
+	return &cli.StringFlag{Name: "authorized-keys", EnvVars: []string{"OATH_AUTHORIZED_KEYS"}, TakesFile: true,
+		Usage: "let only the keys in `FILE`, a JSON array, write"}
+}
+
+func serveCommand() *cli.Command {
+	file := func(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage, TakesFile: true} }
+	return &cli.Command{
+		Name: "serve", Usage: "offer the store as MCP tools, over stdio or HTTP",
+		Description: "Over stdio the author is self-reported, unless --key is given. With --http every request\n" +
+			"needs a signature or a token, and the port also has /store.git, web pages, /healthz and\n" +
+			"/metrics. A guest is an unlisted key or an anonymous reader." +
+			examples("oath serve", "oath serve --http 127.0.0.1:7777 --tokens tokens.json --authorized-keys keys.json",
+				"oath serve --http :7778 --store replica.git --follow https://oath.example/store.git --public-reads"),
+		Flags: slices.Concat([]cli.Flag{storeFlag(), keyFlag(),
+			&cli.StringFlag{Name: "http", Usage: "listen on `HOST:PORT`; port 0 takes a free one"},
+			file("tokens", "accept the bearer tokens in `FILE`"), authorizedKeysFlag(),
+			switchFlag("public-reads", "let requests with no credentials read and clone"),
+			switchFlag("private", "keep unlisted keys from reading too"),
+			file("tls-cert", "serve HTTPS with the certificate chain in `FILE`"), file("tls-key", "the certificate's private key, in `FILE`"),
+			&cli.UintFlag{Name: "workers", Value: 1, Usage: "prove `N` pending entries at once"}, timeoutFlag(),
+			&cli.StringFlag{Name: "follow", Usage: "be a read-only replica of the git remote at `URL`"},
+			&cli.StringFlag{Name: "origin", Usage: "share the git remote at `URL` with other writers"},
+			&cli.StringFlag{Name: "mirror", Usage: "push to the git remote at `URL` in the background"},
+			&cli.StringSliceFlag{Name: "trust", Usage: "fetch only a history that the store `KEY` (hex, or a file) signed"},
+			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from `LEVEL` up: debug (every call), info, warn or error"},
+			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "log to standard error as `FORMAT`: text or json"},
+		}, limitFlags()),
+		Action: serve,
+	}
+}
+
+const mebibyte = 1 << 20
+
+func limitFlags() []cli.Flag {
+	d := server.DefaultLimits()
+	return []cli.Flag{
+		&cli.Int64Flag{Name: "max-request", Value: d.RequestBytes / mebibyte, Usage: "refuse a request of more than `MIB`"},
+		&cli.DurationFlag{Name: "max-read-time", Value: d.ReadTime, Usage: "drop a client that takes `DURATION` to send a request"},
+		&cli.DurationFlag{Name: "max-time", Value: d.CallTime, Usage: "end a call after `DURATION`"},
+		&cli.IntFlag{Name: "max-calls", Value: d.Calls, Usage: "run code for `N` calls of one principal at once"},
+		&cli.Int64Flag{Name: "max-memory", Value: d.MemoryBytes / mebibyte, Usage: "end calls while the heap is over `MIB`; 0 for no limit"},
+		&cli.Float64Flag{Name: "rate", Usage: "allow a token or a listed key `N` requests a second", DefaultText: "no limit"},
+		&cli.Float64Flag{Name: "guest-rate", Value: d.GuestRate, Usage: "allow a guest `N` requests a second; 0 for no limit"},
+		&cli.DurationFlag{Name: "guest-time", Value: d.GuestCallTime, Usage: "end a guest's call after `DURATION`"},
+		&cli.IntFlag{Name: "guest-keys", Value: d.GuestKeys, Usage: "allow `N` new unlisted keys an hour from one address; 0 for no limit"},
+		&cli.Int64Flag{Name: "guest-disk", Value: d.GuestBytes / mebibyte, Usage: "let all guests together write `MIB` a day; 0 for no limit"},
+	}
+}
+
+func limits(c *cli.Context) (server.Limits, error) {
+	l := server.Limits{RequestBytes: c.Int64("max-request") * mebibyte, ReadTime: c.Duration("max-read-time"),
+		CallTime: c.Duration("max-time"), GuestCallTime: c.Duration("guest-time"), Calls: c.Int("max-calls"),
+		MemoryBytes: c.Int64("max-memory") * mebibyte, Rate: c.Float64("rate"), GuestRate: c.Float64("guest-rate"),
+		GuestKeys: c.Int("guest-keys"), GuestBytes: c.Int64("guest-disk") * mebibyte}
+	if l.RequestBytes <= 0 || l.Calls <= 0 || min(l.ReadTime, l.CallTime, l.GuestCallTime) <= 0 {
+		return l, misuse(c, "--max-request, --max-calls and the limits on time must be above 0")
+	}
+	if min(l.MemoryBytes, l.GuestBytes, int64(l.GuestKeys)) < 0 || !(min(l.Rate, l.GuestRate) >= 0) {
+		return l, misuse(c, "a limit cannot be negative")
+	}
+	return l, nil
+}
+
+func newLogger(c *cli.Context) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(c.String("log-level"))) != nil {
+		return nil, misuse(c, "--log-level is debug, info, warn or error")
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); c.String("log-format") {
+	case "text":
+		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(os.Stderr, options)), nil
+	}
+	return nil, misuse(c, "--log-format is text or json")
+}
+
+// checkServeFlags refuses a flag that would silently do nothing.
+func checkServeFlags(c *cli.Context) error {
+	overHTTP := c.String("http") != ""
+	for _, name := range []string{"http", "tokens", "public-reads", "private", "tls-cert", "tls-key"} {
+		if c.IsSet(name) && !overHTTP {
+			return misuse(c, "--%s needs an address to listen on, as in --http 127.0.0.1:7777", name)
+		}
+	}
+	switch {
+	case overHTTP && c.String("key") != os.Getenv("OATH_KEY"):
+		return misuse(c, "--key signs for the client of a stdio server; over --http each client brings its own")
+	case c.IsSet("tls-cert") != c.IsSet("tls-key"):
+		return misuse(c, "give both --tls-cert and --tls-key")
+	case c.IsSet("follow") && c.IsSet("origin"):
+		return misuse(c, "give --follow or --origin, not both")
+	case c.IsSet("trust") && !c.IsSet("follow") && !c.IsSet("origin"):
+		return misuse(c, "--trust needs --follow or --origin")
+	}
+	_, err := arguments(c, 0, 0)
+	return err
+}
+
+// serverConfig reads all that can be wrong before a store is made.
+func serverConfig(c *cli.Context) (config server.Config, err error) {
+	config = server.Config{Version: buildVersion(), Workers: int(c.Uint("workers"))}
+	if err := checkServeFlags(c); err != nil {
+		return config, err
+	}
+	if config.Logger, err = newLogger(c); err != nil {
+		return config, err
+	}
+	if config.Limits, err = limits(c); err != nil {
+		return config, err
+	}
+	if config.ProveTimeout, err = ops.Duration(c.String("timeout"), store.DefaultTimeout); err != nil {
+		return config, err
+	}
+	config.Access, err = server.LoadAccess(server.AccessOptions{TokensFile: c.String("tokens"), KeysFile: c.String("authorized-keys"),
+		PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, config.Logger)
+	return config, err
+}
+
+func serve(c *cli.Context) error {
+	config, err := serverConfig(c)
+	if err != nil {
+		return err
+	}
+	tuneCollector(config.Limits.MemoryBytes)
+	if c.String("http") != "" {
+		return serveHTTP(c, config)
+	}
+	key, err := signer(c)
+	if err != nil {
+		return err
+	}
+	caller, err := localCaller(key)
+	if err != nil {
+		return err
+	}
+	return withServer(c, config, func(s *server.Server, _ *store.Store) error {
+		return s.ServeStdio(c.Context, os.Stdin, os.Stdout, caller)
+	})
+}
+
+func serveHTTP(c *cli.Context, config server.Config) (err error) {
+	var at server.Endpoint
+	if c.IsSet("tls-cert") {
+		certificate, err := tls.LoadX509KeyPair(c.String("tls-cert"), c.String("tls-key"))
+		if err != nil {
+			return fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err)
+		}
+		at.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+	if at.Listener, err = net.Listen("tcp", c.String("http")); err != nil {
+		return err
+	}
+	return withServer(c, config, func(s *server.Server, st *store.Store) error {
+		at.Pages = web.New(st)
+		return s.Serve(c.Context, at)
+	})
+}
+
+func withServer(c *cli.Context, config server.Config, use func(*server.Server, *store.Store) error) (err error) {
+	if config.Store, err = servedStore(c, config.Logger); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, config.Store.Close()) }()
+	s, err := server.New(c.Context, config)
+	if err != nil {
+		return err
+	}
+	return use(s, config.Store)
+}
+
+func servedStore(c *cli.Context, logger *slog.Logger) (_ *store.Store, err error) {
+	opts := storeOptions()
+	opts.Logger, opts.Origin, opts.Mirror = logger, c.String("origin"), c.String("mirror")
+	if opts.Trust, err = trustedKeys(c.StringSlice("trust")); err != nil {
+		return nil, err
+	}
+	if !c.IsSet("follow") {
+		return store.Create(storeDir(c), opts)
+	}
+	journal, err := gitjournal.Follow(c.Context, storeDir(c), c.String("follow"), opts)
+	if err != nil {
+		return nil, err
+	}
+	return store.FromJournal(journal, logger)
+}
+
+// tuneCollector collects seldom while the heap is small, and keeps the process near its limit.
+func tuneCollector(limit int64) {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" && limit > 0 {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(limit * 3 / 4)
+	}
+}
