@@ -55,8 +55,11 @@ type AuditReport struct {
 // Audit checks a store's whole history, with no network and no cache: the chain
 // and its signatures, then each entry against the state before it, then each
 // verdict. It goes on after a finding; the error is for an audit that could not.
-func Audit(ctx context.Context, journal *gitjournal.Journal, opts AuditOptions) (_ *AuditReport, err error) {
-	a := newAuditor()
+func Audit(ctx context.Context, journal *gitjournal.Journal, opts AuditOptions) (*AuditReport, error) {
+	return newAuditor().audit(ctx, journal, opts)
+}
+
+func (a *auditor) audit(ctx context.Context, journal *gitjournal.Journal, opts AuditOptions) (_ *AuditReport, err error) {
 	a.store.journal = journal
 	defer func() { err = errors.Join(err, a.store.solver.Close()) }()
 	report := &AuditReport{Quick: opts.Quick}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -18,14 +19,18 @@ import (
 
 // auditor has a Store of its own, so that it trusts nothing that another loaded.
 type auditor struct {
-	store *Store
+	store   *Store
+	checker *proof.Checker
+	// version is that of the analyses that it runs.
+	version int
 	// fresh spares running an object's tests for each entry that adds to its record.
 	fresh *lru.Cache[core.Hash, *ledger.Verdicts]
 }
 
 func newAuditor() *auditor {
 	fresh, _ := lru.New[core.Hash, *ledger.Verdicts](smallDefsKept) // fails only for a size that is not positive
-	return &auditor{Empty(), fresh}
+	s := Empty()
+	return &auditor{s, proof.NewChecker(s.defs, s.solver), ledger.AnalysesVersion, fresh}
 }
 
 // verdicts runs again whatever the entry claims to have found.
@@ -59,24 +64,25 @@ func (c *entryCheck) recordedVerdicts(ctx context.Context) error {
 		c.fail(FaultVerdict, "the verdicts on %s do not fit it", c.entry.Name)
 		return nil
 	}
-	if claimed.Analyses > ledger.AnalysesVersion {
+	if claimed.Analyses > c.version {
 		return errors.New("they were made by a newer oath")
 	}
 	c.rerun++
-	return errors.Join(c.analyses(ctx, text, claimed), c.score(ctx, text, claimed, earlier), c.proofs(ctx, text))
+	c.proofs(ctx, text)
+	return errors.Join(c.analyses(ctx, text, claimed, earlier), c.score(ctx, text, claimed, earlier))
 }
 
 // differs reports a result that is not the recorded one. If other analyses
 // recorded it, this version may rightly find more, and that is only a note.
 func (c *entryCheck) differs(claimed *ledger.Verdicts, format string, args ...any) {
-	if claimed.Analyses < ledger.AnalysesVersion {
+	if claimed.Analyses < c.version {
 		c.note(format, args...)
 	} else {
 		c.fail(FaultVerdict, format, args...)
 	}
 }
 
-func (c *entryCheck) analyses(ctx context.Context, text *readable, claimed *ledger.Verdicts) (err error) {
+func (c *entryCheck) analyses(ctx context.Context, text *readable, claimed, earlier *ledger.Verdicts) (err error) {
 	fresh, known := c.fresh.Get(text.Hash)
 	if !known {
 		if fresh, err = c.store.analyze(ctx, text.fn(), nil, nil); err != nil {
@@ -101,6 +107,8 @@ func (c *entryCheck) analyses(ctx context.Context, text *readable, claimed *ledg
 	for i, was := range claimed.Props {
 		is, prop := fresh.Props[i], text.Naming.Props[i]
 		switch {
+		case i < len(earlier.Props) && earlier.Props[i].Outcome == proptest.Falsified:
+			// A counterexample is kept for good, and is checked in the entry that brought it.
 		case was.Input != nil:
 			if _, err := c.after.refute(ctx, text, i, *was.Input); errors.Is(err, errNoCounterexample) || was.Outcome != proptest.Falsified {
 				c.fail(FaultVerdict, "the recorded counterexample to %s of %s is none", prop, name)
@@ -108,6 +116,9 @@ func (c *entryCheck) analyses(ctx context.Context, text *readable, claimed *ledg
 				return err
 			}
 		case was.Outcome == is.Outcome && was.Passed == is.Passed:
+			if was.Vacuous != is.Vacuous {
+				c.differs(claimed, "the record is wrong about how often the guard of %s of %s held", prop, name)
+			}
 		case was.Outcome == proptest.Passed && is.Passed < proptest.Cases:
 			// The standard cases are the language's, and the same in every version.
 			c.fail(FaultVerdict, "%s of %s is recorded as passed, and is %s after %d cases", prop, name, is.Outcome, is.Passed)
@@ -123,27 +134,24 @@ func (c *entryCheck) score(ctx context.Context, text *readable, claimed, earlier
 		return nil
 	}
 	report, err := mutate.Run(ctx, c.store.program, text.fn())
-	if err == nil && !claimed.Score.Same(scoreOf(report)) {
-		c.differs(claimed, "the mutation score of %s is recorded as %d/%d with %d survivors, and is %d/%d",
-			c.entry.Name, claimed.Score.Killed, claimed.Score.Total, len(claimed.Score.Survivors), report.Killed, report.Total)
-	}
-	return err
-}
-
-func (c *entryCheck) proofs(ctx context.Context, text *readable) error {
-	if len(c.event.Proofs) == 0 {
-		return nil
-	}
-	// A proof may cite one that a later entry of the same commit records. The
-	// checker replays what is cited, so where that comes from does not matter.
-	tip, err := c.store.View()
-	if err != nil {
+	if err != nil || claimed.Score.Same(scoreOf(report)) {
 		return err
 	}
+	problem := fmt.Sprintf("the mutation score of %s is recorded as %d/%d with %d survivors, and is %d/%d",
+		c.entry.Name, claimed.Score.Killed, claimed.Score.Total, len(claimed.Score.Survivors), report.Killed, report.Total)
+	if report.Indirect || report.Untested > 0 {
+		c.differs(claimed, "%s", problem)
+	} else {
+		c.fail(FaultVerdict, "%s", problem) // the standard mutants too are the same in every version
+	}
+	return nil
+}
+
+func (c *entryCheck) proofs(ctx context.Context, text *readable) {
 	for _, i := range slices.Sorted(maps.Keys(c.event.Proofs)) {
-		p, err := decodeProof(c.event.Proofs[i])
+		p, err := ledger.DecodeProof(c.event.Proofs[i])
 		if err == nil {
-			err = c.store.checker.Check(ctx, tip.library(), text.Hash, i, p)
+			err = c.checker.Check(ctx, c.after.library(), text.Hash, i, p)
 		}
 		switch prop := text.Naming.Props[i]; {
 		case errors.Is(err, proof.ErrInvalid):
@@ -154,7 +162,6 @@ func (c *entryCheck) proofs(ctx context.Context, text *readable) error {
 			c.replayed++
 		}
 	}
-	return nil
 }
 
 func (c *entryCheck) crossCheck(ctx context.Context) error {

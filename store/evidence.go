@@ -50,14 +50,6 @@ func encodeProof(p *proof.Proof) (jsontext.Value, error) {
 	return json.Marshal(p, json.Deterministic(true))
 }
 
-func decodeProof(data []byte) (*proof.Proof, error) {
-	p := new(proof.Proof)
-	if err := json.Unmarshal(data, p, json.RejectUnknownMembers(true)); err != nil {
-		return nil, fmt.Errorf("%w: %w", proof.ErrInvalid, err)
-	}
-	return p, nil
-}
-
 // library serves the journal's proofs, and others that are not in it yet.
 type library struct {
 	state  ledger.State
@@ -73,7 +65,7 @@ func (l library) Proof(h core.Hash, prop int) (*proof.Proof, error) {
 		other, _ := l.others.Proof(h, prop)
 		return other, err
 	}
-	return decodeProof(data)
+	return ledger.DecodeProof(data)
 }
 
 // offer adds the proofs among some evidence, which is not checked here.
@@ -82,7 +74,7 @@ func (l library) offer(all []Evidence) error {
 		if evidence.Proof == nil {
 			continue
 		}
-		p, err := decodeProof(evidence.Proof)
+		p, err := ledger.DecodeProof(evidence.Proof)
 		if err != nil {
 			return err
 		}
@@ -91,16 +83,21 @@ func (l library) offer(all []Evidence) error {
 	return nil
 }
 
-// replay checks the proof that lib has of a property, and returns it as it is stored.
-func (s *Store) replay(ctx context.Context, lib library, h core.Hash, prop int) (jsontext.Value, error) {
-	p, err := lib.Proof(h, prop)
-	if p == nil {
-		return nil, cmp.Or(err, proof.ErrInvalid)
+// replayer returns a function that checks the proof that lib has of a property,
+// and returns it as it is stored. Its checker is new: one that remembered a proof
+// from another request would not look at the lemmas that it cites now.
+func (s *Store) replayer(lib library) func(context.Context, Evidence) (jsontext.Value, error) {
+	checker := proof.NewChecker(s.defs, s.solver)
+	return func(ctx context.Context, of Evidence) (jsontext.Value, error) {
+		p, err := lib.Proof(of.Hash, of.Prop)
+		if p == nil {
+			return nil, cmp.Or(err, proof.ErrInvalid)
+		}
+		if err := checker.Check(ctx, lib, of.Hash, of.Prop, p); err != nil {
+			return nil, err
+		}
+		return encodeProof(p)
 	}
-	if err := s.checker.Check(ctx, lib, h, prop, p); err != nil {
-		return nil, err
-	}
-	return encodeProof(p)
 }
 
 // errNoCounterexample says that a property does not fail at an input said to refute it.
@@ -160,9 +157,10 @@ func (s *Session) accept(ctx context.Context, all []Evidence) error {
 	if err := lib.offer(all); err != nil {
 		return err
 	}
+	replay := s.store.replayer(lib)
 	for _, evidence := range all {
 		if evidence.Proof != nil {
-			evidence.Proof, err = s.store.replay(ctx, lib, evidence.Hash, evidence.Prop)
+			evidence.Proof, err = replay(ctx, evidence)
 		}
 		if err == nil {
 			err = book.note(ctx, evidence, "", nil)

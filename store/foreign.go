@@ -4,10 +4,13 @@ package store
 // believed: they pass the gate, and earn every verdict again.
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"oath/store/lang/core"
@@ -119,19 +122,33 @@ func (in *intake) supply(h core.Hash, template candidate) error {
 	return in.submit(h, naming, template)
 }
 
-// adopt gives the candidates those proofs that replay. One that does not, or
-// that cannot for want of a solver, is left behind: its property is merely tested.
+// adopt takes those offered proofs that replay. One that does not, or that cannot
+// for want of a solver, is left behind: its property is merely tested.
 func (r *run) adopt(ctx context.Context, offered []Evidence) error {
-	lib := r.view.library()
-	if err := lib.offer(offered); err != nil {
-		return err
-	}
-	proofs := map[core.Hash]map[int][]byte{}
+	lib, stored := r.view.library(), map[core.Hash]*ledger.Object{}
+	var wanted []Evidence
 	for _, evidence := range offered {
-		if _, submitted := r.named[evidence.Hash]; !submitted || evidence.Proof == nil {
+		record, err := r.view.state.Object(evidence.Hash)
+		known, knownErr := r.view.state.Proof(evidence.Hash, evidence.Prop)
+		if err := errors.Join(err, knownErr); err != nil {
+			return err
+		}
+		_, submitted := r.named[evidence.Hash]
+		if record != nil && record.Verdicts != nil {
+			stored[evidence.Hash] = record
+		} else if !submitted {
 			continue
 		}
-		encoded, err := r.session.store.replay(ctx, lib, evidence.Hash, evidence.Prop)
+		if evidence.Proof != nil && known == nil {
+			wanted = append(wanted, evidence)
+		}
+	}
+	if err := lib.offer(wanted); err != nil {
+		return err
+	}
+	replay, proofs := r.session.store.replayer(lib), map[core.Hash]map[int][]byte{}
+	for _, evidence := range wanted {
+		encoded, err := replay(ctx, evidence)
 		if errors.Is(err, proof.ErrInvalid) || errors.Is(err, smt.ErrNoSolver) {
 			continue
 		} else if err != nil {
@@ -142,10 +159,24 @@ func (r *run) adopt(ctx context.Context, offered []Evidence) error {
 		}
 		proofs[evidence.Hash][evidence.Prop] = append(encoded, '\n')
 	}
+	r.distribute(proofs, stored)
+	return nil
+}
+
+// distribute gives each candidate its proofs. Those of objects that are stored
+// already get entries of their own, first and oldest first, as others cite them.
+func (r *run) distribute(proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) {
 	for _, c := range r.candidates {
 		if c.readable != nil {
 			c.proofs = proofs[c.Hash]
 		}
 	}
-	return nil
+	var lemmas []*candidate
+	for _, h := range slices.SortedFunc(maps.Keys(stored), func(a, b core.Hash) int { return cmp.Compare(stored[a].Seq, stored[b].Seq) }) {
+		if proofs[h] != nil {
+			lemmas = append(lemmas, &candidate{other: &ledger.Event{Proofs: proofs[h],
+				Entry: ledger.Entry{Kind: ledger.KindVerdict, Name: stored[h].Name, Object: h, Note: "Proofs that came with other definitions."}}})
+		}
+	}
+	r.candidates = append(lemmas, r.candidates...)
 }

@@ -60,10 +60,5 @@ func (s *Session) PutLibrary(ctx context.Context, source string, opts PutOptions
 	if err := run.adopt(ctx, found); err != nil {
 		return nil, err
 	}
-	reports, err := run.finish(ctx)
-	if err != nil {
-		return reports, err
-	}
-	// This records the proofs of what was there before, and is no news for the rest.
-	return reports, s.accept(ctx, found)
+	return run.finish(ctx)
 }

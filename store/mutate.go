@@ -69,7 +69,7 @@ func (s *Session) Mutate(ctx context.Context, sel Selection, equivalence time.Du
 	if err != nil {
 		return nil, err
 	}
-	return mutations, s.record(ctx, news(lessons))
+	return mutations, s.record(ctx, s.news(lessons))
 }
 
 func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.Report, equivalence time.Duration) (Mutation, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,14 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 		return nil, err
 	}
 	book := view.newNotebook(subjects...)
-	keep := func() error { return s.record(context.WithoutCancel(ctx), book.takeLessons()) }
+	// A proof is no use without its lemmas, so those are recorded whatever their names.
+	inScope := slices.ContainsFunc(subjects, func(sub subject) bool { return s.covers(sub.name.Name) })
+	keep := func() error {
+		if !inScope {
+			return nil
+		}
+		return s.record(context.WithoutCancel(ctx), book.takeLessons())
+	}
 	searched, recorded := make(chan struct{}), make(chan error)
 	go func() { recorded <- repeatUntil(searched, recordEvery, keep) }()
 	err = book.search(ctx, subjects, opts)
@@ -117,12 +125,14 @@ type notebook struct {
 
 	mu    sync.Mutex
 	pages map[core.Hash]*page
-	// unrecorded lists the pages with news, in the order that it came.
+	// unrecorded lists the pages with news.
 	unrecorded []*page
 }
 
 type page struct {
-	text     *readable
+	text *readable
+	// stored is the entry that stored the function.
+	stored   uint64
 	verdicts *ledger.Verdicts
 	proofs   map[int][]byte
 	stuck    map[int]string
@@ -131,14 +141,14 @@ type page struct {
 func (v *View) newNotebook(subjects ...subject) *notebook {
 	book := &notebook{view: v, pages: map[core.Hash]*page{}}
 	for _, sub := range subjects {
-		book.open(sub.text, sub.record.Verdicts)
+		book.open(sub.text, sub.record)
 	}
 	return book
 }
 
-func (b *notebook) open(text *readable, verdicts *ledger.Verdicts) *page {
+func (b *notebook) open(text *readable, record *ledger.Object) *page {
 	if b.pages[text.Hash] == nil {
-		b.pages[text.Hash] = &page{text, verdicts, map[int][]byte{}, map[int]string{}}
+		b.pages[text.Hash] = &page{text, record.Seq, record.Verdicts, map[int][]byte{}, map[int]string{}}
 	}
 	return b.pages[text.Hash]
 }
@@ -159,7 +169,7 @@ func (b *notebook) page(h core.Hash) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.open(text, ver.record.Verdicts), nil
+	return b.open(text, ver.record), nil
 }
 
 func (b *notebook) search(ctx context.Context, subjects []subject, opts ProveOptions) error {
@@ -220,10 +230,12 @@ func (b *notebook) note(ctx context.Context, evidence Evidence, stuck string, pr
 	return nil
 }
 
-// takeLessons returns what has been learnt since it was last called.
+// takeLessons returns what has been learnt since it was last called. A function
+// is stored after those it uses, so lemmas come before the proofs that cite them.
 func (b *notebook) takeLessons() (lessons []lesson) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	slices.SortFunc(b.unrecorded, func(a, b *page) int { return cmp.Compare(a.stored, b.stored) })
 	for _, page := range b.unrecorded {
 		st := standing(page.text, page.verdicts)
 		note := strings.Join(append([]string{st.Guarantee}, counterexamples(st)...), "\n")

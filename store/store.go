@@ -18,7 +18,6 @@ import (
 	"oath/gitjournal"
 	"oath/store/lang/eval"
 	"oath/store/ledger"
-	"oath/store/verify/proof"
 	"oath/store/verify/smt"
 	"oath/store/verify/total"
 )
@@ -45,7 +44,6 @@ type Store struct {
 	program     *eval.Program
 	solver      *smt.Pool
 	termination *total.Analyzer
-	checker     *proof.Checker
 }
 
 // Open opens the store in dir, or any git clone of one. It creates nothing.
@@ -92,7 +90,6 @@ func Empty() *Store {
 	s.defs = newDefs(s)
 	s.program = eval.NewProgram(s.defs)
 	s.termination = total.NewAnalyzer(s.defs, s.solver)
-	s.checker = proof.NewChecker(s.defs, s.solver)
 	return s
 }
 

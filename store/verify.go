@@ -84,9 +84,6 @@ func (s *Session) record(ctx context.Context, lessons []lesson) error {
 }
 
 func (b *batch) learn(l lesson) error {
-	if !b.session.covers(l.name) {
-		return nil
-	}
 	before, err := b.state.Object(l.hash)
 	if err != nil {
 		return err
@@ -123,7 +120,7 @@ func (s *Session) Verify(ctx context.Context, sel Selection) ([]Standing, error)
 	if err != nil {
 		return nil, err
 	}
-	return standings, s.record(ctx, news(lessons))
+	return standings, s.record(ctx, s.news(lessons))
 }
 
 // lesson returns the zero lesson if the journal has those verdicts already.
@@ -134,6 +131,7 @@ func (s subject) lesson(verdicts *ledger.Verdicts, note string) lesson {
 	return lesson{name: s.name.Name, hash: s.hash, verdicts: verdicts, note: note}
 }
 
-func news(lessons []lesson) []lesson {
-	return slices.DeleteFunc(lessons, func(l lesson) bool { return l.verdicts == nil })
+// news returns the lessons that are not zero, and that the caller may record.
+func (s *Session) news(lessons []lesson) []lesson {
+	return slices.DeleteFunc(lessons, func(l lesson) bool { return l.verdicts == nil || !s.covers(l.name) })
 }

@@ -213,11 +213,35 @@ func (t *transition) learn() error {
 		if i < 0 || i >= len(merged.Props) {
 			return fmt.Errorf("a proof of property %d, which does not exist", i)
 		}
-		if !merged.Props[i].Proven {
-			merged.Props[i].Proven = true
-			t.write(proofPath(t.event.Object, i), t.event.Proofs[i])
+		if merged.Props[i].Proven {
+			continue
 		}
+		if err := t.checkCitations(t.event.Proofs[i]); err != nil {
+			return fmt.Errorf("the proof of property %d of %s: %w", i, t.Name, err)
+		}
+		merged.Props[i].Proven = true
+		t.write(proofPath(t.event.Object, i), t.event.Proofs[i])
 	}
 	t.Record.Verdicts = merged
+	return nil
+}
+
+// checkCitations keeps out a proof that an audit could not replay for want of a lemma.
+func (t *transition) checkCitations(encoded []byte) error {
+	p, err := DecodeProof(encoded)
+	if err != nil {
+		return err
+	}
+	for _, lemma := range p.Lemmas {
+		cited := lemma.Cites
+		if cited == nil || cited.Hash == t.event.Object && t.event.Proofs[cited.Index] != nil {
+			continue
+		}
+		if stored, err := t.state.Proof(cited.Hash, cited.Index); err != nil {
+			return err
+		} else if stored == nil {
+			return fmt.Errorf("it cites property %d of %s, whose proof is not recorded", cited.Index, cited.Hash.Short())
+		}
+	}
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"oath/gitjournal"
 	"oath/policy/principal"
 	"oath/store/lang/core"
+	"oath/store/verify/proof"
 )
 
 // The top level of the tree.
@@ -144,6 +145,15 @@ func (s State) Has(h core.Hash) (bool, error) {
 
 // Proof returns the stored proof of a property, or nil.
 func (s State) Proof(h core.Hash, prop int) ([]byte, error) { return s.file(proofPath(h, prop)) }
+
+// DecodeProof reads a proof as it is stored. Its error is a proof.ErrInvalid.
+func DecodeProof(data []byte) (*proof.Proof, error) {
+	p := new(proof.Proof)
+	if err := json.Unmarshal(data, p, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf("%w: %w", proof.ErrInvalid, err)
+	}
+	return p, nil
+}
 
 // Policy returns the policy in force as it was written, or nil.
 func (s State) Policy() ([]byte, error) { return s.file(PolicyPath) }
