@@ -50,21 +50,24 @@ func (v *View) specFor(name, proposal string) (*readable, error) {
 	for i, p := range open {
 		choices[i] = fmt.Sprintf("%s by %s", p.Hash.Short(), p.By)
 	}
-	chosen := 0
 	switch prefix := prefixOf(proposal); {
 	case proposal != "":
-		chosen = slices.IndexFunc(open, func(p ledger.Proposal) bool { return prefix != "" && strings.HasPrefix(p.Hash.String(), prefix) })
-		if chosen < 0 {
+		open = slices.DeleteFunc(open, func(p ledger.Proposal) bool { return prefix == "" || !strings.HasPrefix(p.Hash.String(), prefix) })
+		if len(open) == 0 {
 			return nil, fmt.Errorf("%s has no open proposal %.80q; it has %q", name, proposal, choices)
 		}
+		if slices.ContainsFunc(open, func(p ledger.Proposal) bool { return p.Hash != open[0].Hash }) {
+			return nil, fmt.Errorf("%s starts the hashes of several proposals for %s; give more digits", prefix, name)
+		}
 	case record.Binding != nil && len(record.Binding.Props) > 0:
-		return v.read(&version{hash: record.Binding.Hash, name: record})
+		_, text, err := v.function(name)
+		return text, err
 	case len(open) == 0:
 		return nil, fmt.Errorf("%s has no spec to implement: no properties are bound or proposed", name)
 	case len(open) > 1 || record.Binding != nil || next.policy.For(name).Owned(record.FirstBinder()):
 		return nil, fmt.Errorf("name the proposal for %s that you accept, by its hash: %s", name, strings.Join(choices, "; "))
 	}
-	return v.readEntry(open[chosen].Seq)
+	return v.readEntry(open[0].Seq)
 }
 
 // Attach returns body with the properties of spec, if their signatures agree.

@@ -131,6 +131,9 @@ func (t *transition) decide(refusals []policy.Failure) error {
 	for _, failure := range t.Failures {
 		t.Grounds = append(t.Grounds, failure.Rule)
 	}
+	if t.HasSource() && !slices.Equal(next.Props, t.event.Vocabulary.Props) {
+		return &PropNamesError{next.Props}
+	}
 	if !t.Binds() {
 		t.name.Attempt = Attempt{t.Object, t.Seq}
 		return nil
@@ -171,8 +174,8 @@ func (t *transition) nextBinding() (*Binding, error) {
 		return next, err
 	}
 	next.Spec = authored.Lineage
-	if !t.By.ActsFor(authored.By) && !slices.Equal(authored.Props, next.Props) {
-		return nil, &PropNamesError{authored.Props}
+	if !t.By.ActsFor(authored.By) {
+		next.Props = authored.Props
 	}
 	return next, nil
 }

@@ -43,11 +43,20 @@ func (t *transition) propose() error {
 	if !isFunc || len(spec.Props) == 0 || core.HashOf(spec.Spec()) != t.event.Object {
 		return errors.New("a proposal is a signature and at least one property, with no body")
 	}
-	open := slices.DeleteFunc(t.name.Proposals, func(p Proposal) bool { return t.By.ActsFor(p.By) })
-	if len(open) >= MaxProposals {
+	open, err := t.state.OpenProposals(t.name)
+	if err != nil {
+		return err
+	}
+	// An author who repeats a spec keeps its place, ahead of anyone who has copied it since.
+	place := slices.IndexFunc(open, func(p Proposal) bool { return t.By.ActsFor(p.By) && p.Hash == t.event.Object })
+	if place < 0 {
+		place = len(open)
+	}
+	proposal := Proposal{t.event.Object, t.event.Vocabulary.Props, Lineage{t.Seq, t.By}}
+	t.name.Proposals = slices.DeleteFunc(slices.Insert(open, place, proposal), func(p Proposal) bool { return p.Seq != t.Seq && t.By.ActsFor(p.By) })
+	if len(t.name.Proposals) > MaxProposals {
 		return fmt.Errorf("%s already has %d open proposals, which is the limit", t.Name, MaxProposals)
 	}
-	t.name.Proposals = slices.Concat(open, []Proposal{{t.event.Object, t.event.Vocabulary.Props, Lineage{t.Seq, t.By}}})
 	if err := t.storeObject(); err != nil {
 		return err
 	}
