@@ -198,7 +198,7 @@ func (c *entryCheck) readSource() (err error) {
 	from := c.text.event(c.entry.Kind)
 	c.event.Def, c.event.Source, c.event.Vocabulary = from.Def, from.Source, from.Vocabulary
 	for _, pin := range source.Pins {
-		if err := c.before.checkPin(pin); err != nil {
+		if err := c.before.checkPin(pin, c.entry.Status == ledger.StatusBlocked); err != nil {
 			return err
 		}
 	}
@@ -206,25 +206,26 @@ func (c *entryCheck) readSource() (err error) {
 }
 
 // checkPin makes sure that a name has meant what some source says it means. It
-// may have moved between the source's analysis and its commit.
-func (v *View) checkPin(pin ledger.Pin) error {
+// may have moved between the source's analysis and its commit. Only source that
+// is blocked itself may use what was blocked.
+func (v *View) checkPin(pin ledger.Pin, blocked bool) error {
 	name, err := v.state.Name(pin.Name)
 	if err != nil {
 		return err
 	}
-	if bound := name.Binding; bound != nil && bound.Hash == pin.Hash && slices.Equal(bound.Ctors, pin.Ctors) {
+	if name.Means(pin) {
 		return nil
 	}
 	for past, err := range v.history(name.Last) {
 		if err != nil {
 			return err
 		}
-		if !past.HasSource() || past.Object != pin.Hash {
+		if !past.HasSource() || past.Kind == ledger.KindPropose || past.Object != pin.Hash || past.Status == ledger.StatusBlocked && !blocked {
 			continue
 		}
 		if text, err := past.read(); err != nil || slices.Equal(text.Naming.Ctors, pin.Ctors) {
 			return err
 		}
 	}
-	return fmt.Errorf("the source says that %.140q means %s, which was never submitted so", pin.Name, pin.Hash.Short())
+	return fmt.Errorf("the source says that %.140q means %s, which it never has", pin.Name, pin.Hash.Short())
 }

@@ -56,9 +56,9 @@ type run struct {
 	policy     *policy.Policy
 	stage      *stage
 	candidates []*candidate
-	// blocked holds the names whose latest candidate was blocked. What uses that
-	// candidate is blocked too, rather than bound against the name's old version.
-	blocked map[string]core.Hash
+	// blocked holds the candidates that were kept from their names. What uses one
+	// is blocked too, rather than bound against the name's old version.
+	blocked map[Version]bool
 	// named gives the name that a candidate will make an object known by.
 	named map[core.Hash]ledger.Pin
 }
@@ -78,7 +78,7 @@ func (s *Session) newRun(opts PutOptions) (*run, error) {
 		return nil, err
 	}
 	return &run{session: s, opts: opts, view: view, policy: next.policy, stage: s.store.defs.newStage(),
-		blocked: map[string]core.Hash{}, named: map[core.Hash]ledger.Pin{}}, nil
+		blocked: map[Version]bool{}, named: map[core.Hash]ledger.Pin{}}, nil
 }
 
 func (r *run) close() { r.stage.close() }
@@ -218,9 +218,13 @@ func (r *run) decide(b *batch, c *candidate) (Report, error) {
 	} else if err != nil {
 		return Report{}, err
 	}
-	delete(r.blocked, change.Name)
-	if change.Status == ledger.StatusBlocked && change.Parent != change.Object {
-		r.blocked[change.Name] = change.Object
+	delete(r.blocked, Version{change.Name, change.Object})
+	if change.Status == ledger.StatusBlocked {
+		if name, err := b.state.Name(change.Name); err != nil {
+			return Report{}, err
+		} else if !name.Means(ledger.Pin{Hash: text.Hash, Ctors: text.Naming.Ctors}) {
+			r.blocked[Version{change.Name, change.Object}] = true
+		}
 	}
 	report := reportOf(&change.Entry, text, change.Record.Verdicts)
 	report.Attached, report.AttachedSource = c.attached, c.attachedSource
@@ -251,8 +255,10 @@ func (r *run) event(c *candidate, text *readable) ledger.Event {
 	if c.origin == nil {
 		event.Envelope, event.Signer = c.envelope, r.session.caller.Signer
 	}
-	if slices.ContainsFunc(text.source.Pins, func(pin ledger.Pin) bool { return r.blocked[pin.Name] == pin.Hash }) {
-		event.Grounds = []policy.Rule{ledger.BlockedDependency}
+	for _, pin := range text.source.Pins {
+		if r.blocked[Version{pin.Name, pin.Hash}] {
+			event.Grounds, event.Blockers = []policy.Rule{ledger.BlockedDependency}, append(event.Blockers, pin.Name)
+		}
 	}
 	return *event
 }

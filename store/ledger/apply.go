@@ -26,6 +26,8 @@ type Event struct {
 	// Verdicts and Proofs add to what is known of the object.
 	Verdicts *Verdicts
 	Proofs   map[int][]byte
+	// Blockers names the blocked dependencies, for the reason that is given.
+	Blockers []string
 	// Settles is the pending entry of a bind.
 	Settles *Entry
 	// Policy is the text of a new policy.

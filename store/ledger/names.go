@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"oath/policy/principal"
 	"oath/store/lang/core"
 )
@@ -65,6 +67,12 @@ func (n *Name) Head() (core.Hash, uint64) {
 		return core.Hash{}, 0
 	}
 	return n.Binding.Hash, n.Binding.Revision
+}
+
+// Means reports whether the name stands for the pinned object, with the pin's
+// words for its constructors.
+func (n *Name) Means(pin Pin) bool {
+	return n.Binding != nil && n.Binding.Hash == pin.Hash && slices.Equal(n.Binding.Ctors, pin.Ctors)
 }
 
 // FirstBinder returns the zero Principal if the name is unbound.
