@@ -1,10 +1,9 @@
 package store
 
 import (
-	"fmt"
+	"cmp"
 
 	"oath/store/lang/core"
-
 	"oath/store/textdiff"
 )
 
@@ -31,25 +30,34 @@ const diffContext = 3
 // Diff compares what two references stand for. If to is "", from is a name,
 // and its present version is compared with the one before.
 func (v *View) Diff(from, to string) (*Difference, error) {
-	if to == "" {
-		past, err := v.earlier(from, "")
-		if err != nil {
-			return nil, err
-		}
-		from, to = fmt.Sprintf("%s@%d", from, past.Revision+1), from
-	}
-	a, err := v.halves(from)
+	older, err := v.older(from, to)
 	if err != nil {
 		return nil, err
 	}
-	b, err := v.halves(to)
+	newer, err := v.resolve(cmp.Or(to, from))
 	if err != nil {
+		return nil, err
+	}
+	a, errA := v.halves(older)
+	b, errB := v.halves(newer)
+	if err := cmp.Or(errA, errB); err != nil {
 		return nil, err
 	}
 	return &Difference{
 		From: a.Version, To: b.Version, SpecChanged: a.spec.hash != b.spec.hash, BodyChanged: a.body.hash != b.body.hash,
 		Spec: textdiff.Unified(a.spec.text, b.spec.text, diffContext), Body: textdiff.Unified(a.body.text, b.body.text, diffContext),
 	}, nil
+}
+
+func (v *View) older(from, to string) (*version, error) {
+	if to != "" {
+		return v.resolve(from)
+	}
+	past, err := v.earlier(from, "")
+	if err != nil {
+		return nil, err
+	}
+	return v.submittedBy(past)
 }
 
 // halves is a definition with its spec and its body apart. A datatype is all
@@ -64,11 +72,7 @@ type half struct {
 	text string
 }
 
-func (v *View) halves(ref string) (h halves, err error) {
-	ver, err := v.resolve(ref)
-	if err != nil {
-		return h, err
-	}
+func (v *View) halves(ver *version) (h halves, err error) {
 	text, err := v.read(ver)
 	if err != nil {
 		return h, err

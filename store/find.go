@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 
 	"oath/gitjournal/plaintext"
@@ -101,7 +102,8 @@ func (v *View) Dependents(ctx context.Context, ref string) ([]Dependent, error) 
 		return nil, err
 	}
 	versions := map[core.Hash]bool{ver.hash: true}
-	if ver.name.Name == ref && ver.name.Binding.Revision > 1 {
+	holds, revision := ver.name.Head()
+	if ver.name.Name == ref && revision > 1 {
 		for past, err := range v.history(ver.name.Last) {
 			if err != nil {
 				return nil, err
@@ -114,7 +116,6 @@ func (v *View) Dependents(ctx context.Context, ref string) ([]Dependent, error) 
 	rows, err := v.shaped(ctx, func(s shape) bool {
 		return slices.ContainsFunc(s.deps, func(h core.Hash) bool { return versions[h] })
 	})
-	holds, _ := ver.name.Head()
 	dependents := []Dependent{}
 	for _, r := range rows {
 		for _, dep := range r.shape.Load().deps {
@@ -224,8 +225,11 @@ func (v *View) appendMatch(matches []LawMatch, r *row, law core.Hash) ([]LawMatc
 		return nil, err
 	}
 	prop := slices.Index(r.shape.Load().laws, law)
+	if record.Verdicts == nil || prop >= len(record.Verdicts.Props) {
+		return nil, fmt.Errorf("the record of %s is damaged: it lacks a verdict", r.name)
+	}
 	if status := record.Verdicts.Props[prop].Level(); status != ledger.Falsified {
-		matches = append(matches, LawMatch{Version{r.name, r.hash}, name.Binding.Props[prop], status})
+		matches = append(matches, LawMatch{Version{r.name, r.hash}, nameAt(name.Binding.Props, prop), status})
 	}
 	return matches, nil
 }

@@ -60,8 +60,7 @@ func (v *View) specFor(name, proposal string) (*readable, error) {
 			return nil, fmt.Errorf("%s starts the hashes of several proposals for %s; give more digits", prefix, name)
 		}
 	case record.Binding != nil && len(record.Binding.Props) > 0:
-		_, text, err := v.function(name)
-		return text, err
+		return v.readBinding(record)
 	case len(open) == 0:
 		return nil, fmt.Errorf("%s has no spec to implement: no properties are bound or proposed", name)
 	case len(open) > 1 || record.Binding != nil || next.policy.For(name).Owned(record.FirstBinder()):

@@ -132,17 +132,26 @@ func (v *View) printer(text *readable) syntax.Printer {
 }
 
 // read returns the source of a version, as it was submitted.
-func (v *View) read(ver *version) (*readable, error) {
-	if !ver.current() {
-		return ver.then.read()
+func (v *View) read(ver *version) (text *readable, err error) {
+	if ver.current() {
+		text, err = v.readBinding(ver.name)
+	} else {
+		text, err = ver.then.read()
 	}
-	source, err := v.state.BoundSource(ver.name.Name)
 	if err != nil {
 		return nil, err
 	}
-	text, err := v.elaborate(source, withBody, ver.hash)
+	return text, ver.record.Fits(text.Def)
+}
+
+func (v *View) readBinding(name *ledger.Name) (*readable, error) {
+	source, err := v.state.BoundSource(name.Name)
 	if err != nil {
-		return nil, fmt.Errorf("the stored source of %s is damaged: %w", ver.name.Name, err)
+		return nil, err
+	}
+	text, err := v.elaborate(source, withBody, name.Binding.Hash)
+	if err != nil {
+		return nil, fmt.Errorf("the stored source of %s is damaged: %w", name.Name, err)
 	}
 	return text, nil
 }

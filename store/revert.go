@@ -40,23 +40,25 @@ func (v *View) Earlier(name, version string) (core.Hash, error) {
 
 // earlier finds the entry that last bound name to a version, which is a
 // revision's number, a reference, or "" for the one before the present.
-func (v *View) earlier(name, version string) (*step, error) {
+func (v *View) earlier(name, ref string) (*step, error) {
 	record, err := v.state.Name(name)
 	if err != nil {
 		return nil, err
 	}
 	_, revision := record.Head()
-	switch number, notNumber := strconv.ParseUint(version, 10, 64); {
+	var wanted *version
+	switch number, notNumber := strconv.ParseUint(ref, 10, 64); {
 	case revision == 0:
 		return nil, v.unbound(record)
-	case version == "" && revision == 1:
+	case ref == "" && revision == 1:
 		return nil, fmt.Errorf("%s has had only one version", name)
-	case version == "":
-		version = fmt.Sprintf("%s@%d", name, revision-1)
-	case notNumber == nil && (number <= revision || prefixOf(version) == ""):
-		version = name + "@" + version
+	case ref == "":
+		wanted, err = v.revision(name, revision-1)
+	case notNumber == nil && (number <= revision || prefixOf(ref) == ""):
+		wanted, err = v.revision(name, number)
+	default:
+		wanted, err = v.resolve(ref)
 	}
-	wanted, err := v.resolve(version)
 	if err != nil {
 		return nil, err
 	}

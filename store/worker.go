@@ -247,6 +247,9 @@ func (v *View) Outcome(seq uint64) (Report, error) {
 		}
 	}
 	record, err := v.object(entry.Object)
+	if err == nil {
+		err = record.Fits(text.Def)
+	}
 	if err != nil {
 		return Report{}, err
 	}

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"fmt"
+
 	"oath/policy"
 	"oath/store/lang/core"
 )
@@ -16,6 +18,9 @@ func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Obje
 	verdicts := record.Verdicts
 	if verdicts == nil {
 		return facts, nil
+	}
+	if len(next.Props) != len(verdicts.Props) {
+		return facts, fmt.Errorf("the record of %s is damaged: it does not name each property", name.Name)
 	}
 	facts.Total, facts.Props = verdicts.Termination.Total(), len(verdicts.Props)
 	facts.Falsified = verdicts.Named(next.Props, Falsified)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"oath/policy/principal"
@@ -25,6 +26,15 @@ type Object struct {
 	// Verdicts is nil for a datatype and for a proposed spec.
 	Verdicts *Verdicts `json:"verdicts,omitzero"`
 	Waivers  []Waiver  `json:"waivers,omitempty"`
+}
+
+// Fits returns an error unless o can be the record of def.
+func (o *Object) Fits(def core.Def) error {
+	f, isFunc := def.(*core.Func)
+	if o.Kind != KindOf(def) || o.Verdicts != nil && (!isFunc || len(o.Verdicts.Props) != len(f.Props)) {
+		return fmt.Errorf("%s is damaged: it does not fit its object", objectPath(core.HashOf(def)))
+	}
+	return nil
 }
 
 // Verdicts are the results of the analyses of one function.
@@ -136,7 +146,7 @@ func (v *Verdicts) has(level Level) bool {
 // Named returns those of names whose property stands at one of the levels.
 func (v *Verdicts) Named(names []string, levels ...Level) (found []string) {
 	for i, prop := range v.Props {
-		if slices.Contains(levels, prop.Level()) {
+		if i < len(names) && slices.Contains(levels, prop.Level()) {
 			found = append(found, names[i])
 		}
 	}
