@@ -5,12 +5,14 @@ package store
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"oath/gitjournal/plaintext"
@@ -20,7 +22,7 @@ import (
 )
 
 // syncedFile, beside the git data, holds the number of an entry at which
-// policy.json was the policy in force. It tells a file that another writer's
+// policy.json was the policy in force, and the text's digest. It tells a file that another writer's
 // change left behind from one that was edited back to an older text.
 const syncedFile = "policy-synced"
 
@@ -78,13 +80,13 @@ type nextPolicy struct {
 }
 
 func (v *View) nextPolicy() (next nextPolicy, err error) {
-	if v.snapshot == nil {
+	path := v.store.policyFile
+	if path == "" {
 		return next, nil
 	}
 	if next.text, err = v.state.Policy(); err != nil {
 		return next, err
 	}
-	path := PolicyFile(v.store.journal.Dir())
 	local, err := readText(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -128,7 +130,8 @@ func (v *View) standingOf(local, inForce []byte) (fileStanding, error) {
 	from, to := uint64(1), v.snapshot.Head().Seq
 	if mark, err := os.ReadFile(v.store.localPath(syncedFile)); err == nil {
 		// A mark that is cut short or past the head is of a commit that never landed.
-		seq, err := strconv.ParseUint(string(mark), 10, 64)
+		number, _, _ := strings.Cut(string(mark), " ")
+		seq, err := strconv.ParseUint(number, 10, 64)
 		if err != nil || seq > to {
 			return fileEdited, nil
 		}
@@ -153,16 +156,23 @@ func (v *View) standingOf(local, inForce []byte) (fileStanding, error) {
 func (b *batch) adoptPolicyFile() error {
 	store := b.session.store
 	next, err := store.viewOf(b.tx.Snapshot()).nextPolicy()
-	if b.policy = next.policy; err != nil || next.file == fileInSync {
+	if b.policy = next.policy; err != nil || next.text == nil {
 		return err
 	}
-	if next.file == fileBehind {
-		if err := store.replaceFile(PolicyFile(store.journal.Dir()), next.text); err != nil {
+	switch next.file {
+	case fileInSync:
+		// The operator may have given this writer a text that another journaled first.
+		if mark, err := os.ReadFile(store.localPath(syncedFile)); err == nil && bytes.HasSuffix(mark, markSuffix(next.text)) {
+			return nil
+		}
+		return store.markSynced(b.next-1, next.text)
+	case fileBehind:
+		if err := store.replaceFile(store.policyFile, next.text); err != nil {
 			return err
 		}
-		return store.markSynced(b.next - 1)
+		return store.markSynced(b.next-1, next.text)
 	}
-	if err := store.markSynced(b.next); err != nil {
+	if err := store.markSynced(b.next, next.text); err != nil {
 		return err
 	}
 	operator, err := principal.FromAuthor("")
@@ -178,8 +188,10 @@ func (b *batch) adoptPolicyFile() error {
 	return b.keep(change)
 }
 
-func (s *Store) markSynced(seq uint64) error {
-	return s.replaceFile(s.localPath(syncedFile), strconv.AppendUint(nil, seq, 10))
+func markSuffix(text []byte) []byte { return fmt.Appendf(nil, " %x\n", sha256.Sum256(text)) }
+
+func (s *Store) markSynced(seq uint64, text []byte) error {
+	return s.replaceFile(s.localPath(syncedFile), append(strconv.AppendUint(nil, seq, 10), markSuffix(text)...))
 }
 
 // replaceFile lets no reader see half a file. It is called under the journal's

@@ -33,6 +33,8 @@ type Options = gitjournal.Options
 type Store struct {
 	journal *gitjournal.Journal // nil in an empty store
 	logger  *slog.Logger
+	// policyFile is "" in an empty store that stands for no folder.
+	policyFile string
 
 	defs     *defs
 	policies policyCache
@@ -68,7 +70,7 @@ func Create(dir string, opts Options) (*Store, error) {
 // FromJournal returns the store that journal holds, and takes over closing it.
 // The logger, which may be nil, hears of failures in background work.
 func FromJournal(journal *gitjournal.Journal, logger *slog.Logger) (*Store, error) {
-	s := Empty()
+	s := EmptyAt(journal.Dir())
 	s.journal = journal
 	if logger != nil {
 		s.logger = logger
@@ -90,6 +92,14 @@ func Empty() *Store {
 	s.defs = newDefs(s)
 	s.program = eval.NewProgram(s.defs)
 	s.termination = total.NewAnalyzer(s.defs, s.solver)
+	return s
+}
+
+// EmptyAt is Empty for a folder that holds no store yet. It heeds the policy
+// that is waiting there for the first write.
+func EmptyAt(dir string) *Store {
+	s := Empty()
+	s.policyFile = PolicyFile(dir)
 	return s
 }
 

@@ -77,7 +77,7 @@ func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
 	}
 	st, err := store.Open(dir, storeOptions())
 	if missing == pretendEmpty && errors.Is(err, store.ErrNotFound) {
-		return store.Empty(), nil
+		return store.EmptyAt(dir), nil
 	}
 	return st, err
 }

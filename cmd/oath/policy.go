@@ -1,8 +1,7 @@
 package main
 
 import (
-	"errors"
-	"io/fs"
+	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -27,22 +26,16 @@ func checkPolicy(c *cli.Context) error {
 	if _, err := arguments(c, 0, 1); err != nil {
 		return err
 	}
-	check := func(file string) error {
+	if file := c.Args().First(); file != "" {
 		text, err := readText(file)
 		if err != nil {
 			return err
 		}
 		return call(c, pretendEmpty, ops.CheckPolicy, ops.PolicyInput{Policy: &text, File: file})
 	}
-	if c.Args().Present() {
-		return check(c.Args().First())
-	}
-	err := call(c, refuse, ops.CheckPolicy, ops.PolicyInput{})
 	// The policy may be written before the store's first entry.
-	if errors.Is(err, store.ErrNotFound) {
-		if fileErr := check(store.PolicyFile(storeDir(c))); !errors.Is(fileErr, fs.ErrNotExist) {
-			return fileErr
-		}
+	if _, err := os.Stat(store.PolicyFile(storeDir(c))); err == nil {
+		return call(c, pretendEmpty, ops.CheckPolicy, ops.PolicyInput{})
 	}
-	return err
+	return call(c, refuse, ops.CheckPolicy, ops.PolicyInput{})
 }
