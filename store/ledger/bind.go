@@ -37,7 +37,7 @@ func (t *transition) put() error {
 	}
 	var refusals []policy.Failure
 	if slices.Contains(t.event.Grounds, BlockedDependency) {
-		refusals = append(refusals, policy.Failure{Rule: BlockedDependency, 
+		refusals = append(refusals, policy.Failure{Rule: BlockedDependency,
 			Reason: "it uses what was blocked earlier in this submission: " + strings.Join(t.event.Blockers, ", ")})
 	}
 	if err := t.decide(refusals); err != nil || t.Binds() {
