@@ -6,11 +6,15 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/creack/pty"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 func TestTheGuardIsTransparent(t *testing.T) {
@@ -25,6 +29,48 @@ func TestTheGuardIsTransparent(t *testing.T) {
 		if log := run(t, oath, "guard", "log", "--server", server, "--home", scratch, "--verify"); !strings.Contains(log, want) {
 			t.Errorf("want %q in the record of %s:\n%s", want, server, log)
 		}
+	}
+}
+
+// This follows the manual, with its list of reads. It needs no node.
+func TestTheGuardHoldsTheStoresPuts(t *testing.T) {
+	oath, scratch := build(t), t.TempDir()
+	t.Setenv("OATH_HOME", scratch)
+	manual, err := os.ReadFile("../../docs/guard.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	list := regexp.MustCompile(`\{\s*"server": "oath"[^}]*\}`).Find(manual)
+	reads, serve := filepath.Join(scratch, "reads.json"), []string{"--", oath, "serve", "--store", filepath.Join(scratch, "codebase.git")}
+	if err := os.WriteFile(reads, list, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	readOnly, _, _ := strings.Cut(run(t, oath, append([]string{"guard", "reads", "--server", "oath"}, serve...)...), "Left out")
+	for _, tool := range regexp.MustCompile(`"\w+"`).FindAll(list, -1) {
+		if !strings.Contains(readOnly, string(tool)) {
+			t.Errorf("the manual lists %s, which the store does not call read-only", tool)
+		}
+	}
+
+	sayYesToAll(t, exec.Command(oath, "guard", "approve", "--server", "oath"))
+	guard := exec.Command(oath, append([]string{"guard", "run", "--server", "oath", "--reads", reads}, serve...)...)
+	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: guard}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, call := range []*mcp.CallToolParams{
+		{Name: "put", Arguments: map[string]string{"source": "(data Coin [] (Heads) (Tails))"}},
+		{Name: "get", Arguments: map[string]string{"name": "Coin"}},
+	} {
+		if result, err := client.CallTool(t.Context(), call); err != nil || result.IsError {
+			t.Errorf("%s: got %+v, %v", call.Name, result, err)
+		}
+	}
+	if err := client.Close(); err != nil {
+		t.Error(err)
+	}
+	if log := run(t, oath, "guard", "log", "--server", "oath", "--verify"); !strings.Contains(log, "oath / put") || !strings.Contains(log, "8 events verified. Calls: 1 ran") {
+		t.Errorf("want the put alone in the record:\n%s", log)
 	}
 }
 

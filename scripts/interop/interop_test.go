@@ -18,6 +18,11 @@ func prepare(t *testing.T) (oath string) {
 	if _, err := os.Stat("node_modules"); err != nil {
 		t.Skip("the TypeScript client is not installed: run npm install in scripts/interop")
 	}
+	return build(t)
+}
+
+func build(t *testing.T) (oath string) {
+	t.Helper()
 	oath = filepath.Join(t.TempDir(), "oath")
 	run(t, "go", "build", "-o", oath, "oath/cmd/oath")
 	return oath
