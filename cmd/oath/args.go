@@ -53,9 +53,12 @@ func takesValue(command *cli.Command, word string) bool {
 	}
 	for _, flag := range flags {
 		if slices.Contains(flag.Names(), strings.TrimLeft(word, "-")) {
-			_, optional := flag.(*cli.GenericFlag) // its value, if any, follows "="
+			if generic, ok := flag.(*cli.GenericFlag); ok {
+				_, optional := generic.Value.(*optionalValue) // its value, if any, follows "="
+				return !optional
+			}
 			valued, ok := flag.(cli.DocGenerationFlag)
-			return ok && valued.TakesValue() && !optional
+			return ok && valued.TakesValue()
 		}
 	}
 	return false
