@@ -3,11 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"oath/gitjournal"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 	"oath/store/verify/total"
@@ -19,11 +21,11 @@ import (
 type catalog struct {
 	mu    sync.Mutex
 	built bool
-	seq   uint64
-	// rows is sorted by name. Readers keep a copy, so a row is replaced, never changed.
+	head  gitjournal.Checkpoint
+	// unsaved counts the rows worked out since the catalog's file was read or written.
+	unsaved int
+	// rows is sorted by name. Readers share it, so it is replaced, never changed.
 	rows []*row
-	// holders lists the names bound to each hash, so that a new verdict finds its rows.
-	holders map[core.Hash][]string
 }
 
 type row struct {
@@ -76,19 +78,21 @@ func (v *View) rowOf(name *ledger.Name) (*row, error) {
 	return r, nil
 }
 
-// rows returns every name, sorted, as of this view or a later one.
+// rows returns every name, sorted, as of this view or a later one. Callers must not change it.
 func (v *View) rows(ctx context.Context) ([]*row, error) {
 	c := &v.store.catalog
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	head := v.Checkpoint().Seq
+	if !c.built {
+		c.load(v)
+	}
 	var err error
-	if !c.built || head > c.seq+uint64(len(c.rows)) {
+	if head := v.Checkpoint().Seq; !c.built || head > c.head.Seq+uint64(len(c.rows)/2) {
 		err = c.build(ctx, v)
-	} else if head > c.seq {
+	} else if head > c.head.Seq {
 		err = c.catchUp(v)
 	}
-	return slices.Clone(c.rows), err
+	return c.rows, err
 }
 
 func (c *catalog) build(ctx context.Context, v *View) error {
@@ -104,21 +108,22 @@ func (c *catalog) build(ctx context.Context, v *View) error {
 	if err != nil {
 		return err
 	}
-	c.rows, c.holders = slices.Concat(parts...), map[core.Hash][]string{}
-	slices.SortFunc(c.rows, func(a, b *row) int { return compareRow(a, b.name) })
-	for _, r := range c.rows {
-		if r.bound() {
-			c.holders[r.hash] = append(c.holders[r.hash], r.name)
-		}
-	}
-	c.built, c.seq = true, v.Checkpoint().Seq
+	rows := slices.Concat(parts...)
+	slices.SortFunc(rows, func(a, b *row) int { return compareRow(a, b.name) })
+	c.set(rows, v.Checkpoint())
+	c.worked(v.store, len(rows))
 	return nil
 }
 
+func (c *catalog) set(rows []*row, head gitjournal.Checkpoint) {
+	c.built, c.rows, c.head = true, rows, head
+}
+
+// catchUp reads again the names that new entries are about, and those that hold
+// an object with a new verdict.
 func (c *catalog) catchUp(v *View) error {
-	head := v.Checkpoint().Seq
-	touched := map[string]bool{}
-	for snapshot, err := range v.snapshot.Range(c.seq+1, head) {
+	names, objects := map[string]bool{}, map[core.Hash]bool{}
+	for snapshot, err := range v.snapshot.Range(c.head.Seq+1, v.Checkpoint().Seq) {
 		if err != nil {
 			return err
 		}
@@ -126,42 +131,33 @@ func (c *catalog) catchUp(v *View) error {
 		if err != nil {
 			return err
 		}
-		touched[entry.Name] = true
-		for _, holder := range c.holders[entry.Object] {
-			touched[holder] = true
+		names[entry.Name], objects[entry.Object] = true, true
+	}
+	delete(names, "")
+	delete(objects, core.Hash{})
+	for _, r := range c.rows {
+		if objects[r.hash] {
+			names[r.name] = true
 		}
 	}
-	delete(touched, "")
-	for name := range touched {
-		if err := c.refresh(v, name); err != nil {
+	rows, rest := make([]*row, 0, len(c.rows)+len(names)), c.rows
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		record, err := v.state.Name(name)
+		if err != nil {
 			return err
 		}
-	}
-	c.seq = head
-	return nil
-}
-
-func (c *catalog) refresh(v *View, name string) error {
-	record, err := v.state.Name(name)
-	if err != nil {
-		return err
-	}
-	fresh, err := v.rowOf(record)
-	if err != nil {
-		return err
-	}
-	if at, found := slices.BinarySearchFunc(c.rows, name, compareRow); found {
-		old := c.rows[at].hash
-		if c.holders[old] = slices.DeleteFunc(c.holders[old], func(holder string) bool { return holder == name }); len(c.holders[old]) == 0 {
-			delete(c.holders, old)
+		fresh, err := v.rowOf(record)
+		if err != nil {
+			return err
 		}
-		c.rows[at] = fresh
-	} else {
-		c.rows = slices.Insert(c.rows, at, fresh)
+		at, found := slices.BinarySearchFunc(rest, name, compareRow)
+		rows, rest = append(append(rows, rest[:at]...), fresh), rest[at:]
+		if found {
+			rest = rest[1:]
+		}
 	}
-	if fresh.bound() {
-		c.holders[fresh.hash] = append(c.holders[fresh.hash], name)
-	}
+	c.set(append(rows, rest...), v.Checkpoint())
+	c.worked(v.store, len(names))
 	return nil
 }
 
@@ -182,5 +178,5 @@ func (c *catalog) boundNames() (names []string, warm bool) {
 // boundRows returns the rows of the names that hold something.
 func (v *View) boundRows(ctx context.Context) ([]*row, error) {
 	rows, err := v.rows(ctx)
-	return slices.DeleteFunc(rows, func(r *row) bool { return !r.bound() }), err
+	return slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !r.bound() }), err
 }

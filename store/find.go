@@ -56,11 +56,9 @@ func (v *View) shaped(ctx context.Context, matches func(shape) bool) ([]*row, er
 	if err != nil {
 		return nil, err
 	}
-	err = inParallel(ctx, slices.Collect(slices.Chunk(rows, 256)), func(_ context.Context, _ int, chunk []*row) error {
+	unshaped := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return r.shape.Load() != nil })
+	err = inParallel(ctx, slices.Collect(slices.Chunk(unshaped, 256)), func(_ context.Context, _ int, chunk []*row) error {
 		for _, r := range chunk {
-			if r.shape.Load() != nil {
-				continue
-			}
 			def, err := latest.stored(r.hash)
 			if err != nil {
 				return err
@@ -72,6 +70,9 @@ func (v *View) shaped(ctx context.Context, matches func(shape) bool) ([]*row, er
 	if err != nil {
 		return nil, err
 	}
+	v.store.catalog.mu.Lock()
+	v.store.catalog.worked(v.store, len(unshaped))
+	v.store.catalog.mu.Unlock()
 	return slices.DeleteFunc(rows, func(r *row) bool { return !matches(*r.shape.Load()) }), nil
 }
 
