@@ -17,15 +17,15 @@ import (
 
 // pace is how hard a pass tries each property.
 type pace struct {
-	depth   int           // to which guessed lemmas may nest
+	shallowest, deepest int           // the depths to which guessed lemmas may nest
 	percent time.Duration // of the time for the property that it may take
 }
 
 // The last pass keeps some time back, for when a lemma is proven later.
 var (
-	quick    = pace{0, 25}
-	moderate = pace{1, 20}
-	thorough = pace{6, 100}
+	quick    = pace{0, 0, 25}
+	moderate = pace{1, 1, 20}
+	thorough = pace{2, 6, 100}
 )
 
 // job is one property to try.
@@ -75,16 +75,18 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.pass(ctx, rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted }), quick); err != nil {
 		return err
 	}
-	for _, p := range []pace{quick, moderate, thorough} {
-		for proven := -1; proven != len(r.found); {
-			proven = len(r.found)
-			jobs, err := r.needed()
-			if err == nil {
-				err = r.pass(ctx, jobs, p)
-			}
-			if err != nil {
-				return err
-			}
+	// After any progress it starts again with the least effort.
+	paces := []pace{quick, moderate, thorough}
+	for i := 0; i < len(paces); i++ {
+		proven := len(r.found)
+		jobs, err := r.needed()
+		if err == nil {
+			err = r.pass(ctx, jobs, paces[i])
+		}
+		if err != nil {
+			return err
+		} else if len(r.found) > proven {
+			i = -1
 		}
 	}
 	for _, j := range r.jobs {
@@ -154,6 +156,9 @@ func (r *run) work(ctx context.Context, j *job, p pace) error {
 	allowed := min(r.opts.Timeout*p.percent/100, r.opts.Timeout-j.spent)
 	if p == thorough && !retry && len(r.jobs) > 1 {
 		allowed -= r.opts.Timeout / 10
+	}
+	if allowed <= 0 {
+		return nil
 	}
 	start := time.Now()
 	result, err := r.try(ctx, j, lemmas, p, allowed)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"oath/store/verify/logic"
@@ -42,7 +41,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p pace, 
 			result.Args = t.testInputs(timed)
 		}
 		if result.Args == nil {
-			result.Proof = t.search(timed, lemmas, p.depth)
+			result.Proof = t.search(timed, lemmas, p)
 		}
 		if result.Args == nil && result.Proof == nil && !r.opts.NoTesting && p == quick {
 			result.Args = t.solveInputs(timed)
@@ -78,19 +77,23 @@ func (t *trial) start(ctx context.Context) {
 	t.Session = induct.NewSession(ctx, t.pool, t.guesser)
 }
 
-// search deepens until it finds a proof. Beyond the first depth, two sessions
-// that guess in different orders take turns, so that a lemma which leads one
-// astray does not spoil the other.
-func (t *trial) search(ctx context.Context, lemmas []proof.Property, maxDepth int) *proof.Proof {
-	t.learn(t.Session, lemmas)
+// search deepens until it finds a proof. In a thorough search two sessions that
+// guess in different orders take turns, so that a lemma which leads one astray
+// does not spoil the other.
+func (t *trial) search(ctx context.Context, lemmas []proof.Property, p pace) *proof.Proof {
 	sessions := []*induct.Session{t.Session}
-	for depth := range maxDepth + 1 {
-		if depth == 2 {
-			narrow := induct.NewSession(ctx, t.pool, t.guesser)
-			narrow.Narrow, sessions = true, append(sessions, narrow)
-			t.learn(narrow, lemmas)
-		}
+	if p == thorough {
+		narrow := induct.NewSession(ctx, t.pool, t.guesser)
+		narrow.Narrow, sessions = true, []*induct.Session{narrow, t.Session}
+	}
+	for depth := p.shallowest; depth <= p.deepest; depth++ {
 		for _, s := range sessions {
+			if depth == p.shallowest {
+				t.learn(s, lemmas)
+			}
+			if depth == thorough.shallowest && !s.Narrow {
+				s.Explore(stepsPerRound)
+			}
 			if l := s.Pursue(t.claim, t.vars, depth, stepsPerRound*(1+depth*depth/2+min(depth, 1))); l != nil {
 				return s.Assemble(l)
 			}
@@ -103,9 +106,7 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property, maxDepth in
 // to show that those functions are always defined, which most are.
 func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
 	relevant := map[*logic.Func]bool{}
-	// A body is built after those of the functions that it calls.
-	functions := slices.SortedFunc(slices.Values(t.guesser.Functions()), func(f, g *logic.Func) int { return f.Body.ID - g.Body.ID })
-	for _, f := range functions {
+	for _, f := range t.guesser.Bottom() {
 		relevant[f] = true
 		vars := t.Vars(f.Params)
 		if defined := t.Defined(f, vars...); defined != t.True {

@@ -201,8 +201,9 @@ func (b *bank) upTo(s *logic.Sort, limit int) (all []*entry) {
 	return all
 }
 
-// equals returns the smallest other terms that agree with the target.
-func (b *bank) equals(target entry, limit int, wanted func(*term) bool) (found []*term) {
+// equals returns the smallest other terms that agree with the target, or
+// failing that, ways to combine two of its pieces.
+func (b *bank) equals(target entry, pieces []*term, limit int, wanted func(*term) bool) (found []*term) {
 	offer := func(t *term) {
 		if wanted(t) && !slices.Contains(found, t) {
 			found = append(found, t)
@@ -229,6 +230,17 @@ func (b *bank) equals(target entry, limit int, wanted func(*term) bool) (found [
 				share, tries = share-1, tries-1
 				return share > 0 && len(found) < maxEquals
 			})
+		}
+	}
+	entries := logic.Map(pieces, func(t *term) *entry { return new(b.entry(t)) })
+	for _, f := range builders {
+		for _, x := range entries {
+			for _, y := range entries {
+				fits := len(found) == 0 && slices.Equal(f.params, []*logic.Sort{x.Sort, y.Sort})
+				if args := []*entry{x, y}; fits && b.agrees(func(i int) (*term, *term) { return b.value(f, args, i), target.values[i] }) {
+					offer(b.apply(f, args).term)
+				}
+			}
 		}
 	}
 	return found

@@ -77,8 +77,10 @@ func New(rules *rewrite.Rules, claim *term) *Guesser {
 	return g
 }
 
-// Functions lists the definitions that the claim rests on, the nearest first.
-func (g *Guesser) Functions() []*logic.Func { return g.functions }
+// Bottom lists the definitions that the claim rests on, each after those it calls.
+func (g *Guesser) Bottom() []*logic.Func {
+	return slices.SortedFunc(slices.Values(g.functions), func(a, b *logic.Func) int { return a.Body.ID - b.Body.ID })
+}
 
 // Possible reports whether sample values meet all of the goal's facts.
 func (g *Guesser) Possible(goal Goal) bool { return !g.contradictory(goal.facts()) }

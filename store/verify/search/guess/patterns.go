@@ -44,6 +44,34 @@ func (g *Guesser) Patterns(goal Goal, least, most int) []*term {
 	return patterns[:min(len(patterns), maxPatterns)]
 }
 
+// Basics returns the patterns that show the algebra of a function: a call on
+// variables, on a constructor, and on a call of itself or of one that it calls.
+func (g *Guesser) Basics(f *logic.Func) []*term {
+	if len(f.Sites) == 0 || len(f.Params) > maxVars/2 {
+		return nil
+	}
+	var ctors, calls []*term
+	with := func(i int, h logic.Head, params []*logic.Sort) *term {
+		args := logic.Map(f.Params, g.fresh)
+		args[i] = g.Make(h, logic.Map(params, g.fresh)...)
+		return g.canonical(g.Call(f, args...))
+	}
+	for i, sort := range f.Params {
+		for _, c := range sort.Ctors {
+			if sort.Recursive() {
+				ctors = append(ctors, with(i, logic.Head{Op: logic.Construct, Ctor: c}, c.Fields))
+			}
+		}
+		for _, inner := range slices.Backward(rewrite.Find(rewrite.IsCall, f.Body)) {
+			if inner.Sort == sort && len(inner.Args) <= maxVars/2 {
+				calls = append(calls, with(i, inner.Head, inner.Func.Params))
+			}
+		}
+	}
+	plain := g.canonical(g.Call(f, logic.Map(f.Params, g.fresh)...))
+	return rewrite.Unique(slices.Concat(ctors, []*term{plain}, calls))
+}
+
 // isResult reports whether t is a call, or a field of the record that one returns.
 func isResult(t *term) bool {
 	for t.Op == logic.Select && len(t.Ctor.Sort.Ctors) == 1 {
@@ -132,7 +160,24 @@ func (g *Guesser) equations(b *bank, target entry) []*term {
 		limit = target.Size
 	}
 	simpler := func(t *term) bool { return g.simpler(t, target.term) }
-	return logic.Map(b.equals(target, limit, simpler), func(t *term) *term { return g.Eq(target.term, t) })
+	return logic.Map(b.equals(target, g.pieces(target.term), limit, simpler), func(t *term) *term { return g.Eq(target.term, t) })
+}
+
+// pieces returns smaller relatives of a pattern, into which it may break up: with
+// an inner call replaced by one of its arguments, or a variable by a constant.
+func (g *Guesser) pieces(pattern *term) (pieces []*term) {
+	inner := rewrite.Find(func(t *term) bool { return rewrite.IsCall(t) && t != pattern }, pattern)
+	for _, call := range inner {
+		for _, arg := range rewrite.Filter(call.Args, func(arg *term) bool { return arg.Sort == call.Sort }) {
+			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, call, arg))
+		}
+	}
+	for _, v := range rewrite.Vars(inner...) {
+		for _, c := range rewrite.Filter(v.Sort.Ctors, func(c *logic.Ctor) bool { return len(c.Fields) == 0 && v.Sort.Recursive() }) {
+			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, v, g.Construct(c)))
+		}
+	}
+	return pieces
 }
 
 // simpler reports whether rewriting a pattern to t would be progress: its outer
@@ -145,7 +190,7 @@ func (g *Guesser) simpler(t, pattern *term) bool {
 	weight := func(call *term) []int {
 		weight := []int{0, 0, call.Size}
 		for _, i := range recursion.Descending {
-			weight[0] += call.Args[i].Size
+			weight[0] += call.Args[i].Size + len(rewrite.Vars(call.Args[i]))
 		}
 		for _, i := range recursion.Accumulating {
 			weight[1] += len(rewrite.Vars(call.Args[i]))

@@ -166,7 +166,11 @@ func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) 
 	further := q.with()
 	further.guessed++
 	if cases != nil && q.guessed < maxGuessed {
-		if why, ok := a.split(further, cases, 0); ok {
+		cheaply := further.with()
+		if depth > 0 {
+			cheaply.guessed = max(cheaply.guessed, maxGuessed-1)
+		}
+		if why, ok := a.split(cheaply, cases, 0); ok {
 			return why, true
 		}
 	}

@@ -85,10 +85,7 @@ func (a *attempt) retry(q *sequent, more ...fact) (*reason, bool) {
 // tryLaws proves laws about patterns of calls in q, until one refutes or rewrites it.
 func (a *attempt) tryLaws(q *sequent, patterns []*term, depth int) (*reason, verdict) {
 	for _, pattern := range patterns {
-		if normal, _ := a.NewContext().Simplify(pattern); normal != pattern {
-			continue
-		}
-		for _, law := range a.guesser.Laws(pattern) {
+		for _, law := range a.lawsOf(pattern) {
 			if a.proven[law.Claim] != nil {
 				continue
 			}
@@ -174,4 +171,39 @@ func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason
 	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), fact{a.Not(g.Condition), denied, nil})
 	why, ok := a.solve(side, depth)
 	return rewrite.Join(granted, why), ok
+}
+
+// Explore proves the basic laws of the goal's functions, whether or not a stuck
+// case asks for them, from the simplest function up.
+func (s *Session) Explore(steps int) {
+	s.Within(steps, func() {
+		for _, f := range s.guesser.Bottom() {
+			for learnt := -1; learnt != s.learnt; {
+				learnt = s.learnt
+				for _, pattern := range s.guesser.Basics(f) {
+					s.Tolerate(func() { s.explore(pattern) })
+				}
+			}
+		}
+	})
+}
+
+func (s *Session) explore(pattern *term) {
+	defer s.aside()()
+	for _, law := range s.lawsOf(pattern) {
+		if s.proven[law.Claim] == nil && s.prepare(&lemma{Claim: law.Claim, Vars: law.Vars}) != nil {
+			if l := s.Prove(law.Claim, law.Vars, 0); l != nil {
+				s.Learn(l)
+			}
+		}
+	}
+}
+
+// lawsOf returns no laws for a pattern that the known ones rewrite.
+func (s *Session) lawsOf(pattern *term) []guess.Guess {
+	normal, _ := s.NewContext().Simplify(pattern)
+	if permuted := normal.Head == pattern.Head && normal.Size == pattern.Size; !permuted {
+		return nil
+	}
+	return s.guesser.Laws(pattern)
 }

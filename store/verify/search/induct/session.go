@@ -113,8 +113,7 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 		return nil
 	}
 	if s.proven[claim] == nil && !s.Late() {
-		s.active = append(s.active, claim)
-		defer func() { s.active = s.active[:len(s.active)-1] }()
+		defer s.enter(claim)()
 		s.Tolerate(func() { s.proven[claim] = s.prove(claim, vars, depth) })
 		s.failed[claim] = now
 	}
@@ -179,13 +178,20 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 
 // Offer makes a rewrite rule of a claim, as it stands, if it passes tests and has an easy proof.
 func (s *Session) Offer(claim *term, vars []*term) {
-	s.active = append(s.active, nil) // it is not the goal
-	defer func() { s.active = s.active[:len(s.active)-1] }()
+	defer s.aside()()
 	if !s.guesser.Possible(guess.Goal{Denied: []*term{s.Not(claim)}}) {
 		if l := s.Prove(claim, vars, 0); l != nil {
 			s.Adopt(l)
 		}
 	}
+}
+
+// aside marks the claims proven until it ends as lemmas, not as the goal.
+func (s *Session) aside() (end func()) { return s.enter(nil) }
+
+func (s *Session) enter(claim *term) (leave func()) {
+	s.active = append(s.active, claim)
+	return func() { s.active = s.active[:len(s.active)-1] }
 }
 
 // Origin returns the variable of the goal that a variable in Stuck is, or is a

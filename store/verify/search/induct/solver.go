@@ -11,6 +11,7 @@ import (
 // The solver's allowances, all far below the checker's.
 const (
 	caseEffort      = 300_000
+	lastEffort = 5_000_000 // for a case of the goal on which there is nothing else to try
 	nonlinearEffort = 300_000
 	floatEffort     = 30_000_000
 	maxProducts     = 250
@@ -31,8 +32,8 @@ const solverSteps = 2000
 func termOf(f fact) *term { return f.term }
 
 // contradictory asks the solver which of facts contradict each other.
-func (a *attempt) contradictory(facts []fact) (*reason, bool) {
-	answer := a.ask(logic.Question{Optional: logic.Map(facts, termOf), Effort: caseEffort})
+func (a *attempt) contradictory(facts []fact, effort int) (*reason, bool) {
+	answer := a.ask(logic.Question{Optional: logic.Map(facts, termOf), Effort: effort})
 	return rewrite.Join(logic.Map(answer.Needed, func(i int) *reason { return facts[i].why })...), answer.Status == smt.Unsat
 }
 
@@ -44,7 +45,10 @@ func (a *attempt) refute(q *sequent) (*reason, bool) {
 	if rewrite.Has(isFloat, terms...) {
 		return q.reasons(), a.ask(logic.Question{Facts: terms, Effort: floatEffort / len(a.active) / len(a.active)}).Status == smt.Unsat
 	}
-	return a.contradictory(q.facts)
+	if len(a.active) == 1 && !rewrite.Has(matters, terms...) {
+		return a.contradictory(q.facts, lastEffort)
+	}
+	return a.contradictory(q.facts, caseEffort)
 }
 
 // refuteByProducts asks the solver again, with facts about q's products.
@@ -55,7 +59,7 @@ func (a *attempt) refuteByProducts(q *sequent) (*reason, bool) {
 	}
 	return a.contradictory(slices.Concat(q.facts, logic.Map(a.products(terms), func(p [2]*term) fact {
 		return fact{a.Product(p[0], p[1]), instance, &reason{Product: p}}
-	})))
+	})), caseEffort)
 }
 
 // refuteNonlinear lets the solver try its own means on products.

@@ -119,10 +119,11 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 	slices.SortStableFunc(sides, func(a, b [2]*Term) int { return slices.Compare(r.reducibility(b[0]), r.reducibility(a[0])) })
 	for _, s := range sides {
 		left, right := s[0], s[1]
-		permutes := r.instanceOf(left, right, len(l.Vars)) && r.instanceOf(right, left, len(l.Vars))
+		permutes := r.instance(left, right, l) != nil && r.instance(right, left, l) != nil
 		// It may come back to its own left side with constants, and stop there.
 		loops := func(t *Term) bool {
-			return r.instanceOf(left, t, len(l.Vars)) && (t == left || !slices.EqualFunc(left.Args, t.Args, func(a, b *Term) bool { return a == b || b.Value }))
+			b := r.instance(left, t, l)
+			return t == left || b != nil && !slices.EqualFunc(l.Vars, b, func(v, value *Term) bool { return value == nil || value == v || value.Value })
 		}
 		if permutes || !Has(loops, append(slices.Clip(conditions), right)...) {
 			r.byFunc[left.Func] = append(r.byFunc[left.Func], rule{l, conditions, left, right, permutes})
@@ -137,8 +138,8 @@ const (
 	maxGrowth     = 4 // of a term that a rule rewrites
 )
 
-func (r *Rules) instanceOf(pattern, t *Term, vars int) bool {
-	return (&Matcher{Theory: r.Theory}).Match(pattern, t, make(Binding, vars)) != nil
+func (r *Rules) instance(pattern, t *Term, of *Lemma) Binding {
+	return (&Matcher{Theory: r.Theory}).Match(pattern, t, make(Binding, len(of.Vars)))
 }
 
 // reducibility ranks the sides of an equation: the greatest is the one to
