@@ -99,6 +99,7 @@ func (th *Theory) TypeVars(n int) []*Sort {
 	require(n <= maxSorts, ErrLimit, "too many type variables")
 	b, sorts := sortBuilder{th: th}, make([]*Sort, n)
 	for i := range sorts {
+		th.Step()
 		sorts[i] = b.intern(&Sort{Kind: OpaqueSort, Index: i})
 	}
 	return sorts

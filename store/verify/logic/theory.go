@@ -42,9 +42,9 @@ type Theory struct {
 	Int, Bool, Rat, Float *Sort
 	True, False           *Term
 
-	// Steps counts the work done so far, which may not pass MaxSteps.
-	Steps, MaxSteps int
+	Steps int // the work done so far
 
+	maxSteps   int
 	ctx        context.Context
 	src        core.Source
 	terminates func(core.Hash) (bool, error)
@@ -60,7 +60,7 @@ type Theory struct {
 // terminates about each recursive function, and trusts the answer.
 func NewTheory(ctx context.Context, src core.Source, terminates func(core.Hash) (bool, error), maxSteps int) *Theory {
 	th := &Theory{
-		MaxSteps: maxSteps, ctx: ctx, src: src, terminates: terminates,
+		maxSteps: maxSteps, ctx: ctx, src: src, terminates: terminates,
 		sorts: map[string]*Sort{}, funcs: map[funcKey]*Func{}, terms: map[uint64]*Term{},
 		numbers: map[string]*Term{}, results: map[operation]*Term{},
 	}
@@ -105,14 +105,14 @@ func require(ok bool, kind error, what string) {
 // Step counts one unit of work.
 func (th *Theory) Step() {
 	th.Steps++
-	require(th.Steps <= th.MaxSteps, ErrLimit, "the allowance of work is spent")
+	require(th.Steps <= th.maxSteps, ErrLimit, "the allowance of work is spent")
 	if th.Steps%stepsPerCheck == 0 {
 		Must(th.ctx.Err())
 	}
 }
 
 // Spent reports whether the theory has reached a limit that ends all work in it.
-func (th *Theory) Spent() bool { return th.Steps > th.MaxSteps || th.lastID > maxTerms }
+func (th *Theory) Spent() bool { return th.Steps > th.maxSteps || th.lastID > maxTerms }
 
 func (th *Theory) newID() int {
 	th.lastID++

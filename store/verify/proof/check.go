@@ -90,29 +90,41 @@ func (c *Checker) check(ctx context.Context, lib Library, goal Property, p *Proo
 	case slices.Contains(waiting, this):
 		return invalid("property %d of %s rests on itself", goal.Index, goal.Hash.Short())
 	}
-	for _, l := range p.Lemmas {
-		if l.Cites == nil {
-			continue
-		}
-		cited, err := lib.Proof(l.Cites.Hash, l.Cites.Index)
-		if err != nil {
-			return err
-		}
-		if err := c.check(ctx, lib, *l.Cites, cited, append(waiting, this)); err != nil {
-			return err
+	scope := core.Defs{}
+	err = logic.Dependencies(c.src, []core.Hash{goal.Hash}, func(h core.Hash, def core.Def) error {
+		scope[h] = def
+		return nil
+	})
+	for i := 0; err == nil && i < len(p.Lemmas); i++ {
+		if cited := p.Lemmas[i].Cites; cited != nil {
+			err = c.checkCited(ctx, lib, scope, *cited, append(waiting, this))
 		}
 	}
-	if err := c.replay(ctx, goal, p); err != nil {
-		return err
+	if err == nil {
+		err = c.replay(ctx, scope, goal, p)
 	}
-	c.accepted.Add(this, true)
-	return nil
+	if err == nil {
+		c.accepted.Add(this, true)
+	}
+	return err
 }
 
-// replay checks p, supposing that the properties it cites hold.
-func (c *Checker) replay(ctx context.Context, goal Property, p *Proof) error {
+func (c *Checker) checkCited(ctx context.Context, lib Library, scope core.Defs, cited Property, waiting []evidence) error {
+	if f, ok := scope[cited.Hash].(*core.Func); !ok || cited.Index < 0 || cited.Index >= len(f.Props) {
+		return invalid("it cites property %d of %s, which is none of its dependencies' properties", cited.Index, cited.Hash.Short())
+	}
+	p, err := lib.Proof(cited.Hash, cited.Index)
+	if err != nil {
+		return err
+	}
+	return c.check(ctx, lib, cited, p, waiting)
+}
+
+// replay checks p, supposing that the properties it cites hold. It may speak
+// only of the definitions in scope.
+func (c *Checker) replay(ctx context.Context, scope core.Defs, goal Property, p *Proof) error {
 	var queries []smt.Query
-	err := logic.Try(func() { queries = obligations(c.NewTheory(ctx, maxSteps), goal, p) })
+	err := logic.Try(func() { queries = obligations(c.NewTheory(ctx, maxSteps), scope, goal, p) })
 	if errors.Is(err, logic.ErrUnsupported) || errors.Is(err, logic.ErrLimit) {
 		return invalid("%v", err)
 	} else if err != nil {
@@ -126,8 +138,8 @@ func (c *Checker) replay(ctx context.Context, goal Property, p *Proof) error {
 }
 
 // obligations returns the queries that must all be unsatisfiable.
-func obligations(th *logic.Theory, goal Property, p *Proof) (queries []smt.Query) {
-	table := readTable(th, p.Table)
+func obligations(th *logic.Theory, scope core.Defs, goal Property, p *Proof) (queries []smt.Query) {
+	table := readTable(th, scope, p.Table)
 	evaluator := th.NewEvaluator()
 	evaluator.Fuel = Fuel
 	var claims []*logic.Term

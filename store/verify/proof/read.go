@@ -25,12 +25,13 @@ type entry struct {
 // sorts. It unwinds to logic.Try at the first fault.
 type tableReader struct {
 	th      *logic.Theory
+	scope   core.Defs
 	entries []entry
 	words   []string // what is left of the entry being read
 }
 
-func readTable(th *logic.Theory, table []string) *tableReader {
-	r := &tableReader{th: th}
+func readTable(th *logic.Theory, scope core.Defs, table []string) *tableReader {
+	r := &tableReader{th: th, scope: scope}
 	for _, line := range table {
 		r.words = strings.Fields(line)
 		e := r.entry(r.word())
@@ -66,9 +67,11 @@ func (r *tableReader) integer() *big.Int {
 	return n
 }
 
-func (r *tableReader) hash() core.Hash {
+// definition reads the hash of a D in scope.
+func definition[D core.Def](r *tableReader) core.Hash {
 	h, err := core.ParseHash(r.word())
-	r.expect(err == nil, "a hash")
+	_, ok := r.scope[h].(D)
+	r.expect(err == nil && ok, "the hash of a dependency")
 	return h
 }
 
@@ -119,14 +122,14 @@ func (r *tableReader) entry(kind string) entry {
 	case "->":
 		return entry{sort: th.FunSort(r.sort(), r.sort())}
 	case "data":
-		return entry{sort: th.DataSort(r.hash(), rest(r, r.sort))}
+		return entry{sort: th.DataSort(definition[*core.Data](r), rest(r, r.sort))}
 	case "record":
 		return entry{sort: r.record()}
 	case "opaque":
 		i := r.index(math.MaxInt16)
 		return entry{sort: th.TypeVars(i + 1)[i]}
 	case "function":
-		return entry{function: th.Definition(r.hash(), rest(r, r.sort))}
+		return entry{function: th.Definition(definition[*core.Func](r), rest(r, r.sort))}
 	case "lambda", "witness":
 		body, kinds := r.nextTerm(), map[string]logic.FuncKind{"lambda": logic.Lambda, "witness": logic.Witness}
 		return entry{function: th.Abstract(kinds[kind], rest(r, r.sort), body)}

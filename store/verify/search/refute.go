@@ -18,7 +18,10 @@ const (
 	shapeEffort = 300_000
 )
 
-// testInputs tries small sample values, and returns a counterexample or nil.
+// refutation returns a counterexample, or nil.
+type refutation func(*trial, context.Context) []core.Term
+
+// testInputs tries small sample values.
 func (t *trial) testInputs(ctx context.Context) (args []core.Term) {
 	t.Tolerate(func() {
 		args = t.confirm(ctx, t.guesser.Model(rewrite.Conjuncts(t.Not(t.claim)), t.vars, smallTests))
@@ -60,8 +63,8 @@ func (t *trial) solveShape(ctx context.Context, size int) []*logic.Term {
 	env := logic.Map(t.vars, func(v *logic.Term) *logic.Term {
 		return t.guesser.Shape(v.Sort, size+t.guesser.Random.IntN(2), leaf)
 	})
-	// No lemmas: they were proven of all inputs, and would hide nothing here.
-	failing, _ := rewrite.NewRules(t.Theory, t.Fuel).NewContext().Simplify(t.Not(t.Subst(t.claim, env)))
+	failing := t.False
+	t.Within(stepsPerShare/shapes, func() { failing, _ = t.NewContext().Simplify(t.Not(t.Subst(t.claim, env))) })
 	if failing == t.False {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -17,15 +18,29 @@ import (
 
 // pace is how hard a pass tries each property.
 type pace struct {
-	shallowest, deepest int           // the depths to which guessed lemmas may nest
 	percent time.Duration // of the time for the property that it may take
+	refute  refutation
+	rounds  []round
 }
 
-// The last pass keeps some time back, for when a lemma is proven later.
+// round is one pursuit of a property.
+type round struct {
+	depth   int  // to which guessed lemmas may nest
+	shares  int  // of work
+	explore bool // it first proves the basic laws of the functions involved
+	// narrow rounds guess in another order, and keep their lemmas apart, so that
+	// one which leads the search astray does not spoil every round.
+	narrow bool
+}
+
 var (
-	quick    = pace{0, 0, 25}
-	moderate = pace{1, 1, 20}
-	thorough = pace{2, 6, 100}
+	quick    = &pace{25, (*trial).testInputs, []round{{depth: 0, shares: 2}}}
+	doubtful = &pace{10, (*trial).solveInputs, nil}
+	moderate = &pace{20, nil, []round{{depth: 1, shares: 4}}}
+	thorough = &pace{100, nil, []round{
+		{depth: 2, shares: 3, narrow: true}, {depth: 0, shares: 1, explore: true}, {depth: 2, shares: 6},
+		{depth: 3, shares: 10, narrow: true}, {depth: 3, shares: 20}, {depth: 4, shares: 50}, {depth: 5, shares: 200},
+	}}
 )
 
 // job is one property to try.
@@ -36,7 +51,7 @@ type job struct {
 	done   bool
 	spent  time.Duration
 	stuck  string
-	tried  map[pace]int // how many lemmas there were at the last try, plus one
+	tried  map[*pace]int // how many lemmas there were at the last try, plus one
 }
 
 // run is one call of Prove. It is a Library of the proofs known so far.
@@ -76,7 +91,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 		return err
 	}
 	// After any progress it starts again with the least effort.
-	paces := []pace{quick, moderate, thorough}
+	paces := []*pace{quick, doubtful, moderate, thorough}
 	for i := 0; i < len(paces); i++ {
 		proven := len(r.found)
 		jobs, err := r.needed()
@@ -91,7 +106,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	}
 	for _, j := range r.jobs {
 		if j.wanted && !j.done {
-			r.report(Result{Hash: j.Hash, Prop: j.Index, Stuck: j.stuck})
+			r.report(Result{Hash: j.Hash, Prop: j.Index, Stuck: cmp.Or(j.stuck, "the search ran out of time or work before it settled on a subgoal")})
 		}
 	}
 	return nil
@@ -107,7 +122,7 @@ func (r *run) list(targets []core.Hash) error {
 				return err
 			}
 			if recorded == nil {
-				j := &job{Property: proof.Property{Hash: h, Index: i}, def: f, tried: map[pace]int{}}
+				j := &job{Property: proof.Property{Hash: h, Index: i}, def: f, tried: map[*pace]int{}}
 				r.jobs, r.listed[h] = append(r.jobs, j), append(r.listed[h], j)
 			}
 		}
@@ -136,7 +151,7 @@ func (r *run) needed() (jobs []*job, err error) {
 	return slices.DeleteFunc(jobs, func(j *job) bool { return j.done }), err
 }
 
-func (r *run) pass(ctx context.Context, jobs []*job, p pace) error {
+func (r *run) pass(ctx context.Context, jobs []*job, p *pace) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, j := range jobs {
@@ -146,16 +161,16 @@ func (r *run) pass(ctx context.Context, jobs []*job, p pace) error {
 }
 
 // work tries a job, unless it has been tried at this pace with the same lemmas.
-func (r *run) work(ctx context.Context, j *job, p pace) error {
+func (r *run) work(ctx context.Context, j *job, p *pace) error {
 	lemmas, err := r.lemmas(j)
-	if err != nil || j.tried[p] == len(lemmas)+1 {
+	retry := j.tried[p] > 0
+	if err != nil || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
 		return err
 	}
-	retry := j.tried[p] > 0
 	j.tried[p] = len(lemmas) + 1
 	allowed := min(r.opts.Timeout*p.percent/100, r.opts.Timeout-j.spent)
 	if p == thorough && !retry && len(r.jobs) > 1 {
-		allowed -= r.opts.Timeout / 10
+		allowed -= r.opts.Timeout / 10 // kept for when a lemma is proven later
 	}
 	if allowed <= 0 {
 		return nil

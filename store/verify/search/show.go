@@ -43,14 +43,17 @@ func (t *trial) show(facts []*logic.Term) string {
 		return list(p.names[v], p.sort(v.Sort))
 	})
 	body := "false"
-	for i, f := range slices.Backward(facts) {
-		if i == len(facts)-1 {
-			body = p.formula(f, false)
-		} else {
-			body = fmt.Sprintf("(if %s\n  %s true)", p.formula(f, true), body)
+	if last := len(facts) - 1; last >= 0 {
+		body = p.formula(facts[last], false)
+		if premises := logic.Map(facts[:last], func(f *logic.Term) string { return p.formula(f, true) }); last > 0 {
+			conjunction := premises[last-1]
+			for _, premise := range slices.Backward(premises[:last-1]) {
+				conjunction = "(and " + premise + "\n      " + conjunction + ")"
+			}
+			body = "(if " + conjunction + "\n    " + body + "\n    true)"
 		}
 	}
-	return plaintext.Block(fmt.Sprintf("(prop stuck [%s]\n  %s)", strings.Join(binders, " "), body))
+	return plaintext.Block("(prop stuck [" + strings.Join(binders, " ") + "]\n  " + body + ")")
 }
 
 var stems = [...]string{
@@ -117,9 +120,8 @@ func (p *printer) formula(t *logic.Term, positive bool) string {
 	case t.Op == logic.And && !positive && p.left > 0:
 		p.left--
 		return list("or", p.formula(t.Args[0], false), p.formula(t.Args[1], false))
-	case t.Op == logic.Le && !positive:
-		left, right := p.sides(t)
-		return list("<", right, left)
+	case t.Op == logic.Le:
+		return p.inequality(t, positive)
 	case t.Op == logic.Truth:
 		return fmt.Sprint((t == p.True) == positive)
 	case positive:
@@ -128,10 +130,24 @@ func (p *printer) formula(t *logic.Term, positive bool) string {
 	return list("not", p.term(t))
 }
 
-// sides writes a comparison of numbers with no negative part on either side.
-func (p *printer) sides(t *logic.Term) (left, right string) {
-	parts := append(logic.Parts(t.Args[0]), logic.Part{Times: new(big.Rat).Neg(t.Args[1].Num)})
-	return p.sum(t.Args[0].Sort, parts, 1), p.sum(t.Args[0].Sort, parts, -1)
+// inequality writes a <= b, or its negation, strictly if that saves adding one.
+func (p *printer) inequality(t *logic.Term, positive bool) string {
+	limit, ops := t.Args[1].Num, map[bool]string{true: "<=", false: "<"}
+	inclusive := t.Args[0].Sort != p.Int || limit.Sign() >= 0
+	if !inclusive {
+		limit = new(big.Rat).Add(limit, big.NewRat(1, 1))
+	}
+	left, right := p.sides(t.Args[0], limit)
+	if positive {
+		return list(ops[inclusive], left, right)
+	}
+	return list(ops[!inclusive], right, left)
+}
+
+// sides writes a sum and a constant with no negative part on either side.
+func (p *printer) sides(sum *logic.Term, constant *big.Rat) (left, right string) {
+	parts := append(logic.Parts(sum), logic.Part{Times: new(big.Rat).Neg(constant)})
+	return p.sum(sum.Sort, parts, 1), p.sum(sum.Sort, parts, -1)
 }
 
 // sum writes the magnitudes of the parts that have this sign.
@@ -165,7 +181,7 @@ func number(s *logic.Sort, x *big.Rat) string {
 }
 
 var operators = map[logic.Op]string{
-	logic.And: "and", logic.Ite: "if", logic.Eq: "==", logic.Le: "<=", logic.Quo: "/", logic.Rem: "%",
+	logic.And: "and", logic.Ite: "if", logic.Eq: "==", logic.Quo: "/", logic.Rem: "%",
 	logic.Inv: "/ 1.0", logic.ToRat: "to-rat", logic.Floor: "floor",
 }
 
@@ -184,7 +200,7 @@ func (p *printer) term(t *logic.Term) string {
 			text = "inf"
 		}
 		return text + "f"
-	case logic.Truth, logic.Not:
+	case logic.Truth, logic.Not, logic.Le:
 		return p.formula(t, true)
 	case logic.Add, logic.Scale, logic.Mul:
 		parts := logic.Parts(t)
@@ -192,9 +208,9 @@ func (p *printer) term(t *logic.Term) string {
 			return list("-", p.sum(t.Sort, parts, 1), p.sum(t.Sort, parts, -1))
 		}
 		return p.sum(t.Sort, parts, 1)
-	case logic.Eq, logic.Le:
+	case logic.Eq:
 		if t.Args[0].Sort.Numeric() {
-			left, right := p.sides(t)
+			left, right := p.sides(t.Args[0], t.Args[1].Num)
 			return list(operators[t.Op], left, right)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"oath/store/verify/smt"
 )
 
-// stepsPerRound is about a second of work.
-const stepsPerRound = 4_000_000
+// stepsPerShare is about half a second of work.
+const stepsPerShare = 2_000_000
 
 var errTimeUp = errors.New("the time for the search ran out")
 
@@ -27,46 +27,57 @@ type trial struct {
 	guesser *guess.Guesser
 	claim   *logic.Term
 	vars    []*logic.Term
+	rounds  []round // still to come
+	result  Result
 }
 
 // try returns an error only if the run cannot go on.
-func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p pace, allowed time.Duration) (Result, error) {
-	result := Result{Hash: j.Hash, Prop: j.Index}
+func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace, allowed time.Duration) (Result, error) {
 	timed, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
-	t := &trial{run: r, job: j}
-	err := logic.Try(func() {
-		t.start(timed)
-		if !r.opts.NoTesting && len(j.tried) == 1 {
-			result.Args = t.testInputs(timed)
-		}
-		if result.Args == nil {
-			result.Proof = t.search(timed, lemmas, p)
-		}
-		if result.Args == nil && result.Proof == nil && !r.opts.NoTesting && p == quick {
-			result.Args = t.solveInputs(timed)
-		}
-	})
-	if result.Proof != nil {
-		err = r.checker.Check(ctx, r, j.Hash, j.Index, result.Proof)
+	t := &trial{run: r, job: j, rounds: p.rounds, result: Result{Hash: j.Hash, Prop: j.Index}}
+	refute := p.refute
+	if r.opts.NoTesting {
+		refute = nil
+	}
+	err := t.attempt(timed, lemmas, refute)
+	for t.Session != nil && t.Spent() && len(t.rounds) > 0 && timed.Err() == nil {
+		err = t.attempt(timed, lemmas, nil) // in a new theory, as this one is full
+	}
+	if t.result.Proof != nil {
+		err = r.checker.Check(ctx, r, j.Hash, j.Index, t.result.Proof)
 	}
 	switch {
-	case err == nil && result.Proof != nil:
-		result.Outcome = Proven
-	case result.Args != nil:
-		result.Outcome = Falsified
+	case err == nil && t.result.Proof != nil:
+		t.result.Outcome = Proven
+	case t.result.Args != nil:
+		t.result.Outcome = Falsified
 	case ctx.Err() != nil:
-		return result, ctx.Err()
+		return t.result, ctx.Err()
 	case errors.Is(err, proof.ErrInvalid) || errors.Is(err, logic.ErrUnsupported) || t.Session == nil && errors.Is(err, logic.ErrLimit):
-		result.Proof, result.Stuck = nil, err.Error()
-	case err != nil && timed.Err() == nil && !errors.Is(err, logic.ErrLimit) && !errors.Is(err, smt.ErrMemory):
-		return result, err
-	case t.Session != nil && t.Stuck != nil:
-		result.Stuck = t.show(t.Stuck)
-	case j.stuck == "":
-		result.Stuck = "the search used up its allowance before it reached a subgoal"
+		t.result.Proof, t.result.Stuck = nil, err.Error()
+	case err != nil && !errors.Is(err, timed.Err()) && !errors.Is(err, logic.ErrLimit) && !errors.Is(err, smt.ErrMemory):
+		return t.result, err
 	}
-	return result, nil
+	return t.result, nil
+}
+
+// attempt fills in the result.
+func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute refutation) error {
+	t.Session = nil
+	err := logic.Try(func() {
+		t.start(ctx)
+		if refute != nil {
+			t.result.Args = refute(t, ctx)
+		}
+		if t.result.Args == nil {
+			t.result.Proof = t.search(ctx, lemmas)
+		}
+	})
+	if t.Session != nil && t.Stuck != nil {
+		_ = logic.Try(func() { t.result.Stuck = t.show(t.Stuck) }) // without it the result is only less helpful
+	}
+	return err
 }
 
 func (t *trial) start(ctx context.Context) {
@@ -77,26 +88,25 @@ func (t *trial) start(ctx context.Context) {
 	t.Session = induct.NewSession(ctx, t.pool, t.guesser)
 }
 
-// search deepens until it finds a proof. In a thorough search two sessions that
-// guess in different orders take turns, so that a lemma which leads one astray
-// does not spoil the other.
-func (t *trial) search(ctx context.Context, lemmas []proof.Property, p pace) *proof.Proof {
-	sessions := []*induct.Session{t.Session}
-	if p == thorough {
-		narrow := induct.NewSession(ctx, t.pool, t.guesser)
-		narrow.Narrow, sessions = true, []*induct.Session{narrow, t.Session}
-	}
-	for depth := p.shallowest; depth <= p.deepest; depth++ {
-		for _, s := range sessions {
-			if depth == p.shallowest {
-				t.learn(s, lemmas)
+// search goes through the rounds until one finds a proof.
+func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proof {
+	sessions := map[bool]*induct.Session{}
+	for len(t.rounds) > 0 {
+		r := t.rounds[0]
+		t.rounds = t.rounds[1:]
+		s := sessions[r.narrow]
+		if s == nil {
+			if s = t.Session; r.narrow {
+				s = induct.NewSession(ctx, t.pool, t.guesser)
 			}
-			if depth == thorough.shallowest && !s.Narrow {
-				s.Explore(stepsPerRound)
-			}
-			if l := s.Pursue(t.claim, t.vars, depth, stepsPerRound*(1+depth*depth/2+min(depth, 1))); l != nil {
-				return s.Assemble(l)
-			}
+			s.Narrow, sessions[r.narrow] = r.narrow, s
+			t.learn(s, lemmas)
+		}
+		if r.explore {
+			s.Explore(stepsPerShare)
+		}
+		if l := s.Pursue(t.claim, t.vars, r.depth, r.shares*stepsPerShare); l != nil {
+			return s.Assemble(l)
 		}
 	}
 	return nil

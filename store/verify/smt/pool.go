@@ -30,6 +30,7 @@ type Pool struct {
 	lifetime context.Context
 	end      context.CancelFunc
 	running  sync.WaitGroup
+	closing  sync.Mutex
 }
 
 // NewPool returns a pool that starts no process before its first query.
@@ -44,6 +45,8 @@ func NewPool() *Pool {
 
 // Close ends every process, busy or not, and waits until they are gone.
 func (p *Pool) Close() error {
+	p.closing.Lock()
+	defer p.closing.Unlock()
 	p.end()
 	for range cap(p.slots) {
 		<-p.slots

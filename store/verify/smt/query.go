@@ -48,7 +48,7 @@ const (
 // Answer is the solver's reply to a query.
 type Answer struct {
 	Status Status
-	Work int // that it took, in the units of Effort
+	Work   int        // that it took, in the units of Effort
 	Needed []int      // if Unsat: optional constants that are enough for it
 	Values []*big.Rat // if Sat: of each constant to show; true is 1; nil if not rational
 }

@@ -75,8 +75,10 @@ func (an *analysis) falls(f *logic.Func, holds func(path []*logic.Term, goal *lo
 // and their sums and differences.
 func (an *analysis) measures(f *logic.Func) (measures []*logic.Term) {
 	add := func(m *logic.Term) {
-		// A lambda's argument is no parameter: it is new at every call.
-		foreign := func(t *logic.Term) bool { return t.Op == logic.Var && t.Index >= int64(len(f.Params)) }
+		// A lambda's argument is new at every call, and f itself may have no value.
+		foreign := func(t *logic.Term) bool {
+			return t.Op == logic.Var && t.Index >= int64(len(f.Params)) || t.Func == f || t.Op == logic.Closure
+		}
 		if !slices.Contains(measures, m) && !slices.ContainsFunc(logic.Subterms(m), foreign) {
 			measures = append(measures, m)
 		}

@@ -15,7 +15,8 @@ const (
 	maxTries     = 6000 // terms tried against one target
 	smallSize    = 4
 	maxValueSize = 40
-	maxEquals    = 4
+	maxEquals    = 3
+	maxTested    = 12
 )
 
 // entry is a term with its value on each of a bank's samples, nil if unknown.
@@ -201,47 +202,69 @@ func (b *bank) upTo(s *logic.Sort, limit int) (all []*entry) {
 	return all
 }
 
-// equals returns the smallest other terms that agree with the target, or
-// failing that, ways to combine two of its pieces.
-func (b *bank) equals(target entry, pieces []*term, limit int, wanted func(*term) bool) (found []*term) {
-	offer := func(t *term) {
-		if wanted(t) && !slices.Contains(found, t) {
-			found = append(found, t)
-		}
-	}
+// equals returns the smallest wanted terms that seem to equal the target: a leaf,
+// a sum, or failing those, something built from the target's pieces or the bank.
+func (b *bank) equals(target entry, pieces []*term, limit int, wanted func(*term) bool) []*term {
+	s := &synthesis{bank: b, target: target, wanted: wanted, tests: maxTested}
 	for _, e := range b.upTo(target.Sort, 1) {
 		if b.agrees(func(i int) (*term, *term) { return e.values[i], target.values[i] }) {
-			offer(e.term)
+			s.offer(e.term)
 		}
 	}
 	if target.Sort == b.Int && limit > target.Size {
-		for _, t := range b.fits(target) {
-			offer(t)
-		}
+		s.offer(b.fits(target)...)
 	}
 	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.result == target.Sort })
-	for size, tries := 1, maxTries; size <= limit && len(found) == 0 && tries > 0; size++ {
+	for size, tries := 1, maxTries; size <= limit && len(s.found) == 0 && tries > 0; size++ {
 		for _, f := range builders {
 			share := maxTries / len(builders)
 			b.tuples(f.params, size-1, nil, func(args []*entry) bool {
-				if b.agrees(func(i int) (*term, *term) { return b.value(f, args, i), target.values[i] }) {
-					offer(b.apply(f, args).term)
-				}
+				s.try(f, args...)
 				share, tries = share-1, tries-1
-				return share > 0 && len(found) < maxEquals
+				return share > 0 && len(s.found) < maxEquals
 			})
 		}
 	}
-	entries := logic.Map(pieces, func(t *term) *entry { return new(b.entry(t)) })
+	if len(s.found) == 0 {
+		s.tests = maxTested
+		s.combine(builders, logic.Map(pieces, func(t *term) *entry { return new(b.entry(t)) }))
+	}
+	return s.found
+}
+
+// synthesis collects terms that equal a target.
+type synthesis struct {
+	*bank
+	target entry
+	wanted func(*term) bool
+	tests  int // how many more may be tested beyond the bank's samples
+	found  []*term
+}
+
+func (s *synthesis) offer(terms ...*term) {
+	for _, t := range terms {
+		if s.tests > 0 && s.wanted(t) && !slices.Contains(s.found, t) {
+			if s.tests--; s.contradictory([]*term{s.Not(s.Eq(s.target.term, t))}) {
+				s.found = append(s.found, t)
+			}
+		}
+	}
+}
+
+func (s *synthesis) try(f builder, args ...*entry) {
+	if s.tests > 0 && s.agrees(func(i int) (*term, *term) { return s.value(f, args, i), s.target.values[i] }) {
+		s.offer(f.build(logic.Map(args, func(e *entry) *term { return e.term })...))
+	}
+}
+
+func (s *synthesis) combine(builders []builder, pieces []*entry) {
 	for _, f := range builders {
-		for _, x := range entries {
-			for _, y := range entries {
-				fits := len(found) == 0 && slices.Equal(f.params, []*logic.Sort{x.Sort, y.Sort})
-				if args := []*entry{x, y}; fits && b.agrees(func(i int) (*term, *term) { return b.value(f, args, i), target.values[i] }) {
-					offer(b.apply(f, args).term)
+		for _, x := range pieces {
+			for _, y := range pieces {
+				if len(s.found) == 0 && slices.Equal(f.params, []*logic.Sort{x.Sort, y.Sort}) {
+					s.try(f, x, y)
 				}
 			}
 		}
 	}
-	return found
 }

@@ -99,10 +99,16 @@ func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
 		}
 	}
 	m.left = maxMatches
-	for _, b := range a.hypotheses(q, m) {
+	hypotheses := a.hypotheses(q, m)
+	likely := rewrite.Filter(hypotheses, func(b rewrite.Binding) bool { return a.likely(q, b, calls) })
+	for _, b := range hypotheses {
+		r := spare
+		if len(likely) == 0 || slices.ContainsFunc(likely, func(other rewrite.Binding) bool { return slices.Equal(b, other) }) {
+			r = hypothesis
+		}
 		falls := a.Below([]*term{a.Subst(a.measure, b)}, a.lemma.Measure)
 		if now := q.current(falls); now == a.True || now != a.False && a.call != nil {
-			add(a.Implies(falls, a.Subst(a.lemma.Claim, b)), hypothesis, &reason{Use: a.lemma, Args: b})
+			add(a.Implies(falls, a.Subst(a.lemma.Claim, b)), r, &reason{Use: a.lemma, Args: b})
 		}
 	}
 	for _, call := range calls {
@@ -124,6 +130,14 @@ func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
 		}
 	}
 	return fresh
+}
+
+// likely reports whether the claim at b has a call at hand that holds all of its
+// variables.
+func (a *attempt) likely(q *sequent, b rewrite.Binding, calls []*term) bool {
+	return slices.ContainsFunc(a.triggers, func(t *term) bool {
+		return rewrite.Covers(t, a.lemma.Claim) && slices.Contains(calls, q.current(a.Subst(t, b)))
+	})
 }
 
 func (a *attempt) complete(b rewrite.Binding, vars []*term, fallback func(*term) *term) rewrite.Binding {

@@ -17,6 +17,7 @@ const (
 	hypothesis             // an instance of the induction hypothesis
 	denied                 // the negated conclusion
 	instance               // of a lemma
+	spare                  // an unlikely instance of the induction hypothesis
 )
 
 type fact struct {
@@ -103,10 +104,14 @@ func (a *attempt) normalise(q *sequent) (*reason, bool) {
 
 // passive facts are left to the solver. One that says which constructor a term
 // has would otherwise unfold the calls on it. That seldom helps if it comes from
-// a lemma, and it spoils a claim that is to be proven by induction.
+// a lemma, and it spoils a claim that is to be proven by induction. Instances of
+// a linear equation would rewrite each other without end.
 func (q *sequent) passive(f fact) bool {
 	ctor := rewrite.ConstructorOf(f.term)
-	return ctor != nil && (f.role == instance || q.whole && len(ctor.Fields) > 0 && ctor.Sort.Recursive())
+	if f.role == instance {
+		return ctor != nil || f.Op == logic.Eq && f.Args[0].Op == logic.Add
+	}
+	return f.role == spare || q.whole && ctor != nil && len(ctor.Fields) > 0 && ctor.Sort.Recursive()
 }
 
 // flatten takes conjunctions apart, and drops repeats. A denied implication is
@@ -120,7 +125,7 @@ func (a *attempt) flatten(facts []fact) (flat []fact) {
 			if r == denied && i < len(parts)-1 {
 				r = given
 			}
-			if at, ok := positions[part]; ok && flat[at].role == instance {
+			if at, ok := positions[part]; ok && flat[at].role >= instance && r < flat[at].role {
 				flat[at].role = r
 			} else if !ok && part != a.True {
 				positions[part], flat = len(flat), append(flat, fact{part, r, f.why})

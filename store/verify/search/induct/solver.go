@@ -11,7 +11,7 @@ import (
 // The solver's allowances, all far below the checker's.
 const (
 	caseEffort      = 300_000
-	lastEffort = 5_000_000 // for a case of the goal on which there is nothing else to try
+	lastEffort      = 5_000_000 // for a case of the goal on which there is nothing else to try
 	nonlinearEffort = 300_000
 	floatEffort     = 30_000_000
 	maxProducts     = 250

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 
@@ -54,7 +55,7 @@ func (c *Context) Bind(v, value *Term, why *Reason) {
 	c.rewrites[v] = &assumption{from: v, to: value, why: why}
 }
 
-// Assume adds a formula. An equation replaces its larger side by the smaller. A
+// Assume adds a formula. An equation replaces one side by the other. A
 // passive formula can be revised, and has no other effect.
 func (c *Context) Assume(literal *Term, why *Reason, passive bool) {
 	atom, positive := Atom(literal)
@@ -65,7 +66,12 @@ func (c *Context) Assume(literal *Term, why *Reason, passive bool) {
 		return
 	case literal.Op == logic.Eq:
 		if sides := Filter(Sides(c.Theory, literal), c.replaceable); len(sides) > 0 {
-			best := slices.MaxFunc(sides, func(a, b [2]*Term) int { return Compare(a[0], b[0]) })
+			best := slices.MaxFunc(sides, func(a, b [2]*Term) int {
+				if IsCall(a[0]) && IsCall(b[0]) {
+					return cmp.Or(slices.Compare(c.reducibility(a[0]), c.reducibility(b[0])), Compare(a[0], b[0]))
+				}
+				return Compare(a[0], b[0])
+			})
 			a.from, a.to = best[0], best[1]
 		}
 	case atom.Op == logic.Is:
