@@ -15,6 +15,7 @@ const (
 	smallTests  = 60
 	largeTests  = 60
 	shapes      = 24
+	shapeSteps  = 100_000
 	shapeEffort = 300_000
 )
 
@@ -64,7 +65,7 @@ func (t *trial) solveShape(ctx context.Context, size int) []*logic.Term {
 		return t.guesser.Shape(v.Sort, size+t.guesser.Random.IntN(2), leaf)
 	})
 	failing := t.False
-	t.Within(stepsPerShare/shapes, func() { failing, _ = t.NewContext().Simplify(t.Not(t.Subst(t.claim, env))) })
+	t.Within(shapeSteps, func() { failing, _ = t.NewContext().Simplify(t.Not(t.Subst(t.claim, env))) })
 	if failing == t.False {
 		return nil
 	}

@@ -26,7 +26,7 @@ type pace struct {
 // round is one pursuit of a property.
 type round struct {
 	depth   int  // to which guessed lemmas may nest
-	shares  int  // of work
+	steps   int  // of work, of which some four million take a second
 	explore bool // it first proves the basic laws of the functions involved
 	// narrow rounds guess in another order, and keep their lemmas apart, so that
 	// one which leads the search astray does not spoil every round.
@@ -34,12 +34,13 @@ type round struct {
 }
 
 var (
-	quick    = &pace{25, (*trial).testInputs, []round{{depth: 0, shares: 2}}}
+	brief    = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
+	quick    = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}}}
 	doubtful = &pace{10, (*trial).solveInputs, nil}
-	moderate = &pace{20, nil, []round{{depth: 1, shares: 4}}}
+	moderate = &pace{20, nil, []round{{depth: 1, steps: 8_000_000}}}
 	thorough = &pace{100, nil, []round{
-		{depth: 2, shares: 3, narrow: true}, {depth: 0, shares: 1, explore: true}, {depth: 2, shares: 6},
-		{depth: 3, shares: 10, narrow: true}, {depth: 3, shares: 20}, {depth: 4, shares: 50}, {depth: 5, shares: 200},
+		{depth: 2, steps: 6_000_000, narrow: true}, {depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 12_000_000},
+		{depth: 3, steps: 20_000_000, narrow: true}, {depth: 3, steps: 40_000_000}, {depth: 4, steps: 100_000_000}, {depth: 5, steps: 400_000_000},
 	}}
 )
 
@@ -87,11 +88,14 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.list(targets); err != nil {
 		return err
 	}
-	if err := r.pass(ctx, rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted }), quick); err != nil {
+	first, paces := quick, []*pace{quick, doubtful, moderate, thorough}
+	if r.opts.brief {
+		first, paces = brief, nil
+	}
+	if err := r.pass(ctx, rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted }), first); err != nil {
 		return err
 	}
 	// After any progress it starts again with the least effort.
-	paces := []*pace{quick, doubtful, moderate, thorough}
 	for i := 0; i < len(paces); i++ {
 		proven := len(r.found)
 		jobs, err := r.needed()

@@ -23,6 +23,9 @@ import (
 // DefaultTimeout is the time for one property, unless Options gives another.
 const DefaultTimeout = 10 * time.Second
 
+// BriefTimeout is the longest at which Equivalent makes only a brief attempt.
+const BriefTimeout = time.Second
+
 // Outcome is what became of one property.
 type Outcome uint8
 
@@ -43,6 +46,8 @@ type Options struct {
 	// NoTesting stops the search from trying anything on sample values, so that
 	// only the logic stands between a false claim and a proof. It is for tests.
 	NoTesting bool
+
+	brief bool // only the first few hundredths of a second of work
 }
 
 // Result is the outcome for one property.
@@ -112,7 +117,8 @@ func (p *Prover) ProveFunc(ctx context.Context, lib proof.Library, f *core.Func,
 }
 
 // Equivalent reports whether a and b are proven to return, and to return the
-// same, on every input. Neither need be in the source.
+// same, on every input. Neither need be in the source. Given no more than
+// BriefTimeout it tries one induction at most, and gives up long before that.
 func (p *Prover) Equivalent(ctx context.Context, lib proof.Library, a, b *core.Func, timeout time.Duration) (bool, error) {
 	if a.TypeVars != b.TypeVars || !core.EqualTypes(a.Type, b.Type) {
 		return false, nil
@@ -138,7 +144,7 @@ func (p *Prover) Equivalent(ctx context.Context, lib proof.Library, a, b *core.F
 	claim := &core.Func{Type: core.Bool, Body: &core.BoolLit{}, Props: []core.Prop{same}}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeUp)
 	defer cancel()
-	results, err := NewProver(src, eval.NewProgram(src), p.pool, p.label).ProveFunc(ctx, lib, claim, Options{Timeout: timeout})
+	results, err := NewProver(src, eval.NewProgram(src), p.pool, p.label).ProveFunc(ctx, lib, claim, Options{Timeout: timeout, brief: timeout <= BriefTimeout})
 	if err != nil && context.Cause(ctx) == errTimeUp {
 		return false, nil
 	}

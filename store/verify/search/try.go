@@ -14,8 +14,7 @@ import (
 	"oath/store/verify/smt"
 )
 
-// stepsPerShare is about half a second of work.
-const stepsPerShare = 2_000_000
+const exploreSteps = 2_000_000
 
 var errTimeUp = errors.New("the time for the search ran out")
 
@@ -100,12 +99,15 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 				s = induct.NewSession(ctx, t.pool, t.guesser)
 			}
 			s.Narrow, sessions[r.narrow] = r.narrow, s
-			t.learn(s, lemmas)
+			if t.opts.brief {
+				s.MaxEffort = r.steps / 4
+			}
+			s.Within(r.steps, func() { t.learn(s, lemmas) })
 		}
 		if r.explore {
-			s.Explore(stepsPerShare)
+			s.Explore(exploreSteps)
 		}
-		if l := s.Pursue(t.claim, t.vars, r.depth, r.shares*stepsPerShare); l != nil {
+		if l := s.Pursue(t.claim, t.vars, r.depth, r.steps); l != nil {
 			return s.Assemble(l)
 		}
 	}

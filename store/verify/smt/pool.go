@@ -26,35 +26,28 @@ var errClosed = errors.New("the solver pool is closed")
 // Pool runs queries on up to one z3 process per core. It is safe for
 // concurrent use.
 type Pool struct {
-	slots    chan *process // each holds an idle process, or nil for one not yet started
+	turns    chan struct{} // holds a token for each process in use
 	lifetime context.Context
 	end      context.CancelFunc
 	running  sync.WaitGroup
-	closing  sync.Mutex
+
+	mu   sync.Mutex
+	idle []*process
 }
 
 // NewPool returns a pool that starts no process before its first query.
 func NewPool() *Pool {
-	p := &Pool{slots: make(chan *process, runtime.GOMAXPROCS(0))}
+	p := &Pool{turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	p.lifetime, p.end = context.WithCancel(context.Background())
-	for range cap(p.slots) {
-		p.slots <- nil
-	}
 	return p
 }
 
 // Close ends every process, busy or not, and waits until they are gone.
 func (p *Pool) Close() error {
-	p.closing.Lock()
-	defer p.closing.Unlock()
+	p.mu.Lock()
 	p.end()
-	for range cap(p.slots) {
-		<-p.slots
-	}
+	p.mu.Unlock()
 	p.running.Wait()
-	for range cap(p.slots) {
-		p.slots <- nil
-	}
 	return nil
 }
 
@@ -69,32 +62,47 @@ func (p *Pool) Version() (version string, err error) {
 }
 
 // with lends use a process. One that failed or was interrupted is discarded.
-func (p *Pool) with(ctx context.Context, use func(*process) error) (err error) {
-	var z *process
+func (p *Pool) with(ctx context.Context, use func(*process) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	select {
-	case z = <-p.slots:
+	case p.turns <- struct{}{}:
+		defer func() { <-p.turns }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { p.slots <- z }()
-	if p.lifetime.Err() != nil {
-		return errClosed
-	}
-	if z == nil {
-		if z, err = p.start(); err != nil {
-			return err
-		}
+	z, err := p.take()
+	if err != nil {
+		return err
 	}
 	finish := context.AfterFunc(ctx, z.kill)
-	err = use(z)
-	if !finish() {
+	if err = use(z); !finish() {
 		err = ctx.Err()
 	}
 	if err != nil {
 		z.kill()
-		z = nil
+		return err
 	}
-	return err
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, z)
+	return nil
+}
+
+// take returns the process that was used last, or a new one if none is idle.
+func (p *Pool) take() (z *process, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	switch {
+	case p.lifetime.Err() != nil:
+		return nil, errClosed
+	case last < 0:
+		return p.start()
+	}
+	z, p.idle = p.idle[last], p.idle[:last]
+	return z, nil
 }
 
 func solverPath() (string, error) {

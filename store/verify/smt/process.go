@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -12,7 +13,9 @@ import (
 
 const (
 	memoryLimit = "-memory:1024" // megabytes for one process
-	endOfReply  = "end-of-reply"
+	// allocatorTuning halves the time that z3 takes to start, where it uses glibc.
+	allocatorTuning = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.mmap_threshold=33554432"
+	endOfReply      = "end-of-reply"
 )
 
 // process is one running z3.
@@ -54,6 +57,7 @@ func (p *Pool) start() (*process, error) {
 
 func (z *process) launch(cmd *exec.Cmd) (err error) {
 	cmd.SysProcAttr = boundToParent()
+	cmd.Env = append([]string{allocatorTuning}, os.Environ()...) // the user's setting, coming later, wins
 	if z.in, err = cmd.StdinPipe(); err != nil {
 		return err
 	}

@@ -41,6 +41,8 @@ type Session struct {
 	// Narrow makes it try generalisations of a stuck goal before general laws,
 	// which can rewrite the goal into one that is harder to generalise.
 	Narrow bool
+	// MaxEffort, if not zero, caps the solver's allowance for a query of the search.
+	MaxEffort int
 
 	ctx     context.Context
 	pool    *smt.Pool

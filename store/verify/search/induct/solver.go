@@ -1,6 +1,7 @@
 package induct
 
 import (
+	"cmp"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -16,6 +17,11 @@ const (
 	floatEffort     = 30_000_000
 	maxProducts     = 250
 )
+
+func (a *attempt) ask(q logic.Question) smt.Answer {
+	q.Effort = min(q.Effort, cmp.Or(a.MaxEffort, q.Effort))
+	return a.Session.ask(q)
+}
 
 func (s *Session) ask(q logic.Question) smt.Answer {
 	answer, err := s.pool.Ask(s.ctx, s.Query(q))
