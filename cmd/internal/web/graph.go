@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"oath/store"
+	"oath/store/ledger"
 )
 
 // Sizes in pixels. Labels are in a monospaced font, so their width is known.
@@ -19,7 +20,9 @@ const (
 	boxPadding = 40
 	boxHeight  = 30
 	rowPitch   = 42
-	columnGap  = 52
+	columnGap  = 40
+	// maxShrunk is the widest drawing that stays legible when fitted to its card. Wider ones scroll.
+	maxShrunk = 1000
 )
 
 type drawing struct {
@@ -28,6 +31,20 @@ type drawing struct {
 	// Arrows are SVG paths.
 	Arrows  []string
 	Partial bool
+	// Levels and HasSuperseded say what the legend must explain.
+	Levels        []ledger.Level
+	HasSuperseded bool
+}
+
+func (d *drawing) Shrinks() bool { return d.Width <= maxShrunk }
+
+func (d *drawing) add(node store.Dependency) *box {
+	if level := standing(node.Kind, node.Level); !slices.Contains(d.Levels, level) {
+		d.Levels = append(d.Levels, level)
+	}
+	b := &box{Dependency: node, Label: clip(labelLimit, node.Name)}
+	d.Boxes, d.HasSuperseded = append(d.Boxes, b), d.HasSuperseded || node.Superseded
+	return b
 }
 
 // A box is a definition, or with no Label, the place where arrows to it cross a column.
@@ -40,21 +57,14 @@ type box struct {
 
 func draw(graph *store.Graph) *drawing {
 	needs := withoutImplied(graph.Needs)
-	depths := make([]int, len(needs))
-	for range needs { // the longest path has fewer steps than there are nodes
-		for i, targets := range needs {
-			for _, target := range targets {
-				depths[target] = max(depths[target], depths[i]+1)
-			}
-		}
-	}
+	depths := longestPaths(needs)
 	d := &drawing{Partial: graph.Partial}
 	columns := make([][]*box, slices.Max(depths)+1)
 	// lanes[i][c] is node i, or the crossing on the way to it, in column c.
 	lanes := make([][]*box, len(needs))
 	for i, node := range graph.Nodes {
-		b := &box{Dependency: node, Label: clip(labelLimit, node.Name)}
-		d.Boxes, columns[depths[i]] = append(d.Boxes, b), append(columns[depths[i]], b)
+		b := d.add(node)
+		columns[depths[i]] = append(columns[depths[i]], b)
 		lanes[i] = append(make([]*box, depths[i]), b)
 	}
 	for i, targets := range needs {
@@ -73,6 +83,19 @@ func draw(graph *store.Graph) *drawing {
 	}
 	d.place(columns)
 	return d
+}
+
+// longestPaths returns each node's greatest distance from the first.
+func longestPaths(needs [][]int) []int {
+	depths := make([]int, len(needs))
+	for range needs { // a path has fewer steps than there are nodes
+		for i, targets := range needs {
+			for _, target := range targets {
+				depths[target] = max(depths[target], depths[i]+1)
+			}
+		}
+	}
+	return depths
 }
 
 // withoutImplied leaves out each edge that a longer path implies. Nearly

@@ -98,7 +98,7 @@ func guarantee(e *store.Explanation) fact {
 		at[prop.Status]++
 	}
 	share := func(level ledger.Level) string {
-		return fmt.Sprintf("%d of %d properties", at[level], len(e.Properties))
+		return fmt.Sprintf("%d of %d", at[level], len(e.Properties))
 	}
 	switch {
 	case len(e.Properties) == 0:
@@ -106,11 +106,11 @@ func guarantee(e *store.Explanation) fact {
 	case e.Level == ledger.Proven:
 		return fact{"Proven", "every property, for all inputs"}
 	case e.Level == ledger.Tested:
-		return fact{"Tested", share(ledger.Proven) + " proven"}
+		return fact{"Tested", "on generated inputs; " + share(ledger.Proven) + " proven"}
 	case e.Level == ledger.Falsified:
-		return fact{"Falsified", share(ledger.Falsified) + " known to be false"}
+		return fact{"Falsified", "properties known to be false: " + share(ledger.Falsified)}
 	}
-	return fact{"Asserted", share(ledger.Indeterminate) + " did not finish"}
+	return fact{"Asserted", "properties that did not finish: " + share(ledger.Indeterminate)}
 }
 
 func termination(verdict *total.Verdict) fact {

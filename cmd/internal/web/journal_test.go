@@ -1,0 +1,97 @@
+package web
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"oath/gitjournal"
+	"oath/gitjournal/journaltest"
+	"oath/guard/record"
+	"oath/store"
+	"oath/store/ledger"
+)
+
+func TestEntryShowsItsDiffAndWhoSigned(t *testing.T) {
+	f := newFixture(t)
+	f.put(local("agent"), ledger.StatusAccepted, "(defn rate [] [] Int\n  5)")
+	f.put(keyHolder(1), ledger.StatusAccepted, "(defn rate [] [] Int\n  7)")
+	f.get("/journal/1").says("The store’s signature verifies", "rests on the store’s word").lacks("The author’s signature")
+	f.get("/journal/2").says("The author’s signature verifies", "− 5)+ 7)", "bytes of binary data")
+	f.get("/journal").says("store and author").lacks("does not verify")
+}
+
+func TestTamperingShows(t *testing.T) {
+	for name, tamper := range map[string]func(t *testing.T, dir string){
+		"text": func(t *testing.T, dir string) {
+			journaltest.EditCommit(t, dir, 2, func(commit string) string { return strings.ReplaceAll(commit, "build-agent", "spec-agent") })
+		},
+		"file": func(t *testing.T, dir string) { journaltest.EditFile(t, dir, 2, "policy.json", []byte("{}")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			honest := newFixture(t)
+			honest.put(local("build-agent"), ledger.StatusAccepted, `(defn one [] [] Int 1) (defn two [] [] Int 2)`)
+			dir := journaltest.Clone(t, honest.dir, "--bare")
+			tamper(t, dir)
+			f := fixtureOf(t, dir, must(store.Open(dir, store.Options{})))
+			f.get("/journal/1").says("signature verifies")
+			f.get("/journal/2").says("This entry does not verify").lacks("signature verifies")
+			if got := f.get("/journal").link("✗ does not verify"); got != "/journal/2" {
+				t.Errorf("the listing points to %q as damaged", got)
+			}
+		})
+	}
+}
+
+func TestLargeChangesAreCut(t *testing.T) {
+	long := diffOf(gitjournal.File{Path: "a.oath", Data: []byte(strings.Repeat("x\n", maxDiffLines+7))}, nil)
+	if len(long.Lines) != maxDiffLines || !strings.HasPrefix(long.Omitted, "7 more lines") {
+		t.Errorf("%d lines, and %q", len(long.Lines), long.Omitted)
+	}
+	large := diffOf(gitjournal.File{Path: "a.oath"}, []byte(strings.Repeat("x", maxDiffBytes+1)))
+	if large.Lines != nil || large.Change != "deleted" || !strings.HasPrefix(large.Omitted, "131,073 bytes") {
+		t.Errorf("got %+v", large)
+	}
+}
+
+func TestGuardRecord(t *testing.T) {
+	journal := must(gitjournal.Create(filepath.Join(t.TempDir(), "record.git"), gitjournal.Options{Label: record.Label}))
+	t.Cleanup(func() {
+		if err := journal.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	r := reader{t, NewRecord(journal)}
+	r.get("/").says("No call has been held yet")
+
+	request := record.Facts{Subject: record.Subject{Server: "db", Tool: "<script>drop", Arguments: record.Digest{1}}}
+	must(journal.Append(t.Context(), func(tx *gitjournal.Tx) error {
+		must(record.Begin(tx, request, []byte(`{"table": "<img src=x>", "password": "[masked]"}`)))
+		return must(record.Begin(tx, request, nil)).Add(tx, record.Event{Kind: record.RefusedByGuard, Facts: record.Facts{Reason: "too many calls"}})
+	}))
+	calls := r.get("/").says("Open", "<script>drop", "requested", "Recently ended", "not run", "too many calls")
+	r.get(calls.link(record.IDAt(1))).says("The guard’s signature verifies", `"<img src=x>"`, "[masked]")
+	r.get("/journal").says("refused by guard").lacks("does not verify")
+	for target, page := range r.crawl() {
+		requireInert(t, target, page.html)
+	}
+}
+
+func BenchmarkPages(b *testing.B) {
+	f := newFixture(b)
+	var source strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&source, "(defn f%d [] [] Int %d) (defn busy [] [] Int (f%[1]d))", i, i)
+	}
+	f.put(keyHolder(1), ledger.StatusAccepted, source.String())
+	for name, target := range map[string]string{
+		"overview": "/", "definition": nameLink("busy"), "journal": "/journal", "history": "/journal?name=busy", "entry": "/journal/1000",
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				reader{b, f.pages}.get(target)
+			}
+		})
+	}
+}

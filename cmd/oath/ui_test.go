@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"oath/gitjournal"
+	"oath/gitjournal/journaltest"
+	"oath/guard/record"
+)
+
+// startUI runs oath ui until the test ends, and returns the URL that it prints.
+func startUI(t *testing.T, dir string) string {
+	ctx, stop := context.WithCancel(t.Context())
+	printed, stdout := io.Pipe()
+	app, done := newApp(), make(chan error, 1)
+	app.Writer = stdout
+	go func() {
+		err := app.RunContext(ctx, []string{"oath", "ui", dir})
+		stdout.CloseWithError(err)
+		done <- err
+	}()
+	t.Cleanup(func() {
+		stop()
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	line, err := bufio.NewReader(printed).ReadString('\n')
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(line)
+}
+
+func fetchPage(t *testing.T, url, host string) (status int, body string) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Host = host
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, readErr := io.ReadAll(response.Body)
+	if err := response.Body.Close(); err != nil || readErr != nil {
+		t.Fatal(err, readErr)
+	}
+	return response.StatusCode, string(data)
+}
+
+func TestUIServesAClone(t *testing.T) {
+	for label, want := range map[string]string{"oath team store": "No name is bound yet", record.Label: "No call has been held yet"} {
+		dir := filepath.Join(t.TempDir(), "journal.git")
+		journal, err := gitjournal.Create(dir, gitjournal.Options{Label: label})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := journal.Close(); err != nil {
+			t.Fatal(err)
+		}
+		url := startUI(t, journaltest.Clone(t, dir))
+		for host, allowed := range map[string]bool{
+			"": true, "localhost": true, "LOCALHOST:1": true, "[::1]:80": true,
+			"oath.example": false, "localhost.example:80": false, "127.0.0.1.example": false, "0.0.0.0": false,
+		} {
+			status, body := fetchPage(t, url, host)
+			if (status == http.StatusOK) != allowed || strings.Contains(body, want) != allowed {
+				t.Errorf("%s, as host %q: status %d\n%s", label, host, status, body)
+			}
+		}
+	}
+}
