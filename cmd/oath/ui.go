@@ -41,7 +41,7 @@ func browse(c *cli.Context) error {
 	if !isLoopback(addr) {
 		return misuse(c, "--addr %.80q is not a loopback address such as 127.0.0.1:8080, and these pages ask for no password", addr)
 	}
-	pages, opened, err := openPages(cmp.Or(c.Args().First(), storeDir(c)))
+	pages, opened, err := openPages(c.Context, cmp.Or(c.Args().First(), storeDir(c)))
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func browse(c *cli.Context) error {
 }
 
 // openPages opens the store or the guard's record in dir.
-func openPages(dir string) (http.Handler, io.Closer, error) {
+func openPages(ctx context.Context, dir string) (http.Handler, io.Closer, error) {
 	opts := storeOptions()
 	journal, err := gitjournal.Open(dir, opts)
 	if err != nil {
@@ -69,6 +69,11 @@ func openPages(dir string) (http.Handler, io.Closer, error) {
 	st, err := store.FromJournal(journal, opts.Logger)
 	if err != nil {
 		return nil, nil, err
+	}
+	// Indexing the names now keeps the first page of a large store quick. If that
+	// fails, the overview says why, and the journal's pages still show the damage.
+	if view, err := st.View(); err == nil {
+		_, _, _ = view.Census(ctx)
 	}
 	return web.New(st), st, nil
 }
