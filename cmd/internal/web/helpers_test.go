@@ -55,14 +55,13 @@ func keyHolder(seed byte) store.Caller {
 }
 
 // put requires that the last definition of source ends with the given status.
-func (f *fixture) put(by store.Caller, want ledger.Status, source string) store.Report {
+func (f *fixture) put(by store.Caller, want ledger.Status, source string) {
 	f.t.Helper()
 	reports := must(f.store.As(by).Put(f.t.Context(), store.Submission{Source: source}))
 	last := reports[len(reports)-1]
 	if last.Status != want {
 		f.t.Fatalf("%s is %s, want %s: %s", last.Name, last.Status, want, last.Error)
 	}
-	return last
 }
 
 func (f *fixture) setPolicy(text string) {
@@ -140,11 +139,18 @@ func (d document) link(text string) string {
 	return ""
 }
 
-func (d document) says(phrases ...string) document { d.t.Helper(); return d.expect(true, phrases) }
+func (d document) says(phrases ...string) document {
+	d.t.Helper()
+	d.expect(true, phrases)
+	return d
+}
 
-func (d document) lacks(phrases ...string) document { d.t.Helper(); return d.expect(false, phrases) }
+func (d document) lacks(phrases ...string) {
+	d.t.Helper()
+	d.expect(false, phrases)
+}
 
-func (d document) expect(want bool, phrases []string) document {
+func (d document) expect(want bool, phrases []string) {
 	d.t.Helper()
 	text := textOf(d.html)
 	for _, phrase := range phrases {
@@ -152,5 +158,4 @@ func (d document) expect(want bool, phrases []string) document {
 			d.t.Errorf("the page has %q: %v, want %v\n%s", phrase, !want, want, text)
 		}
 	}
-	return d
 }
