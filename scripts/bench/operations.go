@@ -106,7 +106,9 @@ func operations() []operation {
 		fixed(true, arguments{"name": "sort", "name_b": "sort-twice"}, "cross", "sort", "sort-twice"),
 		fixed(false, arguments{"name": "sort"}, "export", "sort", "-o", "exported"), {"import", false, bundle},
 		{"head", false, func(*peer) (invocation, error) { return invocation{tool: "head", args: arguments{"name": "sort"}}, nil }},
-		{"object", false, func(*peer) (invocation, error) { return invocation{tool: "object", args: arguments{"hash": "sort"}}, nil }},
+		{"object", false, func(*peer) (invocation, error) {
+			return invocation{tool: "object", args: arguments{"hash": "sort"}}, nil
+		}},
 		fixed(false, nil, "policy", "check"), fixed(false, nil, "signers"), fixed(false, nil, "prove-worker", "--once"),
 	}
 }

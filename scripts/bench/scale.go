@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // median times an operation up to fifteen times, and at least three. use returns
@@ -98,9 +97,10 @@ func (b *bench) scale(sizes []int, referenceMax int) error {
 			if p.reference {
 				heading = "reference, " + heading
 			}
-			if err := errors.Join(p.fill(size), p.settle()); err != nil {
+			if err := p.fill(size); err != nil {
 				return err
 			}
+			p.settle()
 			byCommand, commandErr := commandColumn(p, heading)
 			byStdio, _, stdioErr := toolColumn(p, heading, p.serveStdio)
 			byHTTP, memory, httpErr := toolColumn(p, heading, p.serveHTTP)
@@ -146,13 +146,15 @@ func (p *peer) git(args ...string) (string, error) {
 	return string(out), nil
 }
 
-// settle waits for the repack that filling may have left running.
-func (p *peer) settle() error {
-	if p.reference {
-		return nil
+// settle waits for the repack that filling may have left running, which fills
+// this file when it ends.
+func (p *peer) settle() {
+	for range 600 {
+		if info, err := os.Stat(filepath.Join(p.store(), "oath", "rollup.out")); err != nil || info.Size() > 0 {
+			return
+		}
+		time.Sleep(time.Second)
 	}
-	lock := flock.New(filepath.Join(p.store(), "oath", "rollup.out"))
-	return errors.Join(lock.Lock(), lock.Unlock())
 }
 
 // upkeep measures the store's size on disk, and the speed of its audit.
