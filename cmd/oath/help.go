@@ -25,6 +25,7 @@ func buildVersion() string {
 
 const overviewEnd = `
 Examples
+   oath demo                          see the whole story against a local server
    oath prelude                       start a store with List, Str and the rest
    oath put sort.oath                 check, test and bind some definitions
    oath prove sort                    prove the properties for all inputs

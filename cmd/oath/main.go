@@ -74,7 +74,7 @@ func groups() []group {
 		{"Run a team store", slices.Concat([]*cli.Command{serveCommand(), tokenCommand(), workerCommand(), auditCommand(), policyCommand()}, keyCommands())},
 		{"Move definitions", transferCommands()},
 		{"Guard an agent's tools", []*cli.Command{guard}},
-		{"Set up", []*cli.Command{guideCommand(), doctorCommand(), completionCommand()}},
+		{"Set up", []*cli.Command{demoCommand(), guideCommand(), doctorCommand(), completionCommand()}},
 	}
 }
 
