@@ -181,10 +181,9 @@ func scoreFault(r Rules, f Facts) string {
 		return fmt.Sprintf("the function has not been scored, and needs a score of %v; run mutate", floor)
 	case s.Total <= 0:
 		return fmt.Sprintf("the function has no mutants, so nothing shows a score of %v; exempt the name in policy.json", floor)
-	case len(f.Falsified) > 0:
-		return properties(f.Falsified) + " falsified and so kills every mutant, which makes the score meaningless; correct the body or the property"
-	case len(f.Indeterminate) > 0 && !r.RequireProven:
-		return properties(f.Indeterminate) + " indeterminate and so kills every mutant, which makes the score meaningless; make the code cheaper"
+	case s.Meets(floor) && !r.ForbidFalsified && !r.RequireProven && len(f.Falsified)+len(f.Indeterminate) > 0:
+		// A property that fails on the function itself "kills" every mutant. The other two rules refuse it already.
+		return properties(slices.Concat(f.Falsified, f.Indeterminate)) + " falsified or indeterminate, so the score means nothing; correct the body or the property"
 	case s.Meets(floor):
 		return ""
 	}

@@ -147,3 +147,10 @@ func TestSeparationDiscountsTheBodyAuthorsWaivers(t *testing.T) {
 		}
 	}
 }
+
+func TestAFalsePropertyEarnsNoScore(t *testing.T) {
+	facts := policy.Facts{Submitter: signerA, Props: 1, Falsified: []string{"p"}, Score: &policy.Score{Killed: 5, Total: 5}}
+	if d := policy.Decide(policy.Rules{MinMutationScore: 0.8}, facts); d.Outcome != policy.Block {
+		t.Errorf("got %v, want a block", d)
+	}
+}

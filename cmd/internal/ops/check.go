@@ -5,10 +5,10 @@ package ops
 import (
 	"context"
 	"slices"
-	"time"
 
 	"oath/store"
 	"oath/store/ledger"
+	"oath/store/verify/search"
 )
 
 // EvalInput is an expression.
@@ -64,8 +64,8 @@ type MutateInput struct {
 	Timeout string `json:"timeout,omitempty" jsonschema:"the prover's time to show that a survivor is equivalent, such as 2s; 0 to skip that"`
 }
 
-// DefaultEquivalence is enough for the equivalences that are easy, which most are.
-const DefaultEquivalence = 250 * time.Millisecond
+// DefaultEquivalence asks for one brief attempt, which shows most equivalences.
+const DefaultEquivalence = search.BriefTimeout
 
 // Mutate scores functions.
 var Mutate = &Op[MutateInput, Items[store.Mutation]]{
