@@ -102,7 +102,9 @@ func (m *migrator) plan() error {
 			return fmt.Errorf("log.jsonl line %d: %w", last.Seq, err)
 		}
 	}
-	m.result.Entries = len(m.from.log)
+	if m.result.Entries = len(m.from.log); len(m.from.log) > 0 && last.Chain == "" {
+		m.note("the log has no hash chain, so nothing shows that it was not edited")
+	}
 	for _, name := range names {
 		if h := m.from.names[name]; m.holds[name].Hash != h {
 			m.note("%s: the log does not show who bound %s, so it is unattributed", name, h.Short())
