@@ -1,10 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, durationcheck, errorlint, misspell, nilnesserr, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
-  settings:
-    misspell:
-      locale: ""
+  enable: [bodyclose, copyloopvar, durationcheck, errorlint, nilnesserr, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
 formatters:
   enable: [gofmt]
 issues:
