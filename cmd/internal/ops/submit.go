@@ -118,17 +118,23 @@ func putSource(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
 var Put = submitting(Info{Name: "put", Description: "Submit Oath definitions. Each is typechecked, stored and tested on generated inputs, " +
 	"and its name moves to it if the policy allows. The status of each is accepted, falsified (bound, but a property fails: see the counterexample), " +
 	"rejected (fix the error; later forms were not read), blocked (by policy; every failed rule is listed) or pending (awaiting proof). " +
+	"A new version replaces the properties too, and callers keep the old version until they are put again. " +
 	"Call guide first to learn the language, and set dry_run to try source without recording it."},
 	sealPut, putSource)
 
 // Prelude submits the built-in library.
-var Prelude = submitting(Info{Name: "prelude", Description: "Put the standard library: List, Str, Option, Result, Pair and their usual functions, " +
+var Prelude = briefly(submitting(Info{Name: "prelude", Description: "Put the standard library: List, Str, Option, Result, Pair and their usual functions, " +
 	"with proofs. List and string literals need it. Names that already hold something else are left alone."},
 	sealPrelude, func(ctx context.Context, env *Env, in PutOptions) (Reports, error) {
 		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
 			return s.PutLibrary(ctx, prelude.Source, opts)
 		})
-	})
+	}))
+
+func briefly(op *Op[PutOptions, Reports]) *Op[PutOptions, Reports] {
+	op.text = libraryText
+	return op
+}
 
 // Propose submits specs.
 var Propose = submitting(Info{Name: "propose", Description: "Propose a spec for a name: a defn with its body left out, such as " +

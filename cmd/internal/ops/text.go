@@ -6,8 +6,10 @@ package ops
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"oath/policy"
 	"oath/store"
 	"oath/store/ledger"
 	"oath/store/verify/total"
@@ -135,6 +137,9 @@ func reportsText(reports Reports) string {
 		case ledger.StatusBlocked:
 			out.add("%s %-16s #%s  BLOCKED: the object is stored, and the name has not moved", Bad, r.Name, r.Hash.Short())
 			out.block("    ", r.Error)
+			if slices.Contains(r.Grounds, policy.MinMutationScore) {
+				out.add("    to see each survivor as a diff: oath mutate %s", r.Hash.Short())
+			}
 		case ledger.StatusPending:
 			out.standing(Waiting, r.Standing, "")
 			out.add("    PENDING: the name moves once every property is proven%s", entryText(r.Seq))
@@ -154,6 +159,18 @@ func reportsText(reports Reports) string {
 		out.add("dry run: nothing was recorded")
 	}
 	return cmp.Or(out.String(), "nothing to put\n")
+}
+
+// libraryText gives a sound definition one line, since its reader did not write
+// the properties and there are over a hundred of them.
+func libraryText(reports Reports) string {
+	brief := slices.Clone(reports.Items)
+	for i, r := range brief {
+		if r.Status == ledger.StatusAccepted {
+			brief[i].Props, brief[i].Confinement = nil, ""
+		}
+	}
+	return reportsText(Reports{brief})
 }
 
 func entryText(seq uint64) string {

@@ -99,7 +99,7 @@ func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
 	rest := n.kids[5:]
 	if !spec {
 		if len(rest) == 0 || isProp(rest[0]) && len(rest[0].kids) > 2 && rest[0].kids[2].is('[') {
-			e.fail(n.kids[4].pos, "write "+defnShape, "%s needs both a result type and a body", e.name)
+			e.fail(n.kids[4].pos, "write "+defnShape+", or send a spec with no body to propose", "%s needs both a result type and a body", e.name)
 		}
 		body, rest = e.within(params, rest[0]), rest[1:]
 	}

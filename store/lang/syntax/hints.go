@@ -185,6 +185,9 @@ func (e *elaborator) typeHint(name string, args []*node) string {
 		if near == "" && len(args) == 0 && !capitalised(name) {
 			return "if it is a type variable, declare it in the square brackets after the name: [" + name + "]"
 		}
+		if near == "" {
+			return "declare it above with data or type; an alias lasts only for the submission that declares it"
+		}
 		return didYouMean(near)
 	})
 }
