@@ -38,15 +38,12 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 		return nil
 	}
 	for _, call := range rewrite.Find(rewrite.IsCall, goal.facts()...) {
-		accumulators := rewrite.Filter(g.Rules.Recursion(call.Func).Accumulating, func(i int) bool { return !rewrite.IsVar(call.Args[i]) })
-		if len(accumulators) == 0 {
-			continue
+		d := g.prune(draft{facts: goal.facts()}, goal)
+		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
+			d = g.free(d, call, i)
 		}
-		d, args := g.prune(draft{facts: goal.facts()}, goal), slices.Clone(call.Args)
-		for _, i := range accumulators {
-			from, value := g.Make(call.Head, args...), args[i]
-			args[i] = g.fresh(value.Sort)
-			d = g.replacing(d, map[*term]*term{from: g.Make(call.Head, args...)}, args[i], value)
+		if len(d.actual) == 0 {
+			continue
 		}
 		if g.contradictory(d.facts) {
 			d = g.prune(d, goal)
@@ -56,6 +53,32 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 		}
 	}
 	return distinct(guesses)
+}
+
+// free puts a variable in place of argument i of call, and of the function's other
+// calls that work through the same data. Numbers keep their distance.
+func (g *Guesser) free(d draft, call *term, i int) draft {
+	value, v, with := call.Args[i], g.fresh(call.Args[i].Sort), map[*term]*term{}
+	if rewrite.IsVar(value) {
+		return d
+	}
+	data := rewrite.Vars(call)
+	if descending := g.Rules.Recursion(call.Func).Descending; len(descending) > 0 {
+		data = rewrite.Vars(call.Args[descending[0]])
+	}
+	for _, other := range rewrite.Find(func(t *term) bool { return t.Head == call.Head }, d.facts...) {
+		args := slices.Clone(other.Args)
+		switch {
+		case len(data) == 0 || !rewrite.Contains(other, data[0]):
+			continue
+		case args[i] == value:
+			args[i] = v
+		case v.Sort.Numeric() && args[i].Value && value.Value:
+			args[i] = g.Add(v, g.Sub(args[i], value))
+		}
+		with[other] = g.Make(call.Head, args...)
+	}
+	return g.replacing(d, with, v, value)
 }
 
 // boundsUnder guesses the signs of the goal's integers, and how they compare.

@@ -7,7 +7,10 @@ import (
 	"oath/store/verify/search/rewrite"
 )
 
-const maxColumns = 150
+const (
+	maxColumns = 120
+	maxFactors = 6
+)
 
 // column is an Int term with its values. They may overflow, which at worst
 // yields a guess that the next test throws out.
@@ -27,34 +30,56 @@ func columnOf(e *entry) (column, bool) {
 	return c, true
 }
 
-// columns lists the bank's integers that are no sums, the sizes of its
-// variables, and the products of two of the simplest.
+// columns lists the bank's integers that are no sums, those among the target's
+// pieces, and the sizes of its variables.
 func (b *bank) columns(target *term) (columns []column) {
 	entries := b.upTo(b.Int, maxBankSize)
+	entries = entries[:min(len(entries), maxColumns)]
+	more := b.pieces(target)
 	if rewrite.Has(func(t *term) bool { return t.Op == logic.Call && t.Func.Kind == logic.Size }, target) {
-		for _, v := range rewrite.Vars(target) {
-			if v.Sort.Recursive() {
-				entries = append(entries, new(b.entry(b.Size(v))))
-			}
-		}
+		more = append(more, logic.Map(rewrite.Filter(rewrite.Vars(target), func(v *term) bool { return v.Sort.Recursive() }), b.Size)...)
+	}
+	for _, t := range more {
+		entries = append(entries, new(b.entry(t)))
 	}
 	for _, e := range entries {
 		if c, ok := columnOf(e); ok && e.Open && e.Op != logic.Add && e.Op != logic.Scale && !rewrite.Contains(e.term, target) {
 			columns = append(columns, c)
 		}
 	}
-	columns = columns[:min(len(columns), maxColumns)]
-	factors := columns[:min(len(columns), 10)]
-	for i, x := range factors {
-		for _, y := range factors[:i+1] {
-			product := column{term: b.Mul(x.term, y.term)}
-			for k := range samples {
-				product.values[k] = x.values[k] * y.values[k]
+	return columns
+}
+
+// compounds returns the products of two of the simplest columns, and the ways in
+// which one commonly limits another, as in the length of a list cut short.
+func (b *bank) compounds(columns []column) (compounds []column) {
+	combine := func(t *term, x, y column, value func(x, y int64) int64) column {
+		c := column{term: t}
+		for k := range samples {
+			c.values[k] = value(x.values[k], y.values[k])
+		}
+		return c
+	}
+	least := func(x, y column) column {
+		return combine(b.Ite(b.Le(x.term, y.term), x.term, y.term), x, y, func(x, y int64) int64 { return min(x, y) })
+	}
+	excess := func(x, y column) column {
+		t := b.Ite(b.Le(x.term, y.term), b.Small(b.Int, 0), b.Sub(x.term, y.term))
+		return combine(t, x, y, func(x, y int64) int64 { return max(x-y, 0) })
+	}
+	zero, simple := column{term: b.Small(b.Int, 0)}, columns[:min(len(columns), maxFactors)]
+	for i, x := range simple {
+		compounds = append(compounds, excess(x, zero))
+		for j, y := range simple {
+			if j <= i {
+				compounds = append(compounds, combine(b.Mul(x.term, y.term), x, y, func(x, y int64) int64 { return x * y }))
 			}
-			columns = append(columns, product)
+			if j != i {
+				compounds = append(compounds, least(excess(x, zero), y), excess(x, y), excess(x, excess(y, zero)))
+			}
 		}
 	}
-	return columns
+	return compounds
 }
 
 // fits returns the smallest sums of one or two integers and a constant that
@@ -71,6 +96,7 @@ func (b *bank) fits(target entry) []*term {
 		}
 	}
 	columns := b.columns(target.term)
+	columns = append(columns, b.compounds(columns)...)
 	for i, x := range columns {
 		offer(b.multiple(want.values, x))
 		for _, sign := range []int64{1, -1} {
@@ -116,7 +142,7 @@ func (b *bank) sumBounds(target entry) (claims []*term) {
 		return nil
 	}
 	want, ok := columnOf(&target)
-	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize && c.Op != logic.Mul })
+	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize })
 	for _, x := range rewrite.Filter(columns, func(c column) bool { return !rewrite.Has(rewrite.IsCall, c.term) }) {
 		for _, y := range rewrite.Filter(columns, func(c column) bool { return rewrite.IsCall(c.term) && c.Func != target.Func }) {
 			for _, sign := range []int64{1, -1} {

@@ -164,7 +164,8 @@ func (g *Guesser) equations(b *bank, target entry) []*term {
 }
 
 // pieces returns smaller relatives of a pattern, into which it may break up: with
-// an inner call replaced by one of its arguments, or a variable by a constant.
+// an inner call replaced by one of its arguments, or a variable or an accumulator
+// by a constant.
 func (g *Guesser) pieces(pattern *term) (pieces []*term) {
 	inner := rewrite.Find(func(t *term) bool { return rewrite.IsCall(t) && t != pattern }, pattern)
 	for _, call := range inner {
@@ -177,7 +178,32 @@ func (g *Guesser) pieces(pattern *term) (pieces []*term) {
 			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, v, g.Construct(c)))
 		}
 	}
+	for _, call := range rewrite.Find(rewrite.IsCall, pattern) {
+		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
+			if zero := g.zero(call.Args[i].Sort); zero != nil && rewrite.IsVar(call.Args[i]) {
+				pieces = append(pieces, rewrite.Replace(g.Theory, pattern, call.Args[i], zero))
+			}
+		}
+	}
 	return pieces
+}
+
+// zero returns the value at which an accumulator of this sort may start, or nil.
+func (g *Guesser) zero(sort *logic.Sort) *term {
+	switch {
+	case sort.Numeric():
+		return g.Small(sort, 0)
+	case sort == g.Bool:
+		return g.False
+	}
+	for _, c := range sort.Ctors {
+		if g.Step(); len(c.Fields) == 0 || !sort.Recursive() {
+			if fields := logic.Map(c.Fields, g.zero); !slices.Contains(fields, nil) {
+				return g.Construct(c, fields...)
+			}
+		}
+	}
+	return nil
 }
 
 // simpler reports whether rewriting a pattern to t would be progress: its outer

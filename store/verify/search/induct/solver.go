@@ -154,7 +154,8 @@ func (a *attempt) quotientProducts(facts []*term) (pairs [][2]*term) {
 		for _, other := range quotients[:i] {
 			if other.Args[1] == divisor {
 				multiples = append(multiples, a.Sub(q, other))
-			} else if other.Args[1] == a.Neg(divisor) {
+			}
+			if other.Args[1] == a.Neg(divisor) || other.Args[1] == divisor && other.Args[0] == a.Neg(q.Args[0]) {
 				multiples = append(multiples, a.Add(q, other))
 			}
 		}
