@@ -159,8 +159,9 @@ func (v *View) bindingOf(ver *version) (*ledger.Binding, error) {
 	past := ver.then
 	if !past.Binds() {
 		var err error
-		past, err = v.latest(ver.name.Name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == ver.hash })
-		if past == nil {
+		// Nothing before the entry that stored the object can have bound it.
+		past, err = v.latest(ver.name.Name, func(e *ledger.Entry) bool { return e.Seq < ver.record.Seq || e.Binds() && e.Object == ver.hash })
+		if past == nil || past.Object != ver.hash {
 			return &ledger.Binding{Bound: ledger.Lineage{By: ver.then.By}}, err
 		}
 	}
