@@ -65,7 +65,8 @@ func parseAudit(c *cli.Context) (auditRequest, error) {
 	args := c.Args().Slice()
 	// "--since H" leaves H among the arguments, where it is the one that is no folder.
 	if i := slices.IndexFunc(args, func(arg string) bool { _, err := os.Stat(arg); return err != nil }); i >= 0 && request.incremental && request.since == "" {
-		request.since, args = args[i], slices.Delete(args, i, i+1)
+		request.since = args[i]
+		args = slices.Delete(args, i, i+1)
 	}
 	if len(args) > 1 {
 		return request, misuse(c, "unexpected argument %.80q", args[1])
