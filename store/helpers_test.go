@@ -45,7 +45,7 @@ const (
 	// magnitude has one mutant that no law can kill.
 	magnitude, magnitudeLaw = "(if (< x 0) (- 0 x) x)", "(and (<= 0 (f x)) (or (== (f x) x) (== (+ (f x) x) 0)))"
 	// needle is false, at inputs that testing does not find.
-	needle = `(defn needle [] [(x Int) (y Int)] Bool (and (== (+ (* 37 x) (* 11 y)) 1000003) (< 5000 y))
+	needle = `(defn needle [] [(x Int) (y Int)] Bool (and (== (+ (* 37 x) (* 11 y)) 1445022) (== (- (* 7 y) (* 5 x)) 693508))
   (prop never [(x Int) (y Int)] (not (needle x y))))`
 	// lemmaAndUser has a proof that needs another function's property.
 	lemmaAndUser = `(data Nat [] (Z) (S Nat))

@@ -31,10 +31,10 @@ func TestPutStopsAtTheFirstRejection(t *testing.T) {
 
 func TestBlockedPutChangesNoMeaning(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, rule("f", on(policy.ForbidFalsified), on(policy.RequireTotal), `"min_mutation_score": 0.5`), rule("Flag", ownedBy(keyed(1))))
+	b := newBench(t, rule("f", on(policy.ForbidFalsified), on(policy.RequireTotal)), rule("Flag", ownedBy(keyed(1))))
 	held := b.put(keyed(1), "(data Flag [] (Allow) (Deny))"+defn("f", "(+ x 1)", "(== (f x) (+ x 1))")).are(accepted, accepted).Hash
 
-	bad := b.put(local("a"), defn("f", "(if (< x 99999) x (f x))", grows)).blockedBy(policy.RequireTotal, policy.ForbidFalsified, policy.MinMutationScore)
+	bad := b.put(local("a"), defn("f", "(if (< x 99999) x (f x))", grows)).blockedBy(policy.RequireTotal, policy.ForbidFalsified)
 	if !strings.Contains(bad.Error, "x = 0") || b.holds("f") != held || must(b.view().Get(bad.Hash.Short())).Bound {
 		t.Errorf("want a counterexample, the name unmoved and the object readable: %+v", bad)
 	}
