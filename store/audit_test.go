@@ -279,6 +279,9 @@ var tamperings = []struct {
 		event.Status, event.Other = accepted, b.put(forger, untrue).are(falsified).Hash
 		b.forge(event)
 	}},
+	{"history that was not imported", FaultEntry, "must be imported", func(b *bench) {
+		b.forge(b.about(ledger.KindVerdict, "f"), func(c *ledger.Change) { c.Kind = ledger.KindHistory })
+	}},
 	{"an unknown kind", FaultEntry, "unknown kind", func(b *bench) {
 		b.forge(b.about(ledger.KindVerdict, "f"), func(c *ledger.Change) { c.Kind = "note" })
 	}},

@@ -106,9 +106,10 @@ func (t *transition) dispatch() error {
 	case kind == KindPut && t.event.Status == StatusRejected:
 		t.Status, t.Context = StatusRejected, t.event.Context
 		return nil
-	case kind == KindHistory && t.Origin != nil:
-		t.Status = t.event.Status
-		return nil
+	case kind == KindHistory:
+		return t.history()
+	case (kind == KindPolicy || kind == KindRevoke) && t.name != nil:
+		return fmt.Errorf("a %s entry cannot be about a name", kind)
 	case kind == KindPolicy:
 		return t.setPolicy()
 	case kind == KindRevoke:

@@ -21,6 +21,14 @@ func (t *transition) setPolicy() error {
 	return err
 }
 
+func (t *transition) history() error {
+	t.Status = t.event.Status
+	if t.Origin == nil || !slices.Contains([]Status{StatusAccepted, StatusFalsified, StatusRejected, StatusBlocked, StatusRecorded}, t.Status) {
+		return errors.New("a history entry must be imported, and have a final status")
+	}
+	return nil
+}
+
 func (t *transition) revoke() error {
 	key, _ := t.By.Key()
 	if t.By.Auth != principal.ByKey {
