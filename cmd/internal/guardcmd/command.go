@@ -73,16 +73,12 @@ func noArguments(c *cli.Context) error {
 	return nil
 }
 
-// A valuedFlag always has a value, which may be the next word. The command line
-// takes the value of a bare GenericFlag to be optional.
-type valuedFlag struct{ *cli.GenericFlag }
-
 // A duration is a flag's time, such as 90s or 2m. A bare number is seconds.
 type duration time.Duration
 
 func durationFlag(name string, preset time.Duration, usage string) cli.Flag {
 	value := duration(preset)
-	return valuedFlag{&cli.GenericFlag{Name: name, Value: &value, Usage: usage}}
+	return &cli.GenericFlag{Name: name, Value: &value, Usage: usage}
 }
 
 func durationOf(c *cli.Context, name string) time.Duration {
@@ -105,7 +101,7 @@ func (d *duration) Set(text string) error {
 type repeated []string
 
 func repeatedFlag(name, usage string) cli.Flag {
-	return valuedFlag{&cli.GenericFlag{Name: name, Value: new(repeated), Usage: usage}}
+	return &cli.GenericFlag{Name: name, Value: new(repeated), Usage: usage}
 }
 
 func repeatedOf(c *cli.Context, name string) []string { return *c.Generic(name).(*repeated) }
