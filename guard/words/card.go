@@ -74,10 +74,12 @@ func (c Card) line(m wire.Member) string {
 	return key + ": " + plaintext.Line(string(shown))
 }
 
+// unusual reports whether r is out of place in the name of a tool or a key.
+func unusual(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-' && r != '.'
+}
+
 func name(s string) string {
-	unusual := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-' && r != '.'
-	}
 	if s == "" || strings.ContainsFunc(s, unusual) {
 		return quote(s)
 	}

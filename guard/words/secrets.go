@@ -9,16 +9,18 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"oath/gitjournal/plaintext"
 	"oath/guard/wire"
 )
 
 // masked stands for a secret.
 const masked = "<secret>"
 
-// A key is taken for a secret's if its letters hold, end with or are one of these.
+// A key is taken for a secret's if its letters hold one of the parts or end with
+// one of the endings, or if its last word is one of the words.
 var (
 	secretParts   = []string{"password", "passwd", "passphrase", "secret", "apikey", "accesskey", "privatekey", "credential", "authorization", "cookie", "connectionstring"}
-	secretEndings = []string{"token", "pwd", "sshkey", "signingkey", "encryptionkey", "sessionkey"}
+	secretEndings = []string{"token", "pwd", "sshkey", "signingkey", "encryptionkey", "sessionkey", "accountkey", "authkey", "masterkey"}
 	secretWords   = []string{"auth", "bearer", "dsn", "jwt", "otp", "pass", "pin", "totp"}
 )
 
@@ -40,25 +42,39 @@ func usuallySecret(key string) bool {
 		}
 		return unicode.ToLower(r)
 	}, key)
-	return slices.Contains(secretWords, letters) ||
+	return slices.Contains(secretWords, letters) || slices.Contains(secretWords, lastWord(key)) ||
 		slices.ContainsFunc(secretParts, func(part string) bool { return strings.Contains(letters, part) }) ||
 		slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(letters, ending) })
 }
 
+// lastWord returns "pass" for db_pass, DB_PASS and dbPass.
+func lastWord(key string) string {
+	word := key[strings.LastIndexAny(key, "_-. ")+1:]
+	if capital := strings.LastIndexFunc(word, unicode.IsUpper); capital > 0 && word != strings.ToUpper(word) {
+		word = word[capital:]
+	}
+	return strings.ToLower(word)
+}
+
 // Recorded returns the arguments as the record keeps them, one on a line. It
-// masks the declared secrets, the usual ones, and any argument that repeats one.
+// masks the declared secrets, the usual ones, any argument that repeats one,
+// and those embedded in other values.
 func (c Card) Recorded() jsontext.Value {
 	standIn := wire.Quote(masked)
-	arguments, secrets := mask(c.Arguments, func(key string) bool { return c.declared(key) || usuallySecret(key) }, string(standIn))
+	secret := func(name string) bool { return c.declared(name) || usuallySecret(name) }
+	arguments, secrets := mask(c.Arguments, secret, string(standIn))
 	repeats := copyFinder(secrets)
-	var lines []string
-	for _, argument := range wire.Members(arguments) {
+	members := wire.Members(arguments)
+	for i, argument := range members {
 		if repeats(argument.Value) {
-			argument.Value = standIn
+			members[i].Value = standIn
 		}
+	}
+	var lines []string
+	for _, argument := range wire.Members(maskEmbedded(members.JSON(), secret)) {
 		lines = append(lines, "\n  "+string(wire.Quote(argument.Name))+": "+string(argument.Value))
 	}
-	return jsontext.Value("{" + strings.Join(lines, ",") + "\n}\n")
+	return jsontext.Value(plaintext.JSON("{" + strings.Join(lines, ",") + "\n}\n"))
 }
 
 // copyFinder returns a test for whether a value holds any text or number that

@@ -2,6 +2,7 @@ package words
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,12 +54,59 @@ func TestRecorded(t *testing.T) {
 		{`{"a":[{"Authorization":"b","c":1}]}`, `{"a":[{"Authorization":"<secret>","c":1}]}`},
 		{`{"note":"the pin is 4711","other":"user","secret":{"pin":4711,"user":"me"}}`, `{"note":"<secret>","other":"user","secret":"<secret>"}`},
 		{`{"password":"a\"b\\c","url":["x a\"b\\c y"]}`, `{"password":"<secret>","url":"<secret>"}`},
+		{`{"DB_PASS":"a","basicAuth":"b","bypass":"c","spin":"d"}`, `{"DB_PASS":"<secret>","basicAuth":"<secret>","bypass":"c","spin":"d"}`},
+		{`{"argv":["--token","a","--user","b","--token=c","d"]}`, `{"argv":["--token","<secret>","--user","b","--token=<secret>","d"]}`},
+		{`{"env":[{"name":"API_KEY","value":"a"},{"name":"HOME","value":"b"}]}`, `{"env":[{"name":"API_KEY","value":"<secret>"},{"name":"HOME","value":"b"}]}`},
+		{`{"key":"DB_PASSWORD","scope":"prod","value":"a"}`, `{"key":"DB_PASSWORD","scope":"prod","value":"<secret>"}`},
+		{`{"columns":["password","name"]}`, `{"columns":["password","name"]}`},
+		{"{\"a\":\"\u202e\u009b\"}", `{"a":"\u202e\u009b"}`},
 	} {
 		got := card(test[0]).Recorded()
 		if err := got.Compact(); err != nil || string(got) != test[1] {
 			t.Errorf("%s is recorded as %s, want %s (%v)", test[0], got, test[1], err)
 		}
 	}
+}
+
+func TestSecretsInsideATextAreNotRecorded(t *testing.T) {
+	// What stands between « and » is the secret.
+	for _, text := range []string{
+		"postgres://«app:hunter2»@db:5432/prod",
+		"git clone https://«ghp_abc»@example.com/a.git now",
+		"redis://«:p@ss»@cache and amqp://«app:a/b#c»@queue",
+		"app:«hun:ter2»@tcp(db:3306)/prod",
+		"Server=db;Password=«two words»;Database=prod",
+		"jdbc:sqlserver://«db:1433;password=p@ss»;ssl=on",
+		"private_key: «-----BEGIN PRIVATE KEY-----\nabc\n»-----END PRIVATE KEY-----",
+		"Driver=x;Pwd=«{a;b}»;Uid=app",
+		"host=db password=«'it''s so'» user=app",
+		"https://example.com/hook?access_token=«abc&x=1» failed",
+		"PGPASSWORD=«hunter2» psql -c 'drop table orders'",
+		"deploy --api-key «abc» --recipe=«herbs» --force",
+		"curl -H 'Authorization: «Bearer abc»' https://example.com",
+		"user: app\ndb.password: «two words»\nsecret = «x y»\nport: 1",
+		`{"user": "app", "token": «"a\"b"», "n": 1}`,
+		"ALTER USER app PASSWORD «'hunter2'»;",
+		"a\n-----BEGIN OPENSSH PRIVATE KEY-----«\nabc\n»-----END OPENSSH PRIVATE KEY-----\nb",
+		"reset the password of ops@example.com, at http://localhost:8080/@ops/a?tokens=5",
+		"größe: the token",
+	} {
+		given := wire.Quote(strings.NewReplacer("«", "", "»", "").Replace(text))
+		want := regexp.MustCompile("«[^»]*»").ReplaceAllString(text, masked)
+		if got := wire.Members(card(`{"a":` + string(given) + `}`).Recorded()).Text("a"); got != want {
+			t.Errorf("%s is recorded as %q, want %q", given, got, want)
+		}
+	}
+}
+
+func TestTheRecordedArgumentsAreJSON(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := cards.Draw(t, "card")
+		c.Secrets = []string{"code", "n"}
+		if got := c.Recorded(); !got.IsValid() || len(wire.Members(got)) != len(wire.Members(c.Arguments)) {
+			t.Fatalf("%s is recorded as %s", c.Arguments, got)
+		}
+	})
 }
 
 // tricky draws text from the pieces that a forged line would be made of.

@@ -78,8 +78,8 @@ func TestALargeWriteIsShownWholeThroughThePager(t *testing.T) {
 func TestASecretAppearsNowhereInTheRecord(t *testing.T) {
 	s := newSite(t)
 	a, p := s.guard(), s.window()
-	secrets := []string{"eleven-herbs", "hunter2-hunter2", "sk-nested-key"}
-	id := a.begin("write", `{"recipe":"eleven-herbs","password":"hunter2-hunter2","url":"db://u:hunter2-hunter2@h","env":[{"API_KEY":"sk-nested-key"}],"table":"orders"}`)
+	secrets := []string{"eleven-herbs", "hunter2-hunter2", "sk-nested-key", "only-in-a-url"}
+	id := a.begin("write", `{"recipe":"eleven-herbs","password":"hunter2-hunter2","url":"db://u:hunter2-hunter2@h","env":[{"API_KEY":"sk-nested-key"}],"from":"db://u:only-in-a-url@h","table":"orders"}`)
 	screen, code := p.question()
 	s.contains(screen, "recipe: <secret>", "password: hunter2-hunter2")
 	s.lacks(screen, secrets[0])
