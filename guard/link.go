@@ -46,6 +46,7 @@ type link struct {
 	mu      sync.Mutex
 	closed  bool
 	flights map[string]flight // by the key of their id
+	landing int               // flights that have been taken, and whose answer is still being passed on
 }
 
 func newLink(timeout time.Duration, unasked func(*wire.Message)) *link {
@@ -65,7 +66,7 @@ func (l *link) close(ctx context.Context) error {
 	l.mu.Unlock()
 	err := l.server.Close(ctx)
 	for _, f := range l.takeAll(func(flight) bool { return true }) {
-		f.settle(answer{silence: "the server stopped before it replied"})
+		l.land(f, answer{silence: "the server stopped before it replied"})
 	}
 	return err
 }
@@ -89,7 +90,7 @@ func (l *link) expect(m *wire.Message, settle func(answer)) {
 
 // send writes a request, unless it has had its answer since expect.
 func (l *link) send(m *wire.Message, tool jsontext.Value) {
-	if l.expects(m.ID) && l.server.Send(m, tool) != nil {
+	if l.expects(m.ID.Key()) && l.server.Send(m, tool) != nil {
 		l.Lose(m.ID, "the connection to the server broke")
 	}
 }
@@ -125,15 +126,23 @@ func (l *link) Receive(m *wire.Message) {
 	if !m.IsReply() || m.ID == "" {
 		l.unasked(m)
 	} else if f, ok := l.take(m.ID); ok {
-		f.settle(answer{reply: m})
+		l.land(f, answer{reply: m})
 	}
 }
 
 // Lose implements upstream.Receiver.
 func (l *link) Lose(id wire.ID, reason string) {
 	if f, ok := l.take(id); ok {
-		f.settle(answer{silence: reason})
+		l.land(f, answer{silence: reason})
 	}
+}
+
+// land gives a flight that has been taken its answer.
+func (l *link) land(f flight, a answer) {
+	f.settle(a)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.landing--
 }
 
 // take removes the flight that a server means by id. Servers that hold numbers
@@ -142,17 +151,20 @@ func (l *link) take(id wire.ID) (flight, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := id.Key()
-	if f, ok := l.flights[key]; ok {
-		delete(l.flights, key)
-		return f, true
-	}
-	for key, f := range l.flights {
-		if f.id.Rounded() == id.Rounded() {
-			delete(l.flights, key)
-			return f, true
+	if _, exact := l.flights[key]; !exact {
+		for other, f := range l.flights {
+			if f.id.Rounded() == id.Rounded() {
+				key = other
+				break
+			}
 		}
 	}
-	return flight{}, false
+	f, ok := l.flights[key]
+	if ok {
+		delete(l.flights, key)
+		l.landing++
+	}
+	return f, ok
 }
 
 func (l *link) takeAll(match func(flight) bool) []flight {
@@ -165,6 +177,7 @@ func (l *link) takeAll(match func(flight) bool) []flight {
 			delete(l.flights, key)
 		}
 	}
+	l.landing += len(taken)
 	return taken
 }
 
@@ -175,14 +188,16 @@ func (l *link) forget(id wire.ID) {
 	delete(l.flights, id.Key())
 }
 
-func (l *link) expects(id wire.ID) bool {
+// expects reports whether a request is open whose id has that key.
+func (l *link) expects(key string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, ok := l.flights[id.Key()]
+	_, ok := l.flights[key]
 	return ok
 }
 
-// expectsReply reports whether any request is open that is not meant to stay so.
+// expectsReply reports whether an answer is on its way, or any request is open
+// that is not meant to stay so.
 func (l *link) expectsReply() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -191,7 +206,7 @@ func (l *link) expectsReply() bool {
 			return true
 		}
 	}
-	return false
+	return l.landing > 0
 }
 
 // watchDeadlines times requests out. One ticker spares each read a timer.
@@ -205,7 +220,7 @@ func (l *link) watchDeadlines() {
 			return
 		case now := <-ticker.C:
 			for _, f := range l.takeAll(func(f flight) bool { return !f.deadline.IsZero() && now.After(f.deadline) }) {
-				f.settle(answer{silence: reason})
+				l.land(f, answer{silence: reason})
 				go l.tell(wire.NewCancellation(f.id, reason)) // a server that hangs may not be reading
 			}
 		}

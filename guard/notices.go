@@ -41,5 +41,5 @@ func unknown(c *record.Call, reason string) string {
 }
 
 func unchecked(err error) string {
-	return fmt.Sprintf("Not run: the guard could not check the tool's definition: %v.", err)
+	return fmt.Sprintf("Not run: the guard could not check the tool's definition: %v. The call can be tried again.", err)
 }

@@ -44,7 +44,7 @@ const (
 const (
 	pollInterval = 10 * time.Millisecond
 	tidyInterval = 500 * time.Millisecond
-	// Once the client's input has closed, the server's is kept open for a while,
+	// Once the client's last call is sent, the server's input is kept open for a while,
 	// since some servers drop their work when it closes. Others finish only then.
 	openPatience  = 5 * time.Second
 	drainPatience = 30 * time.Second
@@ -159,19 +159,15 @@ func identity(target upstream.Target) []byte {
 
 // drain waits for the replies that the client is owed.
 func (r *relay) drain() {
-	closing, patience := time.After(openPatience), time.After(drainPatience)
-	for {
-		r.mu.Lock()
-		owed := len(r.held) > 0 || r.link.expectsReply()
-		r.mu.Unlock()
-		if !owed {
-			return
+	closing, patience := time.Now().Add(openPatience), time.After(drainPatience)
+	for owed, unsent := r.owes(); owed; owed, unsent = r.owes() {
+		if unsent {
+			closing = time.Now().Add(openPatience)
+		} else if time.Now().After(closing) {
+			r.link.server.EndInput()
 		}
 		select {
 		case <-time.After(time.Millisecond):
-			continue
-		case <-closing:
-			r.link.server.EndInput()
 			continue
 		case <-patience:
 		case <-r.link.server.Done():
@@ -179,6 +175,17 @@ func (r *relay) drain() {
 		}
 		return
 	}
+}
+
+// owes reports whether the client is owed a reply, and whether a call of its
+// may yet have to be sent.
+func (r *relay) owes() (reply, unsent bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key := range r.held {
+		unsent = unsent || !r.link.expects(key)
+	}
+	return len(r.held) > 0 || r.link.expectsReply(), unsent
 }
 
 // stop finishes the record once the server is gone.
@@ -228,10 +235,8 @@ func (r *relay) fromClient(line []byte, bad *wire.Malformed) {
 		m, bad = wire.Parse(line)
 	}
 	switch {
-	case bad != nil && bad.IsReply: // its id is the server's, and may be one of the client's too
-		r.toClient(wire.ErrorLine("", bad.Code, "oath guard: "+bad.Reason))
 	case bad != nil:
-		r.toClient(wire.ErrorLine(bad.ID, bad.Code, "oath guard: "+bad.Reason))
+		r.refuseMalformed(bad)
 	case m.IsReply():
 		r.link.tell(m)
 	case m.IsRequest() && r.inUse(m.ID):
@@ -252,7 +257,18 @@ func (r *relay) fromClient(line []byte, bad *wire.Malformed) {
 func (r *relay) inUse(id wire.ID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.held[id.Key()] != nil || r.link.expects(id)
+	return r.held[id.Key()] != nil || r.link.expects(id.Key())
+}
+
+// refuseMalformed answers a bad line. The id of a reply is the server's, and may
+// be one of the client's too, so it is the server that gets the error under it.
+func (r *relay) refuseMalformed(bad *wire.Malformed) {
+	id := bad.ID
+	if bad.IsReply && id != "" {
+		r.link.tell(&wire.Message{ID: id, Line: wire.ErrorLine(id, wire.InternalError, "oath guard: the client's reply was malformed or too long")})
+		id = ""
+	}
+	r.toClient(wire.ErrorLine(id, bad.Code, "oath guard: "+bad.Reason))
 }
 
 func (r *relay) refuseMethod(m *wire.Message) {

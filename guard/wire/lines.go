@@ -77,7 +77,6 @@ func (r *Reader) Each(handle func(line []byte, tooLong *Malformed)) error {
 func TooLong(start []byte) *Malformed {
 	bad := refuse(start, ErrTooLong)
 	bad.Code = InvalidRequest
-	bad.IsReply = !bytes.Contains(start[:min(len(start), 256)], []byte(`"method"`))
 	return bad
 }
 

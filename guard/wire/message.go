@@ -51,7 +51,7 @@ type Malformed struct {
 	Code    Code
 	Reason  string
 	ID      ID   // of the request or reply, if it has exactly one
-	IsReply bool // it has no method
+	IsReply bool // it has a result or an error, and no method
 }
 
 func (e *Malformed) Error() string { return e.Reason }
@@ -174,6 +174,9 @@ func refuse(line []byte, cause error) *Malformed {
 	if len(ids) == 1 && ids[0].Value.IsValid() {
 		bad.ID = IDOf(ids[0].Value)
 	}
-	bad.IsReply = envelope.Get("method") == nil && (envelope.Get("result") != nil || envelope.Get("error") != nil)
+	has := func(name string) bool {
+		return slices.ContainsFunc(envelope, func(m Member) bool { return m.Name == name })
+	}
+	bad.IsReply = !has("method") && (has("result") || has("error"))
 	return bad
 }

@@ -123,7 +123,8 @@ type scanner struct {
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // scan checks that data is one object, and returns its members and those of
-// the member named inner. After an error it returns the members before it.
+// the member named inner. After an error it returns the members before it, and
+// the one that it is in with no value.
 func scan(data []byte, inner string, opts ...jsontext.Options) (outer, nested Object, err error) {
 	s := scanners.Get().(*scanner)
 	defer scanners.Put(s)
@@ -164,7 +165,7 @@ func (s *scanner) object(inner string) (members, nested Object, err error) {
 			start = int(s.InputOffset()) - len(value)
 		}
 		if err != nil {
-			return members, nil, err
+			return append(members, Member{Name: name}), nil, err
 		}
 		end := s.InputOffset()
 		members = append(members, Member{name, s.data[start:end:end]})

@@ -44,7 +44,7 @@ func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{T: t, dir: t.TempDir()}
 	s.server = []string{"--", s.self(), "mock", s.dir}
-	s.write("reads.json", `{"server": "db", "reads": ["look", "announce", "probe", "stall"], "secrets": ["recipe"]}`)
+	s.write("reads.json", `{"server": "db", "reads": ["look", "announce", "probe", "stall", "nan"], "secrets": ["recipe"]}`)
 	return s
 }
 

@@ -117,6 +117,8 @@ func (m mock) call(request mockRequest) string {
 		fmt.Println(`{"jsonrpc":"2.0", "id":1.0,"method":"roots/list","params":{"_meta":{"n":1e400}}}`)
 	case name == "garble":
 		return `{"content":[],"content":[]}`
+	case name == "nan": // as Python writes it
+		return `{"structuredContent":{"n":NaN}}`
 	case name == "fail":
 		return `{"content":[{"type":"text","text":"it broke"}],"isError":true}`
 	case name == "ask" && state == "":

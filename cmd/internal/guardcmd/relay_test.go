@@ -4,10 +4,14 @@ package guardcmd
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestMessagesPassByteForByte(t *testing.T) {
@@ -96,6 +100,45 @@ func TestAServerThatRepliesOnlyAtTheEndOfItsInputIsDrained(t *testing.T) {
 	id := a.request("ping", "{}")
 	a.hangUp()
 	s.contains(a.reply(id), "result")
+}
+
+func TestASlowClientGetsItsLastReplyWhole(t *testing.T) {
+	s := newSite(t)
+	reply := `{"jsonrpc":"2.0","id":1,"result":{"text":"` + strings.Repeat("x", 1<<20) + `"}}`
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) }))
+	defer server.Close()
+	guard := s.command("run", "--server", "db", "--reads", "reads.json", "--url", server.URL)
+	guard.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+	out, err := guard.StdoutPipe()
+	s.must(errors.Join(err, guard.Start()))
+	first, err := io.ReadAll(io.LimitReader(out, 1))
+	s.must(err)
+	time.Sleep(200 * time.Millisecond)
+	rest, err := io.ReadAll(out)
+	s.must(errors.Join(err, guard.Wait()))
+	if got := string(first) + string(rest); got != reply+"\n" {
+		t.Errorf("got %d bytes of %d", len(got), len(reply)+1)
+	}
+}
+
+func TestAReadReachesAServerThatStartsLongAfterInputCloses(t *testing.T) {
+	s := newSite(t)
+	s.server = []string{"--", "sh", "-c", `sleep 5.5; exec "$0" mock .`, s.self()}
+	a := s.guard()
+	id := a.begin("look", "{}")
+	a.hangUp()
+	s.wantDone(a.reply(id))
+}
+
+func TestAReplyThatIsNotJSONEndsItsRequest(t *testing.T) {
+	s := newSite(t)
+	a := s.guard()
+	s.contains(a.call("nan", "{}"), `"error":`, "malformed")
+	a.send(`{"jsonrpc":"2.0","id":"theirs","result":{"n":NaN}}`)
+	s.contains(a.reply("null"), `"error":`)
+	a.hangUp()
+	s.contains(s.read("seen"), `"id":"theirs","error":`)
+	s.lacks(a.stderr.String(), "NaN")
 }
 
 func TestAReadTimesOut(t *testing.T) {
