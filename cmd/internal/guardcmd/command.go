@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"oath/cmd/internal/home"
+	"oath/gitjournal/plaintext"
 	"oath/guard/upstream"
 )
 
@@ -130,19 +131,32 @@ func target(c *cli.Context) (upstream.Target, error) {
 		return t, errors.New("--header needs a --url")
 	}
 	for i, header := range headers {
-		name, value, _ := strings.Cut(header, ":")
-		value = strings.TrimSpace(os.ExpandEnv(value))
-		if !httpguts.ValidHeaderFieldName(name) || value == "" || !httpguts.ValidHeaderFieldValue(value) {
-			return t, fmt.Errorf("--header number %d is not of the form 'Name: value', or its value is empty", i+1) // it may hold a secret
+		if err := addHeader(t.Header, header); err != nil {
+			return t, fmt.Errorf("--header number %d %w", i+1, err) // it may hold a secret
 		}
-		t.Header.Add(name, value)
 	}
 	return t, nil
 }
 
+func addHeader(to http.Header, header string) (err error) {
+	name, value, _ := strings.Cut(header, ":")
+	value = strings.TrimSpace(os.Expand(value, func(variable string) string {
+		if os.Getenv(variable) == "" {
+			err = errors.New("has a $VARIABLE that is empty or not set; an MCP client passes on only the variables that its configuration names")
+		}
+		return os.Getenv(variable)
+	}))
+	if err == nil && (!httpguts.ValidHeaderFieldName(name) || value == "" || !httpguts.ValidHeaderFieldValue(value)) {
+		err = errors.New("is not of the form 'Name: value'")
+	}
+	to.Add(name, value)
+	return err
+}
+
+// indented returns JSON that is safe to show on a terminal.
 func indented(value any) ([]byte, error) {
 	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "))
-	return append(text, '\n'), err
+	return []byte(plaintext.JSON(string(text)) + "\n"), err
 }
 
 func printJSON(c *cli.Context, value any) error {

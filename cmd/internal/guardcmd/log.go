@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/urfave/cli/v2"
 
@@ -96,11 +95,17 @@ func printEvents(c *cli.Context, journal *gitjournal.Journal) error {
 		err := eachItem(c, tip, func(item logItem) error { return printItem(out, item) })
 		return errors.Join(cmp.Or(err, printUnfinished(out, tip)), out.Flush())
 	}
-	array := jsontext.NewEncoder(out, jsontext.WithIndent("  "))
+	array := jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.PreserveRawStrings(true))
 	if err := array.WriteToken(jsontext.BeginArray); err != nil {
 		return err
 	}
-	err = eachItem(c, tip, func(item logItem) error { return json.MarshalEncode(array, item) })
+	err = eachItem(c, tip, func(item logItem) error {
+		text, err := indented(item)
+		if err != nil {
+			return err
+		}
+		return array.WriteValue(text)
+	})
 	return errors.Join(err, array.WriteToken(jsontext.EndArray), out.Flush())
 }
 

@@ -185,6 +185,7 @@ func TestABadSetUpStopsTheGuardAtStart(t *testing.T) {
 			t.Errorf("%s: standard output has %q", test.flags, out)
 		}
 	}
+	s.fails("$VARIABLE that is empty or not set", "run", "--server", "db", "--reads", "reads.json", "--url", "http://127.0.0.1/", "--header", "Authorization: Bearer $OATH_UNSET")
 	s.fails("cannot start the server", "run", "--server", "db", "--reads", "reads.json", "--", "./absent")
 	if _, err := os.Stat(s.path("seen")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the server was started: %v", err)

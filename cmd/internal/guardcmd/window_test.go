@@ -44,7 +44,9 @@ func TestHiddenCharactersAreEscapedInALongValue(t *testing.T) {
 	s.guard().begin("write", object(s, map[string]any{"text": filler + "a\rb\x1b[2Jc\u202ed\ncode: AAAA\n" + filler}))
 	screen := s.window().refuses()
 	s.contains(screen, `a\rb\x1b[2Jc\u202ed\n`)
-	s.lacks(screen, "\r", "\x1b", "\u202e")
+	log := s.oath("log", "--server", "db", "--json")
+	s.contains(log, `c\u202ed`)
+	s.lacks(screen+log, "\r", "\x1b", "\u202e")
 }
 
 func TestAnyKeyCanBeApproved(t *testing.T) {
