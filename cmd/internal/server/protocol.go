@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"oath/cmd/internal/ops"
@@ -80,13 +79,9 @@ func (s *Server) listTools(protocol *mcp.Server) error {
 }
 
 func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	t, unknown := s.tools.find(request.Params.Name)
-	if unknown != nil {
-		return nil, &jsonrpc.Error{Code: unknown.Code, Message: unknown.Message}
-	}
 	var result *wire.Result
 	err := ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) {
-		result, _ = s.call(ctx, by, t, request.Params.Arguments) // the result holds the error
+		result, _ = s.call(ctx, by, request.Params.Name, request.Params.Arguments) // the result holds the error
 	})
 	if err != nil {
 		return nil, err

@@ -112,11 +112,7 @@ func hasMethod(method string) bool {
 // callDirectly answers a plain tool call. For each, the SDK would set up a session
 // and parse the body several times more, which costs more than most tools do.
 func (t *toolsRoute) callDirectly(w http.ResponseWriter, r *http.Request, request wire.Request, by caller) error {
-	tool, unknown := t.tools.find(request.Params.Name)
-	if unknown != nil {
-		return respond(w, http.StatusOK, request, nil, unknown)
-	}
-	result, err := t.call(r.Context(), by, tool, request.Params.Arguments)
+	result, err := t.call(r.Context(), by, request.Params.Name, request.Params.Arguments)
 	if isLimit(err) && result.Structured == nil {
 		return err
 	}

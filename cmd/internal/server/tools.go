@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/wire"
@@ -60,15 +59,15 @@ func simplify(schema *jsonschema.Schema) {
 	}
 }
 
-func (tools toolbox) find(name string) (tool, *wire.Error) {
+func (tools toolbox) find(name string) (tool, error) {
 	if found, exists := tools[name]; exists {
 		return found, nil
 	}
-	message := fmt.Sprintf("unknown tool %.80q", name)
+	name = fmt.Sprintf("%.80s", name)
 	if near := plaintext.Nearest(name, slices.Sorted(maps.Keys(tools))); near != "" {
-		message += "; did you mean " + near + "?"
+		return tool{}, fmt.Errorf("unknown tool %q; did you mean %s?", name, near)
 	}
-	return tool{}, &wire.Error{Code: jsonrpc.CodeInvalidParams, Message: message}
+	return tool{}, fmt.Errorf("unknown tool %q", name)
 }
 
 // presence decodes any JSON value to whether it is not null.
@@ -111,7 +110,11 @@ type caller struct {
 
 // call runs a tool under the limits. The result says what went wrong, if
 // anything; the error is the same, for a transport that can say more.
-func (s *Server) call(ctx context.Context, by caller, t tool, arguments []byte) (*wire.Result, error) {
+func (s *Server) call(ctx context.Context, by caller, name string, arguments []byte) (*wire.Result, error) {
+	t, err := s.tools.find(name)
+	if err != nil {
+		return resultOf(ops.Result{}, err), err
+	}
 	started, info := time.Now(), t.About()
 	limit := s.config.Limits.CallTime
 	if !by.Vouched {
@@ -128,7 +131,6 @@ func (s *Server) call(ctx context.Context, by caller, t tool, arguments []byte) 
 		}
 		return withCause(ctx, err)
 	}
-	var err error
 	if info.Slow || len(arguments) >= largeBytes {
 		err = s.running.run(ctx, by.visitor, len(arguments), invoke)
 	} else {
