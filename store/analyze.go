@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"oath/store/internal/contain"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 	"oath/store/verify/confine"
@@ -104,7 +105,7 @@ func inParallel[T any](ctx context.Context, items []T, work func(context.Context
 		if groupCtx.Err() != nil {
 			break
 		}
-		group.Go(func() error { return work(groupCtx, i, item) })
+		group.Go(func() error { return contain.Run(func() error { return work(groupCtx, i, item) }) })
 	}
 	if err := group.Wait(); err != nil {
 		return err

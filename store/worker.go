@@ -19,6 +19,7 @@ import (
 
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store/internal/contain"
 	"oath/store/ledger"
 )
 
@@ -90,7 +91,11 @@ func (s *Store) drain(ctx context.Context, opts WorkOptions, failed map[uint64]t
 			if _, resting := failed[seq]; resting || ctx.Err() != nil || len(opts.Only) > 0 && !slices.Contains(opts.Only, seq) {
 				continue
 			}
-			settled, err := s.workOn(ctx, seq, opts)
+			var settled bool
+			err := contain.Run(func() (err error) {
+				settled, err = s.workOn(ctx, seq, opts)
+				return err
+			})
 			if progress = progress || settled; err != nil {
 				failed[seq], failures = time.Now(), errors.Join(failures, fmt.Errorf("pending entry %d: %w", seq, err))
 			}

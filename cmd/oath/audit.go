@@ -33,7 +33,8 @@ func auditCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "trust", Usage: "require that the store's `KEY` (hex, or a file) signed it; replaces what is remembered"},
 			&cli.StringFlag{Name: "head", Usage: "require that the history holds the entry with this commit id or digest `H`"},
 			&cli.GenericFlag{Name: "since", Value: new(optionalValue), Usage: "check only the entries after the last good audit, or with --since=`H` after that entry"},
-			&cli.StringFlag{Name: "ref", Usage: "audit this git `REF` in place of the journal branch"}},
+			&cli.StringFlag{Name: "ref", Usage: "audit this git `REF` in place of the journal branch"},
+			&cli.StringFlag{Name: "remote", Usage: "clone the server at `URL`, with --key or OATH_TOKEN, and audit the clone"}, keyFlag(), caFlag()},
 		Action: audit,
 	}
 }
@@ -149,6 +150,16 @@ func audit(c *cli.Context) (err error) {
 	memories, err := home.Dir()
 	if err != nil {
 		return err
+	}
+	if c.IsSet("remote") {
+		if request.dir != storeDir(c) {
+			return misuse(c, "give a folder or --remote, not both")
+		}
+		var discard func() error
+		if request.dir, discard, err = cloneRemote(c, memories); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, discard()) }()
 	}
 	journal, err := request.open()
 	if err != nil {

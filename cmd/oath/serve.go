@@ -144,6 +144,7 @@ func serve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	slog.SetDefault(config.Logger)
 	tuneCollector(config.Limits.MemoryBytes)
 	if c.String("http") != "" {
 		return serveHTTP(c, config)

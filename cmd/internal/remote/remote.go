@@ -80,6 +80,9 @@ func New(address string, options Options) (*Client, error) {
 	return &Client{base: base, options: options, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
+// URL returns the server's address, with no path of a service.
+func (c *Client) URL() string { return c.base }
+
 // Close drops the client's connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"oath/store/lang/core"
@@ -14,7 +15,12 @@ const (
 
 	workPerFuel = 16      // a unit of work takes about as long as a unit of fuel
 	maxBits     = 1 << 20 // of an integer, a numerator or a denominator
+	heavyWork   = 1 << 20 // can allocate a few megabytes
 )
+
+// heavyRuns has a place for each core. More runs at once that work on large
+// values would end no sooner, and would multiply the memory in use.
+var heavyRuns = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // Machine evaluates one term at a time. It is not safe for concurrent use.
 type Machine struct {
@@ -25,6 +31,8 @@ type Machine struct {
 	pairs  []fieldPair // what equal has still to compare
 
 	fuel, work int64 // left in this evaluation
+	heavyBelow int64 // the work left at which this run joins heavyRuns
+	heavy      bool
 	fuelUsed   int64
 	cost       int64
 
@@ -63,6 +71,8 @@ func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
 	}
 	fuel = min(fuel, MaxFuel)
 	m.fuel, m.work = fuel, fuel*workPerFuel
+	m.heavyBelow = m.work - heavyWork
+	defer m.lighten()
 	m.frames, m.comparisons = m.frames[:0], m.comparisons[:0]
 	m.reserve(code.registers)
 	copy(m.stack, args)
@@ -108,10 +118,26 @@ func (m *Machine) spend(work int) error {
 	if m.work -= int64(work); m.work < 0 {
 		return ErrWork
 	}
+	if m.work < m.heavyBelow {
+		select {
+		case heavyRuns <- struct{}{}:
+			m.heavy, m.heavyBelow = true, 0
+		case <-m.ctx.Done():
+			return m.ctx.Err()
+		}
+	}
 	if work > 1<<12 {
 		return m.ctx.Err()
 	}
 	return nil
+}
+
+// lighten gives up the run's place in heavyRuns, if it took one.
+func (m *Machine) lighten() {
+	if m.heavy {
+		<-heavyRuns
+	}
+	m.heavy, m.heavyBelow = false, 0
 }
 
 // reserve makes the stack at least n registers long. Fuel bounds it, as each

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"oath/store/internal/contain"
 	"oath/store/lang/core"
 	"oath/store/verify/logic"
 	"oath/store/verify/proof"
@@ -159,7 +160,7 @@ func (r *run) pass(ctx context.Context, jobs []*job, p *pace) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, j := range jobs {
-		workers.Go(func() error { return r.work(ctx, j, p) })
+		workers.Go(func() error { return contain.Run(func() error { return r.work(ctx, j, p) }) })
 	}
 	return workers.Wait()
 }

@@ -10,6 +10,8 @@ package batch
 import (
 	"runtime"
 	"sync"
+
+	"oath/store/internal/contain"
 )
 
 // worthSharing is the cost, about 0.1 ms, below which waking other cores takes
@@ -78,7 +80,7 @@ func (b *batch) work(caller bool) {
 		i, meter := b.started, Meter{floor: b.finished, batch: b, leads: caller && !b.shared}
 		b.started++
 		b.mu.Unlock()
-		err := b.job(i, &meter)
+		err := contain.Run(func() error { return b.job(i, &meter) })
 		b.mu.Lock()
 		b.costs[i], b.errs[i] = meter.spent, err
 		b.finished += meter.spent
