@@ -1,0 +1,279 @@
+package server
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"oath/cmd/internal/wire"
+	"oath/policy/principal"
+	"oath/store"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+)
+
+const gitRefs = wire.GitPath + "/info/refs?service=git-upload-pack"
+
+func TestBadCredentialsGet401Everywhere(t *testing.T) {
+	// Even where no credentials would do, bad ones do not.
+	s, key := start(t, func(s *setup) { s.PublicReads = true }), keyOf("a")
+	expired, _ := s.mint(key, func(g *principal.Grant) { g.Expires = time.Now().Add(time.Second) })
+	foreign, _ := s.mint(key, func(g *principal.Grant) { g.Store = strings.Repeat("0", 32) })
+	revoked, id := s.mint(key, nil)
+	s.get(bearer(revoked), gitRefs).has(200)
+	s.tool(bearer(revoked), "revoke", args{"id": id}).fails()
+	s.tool(signedBy(keyOf("b")), "revoke", args{"id": id}).fails()
+	s.tool(signedBy(key), "revoke", args{"id": id}).succeeds()
+	eventually(t, "the token expires", func() bool { return s.get(bearer(expired), gitRefs).status != 200 })
+
+	before := s.entries()
+	tokens := map[string]string{"expired": expired, "store": foreign, "revoked in entry 1": revoked, "not one of": "no-such-token-0123456789", "token": revoked[:len(revoked)-5]}
+	for why, token := range tokens {
+		s.put(bearer(token), adder("f", 1)).has(401, why)
+		s.tool(bearer(token), "ls", nil).has(401, why)
+		s.get(bearer(token), gitRefs).has(401, why)
+		s.get(bearer(token), "/").has(401, why)
+	}
+	// With the identity point as key, this signature verifies for every message.
+	identity := "01" + strings.Repeat("00", 31)
+	for _, signature := range []credential{
+		func(h http.Header, body string) { signedBy(key)(h, body+" ") },
+		both(signedBy(key), header(wire.KeyHeader, keyOf("b").Key().String())),
+		header(wire.KeyHeader, key.Key().String()),
+		header(wire.SignatureHeader, ""),
+		both(header(wire.KeyHeader, identity), header(wire.SignatureHeader, identity+strings.Repeat("00", 32))),
+	} {
+		s.put(both(signature, bearer(writeToken)), adder("f", 1)).has(401)
+	}
+	if s.entries() != before {
+		t.Error("a refused request was journaled")
+	}
+	for _, secret := range []string{writeToken, expired, foreign, revoked[:len(revoked)-5], "no-such-token"} {
+		if strings.Contains(s.log.String(), secret) {
+			t.Errorf("the log holds %s", secret)
+		}
+	}
+}
+
+func TestWhoMayReadAndWrite(t *testing.T) {
+	listed, stranger := keyOf("listed"), keyOf("stranger")
+	const none, read, write = "-", "r", "w"
+	for name, test := range map[string]struct {
+		change func(*setup)
+		// The rights of nobody, a read token, a write token, the listed key, a stranger, and their tokens.
+		rights, statement string
+	}{
+		"open":       {func(*setup) {}, "-rwwwww", `may_read="any key and 3 tokens" may_write="any key and 2 tokens"`},
+		"empty list": {func(s *setup) { s.keys = "[]" }, "-rwwwww", `may_write="any key and 2 tokens"`},
+		"no tokens":  {func(s *setup) { s.TokensFile = "" }, "---wwww", `may_read="any key" may_write="any key"`},
+		"gated":      {func(s *setup) { s.keys = listing(listed) }, "-rwwrwr", `may_write="1 listed key and 2 tokens"`},
+		"public":     {func(s *setup) { s.keys, s.PublicReads = listing(listed), true }, "rrwwrwr", `may_read="anyone`},
+		"private":    {func(s *setup) { s.keys, s.Private = listing(listed), true }, "-rww-w-", `may_read="1 listed key and 3 tokens"`},
+		"no keys":    {func(s *setup) { s.keys, s.Private = "[]", true }, "-rw----", `may_write="0 listed keys and 2 tokens"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, test.change)
+			ofListed, _ := s.mint(listed, nil)
+			ofStranger, _ := s.mint(stranger, nil)
+			got := ""
+			for i, as := range []credential{nobody, bearer(readToken), bearer(writeToken), signedBy(listed), signedBy(stranger), bearer(ofListed), bearer(ofStranger)} {
+				before, reads := s.entries(), s.tool(as, "ls", nil).status == 200
+				s.put(as, adder("f", i))
+				if clones, signs := s.get(as, gitRefs).status == 200, i == 3 || i == 4; !signs && clones != reads {
+					t.Errorf("caller %d: reads is %v and clones is %v", i, reads, clones)
+				}
+				switch {
+				case s.entries() > before:
+					got += write
+				case reads:
+					got += read
+				default:
+					got += none
+				}
+			}
+			if got != test.rights || !strings.Contains(s.log.String(), test.statement) {
+				t.Errorf("rights %s, want %s; and want %s in\n%.300s", got, test.rights, test.statement, s.log)
+			}
+		})
+	}
+}
+
+func TestGitTakesATokenAsPasswordAndNoSignature(t *testing.T) {
+	s := start(t)
+	s.get(header("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("git:"+readToken))), gitRefs).has(200, "refs/heads/journal")
+	if challenge := s.get(signedBy(keyOf("a")), gitRefs).has(401).header.Get("WWW-Authenticate"); !strings.HasPrefix(challenge, "Basic") {
+		t.Errorf("the challenge is %q", challenge)
+	}
+	s.request(t.Context(), http.MethodPost, wire.GitPath+"/git-receive-pack", "0000", bearer(writeToken)).has(403)
+	s.get(bearer(writeToken), wire.GitPath+"/oath/store.key").has(404)
+}
+
+func TestTheAuthorIsWhoAuthenticated(t *testing.T) {
+	s, key := start(t), keyOf("a")
+	delegated, _ := s.mint(key, nil)
+	upper := both(signedBy(key), header(wire.KeyHeader, strings.ToUpper(key.Key().String())))
+	for i, as := range []credential{bearer(writeToken), both(upper, bearer(writeToken)), bearer(delegated)} {
+		s.tool(as, "put", args{"source": adder("f", i), "author": "someone-else"}).succeeds()
+	}
+	history := structured[struct{ Items []store.Event }](s.tool(bearer(readToken), "log", args{"name": "f"})).Items
+	var got []string
+	for _, event := range history {
+		got = append(got, fmt.Sprint(event.Auth, ":", event.Author))
+	}
+	if want := fmt.Sprintf("[token:ci-bot key:%[1]s delegated:%[1]s/agent]", key.Key()); fmt.Sprint(got) != want {
+		t.Errorf("authors %v, want %s", got, want)
+	}
+}
+
+func TestAReaderNeverCausesACommit(t *testing.T) {
+	s := start(t)
+	s.put(bearer(writeToken), adder("f", 1)+adder("g", 2)).succeeds()
+	readOnly, _ := s.mint(keyOf("a"), func(g *principal.Grant) { g.Write = false })
+	before := s.entries()
+	for _, as := range []credential{bearer(readToken), bearer(readOnly)} {
+		s.tool(as, "verify", args{"name": "f"}).succeeds()
+		s.tool(as, "mutate", args{"name": "f", "timeout": "0"}).succeeds("mutants killed")
+		s.tool(as, "cross", args{"name": "f", "name_b": "g"}).succeeds("DISAGREE")
+		s.tool(as, "put", args{"source": adder("h", 1), "dry_run": true}).succeeds()
+		s.tool(as, "prove", args{"name": "f"})
+		s.tool(as, "cross", args{"name": "f", "name_b": "g", "record": true}).fails("read-only")
+		s.put(as, "(broken").fails("read-only")
+		s.tool(as, "prelude", nil).fails("read-only")
+		s.tool(as, "next_job", nil).fails("read-only")
+	}
+	if s.entries() != before {
+		t.Error("a reader wrote")
+	}
+}
+
+func TestADelegatedTokenKeepsToItsNames(t *testing.T) {
+	s := start(t)
+	token, _ := s.mint(keyOf("a"), func(g *principal.Grant) { g.Names = []string{"lib-*"} })
+	s.put(bearer(token), adder("lib-f", 1)).succeeds("accepted")
+	s.put(bearer(token), adder("lib-g", 1)+adder("main", 1)).fails("scope")
+	s.tool(bearer(token), "get", args{"name": "lib-g"}).fails()
+}
+
+func TestAReloadNeverOpensTheGate(t *testing.T) {
+	a, b := keyOf("a"), keyOf("b")
+	s := start(t, func(s *setup) { s.keys = listing(a) })
+	expect := func(state string, aWrites, bWrites bool) {
+		t.Helper()
+		for key, want := range map[*principal.Signer]bool{&a: aWrites, &b: bWrites} {
+			before := s.entries()
+			s.put(signedBy(*key), adder("f", int(before))).has(200)
+			if wrote := s.entries() > before; wrote != want || s.config.Access.Registered((*key).Key()) != want {
+				t.Errorf("%s: key %s wrote: %v", state, (*key).Key(), wrote)
+			}
+		}
+	}
+	expect("at the start", true, false)
+	s.write(s.keysFile, listing(b)) // of the same size, and perhaps the same time
+	expect("replaced", false, true)
+	for _, text := range []string{"[]", "", "[", `["00"]`} {
+		s.write(s.keysFile, text)
+		expect(text, false, false)
+	}
+	check(t, os.Remove(s.keysFile))
+	expect("removed", false, false)
+	s.put(bearer(writeToken), adder("g", 1)).succeeds()
+	if body := s.get(nobody, "/healthz").has(503).body; string(body) != "degraded\n" {
+		t.Errorf("a stranger is told %q", body)
+	}
+	s.get(bearer(readToken), "/healthz").has(503, "keys.json")
+	s.write(s.keysFile, listing(a, b))
+	expect("mended", true, true)
+	s.get(nobody, "/healthz").has(200, "ok")
+}
+
+func TestTokensReload(t *testing.T) {
+	s := start(t)
+	s.write(s.tokensFile, strings.Replace(tokensJSON, writeToken, "fresh-token-0123456789", 1))
+	s.tool(bearer(writeToken), "ls", nil).has(401)
+	s.tool(bearer("fresh-token-0123456789"), "ls", nil).succeeds()
+	s.write(s.tokensFile, tokensJSON+",")
+	s.tool(bearer("fresh-token-0123456789"), "ls", nil).has(401, "broken")
+	if log := s.log.String(); strings.Contains(log, "0123456789") || !strings.Contains(log, "tokens.json") {
+		t.Errorf("the log must name the file and no token:\n%s", log)
+	}
+}
+
+func TestBadAccessOptionsAreRefused(t *testing.T) {
+	missing := filepath.Join(t.TempDir(), "missing.json")
+	for _, options := range []AccessOptions{{KeysFile: missing}, {TokensFile: missing}, {KeysFile: "."}, {Private: true}, {Private: true, PublicReads: true}} {
+		if _, err := LoadAccess(options, slog.Default()); err == nil {
+			t.Errorf("%+v was taken", options)
+		}
+	}
+}
+
+func TestASignedRequestWritesOnce(t *testing.T) {
+	s, as := start(t), signedBy(keyOf("a"))
+	toA := toolCall(1, "put", args{"source": adder("f", 1)})
+	var accepted atomic.Int32
+	var racers sync.WaitGroup
+	for range 8 {
+		racers.Go(func() {
+			if strings.Contains(string(s.post(as, toA).body), `"isError":false`) {
+				accepted.Add(1)
+			}
+		})
+	}
+	if racers.Wait(); accepted.Load() != 1 || s.entries() != 1 {
+		t.Fatalf("%d copies were accepted, in %d entries", accepted.Load(), s.entries())
+	}
+	s.put(as, adder("f", 2)).succeeds()
+	s.post(as, toA).fails("entry 1", "request id")
+	s.tool(as, "get", args{"name": "f"}).succeeds("(+ x 2)")
+	s.tool(as, "get", args{"name": "f"}).succeeds("(+ x 2)")
+	s.post(as, toolCall(2, "put", args{"source": adder("f", 1)})).succeeds()
+	s.post(signedBy(keyOf("b")), toA).succeeds()
+}
+
+func TestAStampIsEnforced(t *testing.T) {
+	s := start(t)
+	stamped := func(stamp wire.Stamp) reply {
+		meta := `"params":{"_meta":{"oath/request":` + string(must(json.Marshal(stamp))) + "},"
+		return s.post(signedBy(keyOf("a")), strings.Replace(toolCall(1, "put", args{"source": adder("f", 1)}), `"params":{`, meta, 1))
+	}
+	stamped(wire.Stamp{Store: strings.Repeat("0", 32)}).has(401, "another store")
+	stamped(wire.Stamp{Store: s.storeID, Expires: time.Now().Add(-time.Second)}).has(401, "expired")
+	stamped(wire.Stamp{Store: s.storeID, Expires: time.Now().Add(time.Hour), Nonce: "1"}).succeeds()
+}
+
+func TestPutObjectAndAReplayedEnvelope(t *testing.T) {
+	s, key := start(t), keyOf("a")
+	seal := func(n int) args {
+		def := must(syntax.NewMemory().Load("", adder("f", n)))[0]
+		head := structured[store.Head](s.tool(signedBy(key), "head", args{"name": "f"}).succeeds())
+		envelope, signature := must(principal.Sign(key, principal.Envelope{Name: "f", Artifact: def.Hash.String(), Parent: head.Parent, ParentRev: head.ParentRev})).Text()
+		return args{"object": core.Encode(def.Def), "envelope": envelope, "signature": signature, "naming": args{"prop_names": []string{"adds"}, "param_names": []string{"x"}}}
+	}
+	submit := func(id int, as credential, sealed args) reply { return s.post(as, toolCall(id, "put_object", sealed)) }
+	first := seal(1)
+	submit(1, bearer(writeToken), first).fails("signed by the envelope's key")
+	submit(1, signedBy(keyOf("b")), first).fails("signed by the envelope's key")
+	submit(1, signedBy(key), first).succeeds(`"accepted"`)
+	toB := seal(2)
+	submit(2, signedBy(key), toB).succeeds(`"accepted"`)
+	submit(3, signedBy(key), seal(1)).succeeds(`"accepted"`)
+	// The name holds what toB states as its parent, but at a later revision.
+	submit(4, signedBy(key), toB).succeeds(`"rejected"`, "stale")
+
+	head := structured[store.Head](s.tool(bearer(readToken), "head", args{"name": "f"}))
+	if head.ParentRev != 3 {
+		t.Errorf("the revision is %d", head.ParentRev)
+	}
+	s.tool(bearer(readToken), "head", args{"name": "f", "hash": head.Parent}).succeeds("envelope_b64", key.Key().String())
+	s.tool(bearer(readToken), "object", args{"hash": head.Parent}).succeeds(base64.StdEncoding.EncodeToString(first["object"].([]byte)), "meta_b64")
+	s.tool(bearer(readToken), "explain", args{"name": "f"}).succeeds("KEY_SIGNED")
+}
