@@ -4,6 +4,7 @@ package main
 
 import (
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -144,7 +145,7 @@ func certificateInScript(ts *testscript.TestScript, _ bool, _ []string) {
 	template := &x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
 	template.Subject.CommonName = "oath test"
-	certificate, err := x509.CreateCertificate(nil, template, template, public, private)
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	ts.Check(err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
 	ts.Check(err)

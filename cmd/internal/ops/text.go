@@ -29,7 +29,7 @@ func Count[N int | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	if stem, endsInY := strings.CutSuffix(noun, "y"); endsInY {
+	if stem, endsInY := strings.CutSuffix(noun, "y"); endsInY && !strings.HasSuffix(stem, "e") {
 		noun = stem + "ie"
 	}
 	return fmt.Sprintf("%d %ss", n, noun)

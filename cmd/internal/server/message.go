@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,6 +37,20 @@ func parseMessage(data []byte) (wire.Request, *wire.Error) {
 		return invalid(`a request needs "jsonrpc": "2.0"`)
 	case request.Method == "":
 		return invalid("a request needs a method")
+	}
+	return request, nil
+}
+
+// forSDK decodes a request that parseMessage took. Scripts often leave out the
+// parameters of initialize, which the SDK would refuse.
+func forSDK(data []byte) (*jsonrpc.Request, *wire.Error) {
+	message, err := jsonrpc.DecodeMessage(data)
+	request, isRequest := message.(*jsonrpc.Request)
+	if err != nil || !isRequest {
+		return nil, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprint("this is not an MCP request: ", err)}
+	}
+	if request.IsCall() && len(request.Params) == 0 {
+		request.Params = []byte("{}")
 	}
 	return request, nil
 }

@@ -38,9 +38,10 @@ type toolsRoute struct {
 
 func (s *Server) newToolsRoute() *toolsRoute {
 	limit := s.config.Limits.RequestBytes
-	// checkOrigin stands in for the SDK's protection, which would refuse a reverse proxy on loopback.
+	// checkOrigin stands in for the SDK's protection, which would refuse a reverse proxy
+	// on loopback, and readBody has applied the limit on size.
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.protocol },
-		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: limit})
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1})
 	return &toolsRoute{s, sdk, semaphore.NewWeighted(heldBodies * limit), semaphore.NewWeighted(heldBodies * limit)}
 }
 
@@ -90,17 +91,29 @@ func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte,
 	switch {
 	case len(request.ID) == 0: // with no session, a notification has nothing to act on
 		w.WriteHeader(http.StatusAccepted)
+		return nil
 	case classic && request.Method == wire.CallTool:
 		return t.callDirectly(w, r, request, by)
 	case classic && !hasMethod(request.Method):
 		return respond(w, http.StatusOK, request, nil, &wire.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no such method"})
-	default:
-		r = r.WithContext(withLink(r.Context(), posted{r.Context(), by}))
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		r.Header.Set("Content-Type", "application/json")
-		r.Header.Set("Accept", "application/json, text/event-stream")
-		t.sdk.ServeHTTP(w, r)
 	}
+	decoded, fault := forSDK(body)
+	if fault != nil {
+		return respond(w, http.StatusBadRequest, request, nil, fault)
+	}
+	return t.passToSDK(w, r, decoded, by)
+}
+
+func (t *toolsRoute) passToSDK(w http.ResponseWriter, r *http.Request, request *jsonrpc.Request, by caller) error {
+	body, err := jsonrpc.EncodeMessage(request)
+	if err != nil {
+		return err
+	}
+	r = r.WithContext(withLink(r.Context(), posted{r.Context(), by}))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Accept", "application/json, text/event-stream")
+	t.sdk.ServeHTTP(w, r)
 	return nil
 }
 

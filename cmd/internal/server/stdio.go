@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -109,10 +108,9 @@ func (p *pipe) deliver(line []byte) error {
 	if fault != nil {
 		return p.refuse(parsed, fault)
 	}
-	message, err := jsonrpc.DecodeMessage(line)
-	request, isRequest := message.(*jsonrpc.Request)
-	if err != nil || !isRequest {
-		return p.refuse(parsed, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprint("this is not an MCP request: ", err)})
+	request, fault := forSDK(line)
+	if fault != nil {
+		return p.refuse(parsed, fault)
 	}
 	if request.IsCall() {
 		p.begin(request, parsed)
