@@ -114,7 +114,7 @@ func Decide(r Rules, f Facts) Decision {
 	return d
 }
 
-// MayWrite applies the ownership rules alone, as for a waiver or a proposal.
+// MayWrite applies the ownership rules alone, as for a waiver.
 // firstBinder is zero if the name is unbound.
 func MayWrite(r Rules, submitter, firstBinder principal.Principal) Decision {
 	d := Decision{Outcome: Allow}
