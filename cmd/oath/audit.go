@@ -204,15 +204,18 @@ func auditText(report *store.AuditReport, firstUse bool, last *gitjournal.Memory
 	line := func(mark, format string, args ...any) {
 		out.WriteString(mark + " " + plaintext.Line(fmt.Sprintf(format, args...)) + "\n")
 	}
-	contradictsMemory := false
+	faults := map[gitjournal.Fault]bool{}
 	for _, finding := range report.Findings {
 		line(ops.Bad, "%s", finding)
-		contradictsMemory = contradictsMemory || last != nil && finding.Fault == gitjournal.FaultOtherStore
+		faults[finding.Fault] = true
 	}
 	for _, note := range report.Notes {
 		line(ops.Neutral, "note: entry %d: %s", note.Seq, note.Problem)
 	}
-	if contradictsMemory {
+	if faults[gitjournal.FaultRollback] {
+		line(ops.Neutral, "a clone that is only out of date looks the same: run git pull in it, and audit again")
+	}
+	if last != nil && faults[gitjournal.FaultOtherStore] {
 		line(ops.Neutral, "if the store was replaced on purpose, audit it with --trust and its key, or delete %s", last.File)
 	}
 	if firstUse {

@@ -24,7 +24,7 @@ const (
 	Neutral = "·"
 )
 
-// Count returns "1 name" or "2 names".
+// Count returns "1 name", "2 names", "2 entries" or "2 keys".
 func Count[N int | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -235,7 +235,7 @@ func aside(notes []string) string {
 
 // shellWord keeps a name one word of plain text in a command that someone may paste.
 func shellWord(name string) string {
-	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_") == "" && name[0] != '-' {
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_/.") == "" && name[0] != '-' {
 		return name
 	}
 	return "-- '" + strings.ReplaceAll(name, "'", `'\''`) + "'"

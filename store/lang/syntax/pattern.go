@@ -6,7 +6,7 @@ import (
 	"oath/store/lang/core"
 )
 
-const armShape = "((Constructor field ...) result), or (_ result) for the rest"
+const armShape = "((Constructor field ...) result), in parentheses even with no fields, or (_ result) for the rest"
 
 type arm struct {
 	pattern *pattern
