@@ -1,0 +1,111 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// project is the root of the module.
+var project = os.DirFS("../..")
+
+const plaintextPackage = "gitjournal/plaintext"
+
+// trustedCore is what a proven verdict rests on.
+var trustedCore = []string{
+	"store/lang/core", "store/lang/check",
+	"store/verify/smt", "store/verify/logic", "store/verify/total", "store/verify/proof",
+}
+
+// layers says what the packages in some folders may import of this module, as
+// docs/architecture.md draws it. The first row that covers a package applies.
+var layers = []struct{ folders, mayImport []string }{
+	{trustedCore, trustedCore},
+	{[]string{"store/lang", "store/internal/fixture"}, []string{"store/lang", plaintextPackage}},
+	{[]string{"store/verify"}, []string{"store/verify", "store/lang", "store/internal/contain", plaintextPackage}},
+	{[]string{"store"}, []string{"store", "policy", "gitjournal"}},
+	{[]string{"guard"}, []string{"guard", "policy", "gitjournal"}},
+	{[]string{"policy"}, []string{"policy", plaintextPackage}},
+	{[]string{"gitjournal"}, []string{"gitjournal"}},
+	{[]string{"cmd", "scripts"}, []string{"cmd", "scripts", "store", "guard", "policy", "gitjournal"}},
+}
+
+// confinedLibraries gives the one folder that may import each of these.
+var confinedLibraries = map[string]string{"github.com/go-git": "gitjournal", "github.com/urfave/cli": "cmd"}
+
+func within(name string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
+}
+
+func mayImport(importer, imported string) bool {
+	own, isOwn := strings.CutPrefix(imported, "oath/")
+	if !isOwn {
+		for library, folder := range confinedLibraries {
+			if within(imported, library) {
+				return within(importer, folder)
+			}
+		}
+		return true
+	}
+	for _, layer := range layers {
+		if within(importer, layer.folders...) {
+			return within(own, layer.mayImport...)
+		}
+	}
+	return false
+}
+
+// It reads the files itself, since go list would leave out those of other systems.
+func TestImportsRunOneWay(t *testing.T) {
+	checked := 0
+	err := fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && file != "." && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go"):
+			return nil
+		}
+		source, err := fs.ReadFile(project, file)
+		if err != nil {
+			return err
+		}
+		parsed, err := parser.ParseFile(token.NewFileSet(), file, source, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range parsed.Imports {
+			checked++
+			if imported := strings.Trim(spec.Path.Value, `"`); !mayImport(path.Dir(file), imported) {
+				t.Errorf("%s must not import %s; see docs/architecture.md", file, imported)
+			}
+		}
+		return nil
+	})
+	if err != nil || checked == 0 {
+		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+}
+
+func TestImportsAgainstTheArrowsAreRefused(t *testing.T) {
+	for importer, imported := range map[string]string{
+		"gitjournal":          "oath/store/lang/core",
+		"guard/desk":          "oath/store",
+		"policy":              "oath/gitjournal",
+		"store":               "oath/cmd/internal/ops",
+		"store/ledger":        "github.com/go-git/go-git/v5",
+		"store/lang/syntax":   "oath/store/verify/total",
+		"store/verify/proof":  "oath/store/verify/search",
+		"store/verify/mutate": "oath/store/ledger",
+	} {
+		if mayImport(importer, imported) {
+			t.Errorf("%s may import %s", importer, imported)
+		}
+	}
+}
