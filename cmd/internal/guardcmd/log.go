@@ -51,11 +51,8 @@ func showLog(c *cli.Context) error {
 	}
 	verifying := c.Bool("verify") || c.IsSet("trust") || c.IsSet("head")
 	journal, err := gitjournal.Open(dir, gitjournal.Options{})
-	if errors.Is(err, gitjournal.ErrNotFound) && !verifying && !c.Args().Present() {
-		if _, err = fmt.Fprintf(c.App.ErrWriter, "No call has been held yet in %s.\n", dir); err == nil && c.Bool("json") {
-			err = printJSON(c, []record.Event{})
-		}
-		return err
+	if errors.Is(err, gitjournal.ErrNotFound) {
+		return noRecord(c, dir, verifying)
 	} else if err != nil {
 		return err
 	}
@@ -64,6 +61,21 @@ func showLog(c *cli.Context) error {
 		err = errors.Join(err, verify(c, journal))
 	}
 	return errors.Join(err, journal.Close())
+}
+
+// noRecord answers for a folder without a record. A server has none until it has
+// held a call, so that is an error only for a check or a clone.
+func noRecord(c *cli.Context, dir string, verifying bool) error {
+	switch {
+	case c.Args().Present():
+		return fmt.Errorf("there is no record in %s", dir)
+	case verifying:
+		return fmt.Errorf("there is no record in %s: no call has been held yet, or the guard has another --server or --home", dir)
+	}
+	if _, err := fmt.Fprintf(c.App.ErrWriter, "No call has been held yet in %s.\n", dir); err != nil || !c.Bool("json") {
+		return err
+	}
+	return printJSON(c, []record.Event{})
 }
 
 func recordDir(c *cli.Context) (string, error) {

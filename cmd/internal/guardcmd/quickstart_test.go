@@ -125,7 +125,7 @@ func TestReadsDraftsAListAndCallsNothing(t *testing.T) {
 func TestACloneVerifiesUntilItIsChanged(t *testing.T) {
 	s := newSite(t)
 	s.oath("log", "--server", "db")
-	s.fails("no journal", "log", "--server", "db", "--verify")
+	s.fails("no record", "log", "--server", "db", "--verify")
 	a := s.guard()
 	id := a.begin("write", `{"name":"prod"}`)
 	s.window().approves()
