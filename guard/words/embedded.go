@@ -18,6 +18,7 @@ var secretForms = sync.OnceValue(func() []*regexp.Regexp {
 		// A URL's user-info. People leave / and # in a password, but digits and a / are a port.
 		regexp.MustCompile(`://([^\s/?#]+|[^\s/:@]*:\d*[^\s\d/@]\S*)@`),
 		regexp.MustCompile(`:(\S+)@(?:tcp|unix)\(`), // a MySQL data source
+		regexp.MustCompile(`Bearer ([\w.~+/=-]{8,})`),
 		regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|$)`),
 	}
 })
@@ -123,19 +124,19 @@ func valueOf(before, name, after string) (gap, size int) {
 	if sign == "" || value == "" {
 		return 0, 0
 	}
-	before = strings.TrimRight(before, " ")
 	ends := "\n"
 	switch assigns := strings.ContainsAny(sign, ":="); {
 	case strings.ContainsAny(value[:1], `"'{`):
 		return len(sign), len(enclosed().FindString(value))
+	case value[0] == '\\': // in quotes within quotes
 	case !assigns && name[0] != '-': // a word in a sentence
 		return 0, 0
-	case strings.HasSuffix(before, ";"): // Server=db;Password=two words;
+	case strings.HasSuffix(strings.TrimRight(before, " "), ";"): // Server=db;Password=two words;
 		ends += ";"
-	case sign == "=" || !assigns: // TOKEN=x command, or --token x
-		ends += " "
 	case strings.HasSuffix(before, "'") || strings.HasSuffix(before, `"`): // -H 'Authorization: Bearer x'
 		ends += before[len(before)-1:]
+	case sign == "=" || !assigns: // TOKEN=x command, or --token x
+		ends += " "
 	}
 	if size = strings.IndexAny(value, ends); size < 0 {
 		size = len(value)

@@ -86,6 +86,8 @@ func TestSecretsInsideATextAreNotRecorded(t *testing.T) {
 		"curl -H 'Authorization: «Bearer abc»' https://example.com",
 		"user: app\ndb.password: «two words»\nsecret = «x y»\nport: 1",
 		`{"user": "app", "token": «"a\"b"», "n": 1}`,
+		`curl -d "{\"password\":«\"two words\"}"»`,
+		`Bearer «abc.def-ghi» and "cookie=«a b»"`,
 		"ALTER USER app PASSWORD «'hunter2'»;",
 		"a\n-----BEGIN OPENSSH PRIVATE KEY-----«\nabc\n»-----END OPENSSH PRIVATE KEY-----\nb",
 		"reset the password of ops@example.com, at http://localhost:8080/@ops/a?tokens=5",
