@@ -5,16 +5,17 @@ package main
 // This file runs the manual. The marked blocks of a page run in order, in one
 // bash, in an empty folder, with this test binary as oath:
 //
-//	```sh test          commands, which must all succeed
-//	```sh test exit=3   commands that must stop with that code
-//	```sh test z3       the page is skipped without z3
-//	```text output      lines that the block before must print, in order; … is any text
-//	```json file=NAME   a block in any language, saved as NAME
-//	<!-- test           commands that the reader need not see, up to a line -->
+//	```sh test            commands, which must all succeed
+//	```sh test exit=3     commands that must stop with that code
+//	```sh test needs=z3   the page is skipped without that program
+//	```text output        lines that the block before must print, in order; … is any text
+//	```json file=NAME     a block in any language, saved as NAME
+//	<!-- test             commands that the reader need not see, up to a line -->
 //
 // The address 127.0.0.1:7777 stands for a free port.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -36,7 +37,7 @@ type example struct {
 	commands string
 	exit     string // "" if every command must succeed
 	output   []string
-	needsZ3  bool
+	needs    string
 }
 
 var manualBlock = regexp.MustCompile("(?ms)^```([^\n]*)\n(.*?)^```$|^<!-- test\n(.*?)^-->$")
@@ -51,7 +52,7 @@ func examplesOf(page string) (examples []example) {
 			}
 			return ""
 		}
-		e := example{line: 1 + strings.Count(page[:at[0]], "\n"), commands: body, exit: value("exit="), needsZ3: slices.Contains(marks, "z3")}
+		e := example{line: 1 + strings.Count(page[:at[0]], "\n"), commands: body, exit: value("exit="), needs: value("needs=")}
 		switch {
 		case slices.Contains(marks, "output"):
 			examples[len(examples)-1].output = strings.Split(strings.TrimSuffix(body, "\n"), "\n")
@@ -115,8 +116,8 @@ func runBash(t *testing.T, script, outputs string) error {
 func runExamples(t *testing.T, file string, examples []example) {
 	script := `trap 'kill $(jobs -p) 2> /dev/null && wait || true' EXIT` + "\n"
 	for _, e := range examples {
-		if _, err := exec.LookPath("z3"); err != nil && e.needsZ3 {
-			t.Skip("the page needs z3, which is not installed")
+		if _, err := exec.LookPath(cmp.Or(e.needs, "bash")); err != nil {
+			t.Skipf("the page needs a program that is not installed: %v", err)
 		}
 		script += e.script()
 	}
