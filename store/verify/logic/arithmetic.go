@@ -8,7 +8,9 @@ import (
 
 const (
 	maxNumberBits = 1 << 13
-	maxMonomials  = 1 << 10
+	digitsPerID   = 32
+	maxMonomials  = maxArgs
+	maxParts      = 1 << 16 // before like ones are added
 	maxDegree     = 64
 )
 
@@ -18,12 +20,17 @@ var one = big.NewRat(1, 1)
 func (th *Theory) Number(s *Sort, x *big.Rat) *Term {
 	th.Step()
 	require(s == th.Rat || s == th.Int && x.IsInt(), ErrUnsupported, "a number is not of its sort")
-	require(x.Num().BitLen()+x.Denom().BitLen() <= maxNumberBits, ErrLimit, "a number has too many digits")
-	key := s.symbol + x.RatString()
+	key := s.symbol + bounded(x).RatString()
 	if th.numbers[key] == nil {
-		th.numbers[key] = &Term{Head: Head{Op: Number}, Sort: s, Num: x, ID: th.newID(), Size: 1, Value: true}
+		th.numbers[key] = &Term{Head: Head{Op: Number}, Sort: s, Num: x, ID: th.lastOf(1 + len(key)/digitsPerID), Size: 1, Value: true}
 	}
 	return th.numbers[key]
+}
+
+// bounded returns x, unless it is too long to work with.
+func bounded(x *big.Rat) *big.Rat {
+	require(x.Num().BitLen()+x.Denom().BitLen() <= maxNumberBits, ErrLimit, "a number has too many digits")
+	return x
 }
 
 // Small returns n as an Int or a Rat.
@@ -77,7 +84,7 @@ func collect(parts []Part) (sum []Part) {
 	slices.SortFunc(parts, func(a, b Part) int { return rank(a) - rank(b) })
 	for _, p := range parts {
 		if last := len(sum) - 1; last >= 0 && sum[last].Monomial == p.Monomial {
-			sum[last].Times = new(big.Rat).Add(sum[last].Times, p.Times)
+			sum[last].Times = bounded(new(big.Rat).Add(sum[last].Times, p.Times))
 		} else {
 			sum = append(sum, p)
 		}
@@ -108,6 +115,7 @@ func (th *Theory) Sum(s *Sort, parts []Part) *Term {
 }
 
 func (th *Theory) multiply(a, b *Term) *Term {
+	require(len(a.Args)*len(b.Args) <= maxParts, ErrLimit, "a polynomial is too long")
 	var parts []Part
 	for _, p := range Parts(a) {
 		for _, q := range Parts(b) {
@@ -184,7 +192,12 @@ func (th *Theory) arithmetic(op Op, args []*Term) *Term {
 	case Le, Eq:
 		return th.compare(op, a, b)
 	case Add:
-		return th.Sum(a.Sort, slices.Concat(Map(args, Parts)...))
+		var parts []Part
+		for _, arg := range args {
+			parts = append(parts, Parts(arg)...)
+			require(len(parts) <= maxParts, ErrLimit, "a polynomial is too long")
+		}
+		return th.Sum(a.Sort, parts)
 	case Scale, Mul:
 		for _, factor := range args[1:] {
 			a = th.multiply(a, factor)

@@ -10,6 +10,9 @@ import (
 	"oath/store/verify/smt"
 )
 
+// MaxScript bounds the bytes in which a query's terms are written.
+const MaxScript = 1 << 24
+
 // Question asks whether formulas can all hold.
 type Question struct {
 	Facts []*Term
@@ -111,6 +114,7 @@ func (w *writer) term(t *Term) string {
 		fmt.Fprintf(&w.lets, "(let ((t%d %s))\n", w.depth, name)
 		name = fmt.Sprint("t", w.depth)
 		w.depth++
+		require(w.lets.Len() <= MaxScript, ErrLimit, "a query is too long")
 	}
 	if meaning := w.th.meaning(t); meaning != w.th.True {
 		w.pending = append(w.pending, meaning)

@@ -64,6 +64,8 @@ type Term struct {
 const (
 	sizeCeiling = 1 << 30
 	maxDepth    = 1 << 16
+	maxArgs     = 1 << 10
+	argsPerID   = 16
 )
 
 func (th *Theory) intern(h Head, s *Sort, args []*Term) *Term {
@@ -84,7 +86,7 @@ func (th *Theory) intern(h Head, s *Sort, args []*Term) *Term {
 			return t
 		}
 	}
-	t := &Term{Head: h, Sort: s, Args: slices.Clone(args), ID: th.newID(), Size: 1, Open: h.Op == Var, next: first}
+	t := &Term{Head: h, Sort: s, Args: slices.Clone(args), ID: th.lastOf(1 + len(args)/argsPerID), Size: 1, Open: h.Op == Var, next: first}
 	t.Value = h.Op == FloatLit || h.Op == Truth || h.Op == Construct || h.Op == Closure
 	for _, arg := range args {
 		t.Size, t.Open, t.Value = min(t.Size+arg.Size, sizeCeiling), t.Open || arg.Open, t.Value && arg.Value
@@ -131,6 +133,7 @@ func (th *Theory) Truth(b bool) *Term {
 // Make returns a term equal to h applied to args. h is not a variable or literal.
 func (th *Theory) Make(h Head, args ...*Term) *Term {
 	th.Step()
+	require(len(args) <= maxArgs, ErrLimit, "a term has too many arguments")
 	s := th.resultSort(h, args)
 	require(s != nil, ErrUnsupported, "a term is not well sorted")
 	if simpler := th.simplify(h, args); simpler != nil {

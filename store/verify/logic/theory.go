@@ -114,8 +114,11 @@ func (th *Theory) Step() {
 // Spent reports whether the theory has reached a limit that ends all work in it.
 func (th *Theory) Spent() bool { return th.Steps > th.maxSteps || th.lastID > maxTerms }
 
-func (th *Theory) newID() int {
-	th.lastID++
+func (th *Theory) newID() int { return th.lastOf(1) }
+
+// lastOf takes several IDs for something large, so that maxTerms bounds memory.
+func (th *Theory) lastOf(count int) int {
+	th.lastID += count
 	require(th.lastID <= maxTerms, ErrLimit, "too many terms")
 	return th.lastID
 }

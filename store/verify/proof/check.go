@@ -143,6 +143,7 @@ func obligations(th *logic.Theory, scope core.Defs, goal Property, p *Proof) (qu
 	evaluator := th.NewEvaluator()
 	evaluator.Fuel = Fuel
 	var claims []*logic.Term
+	written := 0
 	for i, stored := range p.Lemmas {
 		l := convert(stored, table.term)
 		switch {
@@ -155,7 +156,11 @@ func obligations(th *logic.Theory, scope core.Defs, goal Property, p *Proof) (qu
 		}
 		if l.Cites == nil {
 			facts := append(Facts(th, evaluator, l, claims), th.Not(l.Claim))
-			queries = append(queries, th.Query(logic.Question{Facts: facts, Nonlinear: l.Nonlinear, Effort: Effort}))
+			query := th.Query(logic.Question{Facts: facts, Nonlinear: l.Nonlinear, Effort: Effort})
+			if written += len(query.Script); written > logic.MaxScript {
+				logic.Must(fmt.Errorf("%w: its queries are too long", logic.ErrLimit))
+			}
+			queries = append(queries, query)
 		}
 		claims = append(claims, l.Claim)
 	}
