@@ -98,13 +98,13 @@ func (s *stage) add(h core.Hash, def core.Def) {
 }
 
 // admit stages a definition that comes from outside, if it passes the gate.
-func (s *stage) admit(def core.Def) (core.Hash, error) {
+func (s *stage) admit(def core.Def) error {
 	h := core.HashOf(def)
 	if err := check.Def(s.defs, def); err != nil {
-		return h, fmt.Errorf("object %s does not typecheck: %w", h.Short(), err)
+		return fmt.Errorf("object %s does not typecheck: %w", h.Short(), err)
 	}
 	s.add(h, def)
-	return h, nil
+	return nil
 }
 
 func (s *stage) close() {

@@ -89,7 +89,7 @@ func (in *intake) submit(h core.Hash, naming Naming, template candidate) error {
 			return err
 		}
 	}
-	if _, err := in.stage.admit(def); err != nil {
+	if err := in.stage.admit(def); err != nil {
 		return err
 	}
 	template.kind = ledger.KindPut

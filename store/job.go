@@ -124,7 +124,7 @@ func (s *Store) Attempt(ctx context.Context, job *Job, timeout time.Duration) (f
 	for _, object := range job.Objects {
 		def, err := core.Decode(object)
 		if err == nil {
-			_, err = run.stage.admit(def)
+			err = run.stage.admit(def)
 		}
 		if err != nil {
 			return nil, err

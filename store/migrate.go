@@ -176,7 +176,9 @@ func (m *migrator) takeWaivers(ctx context.Context) error {
 				Kind: ledger.KindWaive, Name: name, Object: e.Hash, Other: waiver.Hash, By: principal.FromImport(waiver.By), Origin: e.origin(),
 				Note: plaintext.Line(fmt.Sprintf("%.*s", maxReasonBytes, waiver.Reason)),
 			}})
-			if err != nil {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			} else if err != nil {
 				m.note("%s: the waiver of %s was not taken over: %v", name, waiver.Hash.Short(), err)
 			} else {
 				m.result.Waivers++

@@ -178,7 +178,7 @@ func (s *Session) PutObject(ctx context.Context, object []byte, naming Naming, o
 	naming.Name = envelope.Name
 	def, err := core.Decode(object)
 	if err == nil {
-		_, err = run.stage.admit(def)
+		err = run.stage.admit(def)
 	}
 	var text *readable
 	if err == nil {

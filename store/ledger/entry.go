@@ -131,10 +131,12 @@ func (e *Entry) SignedBy() (principal.Key, error) {
 	if e.Envelope == nil {
 		return principal.Key{}, ErrNoEnvelope
 	}
-	want, keyed := e.Transition(), false
-	if want.Author, keyed = e.By.Key(); !keyed || e.By.Auth != principal.ByKey {
+	author, keyed := e.By.Key()
+	if !keyed || e.By.Auth != principal.ByKey {
 		return principal.Key{}, &EnvelopeError{errors.New("the request was not signed by the envelope's key")}
 	}
+	want := e.Transition()
+	want.Author = author
 	if _, err := e.Envelope.Check(want); err != nil {
 		return principal.Key{}, &EnvelopeError{err}
 	}
