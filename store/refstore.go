@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -61,6 +63,17 @@ func (r *referenceStore) naming(name string, h core.Hash) Naming {
 	}
 	naming.Name = name
 	return naming
+}
+
+// refuseReference keeps a journal out of a store of the reference implementation,
+// whose users name it by the same variable.
+func refuseReference(dir string) error {
+	for _, file := range []string{"log.jsonl", "names.json"} {
+		if _, err := os.Stat(filepath.Join(dir, file)); err != nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s is a store of the reference implementation; take it in with `oath migrate` and another folder as --store", dir)
 }
 
 func readReference(dir fs.FS) (*referenceStore, error) {

@@ -11,6 +11,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -52,13 +53,16 @@ type Store struct {
 func Open(dir string, opts Options) (*Store, error) {
 	journal, err := gitjournal.Open(dir, opts)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(refuseReference(dir), err)
 	}
 	return FromJournal(journal, opts.Logger)
 }
 
 // Create opens the store in dir, and first makes it if there is none.
 func Create(dir string, opts Options) (*Store, error) {
+	if err := refuseReference(dir); err != nil {
+		return nil, err
+	}
 	opts.Label = "oath team store"
 	journal, err := gitjournal.Create(dir, opts)
 	if err != nil {
