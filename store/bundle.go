@@ -19,6 +19,7 @@ import (
 
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
+	"oath/store/ledger"
 )
 
 // MaxBundleBytes bounds a bundle.
@@ -52,6 +53,9 @@ func (v *View) Export(ref string) (*Bundle, error) {
 	root, err := v.resolve(ref)
 	if err != nil {
 		return nil, err
+	}
+	if root.record.Kind == ledger.Func && root.record.Verdicts == nil {
+		return nil, errOnlyProposed(root.hash)
 	}
 	var out bytes.Buffer
 	archive, namings := tar.NewWriter(&out), map[core.Hash]bundledNaming{}

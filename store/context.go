@@ -35,6 +35,9 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	if len(refs) == 0 {
 		return nil, errors.New("name at least one definition")
 	}
+	if budget < 0 {
+		return nil, fmt.Errorf("the budget %d is negative", budget)
+	}
 	var queue []*version
 	for _, ref := range refs {
 		versions, err := v.withProposals(ref)

@@ -27,14 +27,17 @@ type Version struct {
 
 const diffContext = 3
 
-// Diff compares what two references stand for. If to is "", from is a name,
-// and its present version is compared with the one before.
+// Diff compares what two references stand for. If to is "", it is the present
+// version of from's name; and if that is from itself, from is the one before.
 func (v *View) Diff(from, to string) (*Difference, error) {
-	older, err := v.older(from, to)
+	older, err := v.resolve(from)
 	if err != nil {
 		return nil, err
 	}
-	newer, err := v.resolve(cmp.Or(to, from))
+	newer, err := v.resolve(cmp.Or(to, older.name.Name))
+	if err == nil && to == "" && older.current() {
+		older, err = v.previous(older.name.Name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -49,11 +52,8 @@ func (v *View) Diff(from, to string) (*Difference, error) {
 	}, nil
 }
 
-func (v *View) older(from, to string) (*version, error) {
-	if to != "" {
-		return v.resolve(from)
-	}
-	past, err := v.earlier(from, "")
+func (v *View) previous(name string) (*version, error) {
+	past, err := v.earlier(name, "")
 	if err != nil {
 		return nil, err
 	}

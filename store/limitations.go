@@ -60,7 +60,8 @@ func (e *Explanation) evidenceLimits(note noteIf) {
 func (p Provenance) limits(note noteIf, hasSpec bool) {
 	switch p.Authorship {
 	case Unattributed:
-		note(true, "The journal names no author for the spec or the body.")
+		note(p.BodyLineage.Seq != 0, "The journal names no author for the spec or the body.")
+		note(p.BodyLineage.Seq == 0, "It has never held the name, so it has no lineage; %s submitted it.", p.Author)
 	case SamePrincipal:
 		note(hasSpec, "One principal wrote both the properties and the code.")
 	case DistinctPrincipals:

@@ -170,6 +170,10 @@ func (v *View) unbound(name *ledger.Name) error {
 	return &NotFoundError{message}
 }
 
+func errOnlyProposed(h core.Hash) error {
+	return fmt.Errorf("%s is a proposed spec, and has no body yet", h.Short())
+}
+
 // function resolves a reference that must be a function with verdicts.
 func (v *View) function(ref string) (*version, *readable, error) {
 	ver, err := v.resolve(ref)
@@ -180,7 +184,7 @@ func (v *View) function(ref string) (*version, *readable, error) {
 		return nil, nil, fmt.Errorf("%s is a datatype, and has no body or properties", ver.name.Name)
 	}
 	if ver.record.Verdicts == nil {
-		return nil, nil, fmt.Errorf("%s is a proposed spec, and has no body yet", ver.hash.Short())
+		return nil, nil, errOnlyProposed(ver.hash)
 	}
 	text, err := v.read(ver)
 	return ver, text, err

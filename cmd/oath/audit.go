@@ -188,8 +188,10 @@ func audit(c *cli.Context) (err error) {
 		return err
 	}
 	if request.head != "" {
-		if _, err := checkpointOf(journal, request.head); err != nil {
+		if _, err := checkpointOf(journal, request.head); errors.Is(err, errMissingEntry) {
 			report.Findings = append(report.Findings, gitjournal.Finding{Seq: report.Head.Seq, Fault: gitjournal.FaultRollback, Problem: "--head " + err.Error()})
+		} else if err != nil && len(report.Findings) == 0 {
+			return fmt.Errorf("--head: %w", err)
 		}
 	}
 	if err := showResult(c, report, func() string { return auditText(report, len(opts.Trust) == 0, last) }); err != nil || len(report.Findings) > 0 {
@@ -218,7 +220,7 @@ func auditText(report *store.AuditReport, firstUse bool, last *gitjournal.Memory
 	if last != nil && faults[gitjournal.FaultOtherStore] {
 		line(ops.Neutral, "if the store was replaced on purpose, audit it with --trust and its key, or delete %s", last.File)
 	}
-	if firstUse {
+	if firstUse && !report.FirstKey.IsZero() {
 		line(ops.Neutral, "trusting the store key %s on first use; compare it with the operator's", report.FirstKey)
 	}
 	line(ops.Neutral, "%s: %d author-signed, %d store-vouched", ops.Count(report.Entries, "entry"), report.AuthorSigned, report.StoreVouched)

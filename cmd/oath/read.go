@@ -77,7 +77,7 @@ func readCommands() []*cli.Command {
 		}),
 	}, {
 		Name: "diff", Usage: "compare two versions, with spec and body apart", ArgsUsage: "OLD [NEW]",
-		Description: "With one name, compares its present version with the one before." + examples("oath diff sort", "oath diff sort@1 sort", "oath diff 8ed4b7e9 07e9fddf"),
+		Description: "With one name, compares its present version with the one before. With one other\nversion, compares that with the present one." + examples("oath diff sort", "oath diff sort@1 sort", "oath diff 8ed4b7e9 07e9fddf"),
 		Flags:       connectionFlags(),
 		Action: operation(ops.Diff, 1, 2, func(c *cli.Context) ops.DiffInput {
 			return ops.DiffInput{Name: c.Args().Get(0), NameB: c.Args().Get(1)}
