@@ -60,6 +60,9 @@ type Finding struct {
 }
 
 func (f Finding) String() string {
+	if f.Commit == (CommitID{}) {
+		return fmt.Sprintf("entry %d: %s", f.Seq, f.Problem)
+	}
 	return fmt.Sprintf("entry %d (commit %.12s): %s", f.Seq, f.Commit, f.Problem)
 }
 
