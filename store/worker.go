@@ -41,6 +41,9 @@ type WorkOptions struct {
 	Registered func(principal.Key) bool
 	// Settled, if not nil, hears of each outcome.
 	Settled func(Report)
+
+	// quick leaves an entry pending that its search does not decide.
+	quick bool
 }
 
 // Work proves pending entries, oldest first, and binds or blocks each. An entry
@@ -184,7 +187,8 @@ func (s *Store) workOn(ctx context.Context, seq uint64, opts WorkOptions) (settl
 	}
 	// A stale entry is blocked whatever the prover finds.
 	if _, revision := name.Head(); revision == put.Revision {
-		if _, err := session.Prove(ctx, Selection{Refs: []string{"#" + put.Object.String()}}, opts.ProveOptions); err != nil {
+		found, err := session.Prove(ctx, Selection{Refs: []string{"#" + put.Object.String()}}, opts.ProveOptions)
+		if err != nil || opts.quick && found[0].Level != ledger.Proven && found[0].Level != ledger.Falsified {
 			return false, err
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"slices"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -59,6 +61,7 @@ func limitFlags() []cli.Flag {
 		&cli.Int64Flag{Name: "max-request", Value: d.RequestBytes / mebibyte, Usage: "refuse a request of more than `MIB`"},
 		&cli.DurationFlag{Name: "max-read-time", Value: d.ReadTime, Usage: "drop a client that takes `DURATION` to send a request"},
 		&cli.DurationFlag{Name: "max-time", Value: d.CallTime, Usage: "end a call after `DURATION`"},
+		&cli.IntFlag{Name: "max-connections", Value: d.Connections, Usage: "keep `N` connections open at most"},
 		&cli.IntFlag{Name: "max-calls", Value: d.Calls, Usage: "run code for `N` calls of one principal at once"},
 		&cli.Int64Flag{Name: "max-memory", Value: d.MemoryBytes / mebibyte, Usage: "end calls while the heap is over `MIB`; 0 for no limit"},
 		&cli.Float64Flag{Name: "rate", Usage: "allow a token or a listed key `N` requests a second", DefaultText: "no limit"},
@@ -71,11 +74,11 @@ func limitFlags() []cli.Flag {
 
 func limits(c *cli.Context) (server.Limits, error) {
 	l := server.Limits{RequestBytes: c.Int64("max-request") * mebibyte, ReadTime: c.Duration("max-read-time"),
-		CallTime: c.Duration("max-time"), GuestCallTime: c.Duration("guest-time"), Calls: c.Int("max-calls"),
+		CallTime: c.Duration("max-time"), GuestCallTime: c.Duration("guest-time"), Connections: c.Int("max-connections"), Calls: c.Int("max-calls"),
 		MemoryBytes: c.Int64("max-memory") * mebibyte, Rate: c.Float64("rate"), GuestRate: c.Float64("guest-rate"),
 		GuestKeys: c.Int("guest-keys"), GuestBytes: c.Int64("guest-disk") * mebibyte}
-	if l.RequestBytes <= 0 || l.Calls <= 0 || min(l.ReadTime, l.CallTime, l.GuestCallTime) <= 0 {
-		return l, misuse(c, "--max-request, --max-calls and the limits on time must be above 0")
+	if l.RequestBytes <= 0 || min(l.Connections, l.Calls) <= 0 || min(l.ReadTime, l.CallTime, l.GuestCallTime) <= 0 {
+		return l, misuse(c, "--max-request, --max-connections, --max-calls and the limits on time must be above 0")
 	}
 	if min(l.MemoryBytes, l.GuestBytes, int64(l.GuestKeys)) < 0 || !(min(l.Rate, l.GuestRate) >= 0) {
 		return l, misuse(c, "a limit cannot be negative")
@@ -134,9 +137,19 @@ func serverConfig(c *cli.Context) (config server.Config, err error) {
 	if config.ProveTimeout, err = ops.Duration(c.String("timeout"), store.DefaultTimeout); err != nil {
 		return config, err
 	}
-	config.Access, err = server.LoadAccess(server.AccessOptions{TokensFile: c.String("tokens"), KeysFile: c.String("authorized-keys"),
-		PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, config.Logger)
+	config.Access, err = loadAccess(c, config.Logger)
 	return config, err
+}
+
+// loadAccess reads those of the flags on access that the command has.
+func loadAccess(c *cli.Context, logger *slog.Logger) (*server.Access, error) {
+	// A script's unset variable must not leave the gate open.
+	variable, exported := os.LookupEnv("OATH_AUTHORIZED_KEYS")
+	if c.IsSet("authorized-keys") && c.String("authorized-keys") == "" && (!exported || variable != "") {
+		return nil, misuse(c, "--authorized-keys names no file")
+	}
+	return server.LoadAccess(server.AccessOptions{TokensFile: c.String("tokens"), KeysFile: c.String("authorized-keys"),
+		PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, logger)
 }
 
 func serve(c *cli.Context) error {
@@ -145,6 +158,7 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	slog.SetDefault(config.Logger)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // outlive the reader of the log
 	tuneCollector(config.Limits.MemoryBytes)
 	if c.String("http") != "" {
 		return serveHTTP(c, config)

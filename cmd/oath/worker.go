@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/server"
 	"oath/store"
 	"oath/store/ledger"
 	"oath/store/verify/smt"
@@ -43,7 +42,7 @@ func work(c *cli.Context) error {
 		if b.Remote != nil {
 			return cmp.Or(workRemotely(c.Context, b, opts), showErr)
 		}
-		access, err := server.LoadAccess(server.AccessOptions{KeysFile: c.String("authorized-keys")}, slog.Default())
+		access, err := loadAccess(c, slog.Default())
 		if err != nil {
 			return err
 		}

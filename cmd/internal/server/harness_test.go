@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -88,8 +89,7 @@ type setup struct {
 	AccessOptions
 	Limits
 	// keys is the text of the authorized keys file, or "" for none.
-	keys    string
-	workers int
+	keys string
 	// prepare may add tools.
 	prepare func(*Server)
 }
@@ -127,7 +127,7 @@ func newSite(t testing.TB, changes ...func(*setup)) *site {
 	st := must(store.Create(filepath.Join(dir, "store.git"), store.Options{}))
 	t.Cleanup(func() { check(t, st.Close()) })
 	s.Server = must(New(t.Context(), Config{Store: st, Access: must(LoadAccess(with.AccessOptions, logger)), Limits: with.Limits,
-		Logger: logger, Workers: with.workers, ProveTimeout: store.DefaultTimeout}))
+		Logger: logger}))
 	with.prepare(s.Server)
 	return s
 }
@@ -159,6 +159,14 @@ func listing(keys ...principal.Signer) string {
 }
 
 func (s *site) write(path, text string) { check(s.t, os.WriteFile(path, []byte(text), 0o600)) }
+
+// requireProofs makes every put pending. It skips the test if there is no z3.
+func (s *site) requireProofs() {
+	if _, err := exec.LookPath("z3"); err != nil {
+		s.t.Skip("z3 is not installed")
+	}
+	s.write(store.PolicyFile(s.config.Store.Journal().Dir()), `{"rules": [{"names": ["*"], "require_proven": true}]}`)
+}
 
 func (s *site) entries() uint64 { return must(s.config.Store.View()).Checkpoint().Seq }
 

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxConnections = 2048
 	maxHeaderBytes = 64 << 10
 	idleTime       = 2 * time.Minute
 	// shutdownGrace is how long calls may go on after the order to stop.
@@ -42,8 +41,8 @@ func (s *Server) Serve(ctx context.Context, at Endpoint) error {
 	defer s.startWorkers(work)()
 	front := &http.Server{Handler: s.handler(at.Pages), BaseContext: func(net.Listener) context.Context { return work },
 		ReadHeaderTimeout: s.config.Limits.ReadTime / 2, ReadTimeout: s.config.Limits.ReadTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)}
-	listener, scheme := netutil.LimitListener(at.Listener, maxConnections), "http"
+		ConnState: newConnections(s.config.Limits.Connections).changed, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)}
+	listener, scheme := netutil.LimitListener(at.Listener, s.config.Limits.Connections), "http"
 	if at.TLS != nil {
 		listener, scheme = tls.NewListener(listener, at.TLS), "https"
 	}

@@ -23,6 +23,8 @@ type Limits struct {
 	ReadTime     time.Duration
 	// CallTime bounds a call, and GuestCallTime a guest's.
 	CallTime, GuestCallTime time.Duration
+	// Connections is how many may be open.
+	Connections int
 	// Calls is how many calls that run code one account has under way; more wait their turn.
 	Calls int
 	// MemoryBytes is the live heap above which calls are ended.
@@ -37,13 +39,13 @@ type Limits struct {
 
 // DefaultLimits suit a team on one small machine.
 func DefaultLimits() Limits {
-	return Limits{RequestBytes: 4 << 20, ReadTime: 20 * time.Second, CallTime: 10 * time.Minute, GuestCallTime: time.Minute,
-		Calls: 32, MemoryBytes: 256 << 20, GuestRate: 1000, GuestKeys: 1000, GuestBytes: 1 << 30}
+	return Limits{RequestBytes: 4 << 20, ReadTime: 20 * time.Second, CallTime: 10 * time.Minute, GuestCallTime: 2 * time.Minute,
+		Connections: 2048, Calls: 32, MemoryBytes: 256 << 20, GuestRate: 2000, GuestKeys: 1000, GuestBytes: 1 << 30}
 }
 
 const (
 	// burstTime is how much of its rate an account can save up.
-	burstTime = time.Minute
+	burstTime = 2 * time.Minute
 	// maxAccounts bounds the buckets kept. One that is forgotten starts full.
 	maxAccounts = 1 << 14
 	// entryOverhead is about what an entry takes on disk besides its text: its commit and trees.
@@ -62,12 +64,12 @@ type quotas struct {
 
 func newQuotas(limits Limits) *quotas {
 	return &quotas{limits: limits, disk: bucket(float64(limits.GuestBytes), 24*time.Hour),
-		requests: newBuckets[account](), newKeys: newBuckets[string]()}
+		requests: newLRU[account, *rate.Limiter](maxAccounts), newKeys: newLRU[string, *rate.Limiter](maxAccounts)}
 }
 
-func newBuckets[K comparable]() *simplelru.LRU[K, *rate.Limiter] {
-	buckets, _ := simplelru.NewLRU[K, *rate.Limiter](maxAccounts, nil) // it fails only for a size below 1
-	return buckets
+func newLRU[K comparable, V any](size int) *simplelru.LRU[K, V] {
+	cache, _ := simplelru.NewLRU[K, V](max(size, 1), nil) // it fails only for a size below 1
+	return cache
 }
 
 // bucket holds size, and fills in period. Of size 0, it never empties.

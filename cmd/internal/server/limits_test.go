@@ -18,6 +18,7 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/wire"
+	"oath/store"
 )
 
 // stub is a slow tool that does what a test says.
@@ -175,6 +176,29 @@ func TestAStalledClientIsDropped(t *testing.T) {
 	}
 	for _, conn := range stalled {
 		must(io.ReadAll(conn))
+	}
+}
+
+func TestSilentConnectionsMakeRoom(t *testing.T) {
+	s := start(t, func(s *setup) { s.Connections, s.ReadTime = 4, time.Hour })
+	for range 8 {
+		s.stall("POST /mcp HTTP/1.1\r\nHo")
+	}
+	s.tool(bearer(readToken), "ls", nil).succeeds()
+}
+
+func TestAnEasyProofOvertakesOnlyOtherAuthorsAndNames(t *testing.T) {
+	// With no worker, the head of the queue stands for a proof that never ends.
+	s := start(t)
+	s.requireProofs()
+	s.put(bearer(writeToken), adder("slow", 1)+adder("behind", 2)).succeeds()
+	s.put(signedBy(keyOf("rival")), adder("slow", 3)).succeeds()
+	s.put(bearer(otherToken), adder("easy", 4)).succeeds()
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	s.config.Store.WorkAhead(ctx, store.WorkOptions{ProveOptions: store.ProveOptions{Timeout: store.DefaultTimeout}, Settled: func(store.Report) { stop() }})
+	if bound := structured[struct{ Items []struct{ Name string } }](s.tool(bearer(readToken), "ls", nil)).Items; fmt.Sprint(bound) != "[{easy}]" {
+		t.Errorf("bound: %v", bound)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -202,11 +201,8 @@ func TestAScriptCanPipeRequestsIn(t *testing.T) {
 }
 
 func TestProgressAndAnUnattendedWaitOverStdio(t *testing.T) {
-	if _, err := exec.LookPath("z3"); err != nil {
-		t.Skip("z3 is not installed")
-	}
 	s := newSite(t)
-	s.write(store.PolicyFile(s.config.Store.Journal().Dir()), `{"rules": [{"names": ["*"], "require_proven": true}]}`)
+	s.requireProofs()
 	var heard syncBuffer
 	session := connect(t, overStdio(s), &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, notice *mcp.ProgressNotificationClientRequest) {
 		_, _ = fmt.Fprintln(&heard, notice.Params.Message)

@@ -97,5 +97,8 @@ func (s *Server) startWorkers(ctx context.Context) (stop func()) {
 			}
 		})
 	}
+	if s.config.Workers > 0 {
+		workers.Go(func() { s.config.Store.WorkAhead(ctx, opts) })
+	}
 	return func() { cancel(); workers.Wait() }
 }
