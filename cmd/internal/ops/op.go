@@ -98,6 +98,8 @@ type Info struct {
 	Effect            Effect
 	// Slow says that it runs user code or the prover, and may take seconds.
 	Slow bool
+	// Searches says that it may keep every core busy with the prover.
+	Searches bool
 	// Unlisted operations serve our own client, and would only distract a model.
 	Unlisted bool
 }

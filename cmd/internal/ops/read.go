@@ -208,7 +208,7 @@ type ImpliesInput struct {
 
 // FindImplies lists the functions that keep the given properties.
 var FindImplies = &Op[ImpliesInput, *store.Implications]{
-	Info: Info{Name: "find_implies", Slow: true, Description: "Write the signature and properties that you need, and find the functions that keep them, " +
+	Info: Info{Name: "find_implies", Slow: true, Searches: true, Description: "Write the signature and properties that you need, and find the functions that keep them, " +
 		"however they state their own. Each candidate is tested, then proven if time allows."},
 	run: reading(func(ctx context.Context, v *store.View, in ImpliesInput) (*store.Implications, error) {
 		limit, err := Duration(in.Timeout, 10*time.Second)

@@ -15,11 +15,15 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"oath/cmd/internal/ops"
 )
 
 const (
 	// largeBytes is the size from which arguments take much memory to work on.
 	largeBytes = 256 << 10
+	// maxSearches leaves solver processes for the workers and for other accounts.
+	maxSearches = 2
 	// maxWaiting is how many of an account's calls may wait for each that runs.
 	maxWaiting = 16
 	// memoryInterval is how often the heap is looked at while calls run.
@@ -28,7 +32,29 @@ const (
 
 var errMemory = errors.New("the call was ended because the server is short of memory; make fewer or smaller calls at once")
 
-// running keeps the calls that run code. Each account has a queue of its own,
+// A lane is a kind of call that takes its turn apart from the others.
+type lane int
+
+const (
+	noLane     lane = iota // a quick read, which never waits
+	codeLane               // it runs user code
+	searchLane             // it runs the prover on every core
+	largeLane              // its arguments take much memory
+)
+
+func laneOf(info ops.Info, arguments []byte) lane {
+	switch {
+	case len(arguments) >= largeBytes:
+		return largeLane
+	case info.Searches:
+		return searchLane
+	case info.Slow:
+		return codeLane
+	}
+	return noLane
+}
+
+// running keeps the calls that may take long. Each account has a queue of its own,
 // so a caller waits only behind itself.
 type running struct {
 	limits Limits
@@ -40,7 +66,7 @@ type running struct {
 }
 
 type queue struct {
-	slots *semaphore.Weighted
+	lanes map[lane]*semaphore.Weighted
 	// members counts the calls that wait or run.
 	members int
 }
@@ -56,34 +82,25 @@ func newRunning(limits Limits) *running {
 	return &running{limits: limits, queues: map[account]*queue{}}
 }
 
-// run calls work when it is v's turn. size is that of the call's arguments.
-func (r *running) run(ctx context.Context, v visitor, size int, work func(context.Context) error) error {
+// run calls work when it is v's turn.
+func (r *running) run(ctx context.Context, v visitor, in lane, work func(context.Context) error) error {
+	if in == noLane {
+		return work(ctx)
+	}
 	q, err := r.join(v.account)
 	if err != nil {
 		return err
 	}
 	defer r.leave(v.account, q)
-	weight := int64(1)
-	if size >= largeBytes {
-		weight += int64(r.limits.Calls / 2) // so one at a time, with room for small ones
-	}
-	if err := q.slots.Acquire(ctx, weight); err != nil {
+	if err := q.lanes[in].Acquire(ctx, 1); err != nil {
 		return context.Cause(ctx)
 	}
-	defer q.slots.Release(weight)
+	defer q.lanes[in].Release(1)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer r.track(&job{q, v.Vouched, stop, make(chan struct{})})()
-	return withCause(ctx, work(ctx))
-}
-
-// withCause says why ctx ended, if that is what err is about.
-func withCause(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && errors.Is(err, ctx.Err()) {
-		return cause
-	}
-	return err
+	return work(ctx)
 }
 
 func (r *running) join(a account) (*queue, error) {
@@ -91,7 +108,8 @@ func (r *running) join(a account) (*queue, error) {
 	defer r.mu.Unlock()
 	q := r.queues[a]
 	if q == nil {
-		q = &queue{slots: semaphore.NewWeighted(int64(r.limits.Calls))}
+		q = &queue{lanes: map[lane]*semaphore.Weighted{codeLane: semaphore.NewWeighted(int64(r.limits.Calls)),
+			searchLane: semaphore.NewWeighted(maxSearches), largeLane: semaphore.NewWeighted(1)}}
 		r.queues[a] = q
 	}
 	if q.members >= r.limits.Calls*(1+maxWaiting) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -124,18 +125,13 @@ func (s *Server) call(ctx context.Context, by caller, name string, arguments []b
 	defer cancel()
 
 	var out ops.Result
-	invoke := func(ctx context.Context) (err error) {
+	err = s.running.run(ctx, by.visitor, laneOf(info, arguments), func(ctx context.Context) (err error) {
 		defer s.survive(info.Name, &err)
 		if err = t.checkRequired(arguments); err == nil {
 			out, err = t.Invoke(ctx, by.env, arguments)
 		}
 		return withCause(ctx, err)
-	}
-	if info.Slow || len(arguments) >= largeBytes {
-		err = s.running.run(ctx, by.visitor, len(arguments), invoke)
-	} else {
-		err = invoke(ctx)
-	}
+	})
 
 	took := time.Since(started)
 	s.metrics.calls.add(info.Name, took)
@@ -159,6 +155,14 @@ func resultOf(out ops.Result, err error) *wire.Result {
 		result.Content = append(result.Content, wire.Text{Type: "text", Text: out.Text})
 	}
 	return result
+}
+
+// withCause says why ctx ended, if that is what err is about.
+func withCause(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, ctx.Err()) {
+		return cause
+	}
+	return err
 }
 
 type timeLimitError time.Duration

@@ -23,8 +23,12 @@ var ErrNoSolver = errors.New("the z3 solver was not found: install it " +
 
 var errClosed = errors.New("the solver pool is closed")
 
-// Pool runs queries on up to one z3 process per core. It is safe for
-// concurrent use.
+// searches is how many users can each keep all cores busy before one has to wait
+// for another's query, which may take seconds.
+const searches = 4
+
+// Pool runs queries on a few z3 processes per core, and keeps up to one per core
+// idle. It is safe for concurrent use.
 type Pool struct {
 	turns    chan struct{} // holds a token for each process in use
 	lifetime context.Context
@@ -37,7 +41,7 @@ type Pool struct {
 
 // NewPool returns a pool that starts no process before its first query.
 func NewPool() *Pool {
-	p := &Pool{turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	p := &Pool{turns: make(chan struct{}, searches*runtime.GOMAXPROCS(0))}
 	p.lifetime, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -86,7 +90,10 @@ func (p *Pool) with(ctx context.Context, use func(*process) error) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, z)
+	if p.idle = append(p.idle, z); len(p.idle) > runtime.GOMAXPROCS(0) {
+		p.idle[0].kill()
+		p.idle = p.idle[1:]
+	}
 	return nil
 }
 
