@@ -65,20 +65,20 @@ func (f *family) each(visit func(label string, t tally)) {
 }
 
 // exposition is a page in Prometheus's text format.
-type exposition struct{ bytes.Buffer }
+type exposition struct{ text bytes.Buffer }
 
 func (e *exposition) declare(name, kind, help string) {
-	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
+	fmt.Fprintf(&e.text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
 }
 
 func (e *exposition) gauge(name, help string, value int64) {
 	e.declare(name, "gauge", help)
-	fmt.Fprintf(e, "%s %d\n", name, value)
+	fmt.Fprintf(&e.text, "%s %d\n", name, value)
 }
 
 func (e *exposition) counter(name, help, key string, f *family) {
 	e.declare(name, "counter", help)
-	f.each(func(label string, t tally) { fmt.Fprintf(e, "%s{%s=%q} %d\n", name, key, label, t.count) })
+	f.each(func(label string, t tally) { fmt.Fprintf(&e.text, "%s{%s=%q} %d\n", name, key, label, t.count) })
 }
 
 func (e *exposition) histogram(name, help, key string, f *family) {
@@ -86,9 +86,9 @@ func (e *exposition) histogram(name, help, key string, f *family) {
 	f.each(func(label string, t tally) {
 		pair := fmt.Sprintf("%s=%q", key, label)
 		for i, bound := range durationBounds {
-			fmt.Fprintf(e, "%s_bucket{%s,le=\"%g\"} %d\n", name, pair, bound, t.within[i])
+			fmt.Fprintf(&e.text, "%s_bucket{%s,le=\"%g\"} %d\n", name, pair, bound, t.within[i])
 		}
-		fmt.Fprintf(e, "%[1]s_bucket{%[2]s,le=\"+Inf\"} %[3]d\n%[1]s_sum{%[2]s} %[4]g\n%[1]s_count{%[2]s} %[3]d\n", name, pair, t.count, t.seconds)
+		fmt.Fprintf(&e.text, "%[1]s_bucket{%[2]s,le=\"+Inf\"} %[3]d\n%[1]s_sum{%[2]s} %[4]g\n%[1]s_count{%[2]s} %[3]d\n", name, pair, t.count, t.seconds)
 	})
 }
 
@@ -117,7 +117,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) error {
 	page.gauge("go_gc_heap_live_bytes", "Live heap after the last collection.", liveHeap())
 	page.gauge("go_goroutines", "Goroutines that exist.", int64(runtime.NumGoroutine()))
 	page.gauge("process_start_time_seconds", "When the server started, in Unix time.", s.metrics.started.Unix())
-	send(w, http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", page.Bytes())
+	send(w, http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", page.text.Bytes())
 	return nil
 }
 
