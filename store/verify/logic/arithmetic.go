@@ -280,8 +280,9 @@ func (th *Theory) meaning(t *Term) *Term {
 	case t.Op == Quo || t.Op == Rem:
 		a, b := t.Args[0], t.Args[1]
 		q, r := th.Make(Head{Op: Quo}, a, b), th.Make(Head{Op: Rem}, a, b)
-		signed := th.And(th.Implies(th.Positive(r), th.Positive(a)), th.Implies(th.Positive(th.Neg(r)), th.Positive(th.Neg(a))))
-		return th.Or(th.IsZero(b), th.And(th.Eq(a, th.Add(th.Mul(b, q), r)), th.Lt(th.Abs(r), th.Abs(b)), signed))
+		zero := th.Small(th.Int, 0)
+		small, signed := th.And(th.Lt(r, th.Abs(b)), th.Lt(th.Neg(r), th.Abs(b))), th.Ite(th.Le(zero, a), th.Le(zero, r), th.Le(r, zero))
+		return th.Or(th.IsZero(b), th.And(th.Eq(a, th.Add(th.Mul(b, q), r)), small, signed))
 	case t.Op == Call && (t.Func.Kind == Size || t.Func.Kind == Rank):
 		return th.Le(th.Small(th.Int, 0), t)
 	}

@@ -64,7 +64,7 @@ func TestClaimsAgreeWithTheEvaluator(t *testing.T) {
 	sampler, outcomes := sample.New(th, nil), map[proptest.Outcome]int{}
 	for seed := range uint64(rounds) {
 		text := expression(rand.New(rand.NewPCG(seed, 0)), "B", 3)
-		defs, err := m.Memory.Load("random.oath", "(defn f [] [] Int 0 (prop p [(n Int) (m Int) (r Rat) (x Float) (xs (List Int)) (g (-> Int Int))] "+text+"))")
+		defs, err := m.Load("random.oath", "(defn f [] [] Int 0 (prop p [(n Int) (m Int) (r Rat) (x Float) (xs (List Int)) (g (-> Int Int))] "+text+"))")
 		provertest.Must(t, err)
 		m.Defs = append(m.Defs, defs...)
 		claim, vars := th.Property(defs[0].Hash, 0)

@@ -201,9 +201,10 @@ func (th *Theory) resultSort(h Head, args []*Term) *Sort {
 func (th *Theory) simplify(h Head, args []*Term) *Term {
 	switch h.Op {
 	case Not:
-		if args[0].Op == Not {
+		switch args[0].Op {
+		case Not:
 			return args[0].Args[0]
-		} else if args[0].Op == Truth {
+		case Truth:
 			return th.Truth(args[0] == th.False)
 		}
 	case And:

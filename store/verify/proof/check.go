@@ -22,7 +22,7 @@ var ErrInvalid = errors.New("invalid proof")
 // The limits of one replay. They count work, not time, so that a proof stands
 // or falls alike on every machine.
 const (
-	// Effort is the solver's allowance for one lemma.
+	// Effort is the solver's allowance for all the lemmas.
 	Effort = 100_000_000
 	// Fuel is the allowance for computing the values of terms.
 	Fuel = 10_000_000
@@ -130,7 +130,7 @@ func (c *Checker) replay(ctx context.Context, scope core.Defs, goal Property, p 
 	} else if err != nil {
 		return err
 	}
-	refuted, err := c.pool.Refute(ctx, queries...)
+	refuted, err := c.pool.Refute(ctx, Effort, queries...)
 	if err == nil && refuted < len(queries) {
 		return invalid("the solver does not confirm step %d of %d", refuted+1, len(queries))
 	}
@@ -156,7 +156,7 @@ func obligations(th *logic.Theory, scope core.Defs, goal Property, p *Proof) (qu
 		}
 		if l.Cites == nil {
 			facts := append(Facts(th, evaluator, l, claims), th.Not(l.Claim))
-			query := th.Query(logic.Question{Facts: facts, Nonlinear: l.Nonlinear, Effort: Effort})
+			query := th.Query(logic.Question{Facts: facts, Nonlinear: l.Nonlinear})
 			if written += len(query.Script); written > logic.MaxScript {
 				logic.Must(fmt.Errorf("%w: its queries are too long", logic.ErrLimit))
 			}

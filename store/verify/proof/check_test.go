@@ -45,8 +45,8 @@ func parse(t *testing.T, m *provertest.Module, moreTable, lemmas string) *proof.
 	return &p
 }
 
-func citing(function string, index int) string {
-	return fmt.Sprintf(`{"cites": {"hash": "<%s>", "index": %d}}, {"uses": [{"lemma": 0}]}`, function, index)
+func citing(index int) string {
+	return fmt.Sprintf(`{"cites": {"hash": "<goals>", "index": %d}}, {"uses": [{"lemma": 0}]}`, index)
 }
 
 func check(ctx context.Context, c *proof.Checker, lib proof.Library, goal proof.Property, p *proof.Proof) error {
@@ -58,7 +58,7 @@ func TestAcceptsProofsInTheStoredFormat(t *testing.T) {
 	m := provertest.Load(t, module)
 	c, counts := proof.NewChecker(m, provertest.Pool(t)), m.Property("goals.counts")
 	lib := proof.Memory{counts: parse(t, m, "", byInduction)}
-	provertest.Must(t, check(t.Context(), c, lib, m.Property("goals.counts-again"), parse(t, m, "", citing("goals", 0))))
+	provertest.Must(t, check(t.Context(), c, lib, m.Property("goals.counts-again"), parse(t, m, "", citing(0))))
 	provertest.Must(t, check(t.Context(), c, proof.Memory{}, counts, lib[counts]))
 }
 
@@ -66,8 +66,8 @@ func TestRefusesUnsoundSteps(t *testing.T) {
 	m := provertest.Load(t, module)
 	c := proof.NewChecker(m, provertest.Pool(t))
 	lib := proof.Memory{
-		m.Property("goals.short"):       parse(t, m, "", citing("goals", 3)),
-		m.Property("goals.short-again"): parse(t, m, "", citing("goals", 2)),
+		m.Property("goals.short"):       parse(t, m, "", citing(3)),
+		m.Property("goals.short-again"): parse(t, m, "", citing(2)),
 		m.Property("goals.small"):       parse(t, m, "", `{}`),
 		m.Property("unrelated.holds"):   {Version: 1, Lemmas: make([]proof.Lemma[int], 1)},
 	}
@@ -89,11 +89,11 @@ func TestRefusesUnsoundSteps(t *testing.T) {
 		"rank of an endless call": {"bumped", `, "number 1000 1 1", "rank 4 12"`, `{"unfold": [13]}`},
 		"lambda that captures":    {"small", `, "var 1 1", "lambda 12 1"`, `{}`},
 		"type outside its scope":  {"small", `, "data <Stream>"`, `{}`},
-		"cites in a circle":       {"short", "", citing("goals", 3)},
-		"cites itself":            {"short", "", citing("goals", 2)},
-		"cites a bad proof":       {"small", "", citing("goals", 4)},
-		"cites no proof":          {"counts", "", citing("goals", 1)},
-		"cites no property":       {"counts", "", citing("goals", -1)},
+		"cites in a circle":       {"short", "", citing(3)},
+		"cites itself":            {"short", "", citing(2)},
+		"cites a bad proof":       {"small", "", citing(4)},
+		"cites no proof":          {"counts", "", citing(1)},
+		"cites no property":       {"counts", "", citing(-1)},
 		"cites a stranger":        {"counts", "", `{"cites": {"hash": "<unrelated>", "index": 0}}, ` + strings.Replace(byInduction, `"lemma": 0`, `"lemma": 1`, 1)},
 		"ends in a citation":      {"small", "", `{"cites": {"hash": "<goals>", "index": 0}}`},
 		"too many lemmas":         {"counts", `, "true"`, strings.Repeat(`{"claim": 12}, `, 300) + `{}`},

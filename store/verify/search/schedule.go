@@ -19,7 +19,7 @@ import (
 
 // pace is how hard a pass tries each property.
 type pace struct {
-	percent time.Duration // of the time for the property that it may take
+	percent int64 // of the time for the property that it may take
 	refute  refutation
 	rounds  []round
 }
@@ -173,7 +173,7 @@ func (r *run) work(ctx context.Context, j *job, p *pace) error {
 		return err
 	}
 	j.tried[p] = len(lemmas) + 1
-	allowed := min(r.opts.Timeout*p.percent/100, r.opts.Timeout-j.spent)
+	allowed := min(r.opts.Timeout/100*time.Duration(p.percent), r.opts.Timeout-j.spent)
 	if p == thorough && !retry && len(r.jobs) > 1 {
 		allowed -= r.opts.Timeout / 10 // kept for when a lemma is proven later
 	}

@@ -10,6 +10,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ const DefaultTimeout = 10 * time.Second
 
 // BriefTimeout is the longest at which Equivalent makes only a brief attempt.
 const BriefTimeout = time.Second
+
+var errTimeUp = errors.New("the time for the search ran out")
 
 // Outcome is what became of one property.
 type Outcome uint8
@@ -145,7 +148,7 @@ func (p *Prover) Equivalent(ctx context.Context, lib proof.Library, a, b *core.F
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeUp)
 	defer cancel()
 	results, err := NewProver(src, eval.NewProgram(src), p.pool, p.label).ProveFunc(ctx, lib, claim, Options{Timeout: timeout, brief: timeout <= BriefTimeout})
-	if err != nil && context.Cause(ctx) == errTimeUp {
+	if err != nil && errors.Is(context.Cause(ctx), errTimeUp) {
 		return false, nil
 	}
 	return err == nil && results[0].Outcome == Proven, err

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 const exploreSteps = 2_000_000
 
-var errTimeUp = errors.New("the time for the search ran out")
+var errFault = errors.New("the search stopped at a fault of its own")
 
 // trial is one try at one property, in a theory of its own.
 type trial struct {
@@ -53,7 +54,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 		t.result.Outcome = Falsified
 	case ctx.Err() != nil:
 		return t.result, ctx.Err()
-	case errors.Is(err, proof.ErrInvalid) || errors.Is(err, logic.ErrUnsupported) || t.Session == nil && errors.Is(err, logic.ErrLimit):
+	case errors.Is(err, proof.ErrInvalid), errors.Is(err, logic.ErrUnsupported), errors.Is(err, errFault), t.Session == nil && errors.Is(err, logic.ErrLimit):
 		t.result.Proof, t.result.Stuck = nil, err.Error()
 	case err != nil && !errors.Is(err, timed.Err()) && !errors.Is(err, logic.ErrLimit) && !errors.Is(err, smt.ErrMemory):
 		return t.result, err
@@ -62,9 +63,15 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 }
 
 // attempt fills in the result.
-func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute refutation) error {
+func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute refutation) (err error) {
 	t.Session = nil
-	err := logic.Try(func() {
+	defer func() {
+		// A fault in a heuristic costs one proof, not the server that it runs in.
+		if r := recover(); r != nil {
+			err = fmt.Errorf("%w: %v", errFault, r)
+		}
+	}()
+	err = logic.Try(func() {
 		t.start(ctx)
 		if refute != nil {
 			t.result.Args = refute(t, ctx)

@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// patience is how long a query may take before the solver counts as hung.
+// patience is how long Ask or Refute may take before the solver counts as hung.
 // Effort ends a query far sooner, except where z3 forgets to count its work.
-const patience = 2 * time.Minute
+const patience = 10 * time.Minute
 
 // ErrHung means that the solver gave no answer. It says nothing of the query.
 var ErrHung = errors.New("z3 did not answer within " + patience.String())
@@ -64,18 +64,20 @@ func (p *Pool) Ask(ctx context.Context, q Query) (answer Answer, err error) {
 }
 
 // Refute asks the queries in order, and returns how many were Unsat before the
-// first that was not. It starts from a clean solver, so the same queries always
-// get the same answers.
-func (p *Pool) Refute(ctx context.Context, queries ...Query) (refuted int, err error) {
+// first that was not. They share one allowance of effort, in place of their own.
+// It starts from a clean solver, so the same queries always get the same answers.
+func (p *Pool) Refute(ctx context.Context, effort int, queries ...Query) (refuted int, err error) {
 	err = p.patiently(ctx, func(z *process) error {
 		if _, err := z.ask("(reset)"); err != nil {
 			return err
 		}
 		for _, q := range queries {
-			if answer, err := z.check(q); err != nil || answer.Status != Unsat {
+			q.Effort = max(effort, 1) // zero would mean no limit
+			answer, err := z.check(q)
+			if err != nil || answer.Status != Unsat {
 				return err
 			}
-			refuted++
+			refuted, effort = refuted+1, effort-answer.Work
 		}
 		return nil
 	})

@@ -63,10 +63,10 @@ func TestAnErrorVoidsTheQuery(t *testing.T) {
 	pool := provertest.Pool(t)
 	contradiction := smt.Query{Effort: ample, Script: "(assert false)"}
 	noisy := smt.Query{Effort: ample, Script: strings.Repeat("(assert undeclared)", 5000) + "(assert false)"}
-	if refuted, err := pool.Refute(t.Context(), contradiction, noisy); refuted != 1 || err == nil {
+	if refuted, err := pool.Refute(t.Context(), ample, contradiction, noisy); refuted != 1 || err == nil {
 		t.Errorf("%d refuted, error %v", refuted, err)
 	}
-	if refuted, err := pool.Refute(t.Context(), contradiction, smt.Query{Effort: ample}, contradiction); refuted != 1 || err != nil {
+	if refuted, err := pool.Refute(t.Context(), ample, contradiction, smt.Query{Effort: ample}, contradiction); refuted != 1 || err != nil {
 		t.Errorf("afterwards %d refuted, error %v", refuted, err)
 	}
 }

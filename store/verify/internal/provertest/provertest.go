@@ -58,7 +58,7 @@ func Load(t testing.TB, texts ...string) *Module {
 	t.Helper()
 	m := &Module{Memory: syntax.NewMemory()}
 	for _, text := range texts {
-		defs, err := m.Memory.Load("test.oath", text)
+		defs, err := m.Load("test.oath", text)
 		Must(t, err)
 		m.Defs = append(m.Defs, defs...)
 	}

@@ -87,7 +87,9 @@ func (g *Guesser) builders(leaves []*term) (builders []builder) {
 		builders = append(builders, builder{params, result, func(args ...*term) *term { return g.Make(h, args...) }, largest})
 	}
 	sorts := logic.Map(leaves, func(t *term) *logic.Sort { return t.Sort })
-	for _, f := range g.functions[:min(len(g.functions), maxFunctions)] {
+	// A function that only wraps recursive ones says nothing that they cannot.
+	functions := rewrite.Filter(g.functions, func(f *logic.Func) bool { return len(f.Sites) > 0 || !rewrite.Has(rewrite.IsRecursive, f.Body) })
+	for _, f := range functions[:min(len(functions), maxFunctions)] {
 		add(logic.Head{Op: logic.Call, Func: f}, f.Result, f.Params, 0)
 		sorts = append(append(sorts, f.Params...), f.Result)
 	}
@@ -212,7 +214,11 @@ func (b *bank) equals(target entry, pieces []*term, limit int, wanted func(*term
 		}
 	}
 	if target.Sort == b.Int && limit > target.Size {
-		s.offer(b.fits(target)...)
+		for _, t := range b.fits(target, wanted) {
+			if len(s.found) == 0 {
+				s.offer(t)
+			}
+		}
 	}
 	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.result == target.Sort })
 	for size, tries := 1, maxTries; size <= limit && len(s.found) == 0 && tries > 0; size++ {

@@ -82,20 +82,19 @@ func (b *bank) compounds(columns []column) (compounds []column) {
 	return compounds
 }
 
-// fits returns the smallest sums of one or two integers and a constant that
-// agree with the target.
-func (b *bank) fits(target entry) []*term {
+// fits returns sums of one or two wanted integers and a constant that agree with
+// the target, the smallest first.
+func (b *bank) fits(target entry, wanted func(*term) bool) (fits []*term) {
 	want, ok := columnOf(&target)
 	if !ok {
 		return nil
 	}
-	var best *term
 	offer := func(t *term) {
-		if t != nil && (best == nil || t.Size < best.Size) {
-			best = t
+		if t != nil && len(fits) < maxColumns {
+			fits = append(fits, t)
 		}
 	}
-	columns := b.columns(target.term)
+	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return wanted(c.term) })
 	columns = append(columns, b.compounds(columns)...)
 	for i, x := range columns {
 		offer(b.multiple(want.values, x))
@@ -111,10 +110,8 @@ func (b *bank) fits(target entry) []*term {
 			}
 		}
 	}
-	if best == nil {
-		return nil
-	}
-	return []*term{best}
+	slices.SortStableFunc(fits, func(x, y *term) int { return x.Size - y.Size })
+	return rewrite.Unique(fits)
 }
 
 // multiple returns the term a×x + b that has the wanted values, or nil.

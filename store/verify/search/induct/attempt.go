@@ -222,7 +222,7 @@ func (a *attempt) saturate(q *sequent) (*reason, bool) {
 			return why, ok
 		}
 		if terms = q.terms(given, hypothesis, denied); round == 0 {
-			terms = append(terms, logic.Map(fresh, func(f fact) *term { return f.term })...)
+			terms = append(terms, (&sequent{facts: fresh}).terms(hypothesis, instance)...)
 		}
 	}
 	return nil, false

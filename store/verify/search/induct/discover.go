@@ -17,21 +17,25 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 		a.nodes = 0 // the claim is false
 		return nil, false
 	}
-	laws := func(least, most int) func() (*reason, verdict) {
+	laws := func(least, most int) stage {
 		return func() (*reason, verdict) { return a.tryLaws(q, a.guesser.Patterns(goal, least, most), depth) }
 	}
-	guesses := func(propose func(guess.Goal) []guess.Guess) func() (*reason, verdict) {
+	guesses := func(propose func(guess.Goal) []guess.Guess) stage {
 		return func() (*reason, verdict) { return a.tryGuesses(q, propose(goal), depth) }
 	}
-	stages := []func() (*reason, verdict){laws(1, 2), guesses(a.generalisations), guesses(a.guesser.Invariants), laws(3, 4), guesses(a.guesser.Conditionals)}
-	if q.whole {
+	general := guesses(func(goal guess.Goal) []guess.Guess { return a.generalisations(goal, q.whole) })
+	invariant, conditional := guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
+	stages := []stage{laws(1, 2), general, invariant, laws(3, 4), conditional}
+	if a.Narrow {
+		stages = []stage{general, invariant, laws(1, 2), conditional, laws(3, 4)}
+	}
+	if q.whole && dividesInArgument(goal.Denied...) {
+		stages = []stage{laws(1, 2)}
+	} else if q.whole {
 		stages = stages[:3]
 	}
-	if a.Narrow {
-		stages = slices.Concat(stages[1:3], stages[:1], stages[3:])
-	}
-	for _, stage := range stages {
-		switch why, v := stage(); {
+	for _, try := range stages {
+		switch why, v := try(); {
 		case v == refuted:
 			return why, true
 		case v == rewritten && q.whole:
@@ -45,18 +49,24 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 
 // generalisations leaves out those that look like the claim again, only larger.
 // Proving one would lead to the next.
-func (a *attempt) generalisations(goal guess.Goal) []guess.Guess {
+func (a *attempt) generalisations(goal guess.Goal, whole bool) []guess.Guess {
 	return rewrite.Filter(a.guesser.Generalisations(goal), func(g guess.Guess) bool {
 		abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
+		if whole {
+			return abstracts || g.Claim.Size < a.Not(a.And(slices.Concat(goal.Given, goal.Denied)...)).Size
+		}
 		lacks := func(call *term) bool {
-			return isRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
+			return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
 		}
 		return g.Claim.Size <= a.lemma.Claim.Size || len(goal.Hypotheses) == 0 || rewrite.Has(lacks, a.lemma.Claim) ||
 			abstracts && (len(a.active) == 1 || g.Claim.Size <= 2*a.lemma.Claim.Size)
 	})
 }
 
-// verdict is what a stage of discovery did to a sequent.
+// stage tries one kind of lemma.
+type stage func() (*reason, verdict)
+
+// verdict is what a stage did to a sequent.
 type verdict uint8
 
 const (
@@ -73,13 +83,14 @@ func (a *attempt) rewrites(q *sequent) bool {
 }
 
 // retry refutes q with the lemmas known now. The cases it visits are free.
-func (a *attempt) retry(q *sequent, more ...fact) (*reason, bool) {
+func (a *attempt) retry(q *sequent, more ...fact) (why *reason, ok bool) {
 	nodes, stuck := a.nodes, a.stuck
 	defer func() { a.nodes, a.stuck = nodes, stuck }()
 	a.nodes = lemmaNodes
 	again := q.with(more...)
 	again.guessed, again.whole = max(again.guessed, maxGuessed-2), false
-	return a.solve(again, 0)
+	a.Tolerate(func() { a.Within(lemmaNodes*stepsPerNode, func() { why, ok = a.solve(again, 0) }) })
+	return why, ok
 }
 
 // tryLaws proves laws about patterns of calls in q, until one refutes or rewrites it.

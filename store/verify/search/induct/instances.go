@@ -29,7 +29,7 @@ func triggersOf(claims ...*term) []*term {
 }
 
 func newPattern(l *lemma, stated *term) *pattern {
-	folded := rewrite.Filter(triggersOf(stated), func(t *term) bool { return !isRecursive(t) })
+	folded := rewrite.Filter(triggersOf(stated), func(t *term) bool { return !rewrite.IsRecursive(t) })
 	p := &pattern{l, append(triggersOf(l.Claim), folded...), len(folded) > 0}
 	if p.folded && l.Claim.Size > bulky {
 		p.triggers = folded

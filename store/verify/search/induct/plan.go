@@ -26,7 +26,7 @@ func (s *Session) plans(claim *term) (plans []plan) {
 		}
 		votes[p.measure] += weight
 	}
-	for _, call := range rewrite.Find(isRecursive, claim) {
+	for _, call := range rewrite.Find(rewrite.IsRecursive, claim) {
 		recursion := s.Recursion(call.Func)
 		if v := blockingVar(c, call); v != nil {
 			add(plan{measure: s.Size(v), variable: v}, 4)
@@ -53,8 +53,6 @@ func (s *Session) plans(claim *term) (plans []plan) {
 	}
 	return plans
 }
-
-func isRecursive(t *term) bool { return rewrite.IsCall(t) && len(t.Func.Sites) > 0 }
 
 // descendsAlike reports whether one parameter of f shrinks at every call.
 func (s *Session) descendsAlike(f *logic.Func) bool {
@@ -103,7 +101,7 @@ func innermostBlocker(c *rewrite.Context, call *term) (atom *term, begun bool) {
 		return nil, false
 	}
 	atom = firstAtom(condition)
-	if atom.Op == logic.Is && isRecursive(atom.Args[0]) && atom.Args[0] != call {
+	if atom.Op == logic.Is && rewrite.IsRecursive(atom.Args[0]) && atom.Args[0] != call {
 		if inner, _ := innermostBlocker(c, atom.Args[0]); inner != nil {
 			return inner, false
 		}

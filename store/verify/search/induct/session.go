@@ -151,18 +151,16 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	}
 	simple, simpleVars, args := rewrite.Renumber(s.Theory, s.Not(s.And(root.terms(given, denied)...)))
 	plans := s.plans(simple)
-	var first *lemma
-	switch {
-	case len(plans) == 0:
+	if len(plans) == 0 {
 		return direct.run(depth)
-	case depth == 0:
-		first = direct.try(0, direct.withoutSplitting)
-	default:
-		s.failed[simple] = effort{depth, s.learnt} // or it would be guessed as a lemma for itself
-		first = direct.try(depth, func(q *sequent) (*reason, bool) { return direct.discoverWhole(q, depth) })
 	}
-	// Induction seldom gets through a division in an argument, and fails slowly.
-	if first == nil && rewrite.Has(rewrite.IsNonlinear, rewrite.Find(isRecursive, simple)...) {
+	first := direct.try(depth, func(q *sequent) (*reason, bool) {
+		if depth == 0 {
+			return direct.withoutSplitting(q)
+		}
+		return direct.discoverWhole(q, depth)
+	})
+	if first == nil && dividesInArgument(simple) {
 		first = direct.run(depth)
 	}
 	if first != nil {
@@ -176,6 +174,12 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 		}
 	}
 	return direct.run(depth)
+}
+
+// dividesInArgument reports whether a recursive call is on a product or quotient
+// of unknowns. Induction seldom gets through that, and fails slowly.
+func dividesInArgument(terms ...*term) bool {
+	return rewrite.Has(rewrite.IsNonlinear, rewrite.Find(rewrite.IsRecursive, terms...)...)
 }
 
 // Offer makes a rewrite rule of a claim, as it stands, if it passes tests and has an easy proof.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"oath/store/verify/logic"
+	"oath/store/verify/search/guess"
 	"oath/store/verify/search/rewrite"
 	"oath/store/verify/smt"
 )
@@ -61,6 +62,14 @@ func (a *attempt) refute(q *sequent) (*reason, bool) {
 func (a *attempt) refuteByProducts(q *sequent) (*reason, bool) {
 	terms := logic.Map(q.facts, termOf)
 	if !rewrite.Has(rewrite.IsNonlinear, terms...) || rewrite.Has(isFloat, terms...) {
+		return nil, false
+	}
+	// Products are slow to try, and cannot help a possible case with a conclusion about data.
+	aboutData := func(t *term) bool {
+		atom, _ := rewrite.Atom(t)
+		return rewrite.IsCall(atom) || atom.Op == logic.Eq && atom.Args[0].Sort.Recursive()
+	}
+	if denied := q.terms(denied); len(denied) == 1 && aboutData(denied[0]) && a.guesser.Possible(guess.Goal{Given: q.terms(given)}) {
 		return nil, false
 	}
 	return a.contradictory(slices.Concat(q.facts, logic.Map(a.products(terms), func(p [2]*term) fact {

@@ -131,13 +131,20 @@ func openAtom(formula *term) *term {
 }
 
 // remainder returns an equation that seems to give a simple value to a remainder
-// by an unknown in a call's argument, or nil. Other calls can then match that one.
+// by an unknown in a call's argument, or to one that is adjusted by a condition,
+// or nil. Other calls can then match that one.
 func (a *attempt) remainder(q *sequent) *term {
 	isRemainder := func(t *term) bool { return t.Op == logic.Rem && rewrite.IsNonlinear(t) }
 	known := q.terms(given)
-	for _, r := range slices.Backward(rewrite.Find(isRemainder, q.recursiveCalls()...)) {
-		x, y, one := r.Args[0], r.Args[1], a.Small(a.Int, 1)
-		for _, value := range []*term{a.Small(a.Int, 0), x, a.Sub(x, y), a.Sub(y, one)} {
+	adjusted := func(t *term) bool {
+		return isRemainder(t) || isIte(t) && t.Sort == a.Int && rewrite.Has(isRemainder, t)
+	}
+	all := rewrite.Find(adjusted, q.recursiveCalls()...)
+	for i, r := range slices.Backward(all) {
+		inner := rewrite.Find(isRemainder, r)
+		x, y, one := inner[len(inner)-1].Args[0], inner[len(inner)-1].Args[1], a.Small(a.Int, 1)
+		others := rewrite.Filter(all[:i], func(t *term) bool { return t.Op == r.Op && !rewrite.Contains(r, t) })
+		for _, value := range append([]*term{a.Small(a.Int, 0), x, a.Sub(x, y), a.Sub(y, one)}, others...) {
 			equation := a.Eq(r, value)
 			if q.current(equation) == equation && a.guesser.Implied(known, equation) {
 				return equation
@@ -148,7 +155,7 @@ func (a *attempt) remainder(q *sequent) *term {
 }
 
 func (q *sequent) recursiveCalls() []*term {
-	return rewrite.Find(isRecursive, q.terms(denied, given)...)
+	return rewrite.Find(rewrite.IsRecursive, q.terms(denied, given)...)
 }
 
 // halfway returns the cases of one of the claim's own variables, if a call is

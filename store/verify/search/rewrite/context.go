@@ -68,7 +68,7 @@ func (c *Context) Assume(literal *Term, why *Reason, passive bool) {
 		if sides := Filter(Sides(c.Theory, literal), c.replaceable); len(sides) > 0 {
 			best := slices.MaxFunc(sides, func(a, b [2]*Term) int {
 				if IsCall(a[0]) && IsCall(b[0]) {
-					return cmp.Or(slices.Compare(c.reducibility(a[0]), c.reducibility(b[0])), Compare(a[0], b[0]))
+					return cmp.Or(slices.Compare(c.reducibility(a), c.reducibility(b)), Compare(a[0], b[0]))
 				}
 				return Compare(a[0], b[0])
 			})
@@ -94,7 +94,8 @@ func (c *Context) Assume(literal *Term, why *Reason, passive bool) {
 
 func (c *Context) replaceable(side [2]*Term) bool {
 	from, to := side[0], side[1]
-	opaque := from.Op == logic.Call || from.Op == logic.Select || from.Op == logic.Apply || from.Op == logic.Rem || from.Op == logic.Quo
+	opaque := slices.Contains([]logic.Op{logic.Call, logic.Select, logic.Apply, logic.Rem, logic.Quo}, from.Op) ||
+		from.Op == logic.Ite && Has(IsNonlinear, from)
 	return opaque && !Contains(to, from) && !Has(func(t *Term) bool { return t.Op == logic.Ite }, to)
 }
 

@@ -116,7 +116,7 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 	sides = Filter(sides, func(s [2]*Term) bool {
 		return IsCall(s[0]) && Covers(s[0], l.Vars...) && s[1].Size <= maxGrowth*(s[0].Size+1)
 	})
-	slices.SortStableFunc(sides, func(a, b [2]*Term) int { return slices.Compare(r.reducibility(b[0]), r.reducibility(a[0])) })
+	slices.SortStableFunc(sides, func(a, b [2]*Term) int { return slices.Compare(r.reducibility(b), r.reducibility(a)) })
 	for _, s := range sides {
 		left, right := s[0], s[1]
 		permutes := r.instance(left, right, l) != nil && r.instance(right, left, l) != nil
@@ -144,8 +144,10 @@ func (r *Rules) instance(pattern, t *Term, of *Lemma) Binding {
 
 // reducibility ranks the sides of an equation: the greatest is the one to
 // rewrite. That is a function with an accumulator, since its plain twin is
-// easier to reason about, or else a call of a call, which distributes inward.
-func (r *Rules) reducibility(call *Term) []int {
+// easier to reason about, or one that moves inward, or else a call of a call.
+func (r *Rules) reducibility(sides [2]*Term) []int {
+	call, other := sides[0], sides[1]
+	inward := Has(func(t *Term) bool { return t.Head == call.Head }, other.Args...) && other.Head != call.Head
 	count := func(b bool) int {
 		if b {
 			return 1
@@ -155,7 +157,10 @@ func (r *Rules) reducibility(call *Term) []int {
 	recursion, calls := r.Recursion(call.Func), len(Find(IsCall, call))
 	plain := len(Filter(Unique(call.Args), func(t *Term) bool { return IsVar(t) || t.Op == logic.Closure })) == len(call.Args)
 	waits := slices.ContainsFunc(recursion.Descending, func(i int) bool { return IsCall(call.Args[i]) })
-	return []int{count(plain && len(recursion.Accumulating) > 0), count(calls > 1), -calls, count(waits), count(calls > 1) * call.Size, -call.Size}
+	return []int{
+		count(plain && len(recursion.Accumulating) > 0), count(inward), count(calls > 1),
+		-calls, count(waits), count(calls > 1) * call.Size, -call.Size,
+	}
 }
 
 // Suppose runs try as if l were known.

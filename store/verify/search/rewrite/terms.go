@@ -53,6 +53,9 @@ func IsCall(t *Term) bool {
 	return t.Op == logic.Call && t.Func.Kind != logic.Rank && t.Func.Kind != logic.Witness
 }
 
+// IsRecursive reports whether t calls a function that calls itself.
+func IsRecursive(t *Term) bool { return IsCall(t) && len(t.Func.Sites) > 0 }
+
 // IsRank reports whether t is the rank of a call.
 func IsRank(t *Term) bool { return t.Op == logic.Call && t.Func.Kind == logic.Rank }
 
