@@ -118,29 +118,3 @@ func (s *stage) close() {
 		}
 	}
 }
-
-// walkClosure visits the roots and all that they depend on, dependencies first.
-func walkClosure(src core.Source, roots []core.Hash, visit func(core.Hash, core.Def) error) error {
-	seen := map[core.Hash]bool{}
-	var walk func([]core.Hash) error
-	walk = func(hashes []core.Hash) error {
-		for _, h := range hashes {
-			if seen[h] {
-				continue
-			}
-			seen[h] = true
-			def, err := src.Def(h)
-			if err == nil {
-				err = walk(core.Deps(def))
-			}
-			if err == nil {
-				err = visit(h, def)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return walk(roots)
-}

@@ -14,6 +14,7 @@ import (
 	"oath/policy/principal"
 	"oath/store/lang/core"
 	"oath/store/ledger"
+	"oath/store/verify/logic"
 	"oath/store/verify/search"
 )
 
@@ -101,7 +102,7 @@ func (v *View) job(seq uint64) (job *Job, props int, err error) {
 		return nil, 0, err
 	}
 	job = &Job{Seq: seq, Name: put.Name, Hash: put.Object}
-	err = walkClosure(v, []core.Hash{put.Object}, func(h core.Hash, def core.Def) error {
+	err = logic.Dependencies(v, []core.Hash{put.Object}, func(h core.Hash, def core.Def) error {
 		known, err := v.storedProofs(h, def)
 		job.Objects, job.Known = append(job.Objects, core.Encode(def)), append(job.Known, known...)
 		if f, isFunc := def.(*core.Func); isFunc && h == put.Object {

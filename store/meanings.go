@@ -6,6 +6,7 @@ import (
 	"oath/policy/principal"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
+	"oath/store/verify/logic"
 )
 
 // MaxLookups bounds the words of one call of Meanings.
@@ -52,7 +53,7 @@ func (v *View) Meanings(words []string) (*Meanings, error) {
 			found.Meanings = append(found.Meanings, meaning)
 		}
 	}
-	err := walkClosure(v, roots, func(_ core.Hash, def core.Def) error {
+	err := logic.Dependencies(v, roots, func(_ core.Hash, def core.Def) error {
 		found.Objects = append(found.Objects, core.Encode(def))
 		return nil
 	})
