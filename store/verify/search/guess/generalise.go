@@ -25,10 +25,11 @@ type draft struct {
 func (g *Guesser) Generalisations(goal Goal) (guesses []Guess) {
 	for _, variant := range g.variants(goal) {
 		whole := draft{facts: variant.facts()}
+		lean := g.drop(whole, variant.Given) // tests are more telling with fewer facts
 		for _, d := range []draft{
-			g.abstract(g.prune(g.abstract(whole), variant)),
+			g.abstract(g.prune(g.abstract(lean), variant)),
 			g.abstract(g.prune(whole, variant)),
-			g.abstract(g.prune(g.separate(whole), variant)),
+			g.abstract(g.prune(g.separate(lean), variant)),
 		} {
 			// Dropping only the hypotheses leaves a case of the claim being proven.
 			kept := func(t *term) bool { return slices.Contains(d.facts, t) }
@@ -78,7 +79,11 @@ func (g *Guesser) prune(d draft, goal Goal) draft {
 	order := slices.Clone(d.facts)
 	premises := order[:max(len(order)-len(goal.Denied), 0)]
 	slices.SortStableFunc(premises, func(a, b *term) int { return b.Size - a.Size })
-	for _, fact := range order {
+	return g.drop(d, order)
+}
+
+func (g *Guesser) drop(d draft, facts []*term) draft {
+	for _, fact := range facts {
 		if rest := rewrite.Filter(d.facts, func(t *term) bool { return t != fact }); g.contradictory(rest) {
 			d.facts = rest
 		}

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	fuel          = 4000 // for one evaluation
-	stockSize     = 160
-	firstFunction = 1 << 24 // the number of the first variable that stands for a made-up function
-	restartEvery  = 8
+	fuel           = 4000 // for one evaluation
+	stockSize      = 160
+	firstFunction  = 1 << 24 // the number of the first variable that stands for a made-up function
+	tinyStock      = 40      // the first values of a stock, which meet most conditions
+	repairsPerFact = 5
 )
 
 // Sampler makes values and evaluates terms on them.
@@ -70,22 +71,26 @@ func (s *Sampler) Reduce(t *logic.Term) *logic.Term {
 	return value
 }
 
-// Pick returns a small value. It draws on a fixed stock, so that most calls on
+// pick returns a small value. It draws among the first of a fixed stock, so that most calls on
 // such values have been computed before.
-func (s *Sampler) Pick(sort *logic.Sort) *logic.Term {
+func (s *Sampler) pick(sort *logic.Sort, among int) *logic.Term {
 	if s.stock[sort] == nil {
 		stock := make([]*logic.Term, stockSize)
 		for i := range stock {
-			stock[i] = s.Value(sort, []int{0, 1, 1, 2, 2, 3, 3, 4, 1, 2, 5}[i%11])
+			sizes := []int{1, 2, 2, 3, 3, 4, 2, 5}
+			if i < tinyStock {
+				sizes = []int{0, 1, 1, 0, 2}
+			}
+			stock[i] = s.Value(sort, sizes[i%len(sizes)])
 		}
 		s.stock[sort] = stock
 	}
-	return s.stock[sort][s.Random.IntN(stockSize)]
+	return s.stock[sort][s.Random.IntN(among)]
 }
 
 // Env returns a small value for each variable.
 func (s *Sampler) Env(vars []*logic.Term) []*logic.Term {
-	return logic.Map(vars, func(v *logic.Term) *logic.Term { return s.Pick(v.Sort) })
+	return logic.Map(vars, func(v *logic.Term) *logic.Term { return s.pick(v.Sort, stockSize) })
 }
 
 // Value returns a new value with about size recursive constructors.
@@ -164,11 +169,14 @@ func (s *Sampler) float() *logic.Term {
 // once, so it repairs the ones it has, a variable at a time.
 func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
 	var env, broken []*logic.Term
+	period := 2 + repairsPerFact*max(len(facts)-1, 0)
 	for try := range tries {
-		restart := try%restartEvery == 0
-		next := s.Env(vars)
-		if !restart {
-			next = s.repair(broken[s.Random.IntN(len(broken))], env)
+		var next []*logic.Term
+		among, restart := []int{tinyStock, stockSize}[try/period%2], try%period == 0
+		if restart {
+			next = logic.Map(vars, func(v *logic.Term) *logic.Term { return s.pick(v.Sort, among) })
+		} else {
+			next = s.repair(broken[s.Random.IntN(len(broken))], env, among)
 		}
 		var now []*logic.Term
 		for i := 0; i < len(facts) && (restart || len(now) <= len(broken)); i++ {
@@ -190,7 +198,7 @@ func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
 }
 
 // repair changes one variable of a fact that env makes false.
-func (s *Sampler) repair(fact *logic.Term, env []*logic.Term) []*logic.Term {
+func (s *Sampler) repair(fact *logic.Term, env []*logic.Term, among int) []*logic.Term {
 	if s.parts[fact] == nil {
 		s.parts[fact] = logic.Subterms(fact)
 	}
@@ -199,7 +207,7 @@ func (s *Sampler) repair(fact *logic.Term, env []*logic.Term) []*logic.Term {
 		return env
 	}
 	v := vars[s.Random.IntN(len(vars))]
-	value := s.Pick(v.Sort)
+	value := s.pick(v.Sort, among)
 	switch s.Random.IntN(4) {
 	case 0:
 		if alike := rewrite.Find(func(t *logic.Term) bool { return t.Sort == v.Sort }, env...); len(alike) > 0 {
