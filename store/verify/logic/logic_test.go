@@ -18,8 +18,7 @@ import (
 	"oath/store/verify/total"
 )
 
-// grammar gives, for each type, its leaves and then its other forms.
-var grammar = map[string][2][]string{
+var grammar = provertest.Grammar{
 	"I": {{"n", "m", "0", "1", "-3", "2"}, {
 		"(+ I I)", "(- I I)", "(* I I)", "(/ I I)", "(% I I)", "(neg I)", "(floor R)", "(floor F)", "(if B I I)", "(length L)",
 		"(let (n Int I) I)", "(match L ((Nil) I) ((Cons m xs) I))", "(. {a I b I} b)", "(down I)", "(g I)",
@@ -31,15 +30,6 @@ var grammar = map[string][2][]string{
 		"(and B B)", "(or B B)", "(not B)", "(== B B)", "(if B B B)", "(== I I)", "(< I I)", "(<= I I)", "(== L L)",
 		"(== R R)", "(< R R)", "(<= R R)", "(== F F)", "(< F F)", "(<= F F)", "(fp-eq F F)",
 	}},
-}
-
-var hole = regexp.MustCompile(`\b[IRFLB]\b`)
-
-func expression(random *rand.Rand, kind string, depth int) string {
-	forms := grammar[kind][min(depth, 1)]
-	return hole.ReplaceAllStringFunc(forms[random.IntN(len(forms))], func(kind string) string {
-		return expression(random, kind, max(depth-1-random.IntN(4)/3, 0))
-	})
 }
 
 const library = provertest.Lists + `
@@ -63,7 +53,7 @@ func TestClaimsAgreeWithTheEvaluator(t *testing.T) {
 	th, program := theory(t, m, pool), eval.NewProgram(m)
 	sampler, outcomes := sample.New(th, nil), map[proptest.Outcome]int{}
 	for seed := range uint64(rounds) {
-		text := expression(rand.New(rand.NewPCG(seed, 0)), "B", 3)
+		text := grammar.Expand(rand.New(rand.NewPCG(seed, 0)), "B", 3)
 		defs, err := m.Load("random.oath", "(defn f [] [] Int 0 (prop p [(n Int) (m Int) (r Rat) (x Float) (xs (List Int)) (g (-> Int Int))] "+text+"))")
 		provertest.Must(t, err)
 		m.Defs = append(m.Defs, defs...)
