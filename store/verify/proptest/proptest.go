@@ -112,7 +112,8 @@ func Killer(ctx context.Context, p *eval.Program, f *core.Func, hash core.Hash, 
 	return -1, nil
 }
 
-// Check evaluates one property of f at one input: a closed term per binder.
+// Check evaluates one property of f at one input: a closed term per binder,
+// which calls no definition and uses no primitive that can fail.
 func Check(ctx context.Context, p *eval.Program, f *core.Func, prop int, args []core.Term) (Outcome, error) {
 	result, err := atInput(ctx, p, f, prop, args, nil, func(_ *tester, _ []eval.Value, v verdict) Result {
 		return Result{Outcome: v.outcome}
@@ -159,7 +160,39 @@ func evaluateInput(ctx context.Context, p *eval.Program, binders []core.Type, ar
 		if !core.EqualTypes(typ, binders[i]) {
 			return nil, fmt.Errorf("value %d of the input does not have its binder's type", i+1)
 		}
+		if anyPart(arg, canFail) {
+			return nil, fmt.Errorf("value %d of the input calls a definition or a primitive that can fail", i+1)
+		}
 	}
 	all, err := p.Eval(ctx, &core.Ctor{Args: args}) // as a tuple, so that they share one fuel limit
 	return slices.Clone(all.Fields()), err
+}
+
+// canFail reports whether this node might raise a runtime error. A property
+// speaks only of functions that return, and one that fails would be taken for a
+// counterexample to whatever calls it.
+func canFail(t core.Term) bool {
+	switch t := t.(type) {
+	case *core.Ref:
+		return true
+	case *core.Prim:
+		if t.Op == core.OpEq { // it cannot meet a function if either side holds none
+			return anyPart(t.Args[0], mayBeFunction) && anyPart(t.Args[1], mayBeFunction)
+		}
+		return slices.Contains([]core.Op{core.OpDiv, core.OpRem, core.OpFloor, core.OpToRat, core.OpHMAC, core.OpBytesEq}, t.Op)
+	}
+	return false
+}
+
+// mayBeFunction is false of the nodes that literals are made of.
+func mayBeFunction(t core.Term) bool {
+	switch t.(type) {
+	case *core.IntLit, *core.RatLit, *core.FloatLit, *core.BoolLit, *core.Ctor, *core.Record:
+		return false
+	}
+	return true
+}
+
+func anyPart(t core.Term, test func(core.Term) bool) bool {
+	return test(t) || slices.ContainsFunc(core.Children(t), func(part core.Term) bool { return anyPart(part, test) })
 }

@@ -191,14 +191,16 @@ func TestGivenInputs(t *testing.T) {
 		}
 		return args
 	}
+	const table = "(fn [(k Int)] (if (== k 50) 51 0))"
+	enormous := "(let (n Int 3) " + strings.Repeat("(let (n Int (* n n)) ", 30) + "n" + strings.Repeat(")", 31)
 	for want, args := range map[Outcome][]core.Term{
-		Passed: input("count", "3"), Falsified: input("count", "50"), Indeterminate: input("count", "(spin 0)"),
+		Passed: input(table, "3"), Falsified: input(table, "50"), Indeterminate: input(table, enormous),
 	} {
 		if got, err := Check(t.Context(), p, m.Last(), 0, args); got != want || err != nil {
 			t.Errorf("got %v, %v; want %v", got, err, want)
 		}
 	}
-	for _, args := range [][]core.Term{input("count"), input("1", "1"), input("count", "(/ 1 0)"), {&core.Var{}, nil}} {
+	for _, args := range [][]core.Term{input(table), input("1", "1"), input(table, "(/ 1 0)"), {&core.Var{}, nil}} {
 		if got, err := Check(t.Context(), p, m.Last(), 0, args); got != Indeterminate || err == nil {
 			t.Errorf("a bad input gave %v, %v", got, err)
 		}
@@ -211,6 +213,26 @@ func TestGivenInputs(t *testing.T) {
 	var back Result
 	if text, err := json.Marshal(got); err != nil || json.Unmarshal(text, &back) != nil || !reflect.DeepEqual(back, got) {
 		t.Errorf("through JSON: %+v, %v", back, err)
+	}
+}
+
+// An error that the input itself raises would falsify a property that is true.
+func TestAFunctionThatCanFailIsNoInput(t *testing.T) {
+	m := fixture.Load(t, fixture.Lists+`
+		(data Box [] (Box (-> Int Int)))
+		(defn inverse [] [(n Int)] Int (/ 1 n))
+		(defn use [] [(b Box)] Int (match b ((Box f) (f 0))) (prop same [(b Box)] (== (use b) (use b))))`)
+	for _, function := range []string{
+		"inverse", "(fn [(k Int)] (inverse k))", "(fn [(k Int)] (/ 1 k))", "(fn [(k Int)] (% 1 k))",
+		"(fn [(k Int)] (floor nanf))", "(fn [(k Int)] (if (< (to-rat inff) 0.0) 1 0))",
+		"(fn [(k Int)] (if (== (hmac-sha256 (list -1) (list k)) (list 0)) 1 0))", "(fn [(k Int)] (if (bytes-eq-ct (list -1) (list k)) 1 0))",
+		"(let (b Box (Box (fn [(k Int)] k))) (fn [(k Int)] (if (== b b) 1 0)))",
+		"(fn [(k Int)] (if (== (Box (fn [(k Int)] k)) (Box (fn [(k Int)] k))) 1 0))",
+	} {
+		box, _ := m.Expr("(Box " + function + ")")
+		if got, err := Check(t.Context(), eval.NewProgram(m), m.Last(), 0, []core.Term{box}); got != Indeterminate || err == nil {
+			t.Errorf("%s gave %v, %v", function, got, err)
+		}
 	}
 }
 
