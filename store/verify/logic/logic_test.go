@@ -21,7 +21,7 @@ import (
 var grammar = provertest.Grammar{
 	"I": {{"n", "m", "0", "1", "-3", "2"}, {
 		"(+ I I)", "(- I I)", "(* I I)", "(/ I I)", "(% I I)", "(neg I)", "(floor R)", "(floor F)", "(if B I I)", "(length L)",
-		"(let (n Int I) I)", "(match L ((Nil) I) ((Cons m xs) I))", "(. {a I b I} b)", "(down I)", "(g I)",
+		"(let (n Int I) I)", "(match L ((Nil) I) ((Cons m xs) I))", "(. {a I b I} b)", "(down I)", "(down (% n 2))", "(g I)",
 	}},
 	"R": {{"r", "0.0", "-1/3"}, {"(+ R R)", "(- R R)", "(* R R)", "(/ R R)", "(neg R)", "(to-rat I)", "(to-rat F)"}},
 	"F": {{"x", "0f", "-0f", "0.1f", "inff", "nanf"}, {"(+ F F)", "(- F F)", "(* F F)", "(/ F F)", "(neg F)", "(to-float I)", "(to-float R)"}},

@@ -22,14 +22,17 @@ type Question struct {
 	Show []*Term
 	// Nonlinear lets the solver reason about products by itself.
 	Nonlinear bool
-	Effort    int
+	// OpaqueFloats leaves the operations on floats as bare symbols, where they
+	// are unlikely to matter: the solver takes seconds to encode a few.
+	OpaqueFloats bool
+	Effort       int
 }
 
 // Query writes q in SMT-LIB. No text from a definition appears in it: every
 // symbol is a digest or a serial number.
 func (th *Theory) Query(q Question) smt.Query {
 	w := &writer{
-		th: th, nonlinear: q.Nonlinear,
+		th: th, nonlinear: q.Nonlinear, opaqueFloats: q.OpaqueFloats,
 		names: map[*Term]string{}, declared: map[string]string{}, sorts: map[*Sort]bool{}, floatCalls: map[*Func][]*Term{},
 	}
 	query := smt.Query{Effort: q.Effort, Optional: len(q.Optional)}
@@ -53,18 +56,19 @@ func (th *Theory) Query(q Question) smt.Query {
 
 // writer names each term once, in a chain of lets.
 type writer struct {
-	th         *Theory
-	nonlinear  bool
-	hard       bool // it wrote floats or true products
-	names      map[*Term]string
-	pending    []*Term // facts that explain the symbols written so far
-	floatCalls map[*Func][]*Term
-	declared   map[string]string
-	sorts      map[*Sort]bool
-	sortOrder  []*Sort
-	symbols    strings.Builder
-	lets       strings.Builder
-	depth      int
+	th           *Theory
+	nonlinear    bool
+	opaqueFloats bool
+	hard         bool // it wrote floats or true products
+	names        map[*Term]string
+	pending      []*Term // facts that explain the symbols written so far
+	floatCalls   map[*Func][]*Term
+	declared     map[string]string
+	sorts        map[*Sort]bool
+	sortOrder    []*Sort
+	symbols      strings.Builder
+	lets         strings.Builder
+	depth        int
 }
 
 func (w *writer) sort(s *Sort) string {
@@ -158,7 +162,7 @@ func (w *writer) node(t *Term, args []string) string {
 	case Mul:
 		return w.product(t, args)
 	case Prim:
-		if op, ok := floatOps[core.Op(t.Index)]; ok {
+		if op, ok := floatOps[core.Op(t.Index)]; ok && !w.opaqueFloats {
 			w.hard = true
 			return apply(op, args...)
 		}

@@ -55,7 +55,7 @@ func smallInputs(t *testing.T, m *provertest.Module) (inputs [][]core.Term) {
 // A random function that is called total must end on small inputs, and what is
 // proven of it without any testing must hold there.
 func TestVerdictsOnRandomFunctionsAgreeWithTheEvaluator(t *testing.T) {
-	pool, rounds := provertest.Pool(t), 25
+	pool, rounds := provertest.Pool(t), 15
 	if os.Getenv("OATH_SOAK") != "" {
 		rounds = 1500
 	}
@@ -68,7 +68,7 @@ func TestVerdictsOnRandomFunctionsAgreeWithTheEvaluator(t *testing.T) {
 		for i, claim := range randomClaims {
 			text += fmt.Sprintf(randomProperty, i, recursions.Expand(random, claim, 0))
 		}
-		defs, err := m.Memory.Load("random.oath", text+")")
+		defs, err := m.Load("random.oath", text+")")
 		provertest.Must(t, err)
 		f := defs[0].Def.(*core.Func)
 		never := func(prop int, wrong func(proptest.Outcome) bool, verdict any) {

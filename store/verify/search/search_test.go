@@ -108,18 +108,24 @@ func TestCounterexamplesFailInTheEvaluator(t *testing.T) {
 }
 
 func TestNothingFalseIsProvenWithoutTesting(t *testing.T) {
-	pool, folders := provertest.Pool(t), []string{"cases/false"}
-	if os.Getenv("OATH_SOAK") != "" {
-		folders = append(folders, "tip/false")
-	}
-	for _, folder := range folders {
-		files, err := filepath.Glob(provertest.Suite(t, folder, "*.oath"))
-		provertest.Must(t, err)
+	pool := provertest.Pool(t)
+	refuse := func(t *testing.T, pattern string, timeout time.Duration) {
+		files, err := filepath.Glob(pattern)
+		if provertest.Must(t, err); len(files) == 0 {
+			t.Errorf("nothing matches %s", pattern)
+		}
 		for _, file := range files {
 			m := provertest.Load(t, provertest.Read(t, file))
-			expect(t, prove(t, m, pool, search.Options{Timeout: 400 * time.Millisecond, NoTesting: true}, m.Hashes()...), search.Unproven)
+			expect(t, prove(t, m, pool, search.Options{Timeout: timeout, NoTesting: true}, m.Hashes()...), search.Unproven)
 		}
 	}
+	refuse(t, "../../../testdata/false/*.oath", 200*time.Millisecond)
+	t.Run("shared", func(t *testing.T) {
+		refuse(t, provertest.Suite(t, "cases/false/*.oath"), 400*time.Millisecond)
+		if os.Getenv("OATH_SOAK") != "" {
+			refuse(t, provertest.Suite(t, "tip/false/*.oath"), 400*time.Millisecond)
+		}
+	})
 }
 
 const dependent = provertest.Lists + `

@@ -155,7 +155,7 @@ func (an *analysis) follows(premises []*logic.Term, goal *logic.Term) bool {
 		logic.Must(logic.ErrLimit)
 	}
 	facts := an.withBackground(append(slices.Clip(premises), an.Not(goal)))
-	answer, err := an.pool.Ask(an.ctx, an.Query(logic.Question{Facts: facts, Effort: queryEffort}))
+	answer, err := an.pool.Ask(an.ctx, an.Query(logic.Question{Facts: facts, OpaqueFloats: true, Effort: queryEffort}))
 	logic.Must(err)
 	return answer.Status == smt.Unsat
 }

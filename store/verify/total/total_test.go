@@ -47,8 +47,9 @@ var withSolver = map[string]struct {
 	"square root":     {total.Measure, `[(i Int) (n Int)] Int (if (< n (* i i)) i (f (+ i 1) n))`},
 	"bisection": {total.Measure, `[(lo Int) (hi Int) (p (-> Int Bool))] Int
 		(if (<= hi lo) lo (let (mid Int (+ lo (/ (- hi lo) 2))) (if (p mid) (f lo mid p) (f (+ mid 1) hi p))))`},
-	"ackermann": {total.Measure, `[(m Int) (n Int)] Int (if (<= m 0) (+ n 1) (if (<= n 0) (f (- m 1) 1) (f (- m 1) (f m (- n 1)))))`},
-	"rational":  {total.Measure, `[(r Rat)] Int (if (< r 0.5) 0 (f (- r 1.5)))`},
+	"ackermann":       {total.Measure, `[(m Int) (n Int)] Int (if (<= m 0) (+ n 1) (if (<= n 0) (f (- m 1) 1) (f (- m 1) (f m (- n 1)))))`},
+	"rational":        {total.Measure, `[(r Rat)] Int (if (< r 0.5) 0 (f (- r 1.5)))`},
+	"refines a float": {total.Measure, `[(x Float) (n Int)] Float (if (or (== n 0) (< (* x x) 2f)) x (f (/ x 2f) (/ n 2)))`},
 	"quicksort": {total.Measure, `[(xs (List Int))] (List Int) (match xs ((Nil) xs) ((Cons p t)
 		(append (f (filter (fn [(x Int)] (< x p)) t)) (Cons p (f (filter (fn [(x Int)] (<= p x)) t))))))`},
 	"halves": {total.Measure, `[(xs (List Int))] (List Int)
@@ -68,7 +69,14 @@ var withSolver = map[string]struct {
 	"passes itself":      {total.Unknown, `[(n Int)] Int (if (< 0 n) (length (map f (list n))) 0)`},
 	"in a lambda":        {total.Unknown, `[(n Int)] Int (if (< 0 n) ((fn [(k Int)] (if (< k n) (f (- n 1)) (f k))) n) 0)`},
 	"times zero":         {total.Unknown, `[(n Int)] Int (if (< 0 n) (* 0 (f n)) 0)`},
-	"by its own result":  {total.Unknown, `[(n Int)] Int (if (<= n 0) 1 (f (f (- n 1))))`},
+	"shadows the part":   {total.Unknown, `[(xs (List Int))] Int (match xs ((Nil) 0) ((Cons h t) ((fn [(t (List Int))] (f t)) xs)))`},
+	"in a third lambda": {total.Unknown, `[(n Int)] Int (if (< 0 n)
+		((fn [(a Int)] ((fn [(b Int)] ((fn [(c Int)] (if (and (< a n) (< b n)) (f c) 0)) n)) 0)) 0) 0)`},
+	"moves its limit": {total.Unknown, `[(n Int) (g (-> Int Int))] Int (if (< n (g 0)) (f (+ n 1) (fn [(x Int)] (+ 1 (g x)))) 0)`},
+	"rounds back up":  {total.Unknown, `[(n Int)] Int (if (< 0 n) (f (floor (to-float (- n 1)))) 0)`},
+	"waits for a float": {total.Unknown, `[(x Float) (y Float) (n Int) (m Int)] Int
+		(if (< (/ x y) (* (* x y) (/ y x))) (f (/ x 3f) (* y x) (+ n 1) m) (if (< n m) (f y x n m) 0))`},
+	"by its own result": {total.Unknown, `[(n Int)] Int (if (<= n 0) 1 (f (f (- n 1))))`},
 }
 
 func verdict(t *testing.T, pool *smt.Pool, text string) (total.Verdict, error) {
