@@ -4,7 +4,6 @@ package plaintext
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,47 +12,19 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Decode reads UTF-8, or UTF-8 or UTF-16 with a byte-order mark, and turns
 // CRLF into LF. The error for anything else names the line.
 func Decode(data []byte) (string, error) {
-	var text string
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		text = fromUTF16(data[2:], binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		text = fromUTF16(data[2:], binary.BigEndian)
-	default:
-		text = strings.TrimPrefix(string(data), "\ufeff")
+	decoded, _, err := transform.Bytes(encodings.BOMOverride(encodings.UTF8.NewDecoder()), data)
+	// The decoder puts U+FFFD for what it cannot read, and UTF-16 with no mark has NULs.
+	if bad := bytes.IndexAny(decoded, "\ufffd\x00"); bad >= 0 {
+		return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", 1+bytes.Count(decoded[:bad], []byte("\n")))
 	}
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) {
-			return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", number)
-		}
-	}
-	return strings.ReplaceAll(text, "\r\n", "\n"), nil
-}
-
-// fromUTF16 ends its result with an invalid byte where data is damaged. The
-// usual decoders put U+FFFD there, which would change the text in silence.
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	text := make([]byte, 0, len(data)/2)
-	for len(data) >= 2 {
-		r, size := rune(order.Uint16(data)), 2
-		if utf16.IsSurrogate(r) && len(data) >= 4 {
-			r, size = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))), 4
-		}
-		if utf16.IsSurrogate(r) || size == 4 && r == utf8.RuneError {
-			break
-		}
-		text, data = utf8.AppendRune(text, r), data[size:]
-	}
-	if len(data) > 0 {
-		text = append(text, 0xFF)
-	}
-	return string(text)
+	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), err
 }
 
 // Hidden reports whether r is a control, bidirectional or invisible character:

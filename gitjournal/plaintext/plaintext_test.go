@@ -18,7 +18,7 @@ func asUTF16(order binary.AppendByteOrder, text string) (data []byte) {
 }
 
 func TestDecodeReadsWhatEditorsSave(t *testing.T) {
-	const want = "größe 😀 \ufffd\n\"a\nb\"\n"
+	const want = "größe 😀\n\"a\nb\"\n"
 	crlf := strings.ReplaceAll(want, "\n", "\r\n")
 	for name, data := range map[string][]byte{
 		"UTF-8":           []byte(want),
@@ -38,6 +38,7 @@ func TestDecodeNamesTheLineThatIsDamaged(t *testing.T) {
 		"Latin-1":                      []byte("a\ngr\xf6\xdfe\n"),
 		"Latin-1 after a mark":         []byte("\ufeffa\ngr\xf6\xdfe\n"),
 		"half a UTF-16 unit":           append(asUTF16(binary.LittleEndian, "a\nb"), 'c'),
+		"UTF-16 with no mark":          asUTF16(binary.LittleEndian, "\nb")[2:],
 		"half a UTF-16 surrogate pair": append(asUTF16(binary.LittleEndian, "a\nb"), 0x3d, 0xd8, 'c', 0),
 	} {
 		if got, err := plaintext.Decode(data); err == nil || !strings.Contains(err.Error(), "line 2") {
