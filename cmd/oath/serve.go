@@ -226,6 +226,6 @@ func servedStore(c *cli.Context, logger *slog.Logger) (_ *store.Store, err error
 func tuneCollector(limit int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" && limit > 0 {
 		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(limit * 3 / 4)
+		debug.SetMemoryLimit(limit * 5 / 8) // the rest is for mapped packs
 	}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -100,6 +101,18 @@ func TestAClientThatLeavesStopsItsWork(t *testing.T) {
 			}
 			s.awaitRunning(0)
 		})
+	}
+}
+
+func TestAStdioClientThatDiesStopsItsWork(t *testing.T) {
+	s := newSite(t, withStub(untilCancelled))
+	clientIn, serverOut := io.Pipe()
+	check(t, clientIn.Close())
+	if err := s.ServeStdio(t.Context(), strings.NewReader(toolCall(1, "stub", nil)), serverOut, localUser); err != nil && !errors.Is(err, io.ErrClosedPipe) {
+		t.Error(err)
+	}
+	if log := s.log.String(); !strings.Contains(log, "tool=stub") || s.running.count() != 0 {
+		t.Errorf("the call did not run and end:\n%s", log)
 	}
 }
 

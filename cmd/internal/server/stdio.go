@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -25,7 +26,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, as
 	defer s.startWorkers(ctx)()
 	p := &pipe{server: s, as: as, out: out, lifetime: ctx, incoming: make(chan *jsonrpc.Request), closed: make(chan struct{}),
 		open: map[jsonrpc.ID]*turn{}, turns: map[*mcp.RequestExtra]*turn{}}
-	p.answered.L = &p.mu
+	p.answered.L, p.close = &p.mu, sync.OnceFunc(func() { close(p.closed) })
 	go p.receive(bufio.NewReaderSize(in, 64<<10))
 
 	// A script may skip the handshake, as it may over HTTP.
@@ -48,10 +49,10 @@ type pipe struct {
 	as       store.Caller
 	lifetime context.Context
 
-	first     *jsonrpc.Request
-	incoming  chan *jsonrpc.Request
-	closed    chan struct{}
-	closeOnce sync.Once
+	first    *jsonrpc.Request
+	incoming chan *jsonrpc.Request
+	closed   chan struct{}
+	close    func()
 
 	writing sync.Mutex
 	out     io.Writer
@@ -73,6 +74,8 @@ type turn struct {
 
 // maxOpen bounds the requests that are read ahead of their answers.
 const maxOpen = 256
+
+const probeInterval = time.Second
 
 func (p *pipe) receive(in *bufio.Reader) {
 	defer close(p.incoming)
@@ -131,7 +134,7 @@ func (p *pipe) refuse(request wire.Request, fault *wire.Error) error {
 	if err != nil {
 		return err
 	}
-	return p.writeLine(line)
+	return p.write(line)
 }
 
 // begin gives a call its turn. It first waits for an open call that has the same
@@ -152,7 +155,22 @@ func (p *pipe) begin(request *jsonrpc.Request, parsed wire.Request) {
 	request.Extra, p.open[request.ID], p.turns[t.extra] = t.extra, t, t
 }
 
+// awaitAnswers follows the end of the input, which a script that wants its answers
+// and a client that has died both cause. A space now and then, which JSON ignores,
+// tells them apart.
 func (p *pipe) awaitAnswers() {
+	go func() {
+		for {
+			select {
+			case <-p.closed:
+				return
+			case <-time.After(probeInterval):
+			}
+			if p.write([]byte(" ")) != nil {
+				p.close()
+			}
+		}
+	}()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.open) > 0 {
@@ -221,10 +239,10 @@ func (p *pipe) next() *jsonrpc.Request {
 	return nil
 }
 
-func (p *pipe) writeLine(line []byte) error {
+func (p *pipe) write(data []byte) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
-	_, err := p.out.Write(line)
+	_, err := p.out.Write(data)
 	return err
 }
 
@@ -250,11 +268,11 @@ func (p *pipe) Write(_ context.Context, message jsonrpc.Message) error {
 	if err != nil {
 		return err
 	}
-	return p.writeLine(append(line, '\n'))
+	return p.write(append(line, '\n'))
 }
 
 func (p *pipe) Close() error {
-	p.closeOnce.Do(func() { close(p.closed) })
+	p.close()
 	return nil
 }
 
