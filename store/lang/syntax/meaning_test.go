@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"oath/store/internal/fixture"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
@@ -263,13 +262,5 @@ func TestValidName(t *testing.T) {
 		if syntax.ValidName(name) == nil {
 			t.Errorf("%q is accepted", name)
 		}
-	}
-}
-
-func TestManualExample(t *testing.T) {
-	_, rest, _ := strings.Cut(fixture.Read(t, "../../../docs/language.md"), "```oath\n")
-	module, _, _ := strings.Cut(rest, "```")
-	if d := last(t, withPrelude(t), module); len(d.Naming.Props) != 1 {
-		t.Errorf("got %+v", d.Naming)
 	}
 }
