@@ -14,6 +14,10 @@ import (
 // Effort ends a query far sooner, except where z3 forgets to count its work.
 const patience = 10 * time.Minute
 
+// effortEndedLate is what z3 says in place of "unknown" if the effort runs out
+// as a strategy is finishing.
+const effortEndedLate = `(error "tactic failed: max. resource limit exceeded")`
+
 // ErrHung means that the solver gave no answer. It says nothing of the query.
 var ErrHung = errors.New("z3 did not answer within " + patience.String())
 
@@ -111,6 +115,7 @@ func (z *process) check(q Query) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	reply = strings.Replace(reply, effortEndedLate, "unknown", 1)
 	var before, after uint64
 	var status string
 	if _, err := fmt.Sscanf(strings.Join(strings.Fields(reply), " ")+"$", "(:rlimit %d) %s (:rlimit %d)$", &before, &status, &after); err != nil {

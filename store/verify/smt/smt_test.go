@@ -99,3 +99,13 @@ func TestMissingSolverSaysHowToGetOne(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEffortCanEndAtAnyPoint(t *testing.T) {
+	pool := provertest.Pool(t)
+	for effort := 1; effort < 150; effort++ {
+		q := smt.Query{Script: "(declare-const x Int)(declare-const y Int)(assert (= (* x y) 6))", Effort: effort, Hard: true}
+		if answer, err := pool.Ask(t.Context(), q); err != nil || answer.Status == smt.Unsat {
+			t.Fatalf("effort %d: status %v, %v", effort, answer.Status, err)
+		}
+	}
+}
