@@ -8,7 +8,6 @@ require (
 	github.com/creack/pty v1.1.24
 	github.com/go-git/go-git/v5 v5.19.4
 	github.com/go-json-experiment/json v1.27.2
-	github.com/gobwas/glob v1.1.0
 	github.com/gofrs/flock v0.13.2
 	github.com/hashicorp/golang-lru/v2 v2.0.7
 	github.com/hiddeco/sshsig v0.2.0
@@ -27,23 +26,20 @@ require (
 )
 
 require (
-	github.com/ProtonMail/go-crypto v1.1.6
-	github.com/cloudflare/circl v1.6.3
-	github.com/cpuguy83/go-md2man/v2 v2.0.7
-	github.com/cyphar/filepath-securejoin v0.6.1
-	github.com/emirpasic/gods v1.18.1
-	github.com/go-git/gcfg v1.5.1-0.20230307220236-3a3c6141e376
-	github.com/go-git/go-billy/v5 v5.9.2
 	github.com/google/jsonschema-go v0.4.3
-	github.com/jbenet/go-context v0.0.0-20150711004518-d14ea06fba99
-	github.com/pjbgf/sha1cd v0.8.0
-	github.com/russross/blackfriday/v2 v2.1.0
-	github.com/segmentio/asm v1.1.3
-	github.com/segmentio/encoding v0.5.4
-	github.com/xrash/smetrics v0.0.0-20240521201337-686a1a2994c1
-	github.com/yosida95/uritemplate/v3 v3.0.2
 	golang.org/x/net v0.63.0
-	golang.org/x/oauth2 v0.35.0
-	golang.org/x/tools v0.52.0
-	gopkg.in/warnings.v0 v0.1.2
+)
+
+require (
+	github.com/cpuguy83/go-md2man/v2 v2.0.7 // indirect
+	github.com/go-git/go-billy/v5 v5.9.2 // indirect
+	github.com/jbenet/go-context v0.0.0-20150711004518-d14ea06fba99 // indirect
+	github.com/pjbgf/sha1cd v0.8.0 // indirect
+	github.com/russross/blackfriday/v2 v2.1.0 // indirect
+	github.com/segmentio/asm v1.1.3 // indirect
+	github.com/segmentio/encoding v0.5.4 // indirect
+	github.com/xrash/smetrics v0.0.0-20240521201337-686a1a2994c1 // indirect
+	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
+	golang.org/x/oauth2 v0.35.0 // indirect
+	golang.org/x/tools v0.52.0 // indirect
 )

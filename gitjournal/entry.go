@@ -22,18 +22,6 @@ type Digest [sha256.Size]byte
 // A CommitID is the git address of an entry.
 type CommitID [20]byte
 
-// ParseDigest reads 64 hex digits.
-func ParseDigest(text string) (d Digest, err error) {
-	err = d.UnmarshalText([]byte(text))
-	return d, err
-}
-
-// ParseCommitID reads 40 hex digits.
-func ParseCommitID(text string) (id CommitID, err error) {
-	err = id.UnmarshalText([]byte(text))
-	return id, err
-}
-
 func (d Digest) String() string    { return hex.EncodeToString(d[:]) }
 func (id CommitID) String() string { return hex.EncodeToString(id[:]) }
 
