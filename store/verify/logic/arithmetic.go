@@ -283,6 +283,8 @@ func (th *Theory) meaning(t *Term) *Term {
 		zero := th.Small(th.Int, 0)
 		small, signed := th.And(th.Lt(r, th.Abs(b)), th.Lt(th.Neg(r), th.Abs(b))), th.Ite(th.Le(zero, a), th.Le(zero, r), th.Le(r, zero))
 		return th.Or(th.IsZero(b), th.And(th.Eq(a, th.Add(th.Mul(b, q), r)), small, signed))
+	case t.Op == Mul && !slices.ContainsFunc(t.Args, func(factor *Term) bool { return factor.Op != ToRat }):
+		return th.Eq(t, th.Make(Head{Op: ToRat}, th.Make(t.Head, Map(t.Args, func(factor *Term) *Term { return factor.Args[0] })...)))
 	case t.Op == Call && (t.Func.Kind == Size || t.Func.Kind == Rank):
 		return th.Le(th.Small(th.Int, 0), t)
 	}

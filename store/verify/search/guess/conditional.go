@@ -1,6 +1,7 @@
 package guess
 
 import (
+	"math/big"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -9,13 +10,12 @@ import (
 
 const (
 	witnesses       = 10
+	maxNumbers      = 4
 	maxConditionals = 4
 )
 
-// Conditionals returns lemmas that need a premise: bounds that hold under the
-// goal's own premises, and generalisations that are false without a new one.
-func (g *Guesser) Conditionals(goal Goal) []Guess {
-	guesses := g.boundsUnder(goal)
+// Conditionals returns generalisations that are false without a new premise.
+func (g *Guesser) Conditionals(goal Goal) (guesses []Guess) {
 	for _, variant := range g.variants(goal) {
 		d := draft{facts: variant.Denied}
 		for _, call := range slices.Backward(rewrite.Find(rewrite.IsCall, d.facts...)) {
@@ -81,28 +81,35 @@ func (g *Guesser) free(d draft, call *term, i int) draft {
 	return g.replacing(d, with, v, value)
 }
 
-// boundsUnder guesses the signs of the goal's integers, and how they compare.
-func (g *Guesser) boundsUnder(goal Goal) (guesses []Guess) {
-	premises := rewrite.Filter(goal.Given, func(t *term) bool { return rewrite.Has(rewrite.IsCall, t) })
-	numbers := rewrite.Find(func(t *term) bool {
-		return t.Sort.Numeric() && (rewrite.IsCall(t) || t.Op == logic.Select && rewrite.Has(rewrite.IsCall, t))
-	}, goal.facts()...)
-	if len(premises) == 0 || len(numbers) > witnesses {
+// Bounds returns what the goal's premises seem to imply of the signs of its
+// numbers, and of how they compare.
+func (g *Guesser) Bounds(goal Goal) (guesses []Guess) {
+	numbers := rewrite.Find(func(t *term) bool { return t.Sort.Numeric() && isResult(t) }, goal.facts()...)
+	premises := rewrite.Filter(goal.Given, func(t *term) bool { return !rewrite.Has(rewrite.IsNonlinear, t) })
+	if len(numbers) > maxNumbers || !rewrite.Has(rewrite.IsCall, premises...) || g.contradictory(premises) {
 		return nil
 	}
+	factors := rewrite.Find(func(t *term) bool { return t.Op == logic.Number && t.Num.Cmp(big.NewRat(1, 1)) > 0 }, goal.Denied...)
+	factors = factors[:min(len(factors), 1)]
 	for _, n := range numbers {
-		for _, other := range append(slices.Clone(numbers), g.Small(n.Sort, 0)) {
-			if other == n || other.Sort != n.Sort {
-				continue
+		claims := []*term{g.Le(g.Small(n.Sort, 0), n), g.Le(n, g.Small(n.Sort, 0))}
+		for _, other := range rewrite.Filter(numbers, func(t *term) bool { return t != n && t.Sort == n.Sort }) {
+			claims = append(claims, g.Le(n, other))
+			if len(factors) > 0 && factors[0].Sort == n.Sort {
+				claims = append(claims, g.Le(n, g.Mul(factors[0], other)))
 			}
-			denied := []*term{g.Lt(n, other)}
-			if facts := slices.Concat(goal.Given, denied); g.contradictory(facts) && !g.contradictory(goal.Given) {
-				d := g.abstract(g.prune(draft{facts: facts}, Goal{Denied: denied}))
-				guesses = append(guesses, g.denial(d.facts, d.actual))
+		}
+		for _, claim := range claims {
+			denied := []*term{g.Not(claim)}
+			// One that holds with no premise is a law, and one that needs no call is no lemma.
+			if facts := slices.Concat(premises, denied); g.contradictory(facts) {
+				if d := g.abstract(g.drop(draft{facts: facts}, premises)); len(d.facts) > 1 && rewrite.Has(rewrite.IsCall, d.facts...) {
+					guesses = append(guesses, g.denial(d.facts, d.actual))
+				}
 			}
 		}
 	}
-	return guesses
+	return distinct(guesses)
 }
 
 // occurrences counts the distinct terms that have t as an argument.

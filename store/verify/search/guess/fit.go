@@ -141,7 +141,7 @@ func (b *bank) sumBounds(target entry) (claims []*term) {
 	want, ok := columnOf(&target)
 	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize })
 	for _, x := range rewrite.Filter(columns, func(c column) bool { return !rewrite.Has(rewrite.IsCall, c.term) }) {
-		for _, y := range rewrite.Filter(columns, func(c column) bool { return rewrite.IsCall(c.term) && c.Func != target.Func }) {
+		for _, y := range rewrite.Filter(columns, func(c column) bool { return rewrite.IsRecursive(c.term) && c.Func != target.Func }) {
 			for _, sign := range []int64{1, -1} {
 				gaps := make([]int64, samples)
 				for k := range gaps {

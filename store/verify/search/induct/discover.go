@@ -3,6 +3,7 @@ package induct
 import (
 	"slices"
 
+	"oath/store/verify/logic"
 	"oath/store/verify/search/guess"
 	"oath/store/verify/search/rewrite"
 )
@@ -25,14 +26,15 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 	}
 	general := guesses(func(goal guess.Goal) []guess.Guess { return a.generalisations(goal, q.whole) })
 	invariant, conditional := guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
-	stages := []stage{laws(1, 2), general, invariant, laws(3, 4), conditional}
+	bound := guesses(a.guesser.Bounds)
+	stages := []stage{laws(1, 2), bound, general, invariant, laws(3, 4), conditional}
 	if a.Narrow {
-		stages = []stage{general, invariant, laws(1, 2), conditional, laws(3, 4)}
+		stages = []stage{general, invariant, laws(1, 2), bound, conditional, laws(3, 4)}
 	}
 	if q.whole && dividesInArgument(goal.Denied...) {
 		stages = []stage{laws(1, 2)}
 	} else if q.whole {
-		stages = stages[:3]
+		stages = stages[:4]
 	}
 	for _, try := range stages {
 		switch why, v := try(); {
@@ -119,6 +121,9 @@ func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
 	if p == nil {
 		return nil
 	}
+	if atom, _ := rewrite.Atom(law.Claim); atom.Op == logic.Le && a.follows(law) {
+		return nil
+	}
 	if l := a.Prove(law.Claim, law.Vars, 0); l != nil || depth == 0 {
 		return l
 	}
@@ -132,6 +137,14 @@ func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
 		depth--
 	}
 	return a.deepen(law, depth)
+}
+
+// follows reports whether the known lemmas give a law at once. Learning it would
+// only add instances to every case.
+func (s *Session) follows(law guess.Guess) bool {
+	defer s.aside()()
+	direct := s.newAttempt(law.Claim, law.Vars, plan{})
+	return direct.try(0, direct.withoutSplitting) != nil
 }
 
 func (a *attempt) deepen(g guess.Guess, depth int) (l *lemma) {

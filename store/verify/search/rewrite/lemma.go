@@ -114,7 +114,7 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 		sides = Sides(r.Theory, claim)
 	}
 	sides = Filter(sides, func(s [2]*Term) bool {
-		return IsCall(s[0]) && Covers(s[0], l.Vars...) && s[1].Size <= maxGrowth*(s[0].Size+1)
+		return IsCall(s[0]) && Covers(s[0], l.Vars...) && s[1].Size <= s[0].Size+maxGrowth
 	})
 	slices.SortStableFunc(sides, func(a, b [2]*Term) int { return slices.Compare(r.reducibility(b), r.reducibility(a)) })
 	for _, s := range sides {
@@ -135,7 +135,7 @@ func (r *Rules) add(l *Lemma, conditions []*Term, claim *Term) bool {
 
 const (
 	maxConditions = 6
-	maxGrowth     = 4 // of a term that a rule rewrites
+	maxGrowth     = 32 // of a term that a rule rewrites
 )
 
 func (r *Rules) instance(pattern, t *Term, of *Lemma) Binding {
