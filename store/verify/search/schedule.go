@@ -34,6 +34,7 @@ type round struct {
 	narrow bool
 }
 
+// The paces: the whole of a brief search, and the passes of any other.
 var (
 	brief    = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
 	quick    = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}}}

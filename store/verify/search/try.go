@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"oath/store/internal/contain"
 	"oath/store/verify/logic"
 	"oath/store/verify/proof"
 	"oath/store/verify/search/guess"
@@ -17,7 +18,7 @@ import (
 
 const exploreSteps = 2_000_000
 
-var errFault = errors.New("the search stopped at a fault of its own")
+var errFault = errors.New("the search stopped")
 
 // trial is one try at one property, in a theory of its own.
 type trial struct {
@@ -54,7 +55,8 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 		t.result.Outcome = Falsified
 	case ctx.Err() != nil:
 		return t.result, ctx.Err()
-	case errors.Is(err, proof.ErrInvalid), errors.Is(err, logic.ErrUnsupported), errors.Is(err, errFault), t.Session == nil && errors.Is(err, logic.ErrLimit):
+	case errors.Is(err, proof.ErrInvalid), errors.Is(err, logic.ErrUnsupported), errors.Is(err, errFault),
+		t.Session == nil && errors.Is(err, logic.ErrLimit): // the property itself is too large
 		t.result.Proof, t.result.Stuck = nil, err.Error()
 	case err != nil && !errors.Is(err, timed.Err()) && !errors.Is(err, logic.ErrLimit) && !errors.Is(err, smt.ErrMemory):
 		return t.result, err
@@ -65,21 +67,22 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 // attempt fills in the result.
 func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute refutation) (err error) {
 	t.Session = nil
-	defer func() {
-		// A fault in a heuristic costs one proof, not the server that it runs in.
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%w: %v", errFault, r)
-		}
-	}()
-	err = logic.Try(func() {
-		t.start(ctx)
-		if refute != nil {
-			t.result.Args = refute(t, ctx)
-		}
-		if t.result.Args == nil {
-			t.result.Proof = t.search(ctx, lemmas)
-		}
+	// A fault in a heuristic costs this try, and leaves the others to go on.
+	fault := contain.Run(func() error {
+		err = logic.Try(func() {
+			t.start(ctx)
+			if refute != nil {
+				t.result.Args = refute(t, ctx)
+			}
+			if t.result.Args == nil {
+				t.result.Proof = t.search(ctx, lemmas)
+			}
+		})
+		return nil
 	})
+	if fault != nil {
+		return fmt.Errorf("%w: %w", errFault, fault)
+	}
 	if t.Session != nil && t.Stuck != nil {
 		_ = logic.Try(func() { t.result.Stuck = t.show(t.Stuck) }) // without it the result is only less helpful
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	maxForced            = 3
-	maxGuessed           = 4
-	maxGuessedWithLemmas = 2
+	maxForced            = 3 // splits that an induction calls for
+	maxGuessed           = 4 // splits on the chance that they help, one inside another
+	maxGuessedWithLemmas = 2 // of those, below which lemmas are still guessed
 	stepsPerNode         = 5000
 	matchRounds          = 3
 )
@@ -79,8 +79,9 @@ func (a *attempt) discoverWhole(q *sequent, depth int) (*reason, bool) {
 	return a.discover(q, depth)
 }
 
+// try gives refute a share of the work that is left, larger with depth.
 func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven *lemma) {
-	if a.nodes = lemmaNodes * (1 + 2*depth); len(a.active) == 1 {
+	if a.nodes = lemmaNodes * (1 + 2*depth); a.onGoal() {
 		a.nodes = goalNodes * (1 + 2*depth)
 	}
 	a.Tolerate(func() {
@@ -90,16 +91,19 @@ func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven 
 			}
 		})
 	})
-	if len(a.active) == 1 && a.stuck != nil && (a.Stuck == nil || a.first) {
-		a.Stuck, a.origins = a.stuck, map[*term]*term{}
-		for _, v := range rewrite.Vars(a.stuck...) {
-			whole := rewrite.Vars(rewrite.Replacer(a.Theory, a.places)(v))[0]
-			if whole.Sort == v.Sort {
-				a.origins[v] = a.stands[whole.Index]
-			}
-		}
+	if a.onGoal() && a.stuck != nil && (a.Stuck == nil || a.first) {
+		a.publishStuck()
 	}
 	return proven
+}
+
+func (a *attempt) publishStuck() {
+	a.Stuck, a.origins = a.stuck, map[*term]*term{}
+	for _, v := range rewrite.Vars(a.stuck...) {
+		if whole := rewrite.Vars(rewrite.Replacer(a.Theory, a.places)(v))[0]; whole.Sort == v.Sort {
+			a.origins[v] = a.stands[whole.Index]
+		}
+	}
 }
 
 // conclude records why the claim holds, in terms of its own variables.
@@ -174,7 +178,7 @@ func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) 
 			return why, true
 		}
 	}
-	if q.guessed == 0 && len(a.active) == 1 {
+	if q.guessed == 0 && a.onGoal() {
 		if why, ok := a.refuteNonlinear(q); ok {
 			return why, true
 		}

@@ -8,8 +8,7 @@ import (
 	"oath/store/verify/search/rewrite"
 )
 
-// discover guesses lemmas that may refute q, and proves them. General laws of
-// the functions in q come first, as they also serve other cases.
+// discover guesses lemmas that may refute q, and proves them.
 func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 	goal := guess.Goal{Given: q.terms(given), Denied: q.terms(denied), Hypotheses: rewrite.Filter(q.terms(hypothesis), func(t *term) bool {
 		return !rewrite.Has(rewrite.IsRank, t)
@@ -18,25 +17,7 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 		a.nodes = 0 // the claim is false
 		return nil, false
 	}
-	laws := func(least, most int) stage {
-		return func() (*reason, verdict) { return a.tryLaws(q, a.guesser.Patterns(goal, least, most), depth) }
-	}
-	guesses := func(propose func(guess.Goal) []guess.Guess) stage {
-		return func() (*reason, verdict) { return a.tryGuesses(q, propose(goal), depth) }
-	}
-	general := guesses(func(goal guess.Goal) []guess.Guess { return a.generalisations(goal, q.whole) })
-	invariant, conditional := guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
-	bound := guesses(a.guesser.Bounds)
-	stages := []stage{laws(1, 2), bound, general, invariant, laws(3, 4), conditional}
-	if a.Narrow {
-		stages = []stage{general, invariant, laws(1, 2), bound, conditional, laws(3, 4)}
-	}
-	if q.whole && dividesInArgument(goal.Denied...) {
-		stages = []stage{laws(1, 2)}
-	} else if q.whole {
-		stages = stages[:4]
-	}
-	for _, try := range stages {
+	for _, try := range a.stages(q, goal, depth) {
 		switch why, v := try(); {
 		case v == refuted:
 			return why, true
@@ -61,8 +42,32 @@ func (a *attempt) generalisations(goal guess.Goal, whole bool) []guess.Guess {
 			return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
 		}
 		return g.Claim.Size <= a.lemma.Claim.Size || len(goal.Hypotheses) == 0 || rewrite.Has(lacks, a.lemma.Claim) ||
-			abstracts && (len(a.active) == 1 || g.Claim.Size <= 2*a.lemma.Claim.Size)
+			abstracts && (a.onGoal() || g.Claim.Size <= 2*a.lemma.Claim.Size)
 	})
+}
+
+// stages lists the kinds of lemma to try for q, in order. General laws usually
+// come first, as they also serve other cases.
+func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
+	laws := func(least, most int) stage {
+		return func() (*reason, verdict) { return a.tryLaws(q, a.guesser.Patterns(goal, least, most), depth) }
+	}
+	guesses := func(propose func(guess.Goal) []guess.Guess) stage {
+		return func() (*reason, verdict) { return a.tryGuesses(q, propose(goal), depth) }
+	}
+	general := guesses(func(goal guess.Goal) []guess.Guess { return a.generalisations(goal, q.whole) })
+	bound, invariant, conditional := guesses(a.guesser.Bounds), guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
+	cheap, costly := []stage{laws(1, 2), bound, general, invariant}, []stage{laws(3, 4), conditional}
+	if a.Narrow {
+		cheap, costly = []stage{general, invariant, laws(1, 2), bound}, []stage{conditional, laws(3, 4)}
+	}
+	switch {
+	case !q.whole:
+		return append(cheap, costly...)
+	case dividesInArgument(goal.Denied...):
+		return []stage{laws(1, 2)}
+	}
+	return cheap
 }
 
 // stage tries one kind of lemma.
@@ -115,7 +120,7 @@ func (a *attempt) tryLaws(q *sequent, patterns []*term, depth int) (*reason, ver
 	return nil, unchanged
 }
 
-// proveLaw goes deep only for a law that would refute q, or rewrite it.
+// proveLaw goes to the full depth only for a law that would refute q.
 func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
 	p := a.prepare(&lemma{Claim: law.Claim, Vars: law.Vars})
 	if p == nil {
@@ -195,39 +200,4 @@ func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason
 	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), fact{a.Not(g.Condition), denied, nil})
 	why, ok := a.solve(side, depth)
 	return rewrite.Join(granted, why), ok
-}
-
-// Explore proves the basic laws of the goal's functions, whether or not a stuck
-// case asks for them, from the simplest function up.
-func (s *Session) Explore(steps int) {
-	s.Within(steps, func() {
-		for _, f := range s.guesser.Bottom() {
-			for learnt := -1; learnt != s.learnt; {
-				learnt = s.learnt
-				for _, pattern := range s.guesser.Basics(f) {
-					s.Tolerate(func() { s.explore(pattern) })
-				}
-			}
-		}
-	})
-}
-
-func (s *Session) explore(pattern *term) {
-	defer s.aside()()
-	for _, law := range s.lawsOf(pattern) {
-		if s.proven[law.Claim] == nil && s.prepare(&lemma{Claim: law.Claim, Vars: law.Vars}) != nil {
-			if l := s.Prove(law.Claim, law.Vars, 0); l != nil {
-				s.Learn(l)
-			}
-		}
-	}
-}
-
-// lawsOf returns no laws for a pattern that the known ones rewrite.
-func (s *Session) lawsOf(pattern *term) []guess.Guess {
-	normal, _ := s.NewContext().Simplify(pattern)
-	if permuted := normal.Head == pattern.Head && normal.Size == pattern.Size; !permuted {
-		return nil
-	}
-	return s.guesser.Laws(pattern)
 }

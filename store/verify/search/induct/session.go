@@ -48,12 +48,12 @@ type Session struct {
 	pool    *smt.Pool
 	guesser *guess.Guesser
 	known   []*pattern // lemmas that rewriting does not exhaust
-	learnt  int
+	learnt  int        // how many lemmas there are in all
 	proven  map[*term]*lemma
 	failed  map[*term]effort
 	active  []*term // the claims being proven, outermost first
 	lastVar int
-	origins map[*term]*term
+	origins map[*term]*term // see Origin
 }
 
 // effort says how hard a claim has been tried.
@@ -111,10 +111,9 @@ func (s *Session) spread(sort *logic.Sort, leaf func(*logic.Sort) *term) *term {
 // deep, or nil.
 func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 	now := effort{depth, s.learnt}
-	if before, ok := s.failed[claim]; ok && before.depth >= depth && before.learnt == now.learnt && s.proven[claim] == nil || slices.Contains(s.active, claim) {
-		return nil
-	}
-	if s.proven[claim] == nil && !s.Late() {
+	before, tried := s.failed[claim]
+	futile := tried && before.depth >= depth && before.learnt == now.learnt
+	if s.proven[claim] == nil && !futile && !s.Late() && !slices.Contains(s.active, claim) {
 		defer s.enter(claim)()
 		s.Tolerate(func() { s.proven[claim] = s.prove(claim, vars, depth) })
 		s.failed[claim] = now
@@ -182,7 +181,8 @@ func dividesInArgument(terms ...*term) bool {
 	return rewrite.Has(rewrite.IsNonlinear, rewrite.Find(rewrite.IsRecursive, terms...)...)
 }
 
-// Offer makes a rewrite rule of a claim, as it stands, if it passes tests and has an easy proof.
+// Offer makes a rewrite rule of a claim, as it stands, if it passes tests and
+// has an easy proof.
 func (s *Session) Offer(claim *term, vars []*term) {
 	defer s.aside()()
 	if !s.guesser.Possible(guess.Goal{Denied: []*term{s.Not(claim)}}) {
@@ -194,6 +194,9 @@ func (s *Session) Offer(claim *term, vars []*term) {
 
 // aside marks the claims proven until it ends as lemmas, not as the goal.
 func (s *Session) aside() (end func()) { return s.enter(nil) }
+
+// onGoal reports whether the claim being proven is the goal, and not a lemma.
+func (s *Session) onGoal() bool { return len(s.active) == 1 }
 
 func (s *Session) enter(claim *term) (leave func()) {
 	s.active = append(s.active, claim)

@@ -26,7 +26,7 @@ func (a *attempt) ask(q logic.Question) smt.Answer {
 func (s *Session) ask(q logic.Question) smt.Answer {
 	answer, err := s.pool.Ask(s.ctx, s.Query(q))
 	logic.Must(err)
-	if !rewrite.Has(isFloat, q.Facts...) { // those have an allowance of their own
+	if answer.Status != smt.Unsat || !rewrite.Has(isFloat, q.Facts...) { // any proof about floats is costly
 		s.Steps += solverSteps + 2*answer.Work
 	}
 	return answer
@@ -48,13 +48,17 @@ func isFloat(t *term) bool { return t.Op == logic.Prim }
 // refute asks the solver.
 func (a *attempt) refute(q *sequent) (*reason, bool) {
 	terms := logic.Map(q.facts, termOf)
-	if rewrite.Has(isFloat, terms...) {
-		return q.reasons(), a.ask(logic.Question{Facts: terms, Effort: floatEffort / len(a.active) / len(a.active)}).Status == smt.Unsat
+	floats, effort := rewrite.Has(isFloat, terms...), caseEffort
+	switch {
+	case floats && a.onGoal():
+		effort = floatEffort
+	case floats, a.onGoal() && !rewrite.Has(matters, terms...):
+		effort = lastEffort
 	}
-	if len(a.active) == 1 && !rewrite.Has(matters, terms...) {
-		return a.contradictory(q.facts, lastEffort)
+	if floats { // the solver is much slower on them if it must say which facts it needs
+		return q.reasons(), a.ask(logic.Question{Facts: terms, Effort: effort}).Status == smt.Unsat
 	}
-	return a.contradictory(q.facts, caseEffort)
+	return a.contradictory(q.facts, effort)
 }
 
 // refuteByProducts asks the solver again, with facts about q's products.
