@@ -203,7 +203,7 @@ func (j *Journal) fetch(ctx context.Context, from remote) (*Snapshot, error) {
 	}
 	theirs, err := j.snapshot(j.reader, id)
 	if err != nil {
-		return nil, fmt.Errorf("%w: from %s: %v", ErrRefused, from, err)
+		return nil, fmt.Errorf("%w: from %s: %w", ErrRefused, from, err)
 	}
 	return theirs, nil
 }
@@ -219,7 +219,7 @@ func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from remote, ours
 		longer, shorter = ours, theirs
 	}
 	if held, err := longer.holds(shorter.head); err != nil {
-		return false, fmt.Errorf("%w: from %s: %v", ErrRefused, from, err)
+		return false, fmt.Errorf("%w: from %s: %w", ErrRefused, from, err)
 	} else if !held {
 		return false, fmt.Errorf("%w: %s and %s have different entries numbered %d", ErrRewritten, from, j.dir, shorter.head.Seq)
 	}

@@ -69,7 +69,7 @@ func TestTreeMatchesAModel(t *testing.T) {
 			}
 			return discard
 		})
-		if err != discard {
+		if !errors.Is(err, discard) {
 			rt.Fatal(err)
 		}
 	})
@@ -94,7 +94,7 @@ func compareWithModel(s *Snapshot, model map[string]string, files []File) error 
 	delete(walked, KeysPath)
 	if err != nil || !maps.Equal(walked, model) || !maps.Equal(replayed, model) ||
 		!slices.IsSortedFunc(changes, byPath) || writesDigest(changes) != s.head.writes {
-		return fmt.Errorf("walked %v (%v), changes %v, model %v", walked, err, changes, model)
+		return fmt.Errorf("walked %v (%w), changes %v, model %v", walked, err, changes, model)
 	}
 	return nil
 }

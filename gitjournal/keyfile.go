@@ -74,7 +74,7 @@ func (j *Journal) signingKey(tip *Snapshot) (ed25519.PrivateKey, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w: there is no %s; a clone can be read and checked, but not written", ErrNoKey, j.opts.KeyFile)
 	case err != nil:
-		return nil, fmt.Errorf("%w: %v", ErrNoKey, err)
+		return nil, fmt.Errorf("%w: %w", ErrNoKey, err)
 	case !ring.active(publicKey(key)):
 		return nil, fmt.Errorf("%w: the journal does not admit key %x in %s; have a writer admit it, or use a copy of that writer's key file",
 			ErrNoKey, publicKey(key), j.opts.KeyFile)

@@ -73,7 +73,8 @@ func TestUploadPack(t *testing.T) {
 	post := func(body io.Reader) (int, string) {
 		request := must(http.NewRequest(http.MethodPost, url+"/git-upload-pack", body))
 		request.Header = http.Header{"Content-Type": {"application/x-git-upload-pack-request"}, "Content-Encoding": {"gzip"}, "Git-Protocol": {"version=2"}}
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		ok(t, err)
 		defer func() { ok(t, response.Body.Close()) }()
 		return response.StatusCode, string(must(io.ReadAll(response.Body)))
 	}
@@ -83,7 +84,8 @@ func TestUploadPack(t *testing.T) {
 	status, _ := post(zipped(t, strings.Repeat("0", maxUploadRequest+1)))
 	equal(t, "status of a gzip bomb", status, http.StatusBadRequest)
 	for _, path := range []string{"/oath/store.key", "/HEAD", "/info/refs"} {
-		response := must(http.Get(url + path))
+		response, err := http.Get(url + path)
+		ok(t, err)
 		ok(t, response.Body.Close())
 		equal(t, path+" is refused", response.StatusCode >= 400, true)
 	}

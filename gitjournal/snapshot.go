@@ -1,6 +1,7 @@
 package gitjournal
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -87,7 +88,7 @@ func (s *Snapshot) Walk(dir string, visit func(path string, read func() ([]byte,
 	if dir == "" || dir == "." {
 		prefix = ""
 	}
-	if err := s.walk(entry.ID, prefix, visit); err != fs.SkipAll {
+	if err := s.walk(entry.ID, prefix, visit); !errors.Is(err, fs.SkipAll) {
 		return err
 	}
 	return nil

@@ -170,7 +170,7 @@ func (b *sortBuilder) resolve(t core.Type, args []*Sort, self core.Hash) *Sort {
 func (b *sortBuilder) intern(s *Sort) *Sort {
 	symbols := Map(s.Args, func(arg *Sort) string { return arg.symbol })
 	digest := sha256.Sum256(fmt.Appendf(nil, "%d %d %s %q %q", s.Kind, s.Index, s.Hash, s.Names, symbols))
-	s.symbol = fmt.Sprintf("s%x", digest[:16])
+	s.symbol = fmt.Sprintf("s%x", digest[:24])
 	if known, ok := b.th.sorts[s.symbol]; ok {
 		return known
 	}

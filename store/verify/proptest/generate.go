@@ -108,7 +108,7 @@ func (g *Generator) value(s *shape, size int) eval.Value {
 	case eval.KindTable:
 		return g.function(s, func(part *shape) eval.Value { return g.value(part, size) })
 	}
-	index := 0
+	var index int
 	switch {
 	case size > 0 && len(s.forms) > 0:
 		index = g.below(len(s.forms))

@@ -42,10 +42,10 @@ func property(t *testing.T, props ...string) *fixture.Module {
 	return fixture.Load(t, source+")")
 }
 
-func testProperty(t *testing.T, prop string, opts ...Option) Result {
+func testProperty(t *testing.T, prop string) Result {
 	t.Helper()
 	m := property(t, prop)
-	return test(t, m, m.Last(), opts...)[0]
+	return test(t, m, m.Last())[0]
 }
 
 // Each of these passes the standard cases. A witness is given where only one

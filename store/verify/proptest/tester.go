@@ -3,6 +3,7 @@ package proptest
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"strings"
 
 	"oath/store/lang/core"
@@ -100,7 +101,7 @@ func (t *tester) standardInput(c int) ([]eval.Value, error) {
 	input, err := t.gen.Standard(t.caseSeed(c), c%8)
 	if err != nil {
 		t.settle()
-		if _, ok := err.(Ungenerable); !ok {
+		if !errors.As(err, new(Ungenerable)) {
 			t.stop(err)
 		}
 	}
