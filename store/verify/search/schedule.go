@@ -54,7 +54,9 @@ type job struct {
 	done   bool
 	spent  time.Duration
 	stuck  string
-	tried  map[*pace]int // how many lemmas there were at the last try, plus one
+	// interrupt, if set, ends a long try early. It is guarded by the run's mutex.
+	interrupt func()
+	tried     map[*pace]int // how many lemmas there were at the last try, plus one
 }
 
 // run is one call of Prove. It is a Library of the proofs known so far.
@@ -192,6 +194,11 @@ func (r *run) work(ctx context.Context, j *job, p *pace) error {
 		defer r.mu.Unlock()
 		if result.Outcome == Proven {
 			r.found[j.Property] = result.Proof
+			for _, sibling := range r.listed[j.Hash] {
+				if sibling.interrupt != nil {
+					sibling.interrupt() // it will start again, with this lemma
+				}
+			}
 		}
 		r.report(result)
 	}

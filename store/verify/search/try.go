@@ -36,6 +36,11 @@ type trial struct {
 func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace, allowed time.Duration) (Result, error) {
 	timed, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
+	if p == thorough {
+		r.mu.Lock()
+		j.interrupt = cancel
+		r.mu.Unlock()
+	}
 	t := &trial{run: r, job: j, rounds: p.rounds, result: Result{Hash: j.Hash, Prop: j.Index}}
 	refute := p.refute
 	if r.opts.NoTesting {

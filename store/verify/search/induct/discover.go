@@ -63,7 +63,7 @@ func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
 	}
 	switch {
 	case !q.whole:
-		return append(cheap, costly...)
+		return slices.Concat([]stage{func() (*reason, verdict) { return a.tryPremises(q, goal, depth) }}, cheap, costly)
 	case dividesInArgument(goal.Denied...):
 		return []stage{laws(1, 2)}
 	}
@@ -98,6 +98,24 @@ func (a *attempt) retry(q *sequent, more ...fact) (why *reason, ok bool) {
 	again.guessed, again.whole = max(again.guessed, maxGuessed-2), false
 	a.Tolerate(func() { a.Within(lemmaNodes*stepsPerNode, func() { why, ok = a.solve(again, 0) }) })
 	return why, ok
+}
+
+// tryPremises works backward from a lemma that would give the conclusion. What is
+// left of its instance then denies only its unmet premises, which become the goal.
+func (a *attempt) tryPremises(q *sequent, goal guess.Goal, depth int) (*reason, verdict) {
+	known := slices.Concat(goal.Given, goal.Hypotheses)
+	for _, f := range q.facts {
+		atom, _ := rewrite.Atom(f.term)
+		if f.role != instance || q.cuts > 0 || !rewrite.IsCall(atom) && atom.Op != logic.And || rewrite.Has(rewrite.IsRank, atom) {
+			continue
+		}
+		if a.guesser.Implied(known, a.Not(f.term)) {
+			if why, ok := a.solve(q.denying(fact{f.term, denied, f.why}), depth); ok {
+				return why, refuted
+			}
+		}
+	}
+	return nil, unchanged
 }
 
 // tryLaws proves laws about patterns of calls in q, until one refutes or rewrites it.
@@ -195,9 +213,6 @@ func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason
 	if !ok {
 		return nil, false
 	}
-	side := q.with()
-	side.cuts, side.whole = side.cuts+1, false
-	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), fact{a.Not(g.Condition), denied, nil})
-	why, ok := a.solve(side, depth)
+	why, ok := a.solve(q.denying(fact{a.Not(g.Condition), denied, nil}), depth)
 	return rewrite.Join(granted, why), ok
 }

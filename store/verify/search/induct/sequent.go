@@ -51,6 +51,14 @@ func (q *sequent) with(more ...fact) *sequent {
 	return &child
 }
 
+// denying returns a copy of q that has another conclusion.
+func (q *sequent) denying(conclusion fact) *sequent {
+	side := q.with()
+	side.cuts, side.whole = q.cuts+1, false
+	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), conclusion)
+	return side
+}
+
 // terms lists the facts that have these roles, in the order of the roles.
 func (q *sequent) terms(roles ...role) (terms []*term) {
 	for _, r := range roles {
