@@ -59,6 +59,10 @@ func outerSpace(text string, i int) bool {
 }
 
 func appendValue(to []byte, text string) []byte {
+	// Most values are hex or base64, and every read of a commit writes them again.
+	if !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r >= 0x7f || r == '\\' }) {
+		return append(to, text...)
+	}
 	return appendEscaped(to, text, func(i int) bool { return outerSpace(text, i) })
 }
 

@@ -20,8 +20,8 @@ import (
 
 const (
 	catalogFile = "catalog-1"
-	// saveAfter is how many rows must have been worked out before saving them pays.
-	saveAfter = 2000
+	// Saving pays once this many rows have been worked out, and a fiftieth of all.
+	saveAfter, saveShare = 200, 50
 )
 
 type savedCatalog struct {
@@ -99,7 +99,7 @@ func (c *catalog) load(v *View) {
 // worked counts rows that were read from the tree, and saves the catalog once
 // there are enough. It must be called with the lock held.
 func (c *catalog) worked(s *Store, rows int) {
-	if c.unsaved += rows; c.unsaved < saveAfter {
+	if c.unsaved += rows; c.unsaved < max(saveAfter, len(c.rows)/saveShare) {
 		return
 	}
 	c.unsaved = 0

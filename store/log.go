@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"iter"
 	"slices"
 	"time"
@@ -96,7 +98,7 @@ func (v *View) newestFirst(q LogQuery) (iter.Seq2[*step, error], error) {
 		start = min(start, q.Before)
 	}
 	if q.Name == "" {
-		return v.backwards(start, func(e *ledger.Entry) uint64 { return e.Seq - 1 }), nil
+		return v.countdown(start, q.Limit), nil
 	}
 	name, err := v.state.Name(q.Name)
 	if err != nil {
@@ -121,6 +123,35 @@ func (v *View) newestFirst(q LogQuery) (iter.Seq2[*step, error], error) {
 		return nil, err
 	}
 	return then.after.history(name.Last), nil
+}
+
+// countdown yields every entry from seq down to 1. It reads ahead on all cores,
+// at first just enough for a page of the expected length, if that is not 0.
+func (v *View) countdown(seq uint64, expected int) iter.Seq2[*step, error] {
+	const stride, widest = 32, 2048
+	return func(yield func(*step, error) bool) {
+		for width := uint64(min(cmp.Or(expected, widest), widest) + 2); seq > 0; width = min(2*width, widest) {
+			window := make([]*step, min(width, seq))
+			err := inParallel(context.Background(), slices.Collect(slices.Chunk(window, stride)), func(_ context.Context, i int, run []*step) (err error) {
+				for from, n := v, 0; n < len(run); from, n = run[n].after, n+1 {
+					if run[n], err = from.at(seq - uint64(i*stride+n)); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, past := range window {
+				if !yield(past, nil) {
+					return
+				}
+			}
+			seq -= uint64(len(window))
+		}
+	}
 }
 
 // Entry is one journal entry in full.

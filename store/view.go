@@ -66,18 +66,13 @@ type step struct {
 
 // history follows a name's back-links from the entry seq, newest first.
 func (v *View) history(seq uint64) iter.Seq2[*step, error] {
-	return v.backwards(seq, func(e *ledger.Entry) uint64 { return e.Link })
-}
-
-// backwards yields the entry seq and then those that before leads to, down to entry 1.
-func (v *View) backwards(seq uint64, before func(*ledger.Entry) uint64) iter.Seq2[*step, error] {
 	return func(yield func(*step, error) bool) {
 		for from := v; seq != 0; {
 			past, err := from.at(seq)
 			if !yield(past, err) || err != nil {
 				return
 			}
-			from, seq = past.after, before(past.Entry)
+			from, seq = past.after, past.Link
 		}
 	}
 }
