@@ -108,7 +108,10 @@ func (b *bench) tally(s suite, outcomes []*outcome, took time.Duration) (proven 
 		for _, d := range o.targets {
 			for i, prop := range d.Naming.Props {
 				name, r := d.Naming.Name+"."+prop, o.results[proof.Property{Hash: d.Hash, Index: i}]
-				isFalse := s.isFalse(name)
+				isFalse := s.isFalse(o.name, name)
+				if o.name == mislabelled {
+					notes = append(notes, fmt.Sprintf("%s is filed as false but is true; it is %s", o.name, r.Outcome))
+				}
 				if isFalse {
 					falsehoods++
 				} else {

@@ -37,8 +37,16 @@ var falseInCorpus = []string{
 	"f-tenths.is-three-tenths", "f-scale-inv.recovers",
 }
 
-func (s suite) isFalse(property string) bool {
-	return strings.HasSuffix(s.folder, "false") || s.folder == corpusFolder && slices.Contains(falseInCorpus, property)
+// mislabelled is a file of tip/false whose property is true. Its rep counts in
+// Int, where the lower bound falls below zero, so (rep p 0 1) and (rep p 2 1)
+// both end in the expression that matches nothing: each side is always false.
+const mislabelled = "regexp_deluxe_FromToConj"
+
+func (s suite) isFalse(module, property string) bool {
+	if s.folder == corpusFolder {
+		return slices.Contains(falseInCorpus, property)
+	}
+	return strings.HasSuffix(s.folder, "false") && module != mislabelled
 }
 
 // module is definitions that are loaded together.
