@@ -48,7 +48,9 @@ func (th *Theory) Query(q Question) smt.Query {
 	for i := 0; i < len(w.pending); i++ {
 		facts = append(facts, w.term(w.pending[i]))
 	}
-	query.Hard = w.hard
+	// On floats that are mixed with anything else, z3's strategies can outrun
+	// their limit of work. Its plain solver does not.
+	query.Hard = w.products && !w.floats || w.floats && !w.mixed
 	query.Script = w.declarations() + w.symbols.String() + "\n(assert " + w.lets.String() +
 		"(and true " + strings.Join(facts, " ") + ")" + strings.Repeat(")", w.depth) + ")"
 	return query
@@ -59,7 +61,9 @@ type writer struct {
 	th           *Theory
 	nonlinear    bool
 	opaqueFloats bool
-	hard         bool // it wrote floats or true products
+	products     bool // it wrote true products
+	floats       bool // it wrote operations on floats
+	mixed        bool // it wrote terms that are neither floats nor truth values
 	names        map[*Term]string
 	pending      []*Term // facts that explain the symbols written so far
 	floatCalls   map[*Func][]*Term
@@ -113,6 +117,7 @@ func (w *writer) term(t *Term) string {
 	}
 	w.th.Step()
 	w.sort(t.Sort)
+	w.mixed = w.mixed || t.Sort != w.th.Float && t.Sort != w.th.Bool
 	name := w.node(t, Map(t.Args, w.term))
 	if len(t.Args) > 0 {
 		fmt.Fprintf(&w.lets, "(let ((t%d %s))\n", w.depth, name)
@@ -163,7 +168,7 @@ func (w *writer) node(t *Term, args []string) string {
 		return w.product(t, args)
 	case Prim:
 		if op, ok := floatOps[core.Op(t.Index)]; ok && !w.opaqueFloats {
-			w.hard = true
+			w.floats = true
 			return apply(op, args...)
 		}
 	}
@@ -193,7 +198,7 @@ func (w *writer) floatCall(t *Term) string {
 
 func (w *writer) product(t *Term, args []string) string {
 	if w.nonlinear {
-		w.hard = true
+		w.products = true
 		return apply("*", args...)
 	}
 	times, product := w.symbol(t.Head, t.Args[:2], t.Sort), args[len(args)-1]

@@ -73,6 +73,9 @@ func TestProvesAcrossTheLanguage(t *testing.T) {
 		  (prop partial [(n Int)] (if (<= 0 n) (== (length (countdown n)) n) true)))
 		(defn flip [a] [(xs (List a)) (acc (List a))] (List a) (match xs ((Nil) acc) ((Cons h t) (flip t (Cons h acc))))
 		  (prop needs-a-lemma [(xs (List Int))] (== (flip (flip xs (Nil)) (Nil)) xs)))
+		(defn peak [] [(xs (List Float)) (best Float)] Float (match xs ((Nil) best) ((Cons h t) (peak t (if (< best h) h best))))
+		  (prop never-falls [(xs (List Float)) (b Float)] (not (< (peak xs b) b)))
+		  (prop in-batches [(x (List Float)) (y (List Float)) (b Float)] (== (peak (append x y) b) (peak y (peak x b)))))
 		(defn numbers [] [] Int 0
 		  (prop truncates [(a Int) (b Int)] (if (== b 0) true (== (/ (neg a) b) (neg (/ a b)))))
 		  (prop floors [(r Rat)] (< (- r 1.0) (to-rat (floor r))))

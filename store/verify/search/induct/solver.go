@@ -50,9 +50,9 @@ func (a *attempt) refute(q *sequent) (*reason, bool) {
 	terms := logic.Map(q.facts, termOf)
 	floats, effort := rewrite.Has(isFloat, terms...), caseEffort
 	switch {
-	case floats && a.onGoal():
+	case floats && a.onGoal() && !rewrite.Has(rewrite.IsRecursive, terms...):
 		effort = floatEffort
-	case floats, a.onGoal() && !rewrite.Has(matters, terms...):
+	case a.onGoal() && !rewrite.Has(matters, terms...):
 		effort = lastEffort
 	}
 	if floats { // the solver is much slower on them if it must say which facts it needs
