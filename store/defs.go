@@ -15,6 +15,7 @@ const (
 	largeDefBytes = 4 << 10
 	smallDefsKept = 4096
 	largeDefsKept = 32
+	textsKept     = 256
 )
 
 // defs is the store's core.Source. A hash means the same in every state, so one
@@ -23,6 +24,8 @@ const (
 type defs struct {
 	store        *Store
 	small, large *lru.Cache[core.Hash, core.Def]
+	// texts are sources of bindings that have been elaborated. Readers share them.
+	texts *lru.Cache[core.Hash, *readable]
 
 	mu sync.RWMutex
 	// staged holds definitions that are being analysed and are not stored yet.
@@ -38,7 +41,8 @@ func newDefs(s *Store) *defs {
 	// New fails only for a size that is not positive.
 	small, _ := lru.New[core.Hash, core.Def](smallDefsKept)
 	large, _ := lru.New[core.Hash, core.Def](largeDefsKept)
-	return &defs{store: s, small: small, large: large, staged: map[core.Hash]stagedDef{}}
+	texts, _ := lru.New[core.Hash, *readable](textsKept)
+	return &defs{store: s, texts: texts, small: small, large: large, staged: map[core.Hash]stagedDef{}}
 }
 
 // Def implements core.Source.

@@ -64,7 +64,12 @@ func (v *View) Get(ref string) (*Definition, error) {
 // sourceNow returns the author's text while it still means the same, and
 // otherwise prints the definition with the names that have moved spelled by hash.
 func (v *View) sourceNow(text *readable, f form) (string, error) {
+	now := v.Checkpoint()
+	if then := text.soundAt.Load(); then != nil && *then == now {
+		return text.source.Text, nil
+	}
 	if def, err := f.only(v, "", text.source.Text); err == nil && def.Hash == text.Hash {
+		text.soundAt.Store(&now)
 		return text.source.Text, nil
 	}
 	return f.print(v.printer(text), text.Def, text.Naming)

@@ -6,7 +6,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"oath/gitjournal"
 	"oath/gitjournal/plaintext"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -18,6 +20,8 @@ import (
 type readable struct {
 	*syntax.Definition
 	source ledger.Source
+	// soundAt is the last state in which the text was seen to mean the same without its pins.
+	soundAt atomic.Pointer[gitjournal.Checkpoint]
 }
 
 // form says how source is to be read.
@@ -83,7 +87,7 @@ func (v *View) elaborate(source ledger.Source, f form, want core.Hash) (*readabl
 	if def.Hash != want {
 		return nil, fmt.Errorf("the source has the hash %s, not %s", def.Hash, want)
 	}
-	return &readable{def, source}, nil
+	return &readable{Definition: def, source: source}, nil
 }
 
 // verbatim keeps the author's own text, comments and all, where that is safe to
@@ -149,9 +153,16 @@ func (v *View) readBinding(name *ledger.Name) (*readable, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := v.elaborate(source, withBody, name.Binding.Hash)
+	hash, texts := name.Binding.Hash, v.store.defs.texts
+	if text, ok := texts.Get(hash); ok && text.source.Equal(source) {
+		return text, nil
+	}
+	text, err := v.elaborate(source, withBody, hash)
 	if err != nil {
 		return nil, fmt.Errorf("the stored source of %s is damaged: %w", name.Name, err)
+	}
+	if len(source.Text) < largeDefBytes {
+		texts.Add(hash, text)
 	}
 	return text, nil
 }

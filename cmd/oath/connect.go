@@ -4,10 +4,14 @@ package main
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -138,19 +142,31 @@ func withBackendAs(c *cli.Context, key principal.Signer, missing ifMissing, use 
 	return cmp.Or(st.Close(), err)
 }
 
-// ballast is never touched, so it takes no memory, but the collector counts it as
-// live. A short command then never collects: starting at 4 MB, that would take
-// half the time of a deep recursion. A large heap still grows by the usual factor.
+// ballast is never touched, so it takes no memory, but the collector counts it as live.
 var ballast []byte
 
-func relaxCollector() {
-	if ballast == nil {
+// relaxCollector spares a short command any collection: starting at 4 MB, that
+// would take half the time of a deep recursion. After the first, at 32 MB, the
+// ballast keeps them rare, while a large heap grows only by the usual factor.
+var relaxCollector = sync.OnceFunc(func() {
+	usual := debug.SetGCPercent(800)
+	runtime.AddCleanup(new([64]byte), func(usual int) {
 		ballast = make([]byte, 32<<20)
+		debug.SetGCPercent(usual)
+	}, usual)
+})
+
+// prepareToSign builds Ed25519's tables on another core, ahead of a commit. That
+// takes a millisecond, which is a tenth of a small put.
+func prepareToSign(op ops.Info) {
+	if op.Effect != ops.Reads {
+		go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	}
 }
 
 // call runs one operation and prints its result.
 func call[In, Out any](c *cli.Context, missing ifMissing, op *ops.Op[In, Out], in In) error {
+	prepareToSign(op.Info)
 	return withBackend(c, missing, func(b ops.Backend) error {
 		out, err := op.Call(c.Context, b, in)
 		return conclude(c, op, out, err)

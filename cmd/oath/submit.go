@@ -35,6 +35,7 @@ func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Report
 	if missing == create && c.Bool("dry-run") {
 		missing = pretendEmpty
 	}
+	prepareToSign(op.Info)
 	return withBackend(c, missing, func(b ops.Backend) (err error) {
 		var all ops.Reports
 		for i := 0; i < len(inputs) && err == nil; i++ {

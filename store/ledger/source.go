@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,13 @@ type Pin struct {
 	Name  string
 	Hash  core.Hash
 	Ctors []string
+}
+
+// Equal reports whether s and other have the same text and pins.
+func (s Source) Equal(other Source) bool {
+	return s.Text == other.Text && slices.EqualFunc(s.Pins, other.Pins, func(a, b Pin) bool {
+		return a.Name == b.Name && a.Hash == b.Hash && slices.Equal(a.Ctors, b.Ctors)
+	})
 }
 
 // encode writes a header of comments, a blank line and the text. A revision of

@@ -18,6 +18,7 @@ import (
 	"oath/store/lang/eval"
 	"oath/store/verify/logic"
 	"oath/store/verify/proof"
+	"oath/store/verify/proptest"
 	"oath/store/verify/smt"
 )
 
@@ -145,9 +146,14 @@ func (p *Prover) Equivalent(ctx context.Context, lib proof.Library, a, b *core.F
 	}
 	same := core.Prop{Binders: binders, Body: &core.Prim{Op: core.OpEq, Args: []core.Term{call(first), call(second)}}}
 	claim := &core.Func{Type: core.Bool, Body: &core.BoolLit{}, Props: []core.Prop{same}}
+	// Most pairs differ on a few small inputs, which costs far less to see than starting a solver.
+	program := eval.NewProgram(src)
+	if failing, err := proptest.Killer(ctx, program, claim, second, func(int64) bool { return true }); err != nil || failing >= 0 && timeout <= BriefTimeout {
+		return false, err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeUp)
 	defer cancel()
-	results, err := NewProver(src, eval.NewProgram(src), p.pool, p.label).ProveFunc(ctx, lib, claim, Options{Timeout: timeout, brief: timeout <= BriefTimeout})
+	results, err := NewProver(src, program, p.pool, p.label).ProveFunc(ctx, lib, claim, Options{Timeout: timeout, brief: timeout <= BriefTimeout})
 	if err != nil && errors.Is(context.Cause(ctx), errTimeUp) {
 		return false, nil
 	}
