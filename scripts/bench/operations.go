@@ -84,7 +84,8 @@ func bundle(p *peer) (invocation, error) {
 		return invocation{}, err
 	}
 	data, err := os.ReadFile(file)
-	return invocation{command: []string{"import", file}, args: arguments{"bundle_b64": base64.StdEncoding.EncodeToString(data)}}, err
+	return invocation{command: []string{"import", file, "--as", "their-sort"},
+		args: arguments{"bundle_b64": base64.StdEncoding.EncodeToString(data), "as": "their-sort"}}, err
 }
 
 func operations() []operation {
