@@ -126,7 +126,7 @@ const everything = (command, heard) =>
 
 function everythingOnStdio(route) {
   const input = path.join(scratch, `${randomUUID()}.input`);
-  const command = ["sh", "-c", 'tee "$0" | "$@"', input, ...serverCommand("server-everything", "stdio")];
+  const command = ["bash", "-c", 'exec "$@" < <(tee "$0")', input, ...serverCommand("server-everything", "stdio")];
   return everything(route(command), () => fs.readFileSync(input, "utf8"));
 }
 
