@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -143,7 +144,7 @@ func withBackendAs(c *cli.Context, key principal.Signer, missing ifMissing, use 
 }
 
 // ballast is never touched, so it takes no memory, but the collector counts it as live.
-var ballast []byte
+var ballast atomic.Pointer[[32 << 20]byte]
 
 // relaxCollector spares a short command any collection: starting at 4 MB, that
 // would take half the time of a deep recursion. After the first, at 32 MB, the
@@ -151,7 +152,7 @@ var ballast []byte
 var relaxCollector = sync.OnceFunc(func() {
 	usual := debug.SetGCPercent(800)
 	runtime.AddCleanup(new([64]byte), func(usual int) {
-		ballast = make([]byte, 32<<20)
+		ballast.Store(new([32 << 20]byte))
 		debug.SetGCPercent(usual)
 	}, usual)
 })
