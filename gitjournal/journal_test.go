@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"math/bits"
+	"os/exec"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -23,6 +24,9 @@ import (
 )
 
 func TestStockGitReadsAndVerifies(t *testing.T) {
+	if _, err := exec.LookPath("ssh-keygen"); err != nil {
+		t.Skip("git verify-commit needs ssh-keygen")
+	}
 	j := create(t, Options{Label: "team"})
 	fill(t, j, 3)
 	must(j.RotateKey(t.Context()))

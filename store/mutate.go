@@ -45,31 +45,18 @@ const maxShownSurvivors = 50
 // Mutate scores functions and records the scores. The prover gets the time
 // equivalence, if that is not 0, to show that a survivor changes nothing.
 func (s *Session) Mutate(ctx context.Context, sel Selection, equivalence time.Duration) ([]Mutation, error) {
-	view, err := s.View()
-	if err != nil {
-		return nil, err
-	}
-	subjects, err := view.selected(ctx, sel)
-	if err != nil {
-		return nil, err
-	}
-	mutations, lessons := make([]Mutation, len(subjects)), make([]lesson, len(subjects))
-	err = inParallel(ctx, subjects, func(ctx context.Context, i int, sub subject) error {
+	return study(ctx, s, sel, func(ctx context.Context, view *View, sub subject) (Mutation, lesson, error) {
 		report, err := mutate.Run(ctx, s.store.program, sub.text.fn())
 		if err != nil {
-			return err
+			return Mutation{}, lesson{}, err
 		}
 		scored := *sub.record.Verdicts
 		scored.Score = scoreOf(report)
-		lessons[i] = sub.lesson(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
+		learnt := sub.lesson(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
 		sub.record.Verdicts = &scored
-		mutations[i], err = view.describeMutation(ctx, sub, report, equivalence)
-		return err
+		mutation, err := view.describeMutation(ctx, sub, report, equivalence)
+		return mutation, learnt, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return mutations, s.record(ctx, s.news(lessons))
 }
 
 func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.Report, equivalence time.Duration) (Mutation, error) {

@@ -17,7 +17,7 @@ import (
 )
 
 // DefaultTimeout is the prover's budget for one property.
-const DefaultTimeout = 10 * time.Second
+const DefaultTimeout = search.DefaultTimeout
 
 // ProveOptions bound a proof search.
 type ProveOptions struct {

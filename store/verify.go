@@ -96,8 +96,8 @@ func (b *batch) learn(l lesson) error {
 	return b.keep(change)
 }
 
-// Verify runs the tests and analyses of functions again, and records any news.
-func (s *Session) Verify(ctx context.Context, sel Selection) ([]Standing, error) {
+// study runs examine on each selected function, and records the lessons that are news.
+func study[T any](ctx context.Context, s *Session, sel Selection, examine func(context.Context, *View, subject) (T, lesson, error)) ([]T, error) {
 	view, err := s.View()
 	if err != nil {
 		return nil, err
@@ -106,21 +106,28 @@ func (s *Session) Verify(ctx context.Context, sel Selection) ([]Standing, error)
 	if err != nil {
 		return nil, err
 	}
-	standings, lessons := make([]Standing, len(subjects)), make([]lesson, len(subjects))
-	err = inParallel(ctx, subjects, func(ctx context.Context, i int, sub subject) error {
-		fresh, err := s.store.analyze(ctx, sub.text.fn(), view.labeler(sub.text.source.Pins), nil)
-		if err != nil {
-			return err
-		}
-		verdicts := sub.record.Verdicts.Merge(fresh)
-		standings[i] = standing(sub.text, verdicts)
-		lessons[i] = sub.lesson(verdicts, "Verified again: "+standings[i].Guarantee)
-		return nil
+	results, lessons := make([]T, len(subjects)), make([]lesson, len(subjects))
+	err = inParallel(ctx, subjects, func(ctx context.Context, i int, sub subject) (err error) {
+		results[i], lessons[i], err = examine(ctx, view, sub)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return standings, s.record(ctx, s.news(lessons))
+	return results, s.record(ctx, s.news(lessons))
+}
+
+// Verify runs the tests and analyses of functions again, and records any news.
+func (s *Session) Verify(ctx context.Context, sel Selection) ([]Standing, error) {
+	return study(ctx, s, sel, func(ctx context.Context, view *View, sub subject) (Standing, lesson, error) {
+		fresh, err := s.store.analyze(ctx, sub.text.fn(), view.labeler(sub.text.source.Pins), nil)
+		if err != nil {
+			return Standing{}, lesson{}, err
+		}
+		verdicts := sub.record.Verdicts.Merge(fresh)
+		now := standing(sub.text, verdicts)
+		return now, sub.lesson(verdicts, "Verified again: "+now.Guarantee), nil
+	})
 }
 
 // lesson returns the zero lesson if the journal has those verdicts already.

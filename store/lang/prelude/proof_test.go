@@ -1,6 +1,7 @@
 package prelude_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -21,6 +22,9 @@ func TestLibraryAndGuideAreTotalAndProven(t *testing.T) {
 			t.Error(err)
 		}
 	})
+	if _, err := pool.Version(); errors.Is(err, smt.ErrNoSolver) {
+		t.Skip(err)
+	}
 	m := syntax.NewMemory()
 	analyzer := total.NewAnalyzer(m, pool)
 	var targets []core.Hash
