@@ -85,6 +85,20 @@ func TestProvesAcrossTheLanguage(t *testing.T) {
 	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Proven)
 }
 
+func TestGuessesLemmasAboutStatesAndOrder(t *testing.T) {
+	m := provertest.Load(t, provertest.Lists, `
+		(defn fill [] [(tank {level Int limit Int}) (xs (List Int))] {level Int limit Int}
+		  (match xs ((Nil) tank) ((Cons h t) (fill (if (< (. tank limit) h) tank {level h limit (. tank limit)}) t)))
+		  (prop fixed-field [(n Int) (xs (List Int))] (if (<= 0 n) (<= (. (fill {level 0 limit n} xs) level) n) true)))
+		(defn rising [] [(xs (List Int))] Bool
+		  (match xs ((Nil) true) ((Cons h t) (and (match t ((Nil) true) ((Cons n r) (<= h n))) (rising t)))))
+		(defn omit [] [(xs (List Int)) (k Int)] (List Int) (match xs ((Nil) xs) ((Cons h t) (if (== h k) (omit t k) (Cons h (omit t k)))))
+		  (prop guarded-head [(xs (List Int)) (k Int)] (if (rising xs) (rising (omit xs k)) true)))
+		(defn recent [] [(xs (List Int)) (seen (List Int))] (List Int) (match xs ((Nil) seen) ((Cons h t) (recent t (Cons h (omit seen h)))))
+		  (prop potential [(xs (List Int))] (<= (length (recent xs (Nil))) (length xs))))`)
+	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Proven)
+}
+
 func TestProvesBusinessModules(t *testing.T) {
 	pool := provertest.Pool(t)
 	for _, name := range []string{"inventory", "ledger", "workflow"} {

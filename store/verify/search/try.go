@@ -144,6 +144,7 @@ func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
 		t.Tolerate(func() {
 			claim, vars := t.Theory.Property(cited.Hash, cited.Index)
 			if rewrite.Has(func(call *logic.Term) bool { return relevant[call.Func] }, claim) {
+				t.guesser.Notice(claim)
 				s.Learn(&rewrite.Lemma{Claim: claim, Vars: vars, Cites: &cited})
 			}
 		})

@@ -194,6 +194,11 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 	for _, e := range g.bank(numbered, nil).small(g.Bool) {
 		premises = append(premises, g.Subst(e.term, vars), g.Not(g.Subst(e.term, vars)))
 	}
+	for _, check := range g.checks {
+		for _, v := range rewrite.Filter(vars, func(v *term) bool { return v.Sort == check.Params[0] }) {
+			premises = append(premises, g.Call(check, v))
+		}
+	}
 	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.pins(t) })
 }
 

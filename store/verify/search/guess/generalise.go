@@ -84,11 +84,18 @@ func (g *Guesser) prune(d draft, goal Goal) draft {
 
 func (g *Guesser) drop(d draft, facts []*term) draft {
 	for _, fact := range facts {
-		if rest := rewrite.Filter(d.facts, func(t *term) bool { return t != fact }); g.contradictory(rest) {
+		if rest := rewrite.Filter(d.facts, func(t *term) bool { return t != fact }); !guards(fact, rest) && g.contradictory(rest) {
 			d.facts = rest
 		}
 	}
 	return d
+}
+
+// guards reports whether fact says which constructor a value has, and the others
+// read its fields. Tests cannot miss it: without it those fields have no value.
+func guards(fact *term, others []*term) bool {
+	atom, _ := rewrite.Atom(fact)
+	return atom.Op == logic.Is && rewrite.Has(func(t *term) bool { return t.Op == logic.Select && t.Args[0] == atom.Args[0] }, others...)
 }
 
 // abstract puts variables in place of subterms, the largest first, for as long

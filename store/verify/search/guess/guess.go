@@ -46,6 +46,7 @@ type Guesser struct {
 	Credulous bool
 
 	functions []*logic.Func
+	checks    []*logic.Func // see Notice
 	closures  []*term
 	valid     map[*term]bool
 	laws      map[*term][]Guess
@@ -75,6 +76,16 @@ func New(rules *rewrite.Rules, claim *term) *Guesser {
 	g.functions = rewrite.Filter(g.functions, func(f *logic.Func) bool { return f.Kind == logic.Definition })
 	g.Sampler = sample.New(th, rewrite.Unique(constants))
 	return g
+}
+
+// Notice keeps the predicates that a lemma applies to results, such as "is
+// sorted", as premises to try, even if the claim does not rest on them.
+func (g *Guesser) Notice(lemma *term) {
+	for _, call := range rewrite.Find(rewrite.IsRecursive, lemma) {
+		if call.Sort == g.Bool && len(call.Args) == 1 && isResult(call.Args[0]) && !slices.Contains(g.checks, call.Func) {
+			g.checks = append(g.checks, call.Func)
+		}
+	}
 }
 
 // Bottom lists the definitions that the claim rests on, each after those it calls.

@@ -67,7 +67,7 @@ func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
 	case dividesInArgument(goal.Denied...):
 		return []stage{laws(1, 2)}
 	}
-	return cheap
+	return append(cheap, guesses(a.guesser.FromAnyState))
 }
 
 // stage tries one kind of lemma.
