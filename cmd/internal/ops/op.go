@@ -134,7 +134,8 @@ func (op *Op[In, Out]) Call(ctx context.Context, b Backend, in In) (out Out, err
 	if b.Remote == nil {
 		return op.run(ctx, b.Env, in)
 	}
-	if b.Signer != nil && op.seal != nil {
+	submission, submits := any(in).(dryRunner)
+	if b.Signer != nil && op.seal != nil && (!submits || !submission.isDryRun()) {
 		if err := op.seal(ctx, b, &in); err != nil {
 			return out, err
 		}

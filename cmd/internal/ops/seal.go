@@ -21,6 +21,11 @@ import (
 	"oath/store/lang/syntax"
 )
 
+// dryRunner is the input of a submission. A dry run records nothing, so it is not signed.
+type dryRunner interface{ isDryRun() bool }
+
+func (o PutOptions) isDryRun() bool { return o.DryRun }
+
 // sign adds an envelope for each version, in order, as if all before it bind.
 func (o *PutOptions) sign(scope *remoteScope, op string, versions ...store.Version) error {
 	names := make([]string, len(versions))
@@ -84,9 +89,6 @@ func (s *remoteScope) elaborate(source string, next nextForm) (defs []*syntax.De
 }
 
 func (o *PutOptions) signSource(ctx context.Context, b Backend, op, source string, next nextForm) error {
-	if o.DryRun {
-		return nil
-	}
 	scope := newRemoteScope(ctx, b)
 	defs, err := scope.elaborate(source, next)
 	if err != nil {
@@ -121,9 +123,6 @@ func rehearse[In any](ctx context.Context, b Backend, tool string, dryRun In) (s
 }
 
 func sealImplement(ctx context.Context, b Backend, in *ImplementInput) error {
-	if in.DryRun {
-		return nil
-	}
 	dryRun := *in
 	dryRun.DryRun = true
 	plan, err := rehearse(ctx, b, "implement", dryRun)
@@ -148,9 +147,6 @@ func sealImplement(ctx context.Context, b Backend, in *ImplementInput) error {
 }
 
 func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
-	if in.DryRun {
-		return nil
-	}
 	dryRun := *in
 	dryRun.DryRun = true
 	plan, err := rehearse(ctx, b, "revert", dryRun)
@@ -166,7 +162,7 @@ func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
 
 func sealImport(ctx context.Context, b Backend, in *ImportInput) error {
 	bundle, err := decode64("the bundle", in.Bundle)
-	if err != nil || in.DryRun {
+	if err != nil {
 		return err
 	}
 	versions, err := store.BundleVersions(bundle, in.As)
