@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/demo"
-	"oath/store/verify/smt"
 )
 
 func demoCommand() *cli.Command {
@@ -38,11 +37,7 @@ func playDemo(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	solver := smt.NewPool()
-	_, noSolver := solver.Version()
-	if err := solver.Close(); err != nil {
-		return err
-	}
+	_, noSolver := solverVersion()
 	return demo.Run(c.Context, demo.Options{Dir: dir, Oath: self, Solver: noSolver == nil, Show: func(text string) error { return show(colour(text)) }})
 }
 

@@ -87,12 +87,18 @@ func (d *diagnoses) programs(ctx context.Context) {
 	}
 	d.note("git", strings.TrimSpace(string(out)), broken, err)
 
-	pool := smt.NewPool()
-	solver, err := pool.Version()
+	solver, err := solverVersion()
 	if err != nil {
 		err = fmt.Errorf("prove, require_proven and some termination verdicts will not work: %w", err)
 	}
-	d.note("z3", "version "+solver, doubt, errors.Join(err, pool.Close()))
+	d.note("z3", "version "+solver, doubt, err)
+}
+
+// solverVersion starts z3 just to see that it answers.
+func solverVersion() (string, error) {
+	pool := smt.NewPool()
+	version, err := pool.Version()
+	return version, errors.Join(err, pool.Close())
 }
 
 // private reports a file that others can read. A missing one is no fault here.
