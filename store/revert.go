@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"oath/store/lang/core"
 	"oath/store/ledger"
 )
 
@@ -27,15 +26,6 @@ func (s *Session) Revert(ctx context.Context, name, version string, opts PutOpti
 	}
 	run.candidates = append(run.candidates, &candidate{readable: text, kind: ledger.KindPut})
 	return run.finish(ctx)
-}
-
-// Earlier returns the hash that Revert would put.
-func (v *View) Earlier(name, version string) (core.Hash, error) {
-	past, err := v.earlier(name, version)
-	if err != nil {
-		return core.Hash{}, err
-	}
-	return past.Object, nil
 }
 
 // earlier finds the entry that last bound name to a version, which is a
