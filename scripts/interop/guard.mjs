@@ -3,8 +3,9 @@
 //
 //   node guard.mjs OATH_BINARY SCRATCH_FOLDER
 //
-// Someone must say yes at the windows of the servers "fs" and "everything",
-// with --home SCRATCH_FOLDER. guard_test.go does.
+// Someone must say yes at the windows of the servers "fs", "held" and "http",
+// with --home SCRATCH_FOLDER. guard_test.go does. Each route has a record of its
+// own, or one route's cancelled call would put the same call of another in doubt.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -79,18 +80,25 @@ async function filesystem(route) {
 
 const slow = "trigger-long-running-operation";
 
-// The last step's notice races with the result inside the client, so it is left out.
-async function progress(call) {
+// The client drops a notice that it reads together with the result, so they are taken from its transport.
+async function progress({ transport }, call) {
   const steps = [];
-  const result = await call(slow, { duration: 0.9, steps: 3 }, { onprogress: (step) => steps.push(step) });
-  assert.equal(steps[0]?.progress, 1);
-  return { first: steps[0], result };
+  const handle = transport.onmessage;
+  transport.onmessage = (message, extra) => {
+    if (message.method === "notifications/progress") steps.push(message.params.progress);
+    handle(message, extra);
+  };
+  const result = await call(slow, { duration: 0.3, steps: 3 }, { onprogress() {} });
+  transport.onmessage = handle;
+  assert.deepEqual(steps, [1, 2, 3], JSON.stringify(result));
+  return result;
 }
 
 async function cancellation(call, heard) {
   const stop = new AbortController();
   const options = { signal: stop.signal, onprogress: () => stop.abort("enough") };
-  await assert.rejects(call(slow, { duration: 4, steps: 20 }, options), /enough/);
+  const answered = (result) => assert.fail(`the call was answered: ${JSON.stringify(result)}`);
+  await call(slow, { duration: 60, steps: 300 }, options).then(answered, (error) => assert.match(error.message, /enough/));
   await until("the server hears of the cancellation", () => heard().includes("notifications/cancelled"));
 }
 
@@ -106,11 +114,12 @@ async function task(client) {
 const everything = (command, heard) =>
   session(command, scratch, async (client, call) => {
     const researched = task(client);
+    researched.catch(() => {}); // awaited below; until then its failure must not hide an earlier one
     return {
       echo: await call("echo", { message: "héllo" }),
       sum: await call("get-sum", { a: 0.1, b: 2 }),
       image: await call("get-tiny-image"),
-      progress: await progress(call),
+      progress: await progress(client, call),
       cancellation: await cancellation(call, heard),
       sampling: await call("trigger-sampling-request", { prompt: "a question" }),
       elicitation: await call("trigger-elicitation-request"),
@@ -143,7 +152,7 @@ async function everythingOnHTTP(reads) {
   const listener = http.createServer((request, response) => transport.handleRequest(request, response)).listen(0, "127.0.0.1");
   await once(listener, "listening");
   try {
-    return await everything(guarded("everything", reads, ["--url", `http://127.0.0.1:${listener.address().port}/mcp`]), () => input);
+    return await everything(guarded("http", reads, ["--url", `http://127.0.0.1:${listener.address().port}/mcp`]), () => input);
   } finally {
     cleanup(transport.sessionId);
     listener.closeAllConnections();
@@ -168,8 +177,8 @@ await Promise.all([
     "writes held": filesystem(through("fs", ["list_directory", "read_text_file"])),
   }),
   compare("server-everything", everythingOnStdio(direct), {
-    "all passed": everythingOnStdio(through("everything", all)),
-    "all held": everythingOnStdio(through("everything", [])),
+    "all passed": everythingOnStdio(through("passed", all)),
+    "all held": everythingOnStdio(through("held", [])),
     "over HTTP": everythingOnHTTP(["echo"]),
   }),
 ]);

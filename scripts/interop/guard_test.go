@@ -20,7 +20,11 @@ import (
 func TestTheGuardIsTransparent(t *testing.T) {
 	oath, scratch := prepare(t), t.TempDir()
 	// Of each guard's calls to server-everything, one is cancelled while it runs.
-	outcomes := map[string]string{"fs": "2 ran, 0 failed, 0 not run, 0 unknown, 0 open", "everything": "15 ran, 0 failed, 0 not run, 2 unknown, 0 open"}
+	outcomes := map[string]string{
+		"fs":   "2 ran, 0 failed, 0 not run, 0 unknown, 0 open",
+		"held": "8 ran, 0 failed, 0 not run, 1 unknown, 0 open",
+		"http": "7 ran, 0 failed, 0 not run, 1 unknown, 0 open",
+	}
 	for server := range outcomes {
 		sayYesToAll(t, exec.Command(oath, "guard", "approve", "--server", server, "--home", scratch))
 	}

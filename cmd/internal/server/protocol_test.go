@@ -122,7 +122,12 @@ func overStdio(s *site) mcp.Transport {
 	go func() {
 		ended <- errors.Join(s.ServeStdio(context.Background(), serverIn, serverOut, localUser), serverOut.Close())
 	}()
-	s.t.Cleanup(func() { check(s.t, errors.Join(clientOut.Close(), <-ended)) })
+	s.t.Cleanup(func() {
+		check(s.t, clientOut.Close())
+		if err := <-ended; !errors.Is(err, io.ErrClosedPipe) { // a client may leave before its last answer
+			check(s.t, err)
+		}
+	})
 	return &mcp.IOTransport{Reader: clientIn, Writer: clientOut}
 }
 
