@@ -24,7 +24,11 @@ func TestWithNoReplyTheOutcomeIsUnknown(t *testing.T) {
 	for tool, reason := range map[string]string{"die": "the server stopped", "hang": "did not reply within 2s", "garble": "malformed"} {
 		t.Run(tool, func(t *testing.T) {
 			s := newSite(t)
-			a, p := s.guard("--timeout", "2s").ready(), s.window()
+			timeout := "1h"
+			if tool == "hang" {
+				timeout = "2s"
+			}
+			a, p := s.guard("--timeout", timeout).ready(), s.window()
 			id := a.begin(tool, `{}`)
 			p.approves()
 			s.contains(a.reply(id), `"text":"Outcome unknown`, "may have run", reason, `"isError":true`)

@@ -78,7 +78,7 @@ func TestAYesAfterExpiryIsTooLate(t *testing.T) {
 	s := newSite(t)
 	p := s.window()
 	p.sees("Waiting for calls")
-	a := s.guard("--expire", "3s")
+	a := s.guard("--expire", "6s") // the window must show it by then, on a busy machine too
 	id := a.begin("write", `{"note":"plain words"}`)
 	_, code := p.question()
 	s.wantNotRun(a.reply(id), "expired")

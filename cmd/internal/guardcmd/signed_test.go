@@ -5,6 +5,7 @@ package guardcmd
 import (
 	"crypto/ed25519"
 	"encoding/pem"
+	"os/exec"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -67,6 +68,23 @@ func TestAnSSHKeyWithAPassphraseSigns(t *testing.T) {
 	p.types("open sesame")
 	p.approves()
 	s.wantDone(a.reply(id))
+}
+
+func TestAKeyInSSHAgentSigns(t *testing.T) {
+	s := newSite(t)
+	if _, err := exec.LookPath("ssh-agent"); err != nil {
+		t.Skip("ssh-agent is not installed")
+	}
+	s.must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", s.path("id")).Run())
+	// The agent lives as long as the window, which finds the key nowhere else.
+	window := s.command("approve", "--server", "db", "--key", "id.pub")
+	withAgent := exec.Command("ssh-agent", append([]string{"sh", "-c", `ssh-add -q id && rm id && exec "$@"`, "sh"}, window.Args...)...)
+	withAgent.Dir, withAgent.Env = window.Dir, window.Env
+	a, p := s.guard("--approver", "id.pub"), s.sitAt(withAgent)
+	id := a.begin("write", `{}`)
+	p.approves()
+	s.wantDone(a.reply(id))
+	s.wantChains(executed)
 }
 
 func TestRewindingTheRecordApprovesNothing(t *testing.T) {
