@@ -4,15 +4,12 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/ops"
 	"oath/store/lang/prelude"
-	"oath/store/ledger"
 )
 
 func authorFlag() cli.Flag {
@@ -42,32 +39,12 @@ func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Report
 			var reports ops.Reports
 			reports, err = op.Call(c.Context, b, inputs[i])
 			if err == nil && c.Bool("wait") && !c.Bool("dry-run") {
-				err = await(c.Context, b, reports)
+				err = cmp.Or(ops.Await(c.Context, b, reports.Items, progress.step), c.Context.Err())
 			}
 			all.Items = append(all.Items, reports.Items...)
 		}
 		return conclude(c, op, all, err)
 	})
-}
-
-// await replaces each pending report by its outcome, however long that takes.
-func await(ctx context.Context, b ops.Backend, reports ops.Reports) error {
-	for i := range reports.Items {
-		report := &reports.Items[i]
-		for report.Status == ledger.StatusPending {
-			progress.step("waiting for the proofs of " + report.Name)
-			outcome, err := ops.Outcome.Call(ctx, b, ops.OutcomeInput{Seq: report.Seq, Wait: true})
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
-			if len(outcome.Items) != 1 {
-				return errors.New("the server gave no outcome")
-			}
-			outcome.Items[0].Attached, outcome.Items[0].AttachedSource = report.Attached, report.AttachedSource
-			*report = outcome.Items[0]
-		}
-	}
-	return nil
 }
 
 // sources reads every file first, so that a missing one changes nothing.

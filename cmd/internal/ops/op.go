@@ -67,6 +67,12 @@ type Env struct {
 	Unattended bool
 }
 
+func (e *Env) step(line string) {
+	if e.Progress != nil {
+		e.Progress(line)
+	}
+}
+
 func (e *Env) session() *store.Session { return e.Store.As(e.Caller) }
 
 // sessionOf takes the caller's word for who they are, but only where nobody

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"time"
 
 	"oath/policy/principal"
 	"oath/store"
@@ -54,33 +53,12 @@ func (o PutOptions) submit(ctx context.Context, env *Env, send func(*store.Sessi
 		opts.Envelopes = append(opts.Envelopes, signed)
 	}
 	reports, err := send(session, opts)
-	for i, report := range reports {
-		if err == nil && o.Wait && !o.DryRun && report.Status == ledger.StatusPending {
-			reports[i], err = env.await(ctx, report)
-		}
+	if err == nil && o.Wait && !o.DryRun {
+		limited, cancel := context.WithTimeout(ctx, maxWait)
+		defer cancel()
+		err = Await(limited, Backend{Env: env}, reports, env.step)
 	}
 	return Reports{reports}, err
-}
-
-// maxWait keeps a wait within the time that MCP clients allow a call.
-const maxWait = 45 * time.Second
-
-// await returns what becomes of a pending report, or that report if it takes too long.
-func (e *Env) await(ctx context.Context, pending store.Report) (store.Report, error) {
-	if e.Unattended && e.Caller.ReadOnly == nil {
-		opts := store.WorkOptions{Once: true, Only: []uint64{pending.Seq}, Registered: e.Registered, ProveOptions: store.ProveOptions{Progress: e.ProofProgress}}
-		if err := e.Store.Work(ctx, opts); err != nil {
-			return pending, err
-		}
-	}
-	limited, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	outcome, err := e.Store.Await(limited, pending.Seq)
-	if err != nil {
-		return pending, err
-	}
-	outcome.Attached, outcome.AttachedSource = pending.Attached, pending.AttachedSource
-	return outcome, nil
 }
 
 func submitting[In any](info Info, seal func(context.Context, Backend, *In) error, run func(context.Context, *Env, In) (Reports, error)) *Op[In, Reports] {
@@ -229,29 +207,3 @@ var PutObject = submitting(Info{Name: "put_object", Description: "For clients th
 			return s.PutObject(ctx, object, in.Naming, opts)
 		})
 	})
-
-// OutcomeInput names a submission.
-type OutcomeInput struct {
-	Seq  uint64 `json:"seq" jsonschema:"the journal entry of the put"`
-	Wait bool   `json:"wait,omitzero" jsonschema:"if it is still pending, wait up to 45 seconds"`
-}
-
-// Outcome reports what became of a put.
-var Outcome = &Op[OutcomeInput, Reports]{
-	Info: Info{Name: "outcome", Description: "See what has become of a pending put: bound, blocked, or still pending."},
-	text: reportsText, exit: reportsExit,
-	run: func(ctx context.Context, env *Env, in OutcomeInput) (Reports, error) {
-		view, err := env.Store.View()
-		if err != nil {
-			return Reports{}, err
-		}
-		report, err := view.Outcome(in.Seq)
-		if err != nil {
-			return Reports{}, err
-		}
-		if in.Wait && report.Status == ledger.StatusPending {
-			report, err = env.await(ctx, report)
-		}
-		return Reports{[]store.Report{report}}, err
-	},
-}

@@ -1,0 +1,65 @@
+package ops
+
+// Waiting for what becomes of a pending put.
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"oath/store"
+	"oath/store/ledger"
+)
+
+// maxWait keeps a wait within the time that MCP clients allow a call.
+const maxWait = 45 * time.Second
+
+// OutcomeInput names a submission.
+type OutcomeInput struct {
+	Seq  uint64 `json:"seq" jsonschema:"the journal entry of the put"`
+	Wait bool   `json:"wait,omitzero" jsonschema:"if it is still pending, wait up to 45 seconds"`
+}
+
+// Outcome reports what became of a put.
+var Outcome = &Op[OutcomeInput, Reports]{
+	Info: Info{Name: "outcome", Description: "See what has become of a pending put: bound, blocked, or still pending."},
+	text: reportsText, exit: reportsExit,
+	run: func(ctx context.Context, env *Env, in OutcomeInput) (Reports, error) {
+		var patience time.Duration
+		if in.Wait {
+			patience = maxWait
+		}
+		if in.Wait && env.Unattended && env.Caller.ReadOnly == nil {
+			opts := store.WorkOptions{Once: true, Only: []uint64{in.Seq}, Registered: env.Registered, ProveOptions: store.ProveOptions{Progress: env.ProofProgress}}
+			if err := env.Store.Work(ctx, opts); err != nil && ctx.Err() == nil {
+				return Reports{}, err
+			}
+		}
+		limited, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		report, err := env.Store.Await(limited, in.Seq)
+		if err != nil {
+			return Reports{}, err
+		}
+		return Reports{[]store.Report{report}}, nil
+	},
+}
+
+// Await replaces each pending report by its outcome. If ctx ends first, the rest stay pending.
+func Await(ctx context.Context, b Backend, reports []store.Report, progress func(line string)) error {
+	for i := range reports {
+		for report := &reports[i]; report.Status == ledger.StatusPending && ctx.Err() == nil; {
+			progress("waiting for the proofs of " + report.Name)
+			outcome, err := Outcome.Call(ctx, b, OutcomeInput{Seq: report.Seq, Wait: true})
+			if err != nil {
+				return err
+			}
+			if len(outcome.Items) != 1 {
+				return errors.New("the server gave no outcome")
+			}
+			outcome.Items[0].Attached, outcome.Items[0].AttachedSource = report.Attached, report.AttachedSource
+			*report = outcome.Items[0]
+		}
+	}
+	return nil
+}
