@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"oath/store/lang/core"
 	"oath/store/ledger"
 )
 
@@ -28,33 +29,63 @@ func (s *Session) Revert(ctx context.Context, name, version string, opts PutOpti
 	return run.finish(ctx)
 }
 
-// earlier finds the entry that last bound name to a version, which is a
-// revision's number, a reference, or "" for the one before the present.
-func (v *View) earlier(name, ref string) (*step, error) {
+// PastVersion is one of a name's versions: by its revision, or else by the start of its hash.
+type PastVersion struct {
+	Revision uint64
+	Prefix   string
+}
+
+// ParsePastVersion reads the version of a name that is at the revision now: a
+// number, the start of a hash, or "" for the one before. It never reads a name,
+// which someone else could have bound.
+func ParsePastVersion(text string, now uint64) (PastVersion, error) {
+	number, notNumber := strconv.ParseUint(text, 10, 64)
+	switch prefix := prefixOf(text); {
+	case text == "":
+		return PastVersion{Revision: max(now, 1) - 1}, nil
+	case notNumber == nil && (number <= now || prefix == ""):
+		return PastVersion{Revision: number}, nil
+	case prefix != "":
+		return PastVersion{Prefix: prefix}, nil
+	}
+	return PastVersion{}, fmt.Errorf("%.80q is neither the number of a revision nor the start of a hash", text)
+}
+
+// earlier finds the entry that last bound name to a version, which ParsePastVersion reads.
+func (v *View) earlier(name, text string) (*step, error) {
 	record, err := v.state.Name(name)
 	if err != nil {
 		return nil, err
 	}
 	_, revision := record.Head()
-	var wanted *version
-	switch number, notNumber := strconv.ParseUint(ref, 10, 64); {
-	case revision == 0:
+	if revision == 0 {
 		return nil, v.unbound(record)
-	case ref == "" && revision == 1:
+	} else if text == "" && revision == 1 {
 		return nil, fmt.Errorf("%s has had only one version", name)
-	case ref == "":
-		wanted, err = v.revision(name, revision-1)
-	case notNumber == nil && (number <= revision || prefixOf(ref) == ""):
-		wanted, err = v.revision(name, number)
-	default:
-		wanted, err = v.resolve(ref)
 	}
+	asked, err := ParsePastVersion(text, revision)
 	if err != nil {
 		return nil, err
 	}
-	past, err := v.latest(name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == wanted.hash && e.Parent != e.Object })
+	wanted, err := v.hashOf(name, asked)
+	if err != nil {
+		return nil, err
+	}
+	past, err := v.latest(name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == wanted && e.Parent != e.Object })
 	if past == nil && err == nil {
-		err = fmt.Errorf("%s has never held %s", name, wanted.hash.Short())
+		err = fmt.Errorf("%s has never held %s", name, asked.Prefix)
 	}
 	return past, err
+}
+
+// hashOf returns the zero Hash for a prefix that starts none.
+func (v *View) hashOf(name string, asked PastVersion) (core.Hash, error) {
+	if asked.Prefix != "" {
+		return v.completeHash(asked.Prefix)
+	}
+	ver, err := v.revision(name, asked.Revision)
+	if err != nil {
+		return core.Hash{}, err
+	}
+	return ver.hash, nil
 }

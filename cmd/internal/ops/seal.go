@@ -1,7 +1,8 @@
 package ops
 
 // A client that holds a key signs an envelope for each definition that it sends.
-// It signs only hashes that it has computed itself, from what its user gave it.
+// It signs only hashes that it has computed itself, from what its user gave it and
+// from objects that it has checked. Which object a name means is the server's word.
 
 import (
 	"context"
@@ -146,14 +147,26 @@ func sealImplement(ctx context.Context, b Backend, in *ImplementInput) error {
 	return in.sign(scope, principal.OpPut, store.Version{Name: defs[0].Naming.Name, Hash: core.HashOf(whole)})
 }
 
+// sealRevert can check a version that is given by its hash. Which hash a revision had
+// is the server's word, like the hash that any name holds.
 func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
+	scope := newRemoteScope(ctx, b)
+	if err := scope.fetch(in.Name); err != nil {
+		return err
+	}
 	dryRun := *in
 	dryRun.DryRun = true
 	plan, err := rehearse(ctx, b, "revert", dryRun)
 	if err != nil {
 		return err
 	}
-	scope := newRemoteScope(ctx, b)
+	asked, err := store.ParsePastVersion(in.Version, scope.names[in.Name].ParentRev)
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(plan.Hash.String(), asked.Prefix) {
+		return fmt.Errorf("the server would move %s to %s, not to %s; nothing was signed", in.Name, plan.Hash.Short(), in.Version)
+	}
 	if _, err := scope.Def(plan.Hash); err != nil {
 		return err
 	}
