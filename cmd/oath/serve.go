@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -179,11 +178,9 @@ func serve(c *cli.Context) error {
 func serveHTTP(c *cli.Context, config server.Config) (err error) {
 	var at server.Endpoint
 	if c.IsSet("tls-cert") {
-		certificate, err := tls.LoadX509KeyPair(c.String("tls-cert"), c.String("tls-key"))
-		if err != nil {
+		if at.TLS, err = server.LoadTLS(c.String("tls-cert"), c.String("tls-key"), config.Logger); err != nil {
 			return fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err)
 		}
-		at.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
 	if at.Listener, err = net.Listen("tcp", c.String("http")); err != nil {
 		return err

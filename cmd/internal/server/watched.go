@@ -34,18 +34,21 @@ func watch[T any](path string, parse func(string, []byte) (T, error), logger *sl
 	if path == "" {
 		return w, nil
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	if w.data, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		w.path = "" // a pipe can be read only once
+	if isPipe(path) {
+		w.path = ""
 	}
 	w.value, err = parse(path, w.data)
 	return w, err
+}
+
+// isPipe reports whether path is something that can be read only once.
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 func (w *watched[T]) current() (T, error) {
