@@ -103,6 +103,25 @@ func TestBrokenPolicyRefusesWritesOnly(t *testing.T) {
 	must(b.As(keyed(1)).Revoke(t.Context(), b.delegate(keyed(1), "*").Principal.TokenID))
 }
 
+func TestBrokenPolicyRecordsNoVerdict(t *testing.T) {
+	t.Parallel()
+	b := provenBench(t, "f")
+	b.put(local("a"), honest).are(accepted)
+	put := b.put(local("a"), defn("f", "(+ x 1)", grows)).are(pending)
+	b.writePolicy("{")
+	writer, g := b.As(local("a")), Selection{Refs: []string{"g"}}
+	wantEqual(t, "functions scored", len(must(writer.Mutate(t.Context(), g, 0))), 1)
+	wantEqual(t, "the level found", must(writer.Prove(t.Context(), g, patient))[0].Level, ledger.Proven)
+	_, submitErr := writer.Submit(t.Context(), put.Seq, nil, nil)
+	_, jobErr := writer.NextJob(0, 0)
+	for _, err := range []error{submitErr, jobErr, b.Work(t.Context(), WorkOptions{Once: true})} {
+		wantError(t, err, "policy.json")
+	}
+	wantEqual(t, "the head", b.head(), put.Seq)
+	b.setRules(rule("f", on(policy.RequireProven)))
+	b.work().are(accepted)
+}
+
 func TestDryRunHeedsThePolicyOfAnUnbornStore(t *testing.T) {
 	t.Parallel()
 	b := &bench{t: t, dir: t.TempDir()}

@@ -71,6 +71,10 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 	if err != nil {
 		return nil, err
 	}
+	return s.learner(view).prove(ctx, view, sel, opts)
+}
+
+func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts ProveOptions) ([]Proofs, error) {
 	subjects, err := view.selected(ctx, sel)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ type Caller struct {
 	// Covers, if not nil, limits the names that the caller may write.
 	Covers func(name string) bool
 	// Vouched says that the operator knows this caller, who may then end a pending
-	// entry as not proven. Proofs and counterexamples need no trust.
+	// entry as not proven, and propose for a name that strangers have crowded.
 	Vouched bool
 	// Request is the digest of the caller's signed request, which writes at most once.
 	Request gitjournal.Digest
@@ -47,12 +47,30 @@ func (s *Store) As(caller Caller) *Session { return &Session{s, caller} }
 // View returns the store as it stands now.
 func (s *Session) View() (*View, error) { return s.store.View() }
 
-// mayWrite refuses early what commit would refuse after the slow work.
+// mayWrite refuses early what would be refused after the slow work.
 func (s *Session) mayWrite(view *View) error {
 	if s.caller.ReadOnly != nil {
 		return s.caller.ReadOnly
 	}
-	return view.state.CheckRequest(s.caller.Request)
+	if err := view.state.CheckRequest(s.caller.Request); err != nil {
+		return err
+	}
+	_, err := view.nextPolicy()
+	return err
+}
+
+// learner returns the session for a call that answers whether or not it can
+// record. While the policy is broken, that is one which may only read.
+func (s *Session) learner(view *View) *Session {
+	if s.caller.ReadOnly != nil {
+		return s
+	}
+	reader := s.caller
+	if _, reader.ReadOnly = view.nextPolicy(); reader.ReadOnly == nil {
+		return s
+	}
+	s.store.logger.Warn("the results are not recorded", "cause", reader.ReadOnly)
+	return s.store.As(reader)
 }
 
 func (s *Session) covers(name string) bool { return s.caller.Covers == nil || s.caller.Covers(name) }

@@ -114,7 +114,7 @@ func study[T any](ctx context.Context, s *Session, sel Selection, examine func(c
 	if err != nil {
 		return nil, err
 	}
-	return results, s.record(ctx, s.news(lessons))
+	return results, s.learner(view).record(ctx, s.news(lessons))
 }
 
 // Verify runs the tests and analyses of functions again, and records any news.

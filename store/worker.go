@@ -181,13 +181,16 @@ func (s *Store) workOn(ctx context.Context, seq uint64, opts WorkOptions) (settl
 		return false, err
 	}
 	session := s.As(Caller{Principal: worker})
+	if err := session.mayWrite(view); err != nil {
+		return false, err
+	}
 	name, err := view.state.Name(put.Name)
 	if err != nil {
 		return false, err
 	}
 	// A stale entry is blocked whatever the prover finds.
 	if _, revision := name.Head(); revision == put.Revision {
-		found, err := session.Prove(ctx, Selection{Refs: []string{"#" + put.Object.String()}}, opts.ProveOptions)
+		found, err := session.prove(ctx, view, Selection{Refs: []string{"#" + put.Object.String()}}, opts.ProveOptions)
 		if err != nil || opts.quick && found[0].Level != ledger.Proven && found[0].Level != ledger.Falsified {
 			return false, err
 		}
