@@ -154,13 +154,31 @@ func TestProposals(t *testing.T) {
 	wantEqual(t, "the property", b.outcomes(implement(spec.Short())).are(accepted).Props[0].Name, "grows")
 	wantEqual(t, "the spec's author", b.explain("f").Provenance.SpecAuthor, "first")
 	wantEqual(t, "open proposals", len(must(b.view().Get("f")).Proposals), 0)
+}
 
-	for i := range ledger.MaxProposals {
-		b.propose(token(fmt.Sprint("agent-", i)), defn("f", "", "true"))
+func TestStrangersCannotTakeEveryPlaceToPropose(t *testing.T) {
+	t.Parallel()
+	owner, binder, author := keyed(1), keyed(2), keyed(3)
+	b, spec := newBench(t), defn("f", "", "true")
+	refused := func(by Caller, why string) {
+		_, err := b.As(by).Propose(t.Context(), Submission{Source: spec})
+		wantError(t, err, why)
 	}
-	_, err = b.As(token("late")).Propose(t.Context(), Submission{Source: defn("f", "", "true")})
-	wantError(t, err, "which is the limit")
-	b.propose(token("agent-0"), defn("f", "", "(<= x (f x))"))
+	b.put(binder, defn("f", "x")).are(accepted)
+	b.put(author, defn("f", "(+ x 1)", grows)).are(accepted)
+	b.setRules(rule("f", ownedBy(owner)))
+	for i := range byte(maxGuestProposals) {
+		b.propose(keyed(100+i), spec)
+	}
+	refused(keyed(4), "other places are kept")
+	for _, by := range []Caller{keyed(100), owner, binder, b.delegate(author, "f")} {
+		b.propose(by, spec)
+	}
+	for i := maxGuestProposals + 3; i < ledger.MaxProposals; i++ {
+		b.propose(local(fmt.Sprint("agent-", i)), spec)
+	}
+	refused(local("late"), "which is the limit")
+	b.propose(owner, defn("f", "", "(<= x (f x))"))
 }
 
 func TestRevisionNumbersAreNotNames(t *testing.T) {
@@ -172,6 +190,8 @@ func TestRevisionNumbersAreNotNames(t *testing.T) {
 	b.put(local("squatter"), defn("f@2", "1")).are(accepted)
 	wantEqual(t, "the older side of a diff", must(b.view().Diff("f", "")).From.Hash, second)
 	wantEqual(t, "the version restored", b.outcomes(b.As(local("a")).Revert(t.Context(), "f", "", PutOptions{})).are(accepted).Hash, second)
+	_, err := b.As(local("a")).Revert(t.Context(), "f", "f@2", PutOptions{})
+	wantError(t, err, "neither the number of a revision")
 }
 
 func TestLargeSubmissionSpansCommits(t *testing.T) {
