@@ -15,7 +15,8 @@ import (
 
 // watchdogScript keeps the last line that it is sent, a list of processes, and
 // kills them when its input closes: also when the guard is killed outright.
-const watchdogScript = `while read -r line; do family=$line; done; kill -s KILL -- $family`
+// The signals that end a whole session must not end it before that.
+const watchdogScript = `trap '' HUP INT TERM; while read -r line; do family=$line; done; kill -s KILL -- $family`
 
 // censusInterval is how often the watchdog learns of the descendants that have
 // left the server's process group.

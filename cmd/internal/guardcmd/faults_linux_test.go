@@ -3,6 +3,8 @@ package guardcmd
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -62,6 +64,24 @@ func TestAnOutcomeIsRecordedOnceTheDiskHasRoom(t *testing.T) {
 	p.sees("of db / job ran.")
 }
 
+// watchdog returns the guard's child that is to outlive it.
+func (a *agent) watchdog() int {
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", a.cmd.Process.Pid))
+	a.must(err)
+	for _, thread := range threads {
+		children, _ := os.ReadFile(thread) // a thread may have ended
+		for child := range strings.FieldsSeq(string(children)) {
+			if command, _ := os.ReadFile("/proc/" + child + "/cmdline"); strings.Contains(string(command), "kill -s KILL") {
+				pid, err := strconv.Atoi(child)
+				a.must(err)
+				return pid
+			}
+		}
+	}
+	a.Fatal("the guard has no watchdog")
+	return 0
+}
+
 func TestNoDescendantOutlivesTheGuard(t *testing.T) {
 	// One child stays in the server's group, one ignores SIGTERM, and one is a daemon.
 	const script = `sleep 600 & echo $! >>pids
@@ -76,6 +96,7 @@ func TestNoDescendantOutlivesTheGuard(t *testing.T) {
 			a.ready()
 			if signal == syscall.SIGKILL {
 				time.Sleep(2 * time.Second) // the watchdog hears of a daemon at the next census
+				s.must(syscall.Kill(a.watchdog(), syscall.SIGHUP))
 			}
 			if s.must(a.cmd.Process.Signal(signal)); signal == 0 {
 				a.hangUp()
