@@ -2,8 +2,6 @@ package gitjournal
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,20 +19,13 @@ const (
 
 	// With this many small packs, writes wait for the merging to catch up.
 	smallPackBacklog = 4 * maxSmallPacks
-
-	// git gc gives up if a pack disappears, so merging waits for it, within these limits.
-	maxPacksDuringGC = 512
-	gcPatience       = 10 * time.Minute
 )
 
 func (j *Journal) repack() error {
 	j.unmerged.Store(0)
-	small, large, err := j.packFiles()
-	if err != nil || len(small) < maxSmallPacks && len(large) < maxLargePacks {
+	packs, err := j.listPacks()
+	if err != nil || len(packs.small) < maxSmallPacks && len(packs.large) < maxLargePacks {
 		return err
-	}
-	if len(small) < maxPacksDuringGC && j.gcRunning() {
-		return nil
 	}
 	// Under the write lock no commit is under way, so any .keep of ours is stale.
 	if err := j.as(roleWrite, gitdb.Writer.ReleasePacks); err != nil {
@@ -46,26 +37,35 @@ func (j *Journal) repack() error {
 	return errors.Join(err, j.db.Rescan()) // Lets go of the packs that are gone.
 }
 
-func (j *Journal) gcRunning() bool {
-	info, err := os.Stat(filepath.Join(j.gitDir, "gc.pid"))
-	return err == nil && time.Since(info.ModTime()) < gcPatience
+// A packList has the packs that may be replaced, smallest first.
+type packList struct {
+	small, large []gitdb.PackFile
+	// sparing says that older packs were left out, since stock git is at work.
+	sparing bool
+	// gitCame reports whether stock git has set to work since they were listed.
+	gitCame func() bool
 }
 
-// packFiles lists the packs of each size, smallest first.
-func (j *Journal) packFiles() (small, large []gitdb.PackFile, err error) {
+func (j *Journal) listPacks() (packList, error) {
 	packs, err := gitdb.PackFiles(j.gitDir)
+	sparedUntil := j.sparedUntil
+	if len(packs) >= maxSparedPacks {
+		sparedUntil = func() time.Time { return time.Time{} }
+	}
+	until := sparedUntil()
+	packs = slices.DeleteFunc(packs, func(p gitdb.PackFile) bool { return !p.Written.After(until) })
 	split := slices.IndexFunc(packs, func(p gitdb.PackFile) bool { return p.Size >= j.opts.largePack })
 	if split < 0 {
 		split = len(packs)
 	}
-	return packs[:split], packs[split:], err
+	return packList{packs[:split], packs[split:], !until.IsZero(), func() bool { return sparedUntil().After(until) }}, err
 }
 
 func (j *Journal) mergeSmallPacks(w gitdb.Writer) error {
-	small, _, err := j.packFiles()
-	for err == nil && len(small) >= maxSmallPacks {
+	packs, err := j.listPacks()
+	for small := packs.small; err == nil && len(small) >= maxSmallPacks; {
 		chosen := worthMerging(small, 4*j.opts.largePack)
-		small, err = small[len(chosen):], w.Merge(chosen)
+		small, err = small[len(chosen):], w.Merge(chosen, packs.gitCame)
 	}
 	return err
 }

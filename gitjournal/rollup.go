@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,13 +35,13 @@ func (j *Journal) rollUp(w gitdb.Writer) error {
 	if running, err := j.finishRollUp(w); running || err != nil {
 		return err
 	}
-	_, large, err := j.packFiles()
-	if err != nil || len(large) < maxLargePacks {
+	packs, err := j.listPacks()
+	if err != nil || len(packs.large) < maxLargePacks {
 		return err
 	}
 	var list []byte
-	chosen := len(worthMerging(large, math.MaxInt64))
-	for i, pack := range large {
+	chosen := len(worthMerging(packs.large, math.MaxInt64))
+	for i, pack := range packs.large {
 		if i >= chosen {
 			list = append(list, '^') // git need not look into these.
 		}
@@ -109,15 +110,8 @@ func (j *Journal) finishRollUp(w gitdb.Writer) (running bool, err error) {
 	output, outputErr := os.ReadFile(j.ownPath(rollUpOutput))
 	input, inputErr := os.ReadFile(j.ownPath(rollUpInput))
 	if outputErr == nil && inputErr == nil && strings.HasSuffix(string(output), "\n") {
-		dir := filepath.Join(j.gitDir, "objects", "pack")
-		var replaced []gitdb.PackFile
-		for _, name := range strings.Fields(string(input)) {
-			if !strings.HasPrefix(name, "^") {
-				replaced = append(replaced, gitdb.PackFile{Path: filepath.Join(dir, strings.TrimSuffix(name, ".pack"))})
-			}
-		}
-		if err := w.Supersede(replaced, filepath.Join(dir, "pack-"+strings.TrimSpace(string(output)))); err != nil {
-			return false, err
+		if done, err := j.removeRolledUp(w, strings.Fields(string(input)), strings.TrimSpace(string(output))); !done {
+			return true, err
 		}
 	} else if time.Since(info.ModTime()).Abs() < rollUpPatience {
 		return true, nil
@@ -127,4 +121,16 @@ func (j *Journal) finishRollUp(w gitdb.Writer) (running bool, err error) {
 		return false, err
 	}
 	return false, errors.Join(j.disk.Remove(j.ownPath(rollUpInput)), j.disk.SyncDir(j.ownPath("")))
+}
+
+// removeRolledUp removes the named packs, which git has copied into a new one,
+// unless stock git may have listed them.
+func (j *Journal) removeRolledUp(w gitdb.Writer, names []string, sum string) (done bool, err error) {
+	packs, err := j.listPacks()
+	if err != nil || packs.sparing {
+		return false, err
+	}
+	replaced := slices.DeleteFunc(packs.large, func(p gitdb.PackFile) bool { return !slices.Contains(names, filepath.Base(p.Path)+".pack") })
+	err = w.Supersede(replaced, filepath.Join(j.gitDir, "objects", "pack", "pack-"+sum), packs.gitCame)
+	return err == nil, err
 }

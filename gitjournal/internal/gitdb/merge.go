@@ -11,14 +11,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // A PackFile is a pack that may be replaced by another with the same objects.
 type PackFile struct {
-	Path string // without ".pack"
-	Size int64
+	Path    string // without ".pack"
+	Size    int64
+	Written time.Time
 }
 
 // PackFiles lists the packs that no .keep file, or the like, sets apart, smallest first.
@@ -40,7 +42,7 @@ func PackFiles(gitDir string) ([]PackFile, error) {
 			continue
 		}
 		if info, err := file.Info(); err == nil { // Otherwise it has just been replaced.
-			packs = append(packs, PackFile{filepath.Join(dir, name), info.Size()})
+			packs = append(packs, PackFile{filepath.Join(dir, name), info.Size(), info.ModTime()})
 		}
 	}
 	slices.SortFunc(packs, func(a, b PackFile) int { return cmp.Compare(a.Size, b.Size) })
@@ -48,8 +50,9 @@ func PackFiles(gitDir string) ([]PackFile, error) {
 }
 
 // Merge replaces some packs, which must fit in memory, by one. It does nothing
-// if git has replaced one of them meanwhile.
-func (w Writer) Merge(packs []PackFile) error {
+// if git has replaced one of them meanwhile. It asks stop before it removes
+// each; those that stay are duplicates, which a later merge drops.
+func (w Writer) Merge(packs []PackFile, stop func() bool) error {
 	m := merger{bases: newCache[location](), pending: map[ID]packedObject{}, links: map[ID]commitLinks{}}
 	err := m.merge(packs)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -69,11 +72,12 @@ func (w Writer) Merge(packs []PackFile) error {
 		w.discard(staged...)
 		return err
 	}
-	return w.removePacks(packs, merged)
+	return w.removePacks(packs, merged, stop)
 }
 
-// Supersede removes packs that git has copied into merged, unless that is gone.
-func (w Writer) Supersede(packs []PackFile, merged string) error {
+// Supersede removes packs that git has copied into merged, unless that is
+// gone. It asks stop as Merge does.
+func (w Writer) Supersede(packs []PackFile, merged string, stop func() bool) error {
 	if _, err := os.Stat(merged + ".idx"); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -82,17 +86,22 @@ func (w Writer) Supersede(packs []PackFile, merged string) error {
 	if err := w.Disk.SyncDir(filepath.Dir(merged)); err != nil {
 		return err
 	}
-	return w.removePacks(packs, merged)
+	return w.removePacks(packs, merged, stop)
 }
 
-func (w Writer) removePacks(packs []PackFile, merged string) error {
-	stale := []string{filepath.Join(filepath.Dir(merged), "multi-pack-index")}
+func (w Writer) removePacks(packs []PackFile, merged string, stop func() bool) error {
+	if err := w.Disk.Remove(filepath.Join(filepath.Dir(merged), "multi-pack-index")); err != nil {
+		return err
+	}
 	for _, old := range packs {
-		if old.Path != merged {
-			stale = append(stale, old.Path+".idx", old.Path+".pack", old.Path+".rev", old.Path+".bitmap")
+		if old.Path == merged || stop() {
+			continue
+		}
+		if err := w.Disk.Remove(old.Path+".idx", old.Path+".pack", old.Path+".rev", old.Path+".bitmap"); err != nil {
+			return err
 		}
 	}
-	return w.Disk.Remove(stale...)
+	return nil
 }
 
 // A merger copies commits and blobs as they are packed, and makes the trees of
