@@ -49,7 +49,7 @@ func (o *PutOptions) sign(scope *remoteScope, op string, versions ...store.Versi
 			return err
 		}
 		envelope, signature := signed.Text()
-		o.Envelopes = append(o.Envelopes, Envelope{envelope, signature})
+		o.Envelopes = append(o.Envelopes, Signed{envelope, signature})
 		if op == principal.OpPut && head.Parent != artifact {
 			head.Parent, head.ParentRev = artifact, head.ParentRev+1
 		}

@@ -24,11 +24,11 @@ type PutOptions struct {
 	DryRun  bool   `json:"dry_run,omitzero" jsonschema:"check, test and apply the policy, but record nothing"`
 	Wait    bool   `json:"wait,omitzero" jsonschema:"wait until a pending definition is proven and bound, or blocked"`
 	// Envelopes are filled in by a client that holds a key.
-	Envelopes []Envelope `json:"envelopes,omitempty" jsonschema:"author envelopes, from a client that signs; otherwise leave out"`
+	Envelopes []Signed `json:"envelopes,omitempty" jsonschema:"author envelopes, from a client that signs; otherwise leave out"`
 }
 
-// Envelope is a signed envelope on the wire.
-type Envelope struct {
+// Signed is an envelope and its signature on the wire.
+type Signed struct {
 	Envelope  string `json:"envelope" jsonschema:"the envelope, in base64"`
 	Signature string `json:"signature" jsonschema:"its Ed25519 signature, in hex"`
 }
@@ -189,7 +189,7 @@ var Import = submitting(Info{Name: "import", Description: "Put an exported defin
 // PutObjectInput is canonical bytes with their author's envelope.
 type PutObjectInput struct {
 	Object string `json:"object" jsonschema:"the canonical bytes, in base64"`
-	Envelope
+	Signed
 	Naming  store.Naming `json:"naming,omitzero" jsonschema:"names for its type variables, constructors, properties and parameters"`
 	Context string       `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
 }
@@ -202,7 +202,7 @@ var PutObject = submitting(Info{Name: "put_object", Description: "For clients th
 		if err != nil {
 			return Reports{}, err
 		}
-		options := PutOptions{Context: in.Context, Envelopes: []Envelope{in.Envelope}}
+		options := PutOptions{Context: in.Context, Envelopes: []Signed{in.Signed}}
 		return options.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
 			return s.PutObject(ctx, object, in.Naming, opts)
 		})

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oath/cmd/internal/ops"
 	"oath/cmd/internal/wire"
 	"oath/policy/principal"
 	"oath/store"
@@ -183,6 +185,23 @@ func TestTheOfficialClient(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A field that shares its name with the struct that holds it is decoded, and left out of the schema.
+func TestSchemasListEveryArgument(t *testing.T) {
+	for name, tool := range newToolbox(ops.Tools()) {
+		for argument := range requiredArguments(t, tool) {
+			if must(tool.schema()).Properties[argument] == nil {
+				t.Errorf("the schema of %s lacks %s", name, argument)
+			}
+		}
+	}
+}
+
+// requiredArguments returns those that are sent even when they are empty.
+func requiredArguments(t *testing.T, of tool) (arguments args) {
+	check(t, json.Unmarshal(must(ops.Encode(reflect.New(of.Input()).Interface())), &arguments))
+	return arguments
 }
 
 func TestAScriptCanPipeRequestsIn(t *testing.T) {
