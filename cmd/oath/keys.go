@@ -63,6 +63,9 @@ func storeKeyCommand(name, usage, argument, done string, change keyChange) *cli.
 				return err
 			}
 			return withBackend(c, refuse, func(b ops.Backend) error {
+				if b.Env == nil {
+					return misuse(c, "a store's keys are changed in its folder, not through OATH_REGISTRY; give --store")
+				}
 				changed, err := change(c.Context, b.Env.Store.Journal(), key[:])
 				if err != nil {
 					return err
