@@ -32,9 +32,9 @@ type Job struct {
 // maxLease bounds how long a silent worker keeps an entry from the others.
 const maxLease = 10 * time.Minute
 
-// NextJob returns the oldest free pending entry after the entry after, or nil.
-// A vouched caller has it to itself until it submits, or until a search of
-// timeout for each property should have ended.
+// NextJob returns the oldest free pending entry after the entry after that the
+// caller may settle, or nil. A vouched caller has it to itself until it submits,
+// or until a search of timeout for each property should have ended.
 func (s *Session) NextJob(after uint64, timeout time.Duration) (*Job, error) {
 	view, err := s.View()
 	if err == nil {
@@ -51,13 +51,19 @@ func (s *Session) NextJob(after uint64, timeout time.Duration) (*Job, error) {
 		if seq <= after {
 			continue
 		}
+		put, err := view.at(seq)
+		if err != nil {
+			return nil, err
+		} else if !s.covers(put.Name) {
+			continue
+		}
 		view, release, err := s.store.claim(seq)
 		if err != nil {
 			return nil, err
 		} else if view == nil {
 			continue
 		}
-		job, props, err := view.job(seq)
+		job, props, err := view.job(put)
 		if err != nil || !s.caller.Vouched {
 			release()
 		} else {
@@ -96,12 +102,8 @@ func (l *leases) end(seqs ...uint64) {
 	}
 }
 
-func (v *View) job(seq uint64) (job *Job, props int, err error) {
-	put, err := v.at(seq)
-	if err != nil {
-		return nil, 0, err
-	}
-	job = &Job{Seq: seq, Name: put.Name, Hash: put.Object}
+func (v *View) job(put *step) (job *Job, props int, err error) {
+	job = &Job{Seq: put.Seq, Name: put.Name, Hash: put.Object}
 	err = logic.Dependencies(v, []core.Hash{put.Object}, func(h core.Hash, def core.Def) error {
 		known, err := v.storedProofs(h, def)
 		job.Objects, job.Known = append(job.Objects, core.Encode(def)), append(job.Known, known...)

@@ -41,7 +41,7 @@ func TestImport(t *testing.T) {
 	t.Parallel()
 	source := newBench(t)
 	root := source.put(local("a"), lemmaAndUser).are(accepted, accepted, accepted).Hash
-	job, _, err := source.view().job(source.head())
+	job, _, err := source.view().job(must(source.view().at(source.head())))
 	source.check(err)
 	lemma, goal := source.citingProofs(*job)
 	source.check(source.As(local("a")).accept(t.Context(), []Evidence{lemma, goal}))

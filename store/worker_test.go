@@ -177,6 +177,7 @@ func TestUnprovenEntryCanBeRetried(t *testing.T) {
 	t.Parallel()
 	b := provenBench(t, "g")
 	put, worker := b.put(keyed(1), honest).are(pending), b.As(local("worker"))
+	wantEqual(t, "a job out of scope", must(b.As(b.delegate(keyed(1), "other")).NextJob(0, time.Minute)), nil)
 	wantEqual(t, "the job", must(worker.NextJob(0, time.Minute)).Seq, put.Seq)
 	wantEqual(t, "a second job while it is leased", must(worker.NextJob(0, time.Minute)), nil)
 	if report := must(worker.Submit(t.Context(), put.Seq, nil, nil)); report.Status != blocked || !strings.Contains(report.Error, "not proven within the budget") {

@@ -56,6 +56,12 @@ const remotePoll = time.Second
 
 // workRemotely takes jobs from a server until there are none, or for ever.
 func workRemotely(ctx context.Context, b ops.Backend, opts store.WorkOptions) (err error) {
+	// A job that is taken and dropped is kept from the other workers for a while.
+	solver := smt.NewPool()
+	_, err = solver.Version()
+	if err = errors.Join(err, solver.Close()); err != nil {
+		return err
+	}
 	prover := store.Empty()
 	defer func() { err = errors.Join(err, prover.Close()) }()
 	// after passes over the entries that this worker could not settle.
@@ -64,7 +70,7 @@ func workRemotely(ctx context.Context, b ops.Backend, opts store.WorkOptions) (e
 		switch {
 		case ctx.Err() != nil && !opts.Once:
 			return nil
-		case err != nil && (opts.Once || errors.Is(err, smt.ErrNoSolver)):
+		case err != nil && opts.Once:
 			return err
 		case err != nil:
 			slog.Warn("trying again", "error", err)
