@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"oath/gitjournal/plaintext"
 	"oath/policy/principal"
@@ -101,10 +102,11 @@ func (s *Session) submitSource(ctx context.Context, sub Submission, f form, prep
 	var fault *syntax.Error
 	switch {
 	case errors.As(err, &fault):
+		foreign := !strings.Contains(text, "(")
 		if forms != nil {
 			text = forms.Text()
 		}
-		run.candidates = append(run.candidates, &candidate{rejection: &rejection{fault.Name, fault.Error(), text}})
+		run.candidates = append(run.candidates, &candidate{rejection: &rejection{name: fault.Name, reason: fault.Error(), source: text, foreign: foreign}})
 	case !errors.Is(err, io.EOF):
 		return nil, cmp.Or(err, ctx.Err())
 	case len(run.candidates) == 0:

@@ -29,6 +29,18 @@ func TestPutStopsAtTheFirstRejection(t *testing.T) {
 	wantError(t, err, "holds no definition")
 }
 
+func TestAFileOfSecretsIsNotJournaled(t *testing.T) {
+	t.Parallel()
+	const secret = "f00d1234f00d1234"
+	b := newBench(t)
+	for _, text := range []string{secret + "\n", `{"` + secret + `": {"principal": "ci-bot"}}`} {
+		b.put(local("a"), text).are(rejected)
+	}
+	if log := fmt.Sprint(b.log(LogQuery{})); strings.Contains(log, secret) {
+		t.Errorf("the journal has the secret: %s", log)
+	}
+}
+
 func TestBlockedPutChangesNoMeaning(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, rule("f", on(policy.ForbidFalsified), on(policy.RequireTotal)), rule("Flag", ownedBy(keyed(1))))

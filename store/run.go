@@ -48,7 +48,12 @@ type candidate struct {
 	attachedSource string
 }
 
-type rejection struct{ name, reason, source string }
+type rejection struct {
+	name, reason, source string
+	// foreign says that the text has no form in it. It may be a key or a file of
+	// tokens that was named by mistake, so the journal quotes none of it.
+	foreign bool
+}
 
 // run takes the candidates of one request through analysis and into the journal.
 type run struct {
@@ -220,7 +225,7 @@ func (r *run) decide(b *batch, c *candidate) (Report, error) {
 	}
 	change, text, err := b.submit(r.view, c.readable, func(text *readable) ledger.Event { return r.event(c, text) })
 	if refused := new(ledger.EnvelopeError); errors.As(err, &refused) {
-		return r.reject(b, rejection{c.Naming.Name, err.Error(), c.source.Text})
+		return r.reject(b, rejection{name: c.Naming.Name, reason: err.Error(), source: c.source.Text})
 	} else if err != nil {
 		return Report{}, err
 	}
@@ -299,7 +304,9 @@ func (r *run) reject(b *batch, why rejection) (Report, error) {
 	if syntax.ValidName(why.name) == nil && r.session.covers(why.name) {
 		entry.Name = why.name
 	}
-	if why.source != "" {
+	if why.foreign {
+		entry.Note = "The text is not Oath source, and is not quoted."
+	} else if why.source != "" {
 		entry.Note += fmt.Sprintf("\n\nSubmitted:\n%.*s", maxRejectedBytes, why.source)
 	}
 	entry.Note = plaintext.Block(entry.Note)
