@@ -196,3 +196,18 @@ func BenchmarkFor(b *testing.B) {
 		p.For("team4321/tax-v17")
 	}
 }
+
+func TestARuleHoldsHoweverAccentsAreSaved(t *testing.T) {
+	spellings := []string{"caf\u00e9", "cafe\u0301"}
+	for _, pattern := range append(spellings, "*e\u0301", "caf[\u00e9]") {
+		p, err := policy.Parse("policy.json", []byte(`{"rules": [{"names": ["`+pattern+`"], "require_total": true}]}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range spellings {
+			if !p.For(name).RequireTotal {
+				t.Errorf("%+q does not cover %+q", pattern, name)
+			}
+		}
+	}
+}

@@ -4,13 +4,16 @@
 // The wildcards are * (any run of characters, / included), ? (one character)
 // and [a-z] or [!a-z] (one character in or outside a set). Names may contain *
 // and ? themselves, so a pattern is also the name it spells, and [*] and [?]
-// are those characters alone.
+// are those characters alone. Both sides are compared in Unicode's composed form,
+// so that a rule protects a name however an editor saved its accents.
 package glob
 
 import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"oath/gitjournal/plaintext"
 )
@@ -31,6 +34,7 @@ type Pattern struct {
 
 // Parse checks and analyses a pattern.
 func Parse(text string) (Pattern, error) {
+	text = norm.NFC.String(text)
 	if err := checkCharacters(text); err != nil {
 		return Pattern{}, err
 	}
@@ -103,7 +107,7 @@ const (
 
 // Match returns how closely p matches name.
 func (p Pattern) Match(name string) Fit {
-	switch {
+	switch name = norm.NFC.String(name); {
 	case name == p.name:
 		return Exact
 	case !matches(p.text, name):

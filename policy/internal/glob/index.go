@@ -1,6 +1,10 @@
 package glob
 
-import "iter"
+import (
+	"iter"
+
+	"golang.org/x/text/unicode/norm"
+)
 
 // An Index finds the patterns that match a name without trying them all. Each
 // is filed under its name, or the longer of its fixed prefix and suffix, so
@@ -47,6 +51,7 @@ func (x *Index[T]) Add(p *Pattern, value T) {
 
 // Match yields the value and fit of every pattern that matches name.
 func (x *Index[T]) Match(name string) iter.Seq2[T, Fit] {
+	name = norm.NFC.String(name)
 	return func(yield func(T, Fit) bool) {
 		visit := func(at heading) bool {
 			for _, e := range x.filed[at] {
