@@ -213,13 +213,15 @@ func TestAScriptCanPipeRequestsIn(t *testing.T) {
 		toolCall(3, "put", args{"source": strings.Repeat("(", 200_000)}),
 		toolCall(4, "eval", args{"expr": "(g)"}),
 		toolCall(4, "log", args{"name": "f"}),
+		toolCall(5, "mutate", args{"name": "f", "timeout": "0"}),
+		toolCall(6, "explain", args{"name": "f"}),
 	}
 	var out syncBuffer
 	check(t, s.ServeStdio(t.Context(), strings.NewReader(strings.Join(lines, "\n")), &out, localUser))
 	answers := slices.Collect(strings.Lines(out.String()))
-	for _, want := range []string{`"id":1,"result"`, "-32700", `"id":3,"error"`, "2 : Int", "spec-agent"} {
-		if len(answers) != 6 || !strings.Contains(out.String(), want) {
-			t.Fatalf("want six answers, and %s in:\n%s", want, &out)
+	for _, want := range []string{`"id":1,"result"`, "-32700", `"id":3,"error"`, "2 : Int", "spec-agent", `"spec_strength":{`} {
+		if len(answers) != 8 || !strings.Contains(out.String(), want) {
+			t.Fatalf("want eight answers, and %s in:\n%s", want, &out)
 		}
 	}
 }

@@ -149,11 +149,15 @@ func (p *pipe) begin(request *jsonrpc.Request, parsed wire.Request) {
 	if p.lastWrite != nil {
 		t.after = p.lastWrite.done
 	}
-	if tool, known := p.server.tools[parsed.Params.Name]; known && tool.About().Effect == ops.Writes {
+	if tool, known := p.server.tools[parsed.Params.Name]; known && holdsLaterCalls(tool.About()) {
 		p.lastWrite = t
 	}
 	request.Extra, p.open[request.ID], p.turns[t.extra] = t.extra, t, t
 }
+
+// holdsLaterCalls is true of a tool that may commit, so that a script reads what it
+// recorded. A proof search takes too long to wait for.
+func holdsLaterCalls(tool ops.Info) bool { return tool.Effect != ops.Reads && !tool.Searches }
 
 // awaitAnswers follows the end of the input, which a script that wants its answers
 // and a client that has died both cause. A space now and then, which JSON ignores,
