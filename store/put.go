@@ -34,8 +34,8 @@ type PutOptions struct {
 	Context core.Hash
 	// DryRun reports what would happen, and records nothing.
 	DryRun bool
-	// Envelopes are the author's signatures. Each definition takes the first
-	// unused one for its name, and is rejected if that does not state its transition.
+	// Envelopes are the author's signatures. A definition whose name has any
+	// is rejected unless one of them states its transition.
 	Envelopes []principal.Signed
 }
 

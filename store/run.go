@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,7 @@ type run struct {
 	view       *View
 	policy     *policy.Policy
 	stage      *stage
+	envelopes  envelopes
 	candidates []*candidate
 	// blocked holds the candidates that were kept from their names. What uses one
 	// is blocked too, rather than bound against the name's old version.
@@ -84,7 +86,11 @@ func (s *Session) newRun(opts PutOptions) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &run{session: s, opts: opts, view: view, policy: next.policy, stage: s.store.defs.newStage(),
+	signed, err := indexEnvelopes(opts.Envelopes)
+	if err != nil {
+		return nil, err
+	}
+	return &run{session: s, opts: opts, view: view, policy: next.policy, envelopes: signed, stage: s.store.defs.newStage(),
 		blocked: map[Version]bool{}, named: map[core.Hash]ledger.Pin{}}, nil
 }
 
@@ -117,7 +123,7 @@ func (r *run) printed(def core.Def, naming syntax.Naming) (*readable, error) {
 
 // finish analyses and journals the candidates, and reports on each submission.
 func (r *run) finish(ctx context.Context) ([]Report, error) {
-	if err := r.authorize(); err != nil {
+	if err := r.checkScope(); err != nil {
 		return nil, err
 	}
 	var reports []Report
@@ -134,26 +140,14 @@ func (r *run) finish(ctx context.Context) ([]Report, error) {
 	return reports, nil
 }
 
-// authorize checks the caller's scope, and pairs envelopes with candidates.
-func (r *run) authorize() error {
-	unused := map[string][]principal.Signed{}
-	for _, signed := range r.opts.Envelopes {
-		envelope, err := principal.ParseEnvelope(signed.Octets)
-		if err != nil {
-			return err
-		}
-		unused[envelope.Name] = append(unused[envelope.Name], signed)
-	}
+// checkScope refuses the whole run if one of its names is not the caller's to write.
+func (r *run) checkScope() error {
 	for _, c := range r.candidates {
-		if c.readable == nil {
+		if c.readable == nil || r.opts.DryRun {
 			continue
 		}
-		name := c.Naming.Name
-		if err := r.session.mayName(name); err != nil && !r.opts.DryRun {
+		if err := r.session.mayName(c.Naming.Name); err != nil {
 			return err
-		}
-		if envelopes := unused[name]; len(envelopes) > 0 {
-			c.envelope, unused[name] = &envelopes[0], envelopes[1:]
 		}
 	}
 	return nil
@@ -223,6 +217,11 @@ func (r *run) decide(b *batch, c *candidate) (Report, error) {
 			return Report{}, err
 		}
 	}
+	envelope, err := r.envelopes.forText(b.state, c.readable)
+	if err != nil {
+		return Report{}, err
+	}
+	c.envelope = cmp.Or(envelope, c.envelope)
 	change, text, err := b.submit(r.view, c.readable, func(text *readable) ledger.Event { return r.event(c, text) })
 	if refused := new(ledger.EnvelopeError); errors.As(err, &refused) {
 		return r.reject(b, rejection{name: c.Naming.Name, reason: err.Error(), source: c.source.Text})

@@ -27,7 +27,12 @@ type dryRunner interface{ isDryRun() bool }
 
 func (o PutOptions) isDryRun() bool { return o.DryRun }
 
-// sign adds an envelope for each version, in order, as if all before it bind.
+// maxHeads bounds the envelopes for one definition. It covers whatever becomes of
+// two earlier versions of a name in one submission.
+const maxHeads = 4
+
+// sign adds the envelopes for some versions, in order. An earlier version of the
+// same name may or may not bind, so a later one is signed for either case.
 func (o *PutOptions) sign(scope *remoteScope, op string, versions ...store.Version) error {
 	names := make([]string, len(versions))
 	for i, version := range versions {
@@ -36,24 +41,27 @@ func (o *PutOptions) sign(scope *remoteScope, op string, versions ...store.Versi
 	if err := scope.fetch(names...); err != nil {
 		return err
 	}
-	heads := map[string]store.Head{}
+	heads := map[string][]store.Head{} // where each name may stand by now, likeliest first
 	for _, version := range versions {
-		head, seen := heads[version.Name]
-		if !seen {
-			head = scope.names[version.Name].Head
+		before, artifact := heads[version.Name], version.Hash.String()
+		if before == nil {
+			before = []store.Head{scope.names[version.Name].Head}
 		}
-		artifact := version.Hash.String()
-		signed, err := principal.Sign(scope.backend.Signer,
-			principal.Envelope{Op: op, Name: version.Name, Artifact: artifact, Parent: head.Parent, ParentRev: head.ParentRev})
-		if err != nil {
-			return err
+		var moved []store.Head
+		for _, head := range before {
+			signed, err := principal.Sign(scope.backend.Signer,
+				principal.Envelope{Op: op, Name: version.Name, Artifact: artifact, Parent: head.Parent, ParentRev: head.ParentRev})
+			if err != nil {
+				return err
+			}
+			envelope, signature := signed.Text()
+			o.Envelopes = append(o.Envelopes, Signed{envelope, signature})
+			if op == principal.OpPut && head.Parent != artifact {
+				moved = append(moved, store.Head{Parent: artifact, ParentRev: head.ParentRev + 1})
+			}
 		}
-		envelope, signature := signed.Text()
-		o.Envelopes = append(o.Envelopes, Signed{envelope, signature})
-		if op == principal.OpPut && head.Parent != artifact {
-			head.Parent, head.ParentRev = artifact, head.ParentRev+1
-		}
-		heads[version.Name] = head
+		after := append(moved, before...)
+		heads[version.Name] = after[:min(len(after), maxHeads)]
 	}
 	return nil
 }
