@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"encoding/hex"
 	"errors"
+	"fmt"
 
 	"filippo.io/edwards25519"
 )
@@ -17,6 +18,11 @@ type Key [ed25519.PublicKeySize]byte
 // for a point of small order, and a second encoding is a second name.
 // Errors do not repeat text, which may be a secret pasted in the wrong place.
 func ParseKey(text string) (Key, error) {
+	if isSSHPublic(text) {
+		if key, err := parseSSHPublic(text); err == nil {
+			return Key{}, fmt.Errorf("this is an SSH public key; write it as %s", key)
+		}
+	}
 	raw, err := hex.DecodeString(text)
 	if err != nil || len(raw) != len(Key{}) {
 		return Key{}, errors.New("a public key is 64 hex digits, as in the .pub file that oath keygen writes")

@@ -147,6 +147,11 @@ func TestOpenSSHKeys(t *testing.T) {
 	refusing := func() ([]byte, error) { return nil, errors.New("no terminal") }
 	plain, key := sshKeygen(t, "")
 	checkSigner(t, plain, refusing, key)
+	line, err := readKeyFile(plain + publicSuffix)
+	if err == nil {
+		_, err = ParseKey(line)
+	}
+	wantError(t, err, "write it as "+key.String())
 
 	locked, key := sshKeygen(t, "open sesame")
 	checkSigner(t, locked, typing("open sesame"), key)
