@@ -175,13 +175,9 @@ func (b *batch) adoptPolicyFile() error {
 	if err := store.markSynced(b.next, next.text); err != nil {
 		return err
 	}
-	operator, err := principal.FromAuthor("")
-	if err != nil {
-		return err
-	}
 	// The entry is the operator's, so it does not use up the caller's request.
 	change, err := ledger.Apply(b.state, b.policy, &ledger.Event{Policy: next.text,
-		Entry: ledger.Entry{Seq: b.next, Kind: ledger.KindPolicy, By: operator, Note: "policy.json was edited."}})
+		Entry: ledger.Entry{Seq: b.next, Kind: ledger.KindPolicy, By: principal.Anonymous(), Note: "policy.json was edited."}})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,11 @@ type Session struct {
 	caller Caller
 }
 
-// As starts a request.
-func (s *Store) As(caller Caller) *Session { return &Session{s, caller} }
+// As starts a request. A caller with no principal is unattributed.
+func (s *Store) As(caller Caller) *Session {
+	caller.Principal = cmp.Or(caller.Principal, principal.Anonymous())
+	return &Session{s, caller}
+}
 
 // View returns the store as it stands now.
 func (s *Session) View() (*View, error) { return s.store.View() }

@@ -54,6 +54,9 @@ type Principal struct {
 	TokenID string `json:"token_id,omitempty"` // of a delegated token
 }
 
+// Anonymous returns the principal of a caller who gave no name.
+func Anonymous() Principal { return Principal{Name: Unattributed, Auth: Local} }
+
 // FromKey returns the principal of a write that key signed.
 func FromKey(key Key) Principal { return Principal{Name: key.String(), Auth: ByKey} }
 
@@ -69,7 +72,7 @@ func FromToken(label string) (Principal, error) {
 // self-reported and may be empty.
 func FromAuthor(author string) (Principal, error) {
 	if author = strings.TrimSpace(author); author == "" {
-		author = Unattributed
+		return Anonymous(), nil
 	}
 	return labelled(author, Local)
 }

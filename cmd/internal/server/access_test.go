@@ -155,6 +155,13 @@ func TestAReaderNeverCausesACommit(t *testing.T) {
 	}
 }
 
+func TestAnyReaderMayTryAPut(t *testing.T) {
+	s := start(t, func(s *setup) { s.PublicReads = true })
+	for _, reader := range []credential{nobody, bearer(readToken)} {
+		s.tool(reader, "put", args{"source": adder("f", 1), "dry_run": true}).succeeds(`"status":"accepted"`)
+	}
+}
+
 func TestADelegatedTokenKeepsToItsNames(t *testing.T) {
 	s := start(t)
 	token, _ := s.mint(keyOf("a"), func(g *principal.Grant) { g.Names = []string{"lib-*"} })
