@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -189,10 +190,11 @@ func (c *Client) transportError(err error) error {
 	if wrapper, wrapped := errors.AsType[*url.Error](err); wrapped {
 		err = wrapper.Err
 	}
+	failed, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return fmt.Errorf("cannot trust %s: %w; give its certificate with --tls-ca", c.base, err)
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), failed != nil && failed.Op == "read":
 		return fmt.Errorf("%s hung up before it answered; if this was a write, oath log shows whether it landed", c.base)
 	}
 	return fmt.Errorf("cannot reach %s: %w", c.base, err)

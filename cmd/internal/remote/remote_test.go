@@ -3,6 +3,7 @@ package remote
 import (
 	"crypto/ed25519"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -37,6 +38,14 @@ func answering(status int, body string, headers ...string) http.HandlerFunc {
 	}
 }
 
+// resetting ends the connection as the death of a server does.
+func resetting(w http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		_, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close()
+	}
+}
+
 func TestErrorsSayWhatToDo(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"401 Unauthorized: no; give --key": answering(401, "error: no\n"),
@@ -48,6 +57,7 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		"is it an oath server?":            answering(200, `{"result":{"content":[]}}`),
 		"refused the call: no":             answering(200, `{"error":{"code":1,"message":"no"}}`),
 		"hung up":                          func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"whether it landed":                resetting,
 	} {
 		err := clientOf(t, Options{}, handler).Call(t.Context(), "ls", ops.NoInput{}, new(ops.Listing))
 		if err == nil || !strings.Contains(err.Error(), want) {
