@@ -100,7 +100,7 @@ type walker struct {
 
 // lambda is an inner lambda, and where it goes.
 type lambda struct {
-	callee   *core.Ref // nil unless it is an argument of one
+	callee   core.Term // nil unless it is an argument
 	position int
 	outer    *lambda
 }
@@ -155,10 +155,22 @@ func (w *walker) capability(t core.Term, binders int) (int, bool) {
 	return param, param < len(w.params) && w.verdicts[param] == Confined
 }
 
-// transient reports whether none of these lambdas outlives the call.
-func (w *walker) transient(inside *lambda) bool {
+// safeFor reports whether a capability may go to that position of a callee. A
+// recursive call is taken to confine the very parameter that is in question.
+func (w *walker) safeFor(param int, callee core.Term, position int) bool {
+	switch callee := callee.(type) {
+	case *core.Self:
+		return position == param
+	case *core.Ref:
+		return w.confines(callee.Hash, position)
+	}
+	return false
+}
+
+// transient reports whether none of these lambdas makes a capability outlive the call.
+func (w *walker) transient(param int, inside *lambda) bool {
 	for ; inside != nil; inside = inside.outer {
-		if inside.callee == nil || !w.confines(inside.callee.Hash, inside.position) {
+		if !w.safeFor(param, inside.callee, inside.position) {
 			return false
 		}
 	}
@@ -167,19 +179,15 @@ func (w *walker) transient(inside *lambda) bool {
 
 func (w *walker) application(t *core.App, binders int, inside *lambda) {
 	head, args := core.Spine(t)
-	if !w.yieldsData(head, len(args), binders) || !w.transient(inside) {
+	if param, ok := w.yieldsData(head, len(args), binders); !ok || !w.transient(param, inside) {
 		w.term(head, binders, inside)
 	}
-	callee, _ := head.(*core.Ref)
-	_, recursive := head.(*core.Self)
 	for i, arg := range args {
 		if _, ok := arg.(*core.Lam); ok {
-			w.lambda(arg, binders, &lambda{callee, i, inside})
+			w.lambda(arg, binders, &lambda{head, i, inside})
 			continue
 		}
-		param, ok := w.capability(arg, binders)
-		handedOn := ok && (recursive && i == param || callee != nil && w.confines(callee.Hash, i))
-		if !handedOn || !w.transient(inside) {
+		if param, ok := w.capability(arg, binders); !ok || !w.safeFor(param, head, i) || !w.transient(param, inside) {
 			w.term(arg, binders, inside)
 		}
 	}
@@ -187,14 +195,13 @@ func (w *walker) application(t *core.App, binders int, inside *lambda) {
 
 // yieldsData reports whether head is a capability, or a field of one, that
 // leaves no function behind when it has that many arguments.
-func (w *walker) yieldsData(head core.Term, args, binders int) bool {
+func (w *walker) yieldsData(head core.Term, args, binders int) (param int, ok bool) {
 	field, projected := head.(*core.Field)
 	if projected {
 		head = field.Record
 	}
-	param, ok := w.capability(head, binders)
-	if !ok {
-		return false
+	if param, ok = w.capability(head, binders); !ok {
+		return 0, false
 	}
 	t := w.params[param]
 	if record, ok := t.(*core.RecordType); ok && projected {
@@ -203,9 +210,9 @@ func (w *walker) yieldsData(head core.Term, args, binders int) bool {
 	for range args {
 		function, ok := t.(*core.FunType)
 		if !ok {
-			return false
+			return 0, false
 		}
 		t = function.To
 	}
-	return !mentionsFunction(t)
+	return param, !mentionsFunction(t)
 }
