@@ -38,6 +38,7 @@ type Machine struct {
 
 	watching    bool
 	comparisons []Comparison
+	repeats     [1 << siteBits]uint8 // of the comparisons, by Site.bucket
 }
 
 // frame is a call that waits for its callee.
@@ -73,6 +74,9 @@ func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
 	m.fuel, m.work = fuel, fuel*workPerFuel
 	m.heavyBelow = m.work - heavyWork
 	defer m.lighten()
+	for _, c := range m.comparisons {
+		m.repeats[c.Site.bucket()] = 0
+	}
 	m.frames, m.comparisons = m.frames[:0], m.comparisons[:0]
 	m.reserve(code.registers)
 	copy(m.stack, args)
@@ -207,7 +211,13 @@ type Comparison struct {
 // from their place in the source, and not from what a Program has cached.
 type Site uint32
 
-const maxComparisons = 96
+func (s Site) bucket() Site { return s * 0x9E3779B1 >> (32 - siteBits) }
+
+// MaxRepeats bounds the comparisons that a run records at one Site, so that a
+// loop leaves room for what follows it.
+const MaxRepeats = 3
+
+const maxComparisons, siteBits = 96, 10
 
 // Watch says whether runs are to record their first comparisons.
 func (m *Machine) Watch(on bool) { m.watching = on }
@@ -215,8 +225,14 @@ func (m *Machine) Watch(on bool) { m.watching = on }
 // Comparisons returns what the last Run recorded. The next one overwrites it.
 func (m *Machine) Comparisons() []Comparison { return m.comparisons }
 
-func (m *Machine) note(in *instr, left, right Value) {
-	if m.watching && in != nil && len(m.comparisons) < maxComparisons {
-		m.comparisons = append(m.comparisons, Comparison{in.site, left, right})
+// note records a comparison. Each of the first places at which two structures
+// may differ is a Site of its own.
+func (m *Machine) note(in *instr, place int, left, right Value) {
+	if !m.watching || in == nil || len(m.comparisons) == maxComparisons {
+		return
+	}
+	if site := in.site + Site(min(place, 32))<<20; m.repeats[site.bucket()] < MaxRepeats {
+		m.repeats[site.bucket()]++
+		m.comparisons = append(m.comparisons, Comparison{site, left, right})
 	}
 }

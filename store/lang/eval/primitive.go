@@ -15,10 +15,10 @@ func (m *Machine) primitive(op core.Op, site *instr, x, y Value) (Value, error) 
 		same, err := m.equal(site, x, y)
 		return Bool(same), err
 	case core.OpLess, core.OpLessEq, core.OpFloatEq:
-		m.note(site, x, y)
+		m.note(site, 0, x, y)
 		return m.order(op, x, y)
 	case core.OpDiv, core.OpRem:
-		m.note(site, y, Int(0))
+		m.note(site, 0, y, Int(0))
 	case core.OpNeg:
 		if x.p == floatTag {
 			return Float(-x.Float()), nil
@@ -44,10 +44,10 @@ type fieldPair struct{ left, right []Value }
 
 // equal compares structures depth first, left to right, up to their first
 // difference. Shared parts cannot be skipped: a function in them is a fault.
-// The site, if any, is told of the numbers that decide the answer.
+// The site, if any, is told of the numbers or constructors that decide the answer.
 func (m *Machine) equal(site *instr, x, y Value) (bool, error) {
 	m.pairs = m.pairs[:0]
-	for first := true; ; first = false {
+	for place := 0; ; place++ {
 		if m.work -= 2; m.work < 0 {
 			return false, ErrWork
 		}
@@ -56,13 +56,14 @@ func (m *Machine) equal(site *instr, x, y Value) (bool, error) {
 			return false, ErrFunctionEqual
 		case kind < KindData:
 			same, err := m.equalScalars(x, y)
-			if kind != KindBool && (first || !same) {
-				m.note(site, x, y)
+			if kind != KindBool && (place == 0 || !same) {
+				m.note(site, place, x, y)
 			}
 			if !same {
 				return false, err
 			}
 		case x.n != y.n:
+			m.note(site, place, Int(x.n), Int(y.n))
 			return false, nil
 		case len(x.p.fields) > 0:
 			m.pairs = append(m.pairs, fieldPair{x.p.fields, y.p.fields})

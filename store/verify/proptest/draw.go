@@ -29,6 +29,7 @@ const (
 	fromRange                  // anywhere up to a constant
 	fromDerived                // made of two constants
 	fromMedium                 // up to a few thousand
+	fromWide                   // of any size up to 2^40
 	fromExtreme
 	sources
 )
@@ -56,6 +57,15 @@ type drawn struct {
 // or nil if it could not be built. Input 0 has only small numbers.
 func (e *explorer) drawInput(c int) []eval.Value {
 	g := e.gen
+	e.startDrawing(c)
+	for i, s := range g.binders {
+		g.input[i] = e.draw(s, 2+g.below(shortList), 0)
+	}
+	return e.finishDrawing()
+}
+
+func (e *explorer) startDrawing(c int) {
+	g := e.gen
 	e.machine.Recycle()
 	g.nodes, g.err = 0, nil
 	e.earlier, e.widest, e.longest, e.long = e.earlier[:0], 0, 0, c%8 == 7
@@ -68,9 +78,10 @@ func (e *explorer) drawInput(c int) []eval.Value {
 	if g.below(3) == 0 {
 		e.mix[1], e.mix[2] = e.mix[0], e.mix[0]
 	}
-	for i, s := range g.binders {
-		g.input[i] = e.draw(s, 2+g.below(shortList), 0)
-	}
+}
+
+func (e *explorer) finishDrawing() []eval.Value {
+	g := e.gen
 	g.cost += drawCost * int64(g.nodes)
 	input, _ := g.finish() // an input that cannot be built is passed over
 	e.stop(g.broken)
@@ -336,6 +347,8 @@ func (e *explorer) integer(from source) eval.Value {
 	case from == fromMedium || from == fromRange:
 		bound := int64(32) << g.below(8)
 		v = eval.Int(g.between(-bound/2, bound))
+	case from == fromWide:
+		v = eval.Int(g.between(0, 1<<g.between(8, 40)))
 	case from == fromExtreme:
 		v = pick(&g.random, extremes().ints)
 	default:

@@ -25,6 +25,8 @@ type explorer struct {
 	constants map[*shape][]eval.Value // closed data in the code
 	drawing
 	steering
+	goals      []*goal
+	approaches []approach // of the last run
 
 	fuel       int64 // of one case
 	allowance  int64 // the cost that this stage has left
@@ -51,6 +53,8 @@ func (t *tester) secondPass() ([]eval.Value, verdict) {
 	e.sweep()
 	e.allowance = allowance / 2
 	e.steer(effort)
+	e.allowance = allowance
+	e.climb(effort - 1)
 	t.machine.Watch(false)
 	return e.found, e.failure
 }
@@ -141,6 +145,7 @@ func (e *explorer) attempt(input []eval.Value) bool {
 		e.failure = v
 	case Passed:
 		e.remember(input)
+		e.keepNearest(input)
 	}
 	return v.outcome != Indeterminate
 }

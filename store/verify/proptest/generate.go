@@ -113,7 +113,7 @@ func (g *Generator) value(s *shape, size int) eval.Value {
 	case size > 0 && len(s.forms) > 0:
 		index = g.below(len(s.forms))
 	case len(s.base) > 0:
-		index = pick(&g.random, s.base)
+		index = pick(&g.random, g.lastCtors(s))
 	default:
 		g.err = Ungenerable("every constructor of the datatype " + s.hash.Short() + " holds that datatype")
 		return eval.Value{}

@@ -109,6 +109,7 @@ func magnitude(v eval.Value) int {
 type pool struct {
 	ints, rats, floats []eval.Value
 	derived            []eval.Value // integers made of two constants
+	steps              []eval.Value // the integers as they are written
 	characters         []eval.Value
 	lengths            []int
 }
@@ -117,7 +118,6 @@ const maxLength = 1200
 
 func (e *explorer) fillPool(numbers []eval.Value) {
 	p := &e.pool
-	var combined []eval.Value
 	for _, v := range numbers {
 		exact, ok := e.exact(v)
 		if !ok {
@@ -125,7 +125,7 @@ func (e *explorer) fillPool(numbers []eval.Value) {
 		}
 		n := e.prim(core.OpFloor, exact, exact)
 		if magnitude(n) > 1 {
-			combined = append(combined, n)
+			p.steps = append(p.steps, n)
 		}
 		p.ints = e.appendNear(p.ints, n)
 		if length, ok := n.Int64(); ok && 0 < length && length < maxLength {
@@ -141,7 +141,7 @@ func (e *explorer) fillPool(numbers []eval.Value) {
 			p.floats = e.appendNear(p.floats, e.prim(core.OpToFloat, exact, exact))
 		}
 	}
-	combined = combined[:min(len(combined), maxCombined)]
+	combined := p.steps[:min(len(p.steps), maxCombined)]
 	for _, a := range combined {
 		for _, b := range append(slices.Clip(combined), eval.Int(2)) {
 			for _, op := range [...]core.Op{core.OpAdd, core.OpSub, core.OpMul, core.OpDiv} {

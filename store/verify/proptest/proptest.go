@@ -3,8 +3,9 @@
 // Each property meets the language's standard cases, whose inputs follow from
 // the function's hash. Those inputs are small, so a second pass then looks
 // where they cannot reach: it draws inputs from the constants of the code and
-// from extremes (explore.go), and solves for the inputs at which a comparison
-// changes sides (steer.go). A failing input is shrunk.
+// from extremes (explore.go), solves for the inputs at which a comparison
+// changes sides (steer.go), and varies those that came nearest to doing so
+// (climb.go). A failing input is shrunk.
 //
 // Every choice is seeded and every bound is a count, never a time, so a result
 // is the same on any computer and with any number of cores.

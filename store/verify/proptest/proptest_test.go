@@ -28,6 +28,8 @@ const library = fixture.Lists + `
 (defn size [] [(s Str)] Int (match s ((SNil) 0) ((SCons c t) (+ 1 (size t)))))
 (defn number [] [(s Str) (n Int)] Int
   (match s ((SNil) n) ((SCons c t) (if (and (<= 48 c) (<= c 57)) (number t (+ (* 10 n) (- c 48))) -1))))
+(defn open [] [(s Str)] Int (match s ((SNil) 0) ((SCons c t) (if (== c 40) (+ 1 (open t)) 0))))
+(defn shift [] [(s Str)] Str (match s ((SNil) s) ((SCons c t) (SCons (+ c 3) (shift t)))))
 (defn rising [] [(low Int) (xs (List Int))] Bool (match xs ((Nil) true) ((Cons h t) (and (<= low h) (rising h t)))))
 (defn count [] [(n Int)] Int (if (<= n 0) 0 (+ 1 (count (- n 1)))))
 `
@@ -74,6 +76,9 @@ func TestSecondPass(t *testing.T) {
 		`[(xs (List Int))] (not (and (< 9 (length xs)) (rising 0 xs)))`:                                        "(list" + strings.Repeat(" 0", 10) + ")",
 		`[(xs (List Int)) (ys (List Int))] (not (and (< 8 (length xs)) (== xs ys)))`:                           "",
 		`[(t Tree)] (< (height t) 9)`:                                                                          "",
+		`[(t Tree)] (< (height t) 40)`:                                                                         "",
+		`[(s Str)] (< (open s) 70)`:                                                                            `"` + strings.Repeat("(", 70) + `"`,
+		`[(s Str)] (not (== (shift s) "admin"))`:                                                               `"^ajfk"`,
 		`[(s Str)] (not (== s "root"))`:                                                                        `"root"`,
 		`[(s Str)] (not (and (has "../" s) (< 5 (size s))))`:                                                   "",
 		`[(s Str)] (not (and (starts "/adm" s) (has "%00" s)))`:                                                `"/adm%00"`,
@@ -85,6 +90,17 @@ func TestSecondPass(t *testing.T) {
 		if got.Outcome != Falsified || !got.SecondPass || got.Passed != Cases || witness != "" && strings.Join(got.Witness, " ") != witness {
 			t.Errorf("%s: got %+v, want the witness %s", prop, got, witness)
 		}
+	}
+}
+
+// The counterexamples are those that oath-lang gives.
+func TestStandardCasesOfATypeInsideItself(t *testing.T) {
+	m := fixture.Load(t, `(data Option [a] (None) (Some a)) (data Pair [a b] (Pair a b))
+		(defn f [] [] Int 0
+		  (prop nested [(a (Option (Option Int))) (b (Option {k (Option Int)})) (n Int)] false)
+		  (prop triple [(a (Pair Int (Pair Int Int)))] true))`)
+	if got := test(t, m, m.Last()); got[0].Counterexample != "None, None, -5" || got[1].Outcome != Passed {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -20,6 +20,7 @@ type shape struct {
 
 	*datatype
 	fields [][]*shape // of each constructor
+	last   []int      // see lastCtors
 }
 
 // datatype is what the shapes of one datatype have in common.
@@ -122,6 +123,33 @@ func (g *Generator) datatype(h core.Hash) *datatype {
 func recurs(t core.Type) bool {
 	_, self := t.(*core.RecType)
 	return self || slices.ContainsFunc(core.TypeParts(t), recurs)
+}
+
+// lastCtors returns the constructors of s that a standard case may use at size
+// 0. A field counts as recursive once the type arguments are filled in, so
+// (Option (Option Int)) has only None. Where that leaves no constructor, as of a
+// pair of pairs, the declaration alone decides.
+func (g *Generator) lastCtors(s *shape) []int {
+	if s.last != nil {
+		return s.last
+	}
+	cleared := map[*shape]bool{}
+	var mentions func(*shape) bool
+	mentions = func(part *shape) bool {
+		if cleared[part] {
+			return false
+		}
+		g.shaped++
+		cleared[part] = part.datatype != s.datatype && !slices.ContainsFunc(part.parts, mentions)
+		return !cleared[part]
+	}
+	if s.last = s.base; slices.ContainsFunc(s.parts, mentions) {
+		flat := slices.DeleteFunc(slices.Clone(s.base), func(i int) bool { return slices.ContainsFunc(g.ctorFields(s, i), mentions) })
+		if len(flat) > 0 {
+			s.last = flat
+		}
+	}
+	return s.last
 }
 
 // ctorFields returns the shapes of the fields of one constructor of s.

@@ -26,20 +26,20 @@ func (g *Generator) field(s slot, i int) slot {
 // walk visits the slots of an input, parents first, until visit returns false.
 // It sees the fields of the value that visit leaves in a slot.
 func (g *Generator) walk(input []eval.Value, visit func(slot) bool) bool {
-	var walk func(slot) bool
-	walk = func(s slot) bool {
-		if !visit(s) {
+	for i := range input {
+		if !g.walkFrom(slot{at: &input[i], shape: g.binders[i]}, visit) {
 			return false
 		}
-		for i := 0; s.open() && i < len(s.at.Fields()); i++ {
-			if !walk(g.field(s, i)) {
-				return false
-			}
-		}
-		return true
 	}
-	for i := range input {
-		if !walk(slot{at: &input[i], shape: g.binders[i]}) {
+	return true
+}
+
+func (g *Generator) walkFrom(s slot, visit func(slot) bool) bool {
+	if !visit(s) {
+		return false
+	}
+	for i := 0; s.open() && i < len(s.at.Fields()); i++ {
+		if !g.walkFrom(g.field(s, i), visit) {
 			return false
 		}
 	}
@@ -50,14 +50,26 @@ func (g *Generator) walk(input []eval.Value, visit func(slot) bool) bool {
 // Machine.Recycle, so that its slots may be written. It fails on one of
 // more than limit values.
 func (g *Generator) clone(input []eval.Value, limit int) ([]eval.Value, bool) {
-	input, nodes := slices.Clone(input), 0
-	ok := g.walk(input, func(s slot) bool {
+	input = slices.Clone(input)
+	return input, g.walk(input, g.copier(limit))
+}
+
+// assign puts such a copy of v in a slot, unless it would exceed the limit.
+func (g *Generator) assign(s slot, v eval.Value, limit int) bool {
+	if !g.walkFrom(slot{at: &v, shape: s.shape}, g.copier(limit)) {
+		return false
+	}
+	*s.at = v
+	return true
+}
+
+func (g *Generator) copier(limit int) func(slot) bool {
+	return func(s slot) bool {
 		if s.open() && len(s.at.Fields()) > 0 {
 			*s.at = s.at.Form().With(slices.Clone(s.at.Fields())...)
 		}
-		nodes++
 		g.cost += 4 * nodeCost
-		return nodes <= limit
-	})
-	return input, ok
+		limit--
+		return limit >= 0
+	}
 }

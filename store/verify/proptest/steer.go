@@ -15,7 +15,6 @@ import (
 // to be steered in turn, so conditions are met one after another.
 const (
 	steeredRunsPerEffort = 150
-	maxRepeats           = 3  // of one comparison in a run; later ones are a loop's
 	maxKnobs             = 6  // of one input
 	maxSteeredNodes      = 64 // of an input that is kept
 	drawnPerPath         = 3  // since one drawn input may be a poor start, such as an empty list
@@ -35,7 +34,8 @@ type steering struct {
 type siteState struct {
 	run     int64 // the last run that came here
 	visits  int   // in that run
-	targets [maxRepeats]target
+	targets [eval.MaxRepeats]target
+	goals   [maxEqualities + 1]goal
 }
 
 // target is one comparison: the first, second or third that a site makes.
@@ -85,14 +85,15 @@ func (e *explorer) observe() (path uint64, news int) {
 	if e.sites == nil {
 		e.sites, e.paths = map[eval.Site]*siteState{}, map[uint64]int{}
 	}
-	e.last = e.last[:0]
+	e.last, e.approaches = e.last[:0], e.approaches[:0]
+	equalities := 0
 	for _, c := range e.machine.Comparisons() {
 		e.gen.cost += nodeCost
 		site := e.sites[c.Site]
 		if site == nil {
 			site = &siteState{}
 			for i := range site.targets {
-				key := random(len(e.sites)*maxRepeats + i)
+				key := random(len(e.sites)*eval.MaxRepeats + i)
 				site.targets[i].key = key.next()
 			}
 			e.sites[c.Site] = site
@@ -100,11 +101,14 @@ func (e *explorer) observe() (path uint64, news int) {
 		if site.run != e.runs {
 			site.run, site.visits = e.runs, 0
 		}
-		if site.visits == maxRepeats {
-			continue
+		if site.visits == 0 {
+			e.measure(&site.goals[min(equalities, maxEqualities)], c)
 		}
 		g := gap{&site.targets[site.visits], c.Left, c.Right, e.sign(c.Left, c.Right)}
 		site.visits++
+		if g.sign == 0 {
+			equalities++
+		}
 		if !g.target.sides[g.sign+1] {
 			g.target.sides[g.sign+1] = true
 			news++
@@ -152,6 +156,11 @@ func (e *explorer) steer(effort int) {
 		for _, k := range knobs {
 			original := *k.at
 			e.turn(input, k, gaps)
+			// No gap says by how much a list is too long.
+			for length := min(len(k.items), shortList) - 1; length > 0; length-- {
+				e.resize(k, length)
+				e.rerun(input)
+			}
 			*k.at = original
 		}
 	}
