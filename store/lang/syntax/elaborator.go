@@ -27,6 +27,7 @@ type elaborator struct {
 	// What the form itself declares.
 	self     *core.Func // without its body; nil outside a defn
 	inData   bool
+	params   []string
 	typeVars []string
 	typeVar  map[string]core.TypeVar // those in scope
 	vars     map[string]*binder
@@ -40,6 +41,7 @@ type elaborator struct {
 	leanedOnSubmission bool
 
 	solutions []core.Type // of the unknown types; nil while unsolved
+	argument  argument    // the innermost that is being inferred
 	undecided []*call     // constructors that more than one datatype could supply
 
 	level  int // how many variables are bound at the term being emitted
@@ -64,9 +66,13 @@ func (e *elaborator) fail(pos int, hint, format string, args ...any) {
 
 // require refuses n unless ok, and shows how such a thing is written.
 func (e *elaborator) require(ok bool, n *node, what, shape string) {
-	if !ok {
-		e.fail(n.pos, "write "+shape, "malformed %s", what)
+	if ok {
+		return
 	}
+	if i := slices.IndexFunc(n.kids, isProp); i > 0 {
+		e.fail(n.kids[i].pos, "is a ) missing before it?", "this prop is inside the %s above", what)
+	}
+	e.fail(n.pos, "write "+shape, "malformed %s", what)
 }
 
 // gate refuses the form if the gate did.

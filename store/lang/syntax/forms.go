@@ -90,7 +90,7 @@ func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
 	e.useAliases()
 	d.Types, d.Naming.Params = e.usedNames(), binderNames(params)
 	f := &core.Func{TypeVars: len(e.typeVars), Type: e.solved(arrows(params, result))}
-	e.self = f
+	e.self, e.params = f, d.Naming.Params
 	e.startFollowingTypes()
 
 	// Every part is resolved before any is inferred, so that each constructor
@@ -100,6 +100,9 @@ func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
 	if !spec {
 		if len(rest) == 0 || isProp(rest[0]) && len(rest[0].kids) > 2 && rest[0].kids[2].is('[') {
 			e.fail(n.kids[4].pos, "write "+defnShape+", or send a spec with no body to propose", "%s needs both a result type and a body", e.name)
+		}
+		if len(rest) > 1 && rest[0].is('"') && !isProp(rest[1]) {
+			e.fail(rest[0].pos, "describe it in ; comment lines above the defn, which are stored with it", "a defn has no docstring")
 		}
 		body, rest = e.within(params, rest[0]), rest[1:]
 	}

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"oath/gitjournal/plaintext"
 	"oath/store/lang/core"
 )
+
+const commaHint = "separate with spaces, not commas"
 
 func didYouMean(name string) string {
 	if name == "" {
@@ -42,6 +45,18 @@ func habitHint(name string) string {
 		return "write (not a)"
 	case "=>", "==>", "implies":
 		return "write (if condition claim true)"
+	case "forall", "for-all", "∀":
+		return "a property holds for all of its variables: add them to its [(variable Type) ...]"
+	case "error", "panic", "throw", "raise", "assert", "undefined":
+		return "nothing can be thrown: return an Option or a Result"
+	case "Just", "Nothing", "null":
+		return "an Option is (Some x) or (None)"
+	case "Left", "Right":
+		return "a Result is (Ok x) or (Err e)"
+	case "to-int", "round", "truncate", "ceil", "ceiling":
+		return "(floor x) makes an Int of a Rat or a Float"
+	case "'":
+		return "there is no quoting: a list is written (list 1 2 3)"
 	case "lambda", "λ", `\`, "fun":
 		return "a function is written (fn [(x Int)] body)"
 	case "cond", "when", "else", "elif":
@@ -67,7 +82,11 @@ func punctuationHint(name string) string {
 	case strings.HasPrefix(name, "'"), strings.HasPrefix(name, "‘"):
 		return `a string is written "text", and a character is its codepoint, an Int`
 	case strings.Contains(name, ","):
-		return "separate with spaces, not commas"
+		return commaHint
+	case len(name) > 1 && (name[0] == '.' || name[0] == ':'):
+		return fmt.Sprintf("a field is read with (. record %s)", name[1:])
+	case strings.HasPrefix(name, `#\`):
+		return "a character is its codepoint, an Int"
 	case strings.HasPrefix(name, "−"), strings.HasPrefix(name, "–"):
 		return "write a plain - for the minus sign"
 	case strings.Contains(name, "#"):
@@ -126,6 +145,9 @@ func firstHint(name string, hints ...func(string) string) string {
 }
 
 func (e *elaborator) nameHint(name string) string {
+	if slices.Contains(e.params, name) {
+		return "a property cannot see the parameters: declare " + name + " in its own [(variable Type) ...]"
+	}
 	return firstHint(name, e.laterHint, preludeHint, e.datatypeHint, habitHint, e.dottedHint, func(string) string {
 		var near []string
 		for local, b := range e.vars {
@@ -170,6 +192,12 @@ func (e *elaborator) typeHint(name string, args []*node) string {
 	switch {
 	case len(args) > 0 && args[0].text == "->":
 		return "the arrow comes first: (-> Int Bool)"
+	case name == "->":
+		return "the result type follows the parameters with no arrow; a function's type is (-> Int Bool)"
+	case strings.Contains(name, ","):
+		return commaHint
+	case e.inData && len(args) == 1 && !capitalised(name) && !isVar:
+		return "a constructor's fields have no names: write the types alone, or one record {" + name + " Type ...}"
 	case builtIn || isVar:
 		return "write " + name + " alone, with no parentheses"
 	case slices.Contains(e.typeVars, name):
@@ -237,6 +265,8 @@ func (e *elaborator) mismatchHint(x expr, got, want core.Type) string {
 		return "a type cannot contain itself"
 	case gotFunction && !wantFunction && !isLambda:
 		return "is an argument missing?"
+	case got == core.Rat && want == core.Int && e.disguisedInt(x):
+		return "an Int is written in plain decimal digits; with _, 0x or an exponent it is a Rat"
 	case got == core.Int && want == core.Rat:
 		return "numbers never convert by themselves: write 1.0 or 1/2 for a Rat, or use (to-rat n)"
 	case (got == core.Int || got == core.Rat) && want == core.Float:
@@ -252,5 +282,57 @@ func (e *elaborator) mismatchHint(x expr, got, want core.Type) string {
 			return fmt.Sprintf("the name %s has moved: put what uses the earlier datatype again, or write it as %s", name, hashed{name, data.Hash, -1})
 		}
 	}
+	return cmp.Or(fieldsHint(got, want), e.argumentHint(x), e.wrappingHint(got, want))
+}
+
+// disguisedInt reports whether x is a whole number that other languages would take for an Int.
+func (e *elaborator) disguisedInt(x expr) bool {
+	_, isLiteral := x.(*literal)
+	return isLiteral && !strings.ContainsAny(scan(e.in.text[x.position():]).Text, "./")
+}
+
+func fieldsHint(got, want core.Type) string {
+	given, isRecord := got.(*core.RecordType)
+	wanted, wantRecord := want.(*core.RecordType)
+	if !isRecord || !wantRecord {
+		return ""
+	}
+	for _, name := range given.Names {
+		if _, known := slices.BinarySearch(wanted.Names, name); !known && strings.Contains(name, ":") {
+			return "write {field value ...}, with no colons"
+		}
+	}
+	for _, name := range wanted.Names {
+		if _, present := slices.BinarySearch(given.Names, name); !present {
+			return "it lacks the field " + clip(spellField(name), MaxNameBytes)
+		}
+	}
 	return ""
+}
+
+// argumentHint shows the callee's type, as the fault is often in the order of the arguments.
+func (e *elaborator) argumentHint(x expr) string {
+	if a := e.argument; a.value == x {
+		return fmt.Sprintf("it is argument %d of %s, which here has type %s", a.index+1, callee(a.call), e.show(a.fn))
+	}
+	return ""
+}
+
+func (e *elaborator) wrappingHint(got, want core.Type) string {
+	holds := func(outer, inner core.Type) bool {
+		data, ok := outer.(*core.DataType)
+		return ok && len(data.Args) > 0 && e.mayUnify(data.Args[0], inner)
+	}
+	switch {
+	case holds(got, want):
+		return "take the value out with match"
+	case holds(want, got):
+		return "wrap it in a constructor: " + clip(strings.Join(e.label(want.(*core.DataType).Hash).Ctors, ", "), 400)
+	}
+	return ""
+}
+
+func (e *elaborator) hidesFunction(name string) bool {
+	found := e.view.lookup(name)
+	return found != nil && found.data() == nil
 }

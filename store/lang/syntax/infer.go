@@ -87,6 +87,8 @@ func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 		}
 		fun, ok := e.head(rest).(*core.FunType)
 		switch {
+		case !ok && i == 0 && e.hidesFunction(callee(x)):
+			e.fail(x.position(), "the variable hides the function of that name: rename it", "%s has type %s, so it cannot be called", callee(x), e.show(fn))
 		case !ok && i == 0:
 			e.fail(x.position(), "a call starts with its function or operator, as in (+ x 1)", "%s has type %s, so it cannot be called", callee(x), e.show(fn))
 		case !ok:
@@ -95,7 +97,20 @@ func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 		params[i], rest = fun.From, fun.To
 	}
 	e.expect(x, rest, want)
-	e.inferEach(args, params)
+	outer := e.argument
+	for i, arg := range args {
+		e.argument = argument{arg, i, x, fn}
+		e.infer(arg, params[i])
+	}
+	e.argument = outer
+}
+
+// argument is an expression, and the call of a function of type fn that it is given to.
+type argument struct {
+	value expr
+	index int
+	call  expr
+	fn    core.Type
 }
 
 func (e *elaborator) inferCall(x *call, want core.Type) {
@@ -153,7 +168,11 @@ func (e *elaborator) requireOperand(x *primitive, operand core.Type) {
 	for _, t := range check.Operands(x.op) {
 		allowed = append(allowed, e.show(t))
 	}
-	e.fail(x.args[0].position(), "", "%s works on %s, not on %s", x.op, strings.Join(allowed, " or "), e.show(operand))
+	hint := ""
+	if e.show(operand) == "Str" {
+		hint = "a Str is a datatype: use match, == or a function such as str-append"
+	}
+	e.fail(x.args[0].position(), hint, "%s works on %s, not on %s", x.op, strings.Join(allowed, " or "), e.show(operand))
 }
 
 func (e *elaborator) fieldType(x *projection) core.Type {

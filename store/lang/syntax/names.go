@@ -26,6 +26,9 @@ func ValidName(name string) error {
 	if typ, ctor, ok := splitQualified(name); ok && capitalised(typ) && capitalised(ctor) {
 		return fmt.Errorf("%q cannot be a name: it would read as the constructor %s of %s", name, ctor, typ)
 	}
+	if len(name) >= len(core.Hash{}.Short()) && strings.Trim(name, "0123456789abcdef") == "" {
+		return fmt.Errorf("%q cannot be a name: it would read as a hash", name)
+	}
 	return nil
 }
 

@@ -35,6 +35,7 @@ func (e *elaborator) match(n *node) expr {
 		top := a.kids[0]
 		p := e.pattern(top, &binders)
 		if !p.refutable() {
+			e.refuseBool(p)
 			e.require(top.text == "_", top, "pattern", armShape)
 			binders = nil // the value as a whole has no variable in a plain match
 		}
@@ -161,11 +162,15 @@ func (e *elaborator) patternConstructor(p *pattern, t core.Type, suitsOtherArms 
 // matches every list. A plain match needs no such care: it must name every
 // constructor, and so cannot fall through to another arm by mistake.
 func (e *elaborator) refuseBareConstructor(p *pattern, t core.Type) {
+	e.refuseBool(p)
 	name := p.binder.name
-	if name == "true" || name == "false" {
-		e.fail(p.pos, "bind a variable and test it with if", "a pattern cannot test a Bool")
-	}
 	if !isUnknown(e.head(t)) && len(e.nearCandidates(name, func(c constructor) bool { return e.builds(c, t) })) > 0 {
 		e.fail(p.pos, "write ("+name+") to match the constructor", "%s would be a variable here, and match anything", name)
+	}
+}
+
+func (e *elaborator) refuseBool(p *pattern) {
+	if name := p.binder.name; name == "true" || name == "false" {
+		e.fail(p.pos, "use a variable, and test it with if", "a pattern cannot test a Bool")
 	}
 }

@@ -3,6 +3,7 @@ package syntax
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -175,9 +176,13 @@ func (s source) requireDefinition(f form) {
 	case s.text[f.start] != '(':
 		if strings.IndexByte("#/-", s.text[f.start]) >= 0 {
 			hint = "a comment starts with ;"
+		} else if strings.HasPrefix(s.text[f.start:], "```") {
+			hint = "send the source alone, with no Markdown fence"
 		}
 	case f.keyword == "data", f.keyword == "defn", f.keyword == "type":
 		return
+	case slices.Contains([]string{"import", "require", "use", "module", "ns"}, f.keyword):
+		hint = "there are no imports or modules: every name in the store can be used"
 	case f.keyword == "prop":
 		s.fail(f.start, "a property goes inside its defn, after the body; is there one ) too many above?", "this prop belongs to no definition")
 	default:

@@ -46,7 +46,7 @@ func (e *elaborator) typ(n *node) core.Type {
 func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	applied := func(want int) []core.Type {
 		if len(args) != want {
-			e.fail(head.pos, typeUsage(head.text, want), "the type %s takes %s, not %d", head.text, plural(want, "argument"), len(args))
+			e.fail(head.pos, e.typeUsage(head.text, want), "the type %s takes %s, not %d", head.text, plural(want, "argument"), len(args))
 		}
 		return e.types(args)
 	}
@@ -62,6 +62,9 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	} else if found = e.view.lookup(head.text); found != nil {
 		e.mention(found)
 	} else {
+		if _, builtIn := baseType(head.text); builtIn {
+			e.fail(head.pos, e.typeHint(head.text, args), "malformed type")
+		}
 		e.fail(head.pos, e.typeHint(head.text, args), "unknown type %s", head.text)
 	}
 	if found.data() == nil {
@@ -70,9 +73,12 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	return &core.DataType{Hash: found.Hash, Args: applied(found.data().TypeVars)}
 }
 
-func typeUsage(name string, args int) string {
+func (e *elaborator) typeUsage(name string, args int) string {
 	if args == 0 {
 		return "write " + name + " alone"
+	}
+	if e.inData && name == e.name {
+		return clip("write ("+name+" "+strings.Join(e.typeVars, " ")+")", 400)
 	}
 	return "write, for example, (" + name + strings.Repeat(" Int", min(args, 8)) + ")"
 }
