@@ -139,7 +139,7 @@ func (v *View) Head(name string, submitted core.Hash) (Head, error) {
 	past, err := v.latest(name, func(e *ledger.Entry) bool { return e.Object == submitted && e.HasSource() })
 	if past != nil && past.Envelope != nil {
 		head.Envelope, head.Signature = past.Envelope.Text()
-		head.Author, _ = past.By.Key()
+		head.Author, err = past.SignedBy()
 	}
 	return head, err
 }

@@ -143,8 +143,19 @@ func (m *migrator) planEntry(e referenceEntry) error {
 func (m *migrator) planBind(e referenceEntry) error {
 	m.holds[e.Name] = e
 	meta := m.from.meta[e.Hash]
-	return m.submit(e.Hash, m.from.naming(e.Name, e.Hash),
+	err := m.submit(e.Hash, m.from.naming(e.Name, e.Hash),
 		candidate{by: principal.FromImport(e.Author), origin: e.origin(), scored: meta.Mutants > 0 || len(meta.Waived) > 0})
+	if err != nil || e.Envelope == "" {
+		return err
+	}
+	// The ledger keeps the envelope only if it verifies for the transition that it makes here.
+	signed, err := principal.ParseSigned(e.Envelope, e.Signature)
+	if err != nil {
+		m.note("log.jsonl line %d is taken as unsigned: %v", e.Seq, err)
+		return nil
+	}
+	m.candidates[len(m.candidates)-1].envelope = &signed
+	return nil
 }
 
 func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {

@@ -41,6 +41,9 @@ type referenceEntry struct {
 	Hash   core.Hash     `json:"hash"`
 	Error  string        `json:"error"`
 	Chain  string        `json:"chain"`
+
+	Envelope  string `json:"envelope_b64"`
+	Signature string `json:"author_sig"`
 }
 
 type referenceMeta struct {

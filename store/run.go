@@ -286,9 +286,9 @@ func (b *batch) submit(view *View, text *readable, event func(*readable) ledger.
 func (r *run) event(c *candidate, text *readable) ledger.Event {
 	event := text.event(c.kind)
 	event.Verdicts, event.Proofs, event.Context = c.verdicts, c.proofs, r.opts.Context
-	event.By, event.Origin = c.by, c.origin
+	event.By, event.Origin, event.Envelope = c.by, c.origin, c.envelope
 	if c.origin == nil {
-		event.Envelope, event.Signer = c.envelope, r.session.caller.Signer
+		event.Signer = r.session.caller.Signer
 	}
 	for _, pin := range text.source.Pins {
 		if r.blocked[Version{pin.Name, pin.Hash}] {

@@ -95,7 +95,8 @@ func TestImport(t *testing.T) {
 }
 
 // referenceFolder writes a store of the reference implementation, in which the
-// spec of g is by one author and its body by another.
+// spec of g is by one author and its body by another. Only the second's envelope
+// states the transition that its line made.
 func referenceFolder() fstest.MapFS {
 	dir := fstest.MapFS{}
 	write := func(path, format string, args ...any) {
@@ -107,12 +108,17 @@ func referenceFolder() fstest.MapFS {
 		write("meta/"+def.Hash.String()+".json", `{"name": %q, "prop_names": ["law"], "param_names": ["n"], "proven_props": [0]}`, def.Naming.Name)
 	}
 	write("names.json", `{"g": "%s", "lie": "%s"}`, defs[2].Hash, defs[3].Hash)
+	signed := func(by byte, revision uint64, from, to *syntax.Definition) string {
+		envelope, signature := must(principal.Sign(keyed(by).Signer,
+			principal.Envelope{Name: "g", Artifact: to.Hash.String(), Parent: from.Hash.String(), ParentRev: revision})).Text()
+		return fmt.Sprintf(`,"envelope_b64":%q,"author_sig":%q`, envelope, signature)
+	}
 	log, anchor := "", fmt.Sprintf("%x", sha256.Sum256(nil))
 	for i, fields := range []string{
 		fmt.Sprintf(`"author":"first","name":"g","status":"falsified","hash":"%s"`, defs[0].Hash),
-		fmt.Sprintf(`"author":"%s","name":"g","status":"accepted","hash":"%s"`, keyed(1).Principal.Name, defs[1].Hash),
+		fmt.Sprintf(`"author":"%s","name":"g","status":"accepted","hash":"%s"`, keyed(1).Principal.Name, defs[1].Hash) + signed(1, 7, defs[0], defs[1]),
 		`"author":"first","name":"g","status":"rejected","error":"expected Int"`,
-		fmt.Sprintf(`"author":"%s","name":"g","status":"accepted","hash":"%s"`, keyed(2).Principal.Name, defs[2].Hash),
+		fmt.Sprintf(`"author":"%s","name":"g","status":"accepted","hash":"%s"`, keyed(2).Principal.Name, defs[2].Hash) + signed(2, 2, defs[1], defs[2]),
 		fmt.Sprintf(`"author":"first","name":"lie","status":"accepted","hash":"%s"`, defs[3].Hash),
 	} {
 		line := fmt.Sprintf(`{"seq":%d,"time":"2026-01-0%dT00:00:00Z","kind":"func",%s`, i+1, i+1, fields)
@@ -140,6 +146,8 @@ func TestMigrateKeepsHistoryAndBelievesNoVerdict(t *testing.T) {
 	wantEqual(t, "the rung", g.Provenance.Authorship, DistinctPrincipals)
 	wantEqual(t, "the spec's lineage", g.Provenance.SpecLineage,
 		Lineage{Tier: TierUnknown, Seq: 2, Principal: keyed(1).Principal.Name, Auth: principal.Imported, Reason: "establishing entry carries no author envelope"})
+	wantEqual(t, "the body's lineage", g.Provenance.BodyLineage,
+		Lineage{Tier: TierKeySigned, Seq: 4, Principal: keyed(2).Principal.Name, Auth: principal.Imported, Key: keyed(2).Signer.Key()})
 	if len(history) != 4 || history[2].Status != rejected || !history[2].Imported || history[2].Time.Day() != 3 {
 		t.Errorf("the history is %+v", history)
 	}

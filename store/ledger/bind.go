@@ -98,6 +98,10 @@ func (t *transition) seal() error {
 		return nil
 	}
 	_, err := t.SignedBy()
+	if err != nil && t.Origin != nil {
+		t.Envelope = nil // another store's history is kept, though not as signed
+		return nil
+	}
 	return err
 }
 

@@ -131,8 +131,8 @@ func (e *Entry) SignedBy() (principal.Key, error) {
 	if e.Envelope == nil {
 		return principal.Key{}, ErrNoEnvelope
 	}
-	author, keyed := e.By.Key()
-	if !keyed || e.By.Auth != principal.ByKey {
+	author, err := principal.ParseKey(e.By.Name)
+	if err != nil || e.By.Auth != principal.ByKey && e.By.Auth != principal.Imported {
 		return principal.Key{}, &EnvelopeError{errors.New("the request was not signed by the envelope's key")}
 	}
 	want := e.Transition()
