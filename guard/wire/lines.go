@@ -21,6 +21,7 @@ var ErrTooLong = fmt.Errorf("the message is longer than %d MiB", MaxLine>>20)
 type Reader struct {
 	in    *bufio.Reader
 	limit int
+	long  []byte // holds a line that outgrows in; new memory for each would cost more than its parse
 }
 
 // NewReader returns a Reader of in.
@@ -33,17 +34,17 @@ func NewReader(in io.Reader) *Reader {
 func (r *Reader) Line() ([]byte, error) {
 	line, err := r.in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		var parts [][]byte
-		size := 0
+		r.long = r.long[:0]
 		for ; errors.Is(err, bufio.ErrBufferFull); line, err = r.in.ReadSlice('\n') {
-			if size += len(line); size <= r.limit {
-				parts = append(parts, bytes.Clone(line))
+			if len(r.long) <= r.limit {
+				r.long = append(r.long, line...)
 			}
 		}
-		if size+len(trimEnd(line)) > r.limit {
-			return parts[0], ErrTooLong
+		if len(r.long)+len(trimEnd(line)) > r.limit {
+			return r.long[:bufferSize], ErrTooLong
 		}
-		line = bytes.Join(append(parts, line), nil)
+		r.long = append(r.long, line...)
+		line = r.long
 	}
 	if err != nil && len(line) == 0 {
 		return nil, err

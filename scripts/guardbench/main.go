@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -29,14 +30,15 @@ type bench struct {
 func main() {
 	var b bench
 	flag.StringVar(&b.oath, "oath", "", "the oath `binary` (default: build it)")
-	flag.IntVar(&b.reads, "reads", 20_000, "reads to time on each path")
+	flag.IntVar(&b.reads, "reads", 20_000, "small reads to time on each path; larger ones are fewer")
 	flag.IntVar(&b.starts, "starts", 40, "start-ups and approvals to time on each path")
 	flag.IntVar(&b.events, "events", 100_000, "events in the long record")
+	fileSize := flag.Int("file", 0, "for the server, the `bytes` of text to add to each result")
 	flag.Parse()
 	var err error
 	switch flag.Arg(0) {
 	case "server":
-		err = serve()
+		err = serve(*fileSize)
 	case "relay":
 		err = relay(flag.Args()[1:])
 	default:
@@ -69,21 +71,29 @@ func (b *bench) run() (err error) {
 		return err
 	}
 	fmt.Printf("%s/%s, %d cores; medians\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	for _, part := range []func() error{b.timeReads, b.timeStarts, b.timeApprovals} {
-		if err := part(); err != nil {
+	for _, size := range []int{0, 10_000, 200_000, 5_000_000} {
+		if err := b.timeReads(size); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := b.timeStarts(); err != nil {
+		return err
+	}
+	return b.timeApprovals()
 }
 
-func (b *bench) guarded(home string) []string {
-	return []string{b.oath, "guard", "run", "--server", "db", "--reads", filepath.Join(b.dir, "reads.json"), "--home", filepath.Join(b.dir, home), "--", b.self, "server"}
+func (b *bench) server(fileSize int) []string {
+	return []string{b.self, "-file", strconv.Itoa(fileSize), "server"}
+}
+
+func (b *bench) guarded(home string, server []string) []string {
+	return append([]string{b.oath, "guard", "run", "--server", "db", "--reads", filepath.Join(b.dir, "reads.json"), "--home", filepath.Join(b.dir, home), "--"}, server...)
 }
 
 // paths returns the three ways to the server: direct, relayed and guarded.
-func (b *bench) paths() [][]string {
-	return [][]string{{b.self, "server"}, {b.self, "relay", b.self, "server"}, b.guarded("reads")}
+func (b *bench) paths(fileSize int) [][]string {
+	server := b.server(fileSize)
+	return [][]string{server, append([]string{b.self, "relay"}, server...), b.guarded("reads", server)}
 }
 
 // medians runs the trials in turn, and returns the median time of each.
@@ -106,9 +116,9 @@ func medians(rounds int, trials ...func() (time.Duration, error)) ([]time.Durati
 	return middle, nil
 }
 
-func (b *bench) timeReads() (err error) {
+func (b *bench) timeReads(fileSize int) (err error) {
 	var trials []func() (time.Duration, error)
-	for _, path := range b.paths() {
+	for _, path := range b.paths(fileSize) {
 		c, failure := connect(path)
 		if failure != nil {
 			return failure
@@ -120,18 +130,19 @@ func (b *bench) timeReads() (err error) {
 			return time.Since(start), err
 		})
 	}
-	took, err := medians(b.reads, trials...)
+	took, err := medians(1+b.reads/(1+fileSize/10_000), trials...)
 	if err != nil {
 		return err
 	}
 	relayed, guarded := took[1]-took[0], took[2]-took[0]
-	fmt.Printf("a read:    direct %v; a bare relay adds %v; the guard adds %v, %.2f times as much\n", took[0], relayed, guarded, guarded.Seconds()/relayed.Seconds())
+	fmt.Printf("a read of %7d bytes: direct %v; a bare relay adds %v; the guard adds %v, %.2f times as much\n",
+		len(answer)+fileSize, took[0], relayed, guarded, guarded.Seconds()/relayed.Seconds())
 	return nil
 }
 
 func (b *bench) timeStarts() error {
 	var trials []func() (time.Duration, error)
-	for _, path := range b.paths() {
+	for _, path := range b.paths(0) {
 		trials = append(trials, func() (time.Duration, error) {
 			start := time.Now()
 			c, err := connect(path)

@@ -12,14 +12,21 @@ import (
 	"oath/guard/wire"
 )
 
-// answer serves as the result of every method.
-const answer = `{"tools":[{"name":"look"},{"name":"write"}],"content":[{"type":"text","text":"customers, orders, payments"}]}`
+// answer starts the result of every method.
+const answer = `{"tools":[{"name":"look"},{"name":"write"}],"content":[{"type":"text","text":"customers, orders, payments"}]`
 
-// serve is a server that answers at once.
-func serve() (failure error) {
+// fileLine is a line of a file, as it stands in a JSON string.
+const fileLine = `\tif err := save(\"café\", order.Total); err != nil { // keep the receipt\n`
+
+// serve is a server that answers at once, and adds a file of fileSize bytes.
+func serve(fileSize int) (failure error) {
+	rest := []byte(`,"file":"` + strings.Repeat(fileLine, fileSize/len(fileLine)) + `"}`)
+	out := wire.NewWriter(os.Stdout)
+	var reply []byte
 	err := wire.NewReader(os.Stdin).Each(func(line []byte, _ *wire.Malformed) {
 		if m, bad := wire.Parse(line); bad == nil && m.IsRequest() && failure == nil {
-			_, failure = fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", m.ID, answer)
+			reply = append(fmt.Appendf(reply[:0], `{"jsonrpc":"2.0","id":%s,"result":%s`, m.ID, answer), rest...)
+			failure = out.Line(append(reply, '}'))
 		}
 	})
 	return errors.Join(err, failure)
