@@ -20,6 +20,7 @@ const (
 	formatVersion = "1"
 	trailerPrefix = "Oath-"
 	defaultAuthor = "oath"
+	emailDomain   = "@oath.invalid"
 	storeIDSize   = 16
 
 	// signingContext precedes the digest that a store key signs.
@@ -27,6 +28,11 @@ const (
 
 	maxMessageSize = 16 << 20
 	maxWordSize    = 200
+
+	// Room for most commits and their fields, and for what a commit adds to its statement and git signature.
+	usualCommitSize = 2560
+	usualFields     = 8
+	commitOverhead  = 320
 )
 
 // The journal's own trailers, in order. A draft's fields stand after Ref.
@@ -65,7 +71,7 @@ type commit struct {
 
 func (c *commit) id() gitdb.ID { return gitdb.ID(c.Commit) }
 
-func (c *commit) email() string { return c.Store + "@oath.invalid" }
+func (c *commit) email() string { return c.Store + emailDomain }
 
 // skipTarget is the entry that entry seq points back to besides its parent:
 // seq less the smallest term of its greedy sum of numbers 2^k-1. Following
@@ -95,13 +101,11 @@ func writesDigest(changes []File) Digest {
 	return sha256.Sum256(list)
 }
 
-// statement returns the text that the entry's digest covers: the commit less
-// its tree, its parent and its two signatures.
-func (c *commit) statement() []byte {
-	identity := " <" + c.email() + "> " + strconv.FormatInt(c.Time.Unix(), 10) + " +0000\n"
-	text := append(make([]byte, 0, 2048), "author "...)
-	text = append(appendAuthor(text, c.Author), identity...)
-	text = append(append(text, "committer "+defaultAuthor...), identity...)
+// appendStatement appends the text that the entry's digest covers: the commit
+// less its tree, its parent and its two signatures.
+func (c *commit) appendStatement(text []byte) []byte {
+	text = c.appendIdentity(appendAuthor(append(text, "author "...), c.Author))
+	text = c.appendIdentity(append(text, "committer "+defaultAuthor...))
 	text = append(appendSubject(append(text, '\n'), c.Subject), "\n\n"...)
 	if c.Body != "" {
 		text = append(appendBody(text, c.Body), '\n')
@@ -116,27 +120,39 @@ func (c *commit) statement() []byte {
 	for _, field := range c.Fields {
 		text = appendTrailer(text, field.Key, field.Value)
 	}
-	text = appendTrailer(text, trailerWrites, c.writes.String())
+	text = appendHexTrailer(text, trailerWrites, c.writes[:])
 	if c.Seq > 0 {
-		text = appendTrailer(text, trailerSkip, c.skip.String())
-		text = appendTrailer(text, trailerChain, c.Prev.String())
+		text = appendHexTrailer(text, trailerSkip, c.skip[:])
+		text = appendHexTrailer(text, trailerChain, c.Prev[:])
 	}
 	if c.writeID != [8]byte{} {
-		text = appendTrailer(text, trailerWriteID, hex.EncodeToString(c.writeID[:]))
+		text = appendHexTrailer(text, trailerWriteID, c.writeID[:])
 	}
-	return appendTrailer(text, trailerKey, hex.EncodeToString(c.Key))
+	return appendHexTrailer(text, trailerKey, c.Key)
+}
+
+func (c *commit) appendIdentity(to []byte) []byte {
+	to = append(append(append(to, " <"...), c.Store...), emailDomain+"> "...)
+	return append(strconv.AppendInt(to, c.Time.Unix(), 10), " +0000\n"...)
+}
+
+func appendTrailerKey(to []byte, key string) []byte {
+	return append(append(append(to, trailerPrefix...), key...), ": "...)
 }
 
 func appendTrailer(to []byte, key, value string) []byte {
-	to = append(append(append(to, trailerPrefix...), key...), ": "...)
-	return append(appendValue(to, value), '\n')
+	return append(appendValue(appendTrailerKey(to, key), value), '\n')
 }
 
-// assemble returns the git commit around a statement. Without a gitSignature
-// it is what that signature signs.
-func (c *commit) assemble(statement, gitSignature []byte) []byte {
-	text := append(make([]byte, 0, len(statement)+len(gitSignature)+320), "tree "...)
-	text = append(hex.AppendEncode(text, c.tree[:]), '\n')
+func appendHexTrailer(to []byte, key string, value []byte) []byte {
+	return append(hex.AppendEncode(appendTrailerKey(to, key), value), '\n')
+}
+
+// appendCommit appends the git commit around a statement. Without a
+// gitSignature it is what that signature signs.
+func (c *commit) appendCommit(text, statement, gitSignature []byte) []byte {
+	text = slices.Grow(text, len(statement)+len(gitSignature)+commitOverhead)
+	text = append(hex.AppendEncode(append(text, "tree "...), c.tree[:]), '\n')
 	if c.Seq > 0 {
 		text = append(hex.AppendEncode(append(text, "parent "...), c.parent[:]), '\n')
 	}
@@ -149,7 +165,7 @@ func (c *commit) assemble(statement, gitSignature []byte) []byte {
 		}
 	}
 	text = append(text, statement[headers:]...)
-	return appendTrailer(text, trailerSignature, hex.EncodeToString(c.signature[:]))
+	return appendHexTrailer(text, trailerSignature, c.signature[:])
 }
 
 // parseCommit reads an entry. It accepts only the bytes that encoding the entry
@@ -170,8 +186,8 @@ func parseCommit(id gitdb.ID, data []byte) (*commit, error) {
 	if c.tree.IsZero() || c.Seq > 0 && c.parent.IsZero() {
 		return nil, errors.New("the commit lacks its tree or its parent")
 	}
-	statement := c.statement()
-	if canonical := c.assemble(statement, c.gitSignature); !bytes.Equal(canonical, data) {
+	statement := c.appendStatement(make([]byte, 0, usualCommitSize))
+	if canonical := c.appendCommit(make([]byte, 0, usualCommitSize), statement, c.gitSignature); !bytes.Equal(canonical, data) {
 		return nil, fmt.Errorf("line %d of the commit is not as the format requires", firstDifferentLine(canonical, data))
 	}
 	c.Digest = sha256.Sum256(statement)
@@ -206,8 +222,8 @@ func (c *commit) parseHeaders(headers string) (err error) {
 }
 
 func (c *commit) parseMessage(message string) (err error) {
-	split := strings.LastIndex(message, "\n\n")
-	if split < 0 || !strings.HasPrefix(message[split+2:], trailerPrefix+trailerFormat+": ") {
+	split := strings.Index(message, "\n\n"+trailerPrefix+trailerFormat+": ")
+	if split < 0 {
 		return errors.New("the commit is not a journal entry: its trailers do not start with " + trailerPrefix + trailerFormat)
 	}
 	for line := range strings.Lines(message[split+2:]) {
@@ -236,7 +252,7 @@ func (c *commit) parseTrailer(key, value string) (err error) {
 	case trailerStore:
 		var id [storeIDSize]byte
 		err = decodeHex(id[:], value)
-		c.Store = hex.EncodeToString(id[:])
+		c.Store = strings.ToLower(value)
 	case trailerSeq:
 		c.Seq, err = strconv.ParseUint(value, 10, 63)
 	case trailerKind:
@@ -258,6 +274,9 @@ func (c *commit) parseTrailer(key, value string) (err error) {
 		return decodeHex(c.signature[:], value)
 	default:
 		value, err = unescape(value)
+		if c.Fields == nil {
+			c.Fields = make([]Field, 0, usualFields)
+		}
 		c.Fields = append(c.Fields, Field{key, value})
 	}
 	return err
@@ -278,7 +297,7 @@ func (e *Entry) checkWords() error {
 		if !spelled(field.Key, func(r rune) bool { return isAlphanumeric(r) || r == '-' }) {
 			return fmt.Errorf("field key %.60q is not made of letters, digits and -", field.Key)
 		}
-		if slices.ContainsFunc(reservedTrailers, func(key string) bool { return strings.EqualFold(key, field.Key) }) {
+		if slices.ContainsFunc(reservedTrailers, func(key string) bool { return len(key) == len(field.Key) && strings.EqualFold(key, field.Key) }) {
 			return fmt.Errorf("field key %q belongs to the journal itself", field.Key)
 		}
 	}

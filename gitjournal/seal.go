@@ -25,7 +25,7 @@ func signedDigest(digest Digest) []byte { return append([]byte(signingContext), 
 // seal signs the statement, then the whole commit, and returns the commit.
 func (c *commit) seal(key ed25519.PrivateKey) (gitdb.Object, error) {
 	c.Key = key.Public().(ed25519.PublicKey)
-	statement := c.statement()
+	statement := c.appendStatement(make([]byte, 0, usualCommitSize))
 	if len(statement) > maxMessageSize {
 		return gitdb.Object{}, fmt.Errorf("the entry's text takes %d bytes; the limit is %d", len(statement), maxMessageSize)
 	}
@@ -36,12 +36,12 @@ func (c *commit) seal(key ed25519.PrivateKey) (gitdb.Object, error) {
 	if err != nil {
 		return gitdb.Object{}, err
 	}
-	signature, err := sshsig.Sign(bytes.NewReader(c.assemble(statement, nil)), signer, gitHash, gitNamespace)
+	signature, err := sshsig.Sign(bytes.NewReader(c.appendCommit(nil, statement, nil)), signer, gitHash, gitNamespace)
 	if err != nil {
 		return gitdb.Object{}, err
 	}
 	c.gitSignature = sshsig.Armor(signature)
-	object := gitdb.Object{Type: gitdb.Commit, Data: c.assemble(statement, c.gitSignature)}
+	object := gitdb.Object{Type: gitdb.Commit, Data: c.appendCommit(nil, statement, c.gitSignature)}
 	c.Commit = CommitID(object.ID())
 	return object, nil
 }
@@ -104,5 +104,6 @@ func (c *commit) checkSeal(check signatureCheck) error {
 	if !bytes.Equal(sshsig.Armor(signature), c.gitSignature) {
 		return errors.New("the git signature is not in the required form, or is by another key")
 	}
-	return sshsig.Verify(bytes.NewReader(c.assemble(c.statement(), nil)), signature, sshKey{key, c.Key, check}, gitHash, gitNamespace)
+	statement := c.appendStatement(make([]byte, 0, usualCommitSize))
+	return sshsig.Verify(bytes.NewReader(c.appendCommit(nil, statement, nil)), signature, sshKey{key, c.Key, check}, gitHash, gitNamespace)
 }

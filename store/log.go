@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"runtime"
 	"slices"
 	"time"
 
@@ -128,10 +129,12 @@ func (v *View) newestFirst(q LogQuery) (iter.Seq2[*step, error], error) {
 // countdown yields every entry from seq down to 1. It reads ahead on all cores,
 // at first just enough for a page of the expected length, if that is not 0.
 func (v *View) countdown(seq uint64, expected int) iter.Seq2[*step, error] {
-	const stride, widest = 32, 2048
+	const shortestRun, widest = 64, 4096
 	return func(yield func(*step, error) bool) {
 		for width := uint64(min(cmp.Or(expected, widest), widest) + 2); seq > 0; width = min(2*width, widest) {
 			window := make([]*step, min(width, seq))
+			// Finding the start of a run costs a few dozen entries, so each core gets just one.
+			stride := max(shortestRun, len(window)/runtime.GOMAXPROCS(0)+1)
 			err := inParallel(context.Background(), slices.Collect(slices.Chunk(window, stride)), func(_ context.Context, i int, run []*step) (err error) {
 				for from, n := v, 0; n < len(run); from, n = run[n].after, n+1 {
 					if run[n], err = from.at(seq - uint64(i*stride+n)); err != nil {

@@ -1,6 +1,7 @@
 package gitdb
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -111,7 +112,8 @@ func (p *pack) stored(offset int64) (object Object, base int64, err error) {
 	}
 	in := cursors.Get().(*cursor)
 	defer cursors.Put(in)
-	in.file, in.offset, in.unread = p.content, offset, nil
+	in.rest = packRest{p.content, offset}
+	in.Reset(&in.rest)
 
 	kind, size, err := in.header()
 	if err != nil {
@@ -145,47 +147,29 @@ func (p *pack) namedBase(in io.Reader) (int64, error) {
 
 // A cursor reads on from an offset. Most objects fit its first small read.
 type cursor struct {
-	file     io.ReaderAt
-	offset   int64
-	unread   []byte
-	buffer   [2048]byte
-	inflater io.ReadCloser
+	*bufio.Reader // flate has a fast path for this type
+	rest          packRest
+	inflater      io.ReadCloser
 }
 
-var cursors = sync.Pool{New: func() any { return new(cursor) }}
+var cursors = sync.Pool{New: func() any { return &cursor{Reader: bufio.NewReaderSize(nil, 2048)} }}
 
-func (c *cursor) fill() error {
-	n, err := c.file.ReadAt(c.buffer[:], c.offset)
-	c.offset, c.unread = c.offset+int64(n), c.buffer[:n]
+// A packRest is a pack from an offset on. No object ends where the file does.
+type packRest struct {
+	file   io.ReaderAt
+	offset int64
+}
+
+func (r *packRest) Read(into []byte) (int, error) {
+	n, err := r.file.ReadAt(into, r.offset)
+	r.offset += int64(n)
 	switch {
 	case n > 0:
-		return nil
+		return n, nil
 	case errors.Is(err, io.EOF):
-		return errors.New("the pack is cut short")
+		return 0, errors.New("the pack is cut short")
 	}
-	return err
-}
-
-func (c *cursor) ReadByte() (byte, error) {
-	if len(c.unread) == 0 {
-		if err := c.fill(); err != nil {
-			return 0, err
-		}
-	}
-	b := c.unread[0]
-	c.unread = c.unread[1:]
-	return b, nil
-}
-
-func (c *cursor) Read(into []byte) (int, error) {
-	if len(c.unread) == 0 {
-		if err := c.fill(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(into, c.unread)
-	c.unread = c.unread[n:]
-	return n, nil
+	return 0, err
 }
 
 // header reads an object's type and inflated size.
@@ -220,22 +204,22 @@ func (c *cursor) distance() (int64, error) {
 
 // inflate reads a zlib stream. It skips the checksum: the object's id is checked instead.
 func (c *cursor) inflate(size int) ([]byte, error) {
-	data := make([]byte, max(size, zlibHeaderSize))
-	if _, err := io.ReadFull(c, data[:zlibHeaderSize]); err != nil {
+	if _, err := c.Discard(zlibHeaderSize); err != nil {
 		return nil, err
 	}
-	var header [5]byte
-	var in io.Reader = c
-	if plain := appendStoredHeader(header[:0], size); size <= maxStoredSize && bytes.HasPrefix(c.unread, plain) {
-		c.unread = c.unread[len(plain):]
+	var in io.Reader = c.Reader
+	plain := appendStoredHeader(make([]byte, 0, 8), size)
+	if next, _ := c.Peek(len(plain)); size <= maxStoredSize && bytes.Equal(next, plain) { // The read below meets any error again.
+		_, _ = c.Discard(len(plain))
 	} else {
 		if c.inflater == nil {
-			c.inflater = flate.NewReader(c)
-		} else if err := c.inflater.(flate.Resetter).Reset(c, nil); err != nil {
+			c.inflater = flate.NewReader(in)
+		} else if err := c.inflater.(flate.Resetter).Reset(in, nil); err != nil {
 			return nil, err
 		}
 		in = c.inflater
 	}
-	_, err := io.ReadFull(in, data[:size])
-	return data[:size], err
+	data := make([]byte, size)
+	_, err := io.ReadFull(in, data)
+	return data, err
 }

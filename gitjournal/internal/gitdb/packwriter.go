@@ -20,8 +20,11 @@ import (
 const (
 	maxStoredSize = 0xffff // of one uncompressed deflate block
 
-	// Deflate gains nothing on less than this.
-	minDeflatedSize = 128
+	// Deflate gains nothing on a blob smaller than this.
+	minDeflatedBlob = 128
+	// A commit smaller than this is mostly digests and signatures. Deflate would
+	// save 500 bytes, and double the time to read it.
+	minDeflatedCommit = 1536
 
 	// A cold read of a tree may have to apply this many deltas.
 	maxChain = 16
@@ -56,7 +59,8 @@ func (b *PackBuilder) Add(id ID, object Object, path string) error {
 		err = b.writeTree(object.Data, path, start)
 	} else {
 		b.writeHeader(object.Type, len(object.Data))
-		err = b.writeData(object.Data, len(object.Data) >= minDeflatedSize)
+		size := len(object.Data)
+		err = b.writeData(object.Data, size >= minDeflatedCommit || object.Type == Blob && size >= minDeflatedBlob)
 	}
 	b.end(id, start)
 	return err
