@@ -18,7 +18,7 @@ func (v *verifier) checkEntry(before, after *Snapshot, check signatureCheck) {
 		}
 		return err == nil
 	}
-	v.refs.confirm(c)
+	v.confirmRef(c)
 	if ok(FaultSignature, c.checkSeal(check)) {
 		v.noteSigner(c.Key)
 	}

@@ -12,22 +12,30 @@ import (
 	"oath/gitjournal/internal/gitdb"
 )
 
-// nameRefs are the refs under refs/oath that no entry has accounted for yet.
+// nameRefs are the refs under refs/oath that no entry has accounted for yet. A
+// full check starts with all of them. One since a checkpoint looks up only those
+// that its entries ask for.
 type nameRefs struct {
 	mu      sync.Mutex
 	targets map[string]gitdb.ID
-	named   map[string]bool // those that a checked entry asked for
 }
 
-func (r *nameRefs) confirm(c *commit) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (v *verifier) confirmRef(c *commit) {
+	if !v.withRefs || c.Ref == "" {
+		return
+	}
 	name := nameRefPrefix + c.Ref
-	if target, exists := r.targets[name]; exists && target == c.id() {
-		delete(r.targets, name)
-		delete(r.named, name)
-	} else if exists {
-		r.named[name] = true
+	v.refs.mu.Lock()
+	defer v.refs.mu.Unlock()
+	if v.opts.Since != nil {
+		if target, err := gitdb.ReadRef(v.journal.gitDir, name); err == nil {
+			v.refs.targets[name] = target
+		} else if !errors.Is(err, gitdb.ErrNoRef) {
+			v.report(c.Seq, c.id(), FaultRef, "%v", err)
+		}
+	}
+	if v.refs.targets[name] == c.id() {
+		delete(v.refs.targets, name)
 	}
 }
 
@@ -37,11 +45,13 @@ func (v *verifier) listRefs() (err error) {
 	if !v.withRefs {
 		return nil
 	}
-	v.refs.named = map[string]bool{}
-	if v.refs.targets, err = gitdb.ListRefs(v.journal.gitDir, nameRefPrefix); err != nil {
+	list := gitdb.ListRefs
+	if v.opts.Since != nil {
+		list, v.refs.targets = gitdb.FindRefs, map[string]gitdb.ID{}
+	} else if v.refs.targets, err = list(v.journal.gitDir, nameRefPrefix); err != nil {
 		return err
 	}
-	replacements, err := gitdb.ListRefs(v.journal.gitDir, "refs/replace/")
+	replacements, err := list(v.journal.gitDir, "refs/replace/")
 	if len(replacements) > 0 {
 		return fmt.Errorf("%q make git show something other than the signed history", slices.Sorted(maps.Keys(replacements)))
 	}
@@ -60,9 +70,6 @@ func (v *verifier) checkRefs(ctx context.Context) error {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.refs.targets)) {
-		if v.walk.anchor != nil && !v.refs.named[name] {
-			continue
-		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}

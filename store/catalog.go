@@ -1,7 +1,7 @@
 package store
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -63,19 +63,38 @@ func (v *View) eachName(dir string, visit func(*ledger.Name) error) error {
 	})
 }
 
-func (v *View) rowOf(name *ledger.Name) (*row, error) {
+// newRow returns a name's row, which describe completes.
+func newRow(name *ledger.Name) *row {
 	r := &row{name: name.Name, attempt: name.Attempt.Seq, proposed: len(name.Proposals) > 0}
-	if r.hash, r.revision = name.Head(); !r.bound() {
-		return r, nil
+	r.hash, r.revision = name.Head()
+	return r
+}
+
+// describe adds to a row what its object's record says.
+func (v *View) describe(r *row) error {
+	if !r.bound() {
+		return nil
 	}
 	record, err := v.object(r.hash)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if r.kind, r.level = record.Kind, record.Verdicts.Level(); record.Verdicts != nil {
 		r.termination = record.Verdicts.Termination
 	}
-	return r, nil
+	return nil
+}
+
+// byObject visits rows on all cores in order of hash, which reads each folder of
+// objects once. It leaves them in that order.
+func byObject(ctx context.Context, rows []*row, visit func(*row) error) error {
+	slices.SortFunc(rows, func(a, b *row) int { return bytes.Compare(a.hash[:], b.hash[:]) })
+	return inParallel(ctx, slices.Collect(slices.Chunk(rows, 256)), func(_ context.Context, _ int, chunk []*row) (err error) {
+		for i := 0; i < len(chunk) && err == nil; i++ {
+			err = visit(chunk[i])
+		}
+		return err
+	})
 }
 
 // rows returns every name, sorted, as of this view or a later one. Callers must not change it.
@@ -100,15 +119,17 @@ func (c *catalog) build(ctx context.Context, v *View) error {
 	parts := make([][]*row, len(digits))
 	err := inParallel(ctx, []byte(digits), func(ctx context.Context, i int, digit byte) error {
 		return v.eachName(ledger.NamesDir+"/"+string(digit), func(name *ledger.Name) error {
-			r, err := v.rowOf(name)
-			parts[i] = append(parts[i], r)
-			return cmp.Or(err, ctx.Err())
+			parts[i] = append(parts[i], newRow(name))
+			return ctx.Err()
 		})
 	})
 	if err != nil {
 		return err
 	}
 	rows := slices.Concat(parts...)
+	if err := byObject(ctx, rows, v.describe); err != nil {
+		return err
+	}
 	slices.SortFunc(rows, func(a, b *row) int { return compareRow(a, b.name) })
 	c.set(rows, v.Checkpoint())
 	c.worked(v.store, len(rows))
@@ -146,8 +167,8 @@ func (c *catalog) catchUp(v *View) error {
 		if err != nil {
 			return err
 		}
-		fresh, err := v.rowOf(record)
-		if err != nil {
+		fresh := newRow(record)
+		if err := v.describe(fresh); err != nil {
 			return err
 		}
 		at, found := slices.BinarySearchFunc(rest, name, compareRow)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -34,7 +35,7 @@ func ReadRef(gitDir, name string) (ID, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return id, err
 	}
-	for ref, err := range packedRefs(gitDir) {
+	for ref, err := range packedRefs(gitDir, name) {
 		if err != nil || ref.name == name {
 			return ref.id, err
 		}
@@ -55,12 +56,22 @@ func readLooseRef(path string) (ID, error) {
 }
 
 // ListRefs returns the refs whose names start with prefix, which ends in "/".
+// It reads all of packed-refs, and does not rely on its order.
 func ListRefs(gitDir, prefix string) (map[string]ID, error) {
+	return listRefs(gitDir, prefix, packedRefs(gitDir, ""))
+}
+
+// FindRefs is ListRefs by binary search, as git does it.
+func FindRefs(gitDir, prefix string) (map[string]ID, error) {
+	return listRefs(gitDir, prefix, packedRefs(gitDir, prefix))
+}
+
+func listRefs(gitDir, prefix string, packed iter.Seq2[packedRef, error]) (map[string]ID, error) {
 	refs, err := looseRefs(gitDir, prefix)
 	if err != nil {
 		return nil, err
 	}
-	for ref, err := range packedRefs(gitDir) {
+	for ref, err := range packed {
 		if err != nil {
 			return nil, err
 		}
@@ -93,8 +104,9 @@ type packedRef struct {
 	id   ID
 }
 
-// packedRefs streams the packed-refs file, less the lines that peel tags.
-func packedRefs(gitDir string) iter.Seq2[packedRef, error] {
+// packedRefs streams the packed-refs file, less the lines that peel tags. If the
+// file says that it is sorted, it leaves out most refs that lack the prefix.
+func packedRefs(gitDir, prefix string) iter.Seq2[packedRef, error] {
 	return func(yield func(packedRef, error) bool) {
 		path := filepath.Join(gitDir, "packed-refs")
 		file, err := os.Open(path)
@@ -105,8 +117,8 @@ func packedRefs(gitDir string) iter.Seq2[packedRef, error] {
 			return
 		}
 		defer func() { _ = file.Close() }() // It was only read.
-		lines := bufio.NewScanner(file)
-		for number := 1; lines.Scan(); number++ {
+		lines := bufio.NewScanner(sectionWith(file, prefix))
+		for lines.Scan() {
 			line := lines.Bytes()
 			if len(line) > 0 && (line[0] == '#' || line[0] == '^') {
 				continue
@@ -114,7 +126,7 @@ func packedRefs(gitDir string) iter.Seq2[packedRef, error] {
 			digits, name, _ := bytes.Cut(line, []byte(" "))
 			id, ok := ParseID(digits)
 			if !ok || len(name) == 0 {
-				yield(packedRef{}, Damaged("%s: line %d is malformed", path, number))
+				yield(packedRef{}, Damaged("%s: the line %.80q is malformed", path, line))
 				return
 			}
 			if !yield(packedRef{string(name), id}, nil) {
@@ -125,4 +137,41 @@ func packedRefs(gitDir string) iter.Seq2[packedRef, error] {
 			yield(packedRef{}, Damaged("%s: %v", path, err))
 		}
 	}
+}
+
+// sectionWith returns whole lines of a packed-refs file, among them all the refs
+// that have the prefix. Whatever it cannot make out, it leaves in.
+func sectionWith(file *os.File, prefix string) io.Reader {
+	var block [1024]byte
+	n, _ := file.ReadAt(block[:], 0)
+	header, _, _ := bytes.Cut(block[:n], []byte("\n"))
+	info, err := file.Stat()
+	if err != nil || prefix == "" || !bytes.HasPrefix(header, []byte("# pack-refs with:")) || !bytes.Contains(header, []byte(" sorted ")) {
+		return file
+	}
+	// probe finds the first whole ref in a block, and says on which side of the prefix it lies.
+	probe := func(number int) (start int64, side int) {
+		start = int64(number * len(block))
+		n, _ := file.ReadAt(block[:], start)
+		partial, rest, _ := bytes.Cut(block[:n], []byte("\n"))
+		line, _, whole := bytes.Cut(rest, []byte("\n"))
+		_, name, isRef := bytes.Cut(line, []byte(" "))
+		if !whole || !isRef {
+			return 0, 0
+		}
+		return start + int64(len(partial)+1), bytes.Compare(name[:min(len(name), len(prefix))], []byte(prefix))
+	}
+	from, to := int64(0), info.Size()
+	for low, high := 0, int(to)/len(block); low < high; {
+		middle := (low + high) / 2
+		switch start, side := probe(middle); {
+		case side < 0:
+			from, low = start, middle+1
+		case side > 0:
+			to, high = start, middle
+		default:
+			high = middle
+		}
+	}
+	return io.NewSectionReader(file, from, to-from)
 }
