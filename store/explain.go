@@ -227,16 +227,11 @@ func (v *View) lineage(established ledger.Lineage) (Lineage, error) {
 func (v *View) dependencies(text *readable) (deps []Dependency, err error) {
 	label := v.labeler(text.source.Pins)
 	for _, h := range core.Deps(text.Def) {
-		record, err := v.object(h)
+		dep, err := v.dependencyNamed(label(h).Name, h)
 		if err != nil {
 			return nil, err
 		}
-		name := label(h).Name
-		now, _, err := v.Lookup(name)
-		if err != nil {
-			return nil, err
-		}
-		deps = append(deps, Dependency{name, h, record.Kind, record.Verdicts.Level(), now.Hash != h})
+		deps = append(deps, dep)
 	}
 	slices.SortStableFunc(deps, func(a, b Dependency) int { return strings.Compare(a.Name, b.Name) })
 	return deps, nil

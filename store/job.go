@@ -36,10 +36,7 @@ const maxLease = 10 * time.Minute
 // caller may settle, or nil. A vouched caller has it to itself until it submits,
 // or until a search of timeout for each property should have ended.
 func (s *Session) NextJob(after uint64, timeout time.Duration) (*Job, error) {
-	view, err := s.View()
-	if err == nil {
-		err = s.mayWrite(view)
-	}
+	view, err := s.writableView()
 	if err != nil {
 		return nil, err
 	}
@@ -159,10 +156,7 @@ func (r *run) searchStaged(ctx context.Context, lib library, targets []core.Hash
 // settles the entry if it is now proven or falsified. If it is neither, only a
 // vouched caller ends it, as not proven; for another it stays pending.
 func (s *Session) Submit(ctx context.Context, seq uint64, evidence []Evidence, registered func(principal.Key) bool) (Report, error) {
-	view, err := s.View()
-	if err == nil {
-		err = s.mayWrite(view)
-	}
+	view, err := s.writableView()
 	if err != nil {
 		return Report{}, err
 	}

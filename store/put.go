@@ -46,17 +46,6 @@ func (s *Session) Put(ctx context.Context, sub Submission) ([]Report, error) {
 	return s.submitSource(ctx, sub, withBody, (*View).asWritten)
 }
 
-// Propose journals specs: definitions with their bodies left out. It binds nothing.
-func (s *Session) Propose(ctx context.Context, sub Submission) ([]Report, error) {
-	return s.submitSource(ctx, sub, specOnly, func(view *View, def *syntax.Definition) (*candidate, error) {
-		if f, isFunc := def.Def.(*core.Func); !isFunc || len(f.Props) == 0 {
-			return nil, &faultError{"a proposal is a defn with a signature and at least one property, and no body"}
-		}
-		text, err := view.verbatim(def, specOnly)
-		return &candidate{readable: text, kind: ledger.KindPropose}, err
-	})
-}
-
 func (v *View) asWritten(def *syntax.Definition) (*candidate, error) {
 	text, err := v.verbatim(def, withBody)
 	return &candidate{readable: text, kind: ledger.KindPut}, err

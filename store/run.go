@@ -23,8 +23,6 @@ const (
 	maxBatch = 512
 	// maxRejectedBytes bounds the rejected source that an entry quotes.
 	maxRejectedBytes = 4000
-	// maxGuestProposals is how many open proposals close a name to strangers.
-	maxGuestProposals = ledger.MaxProposals / 2
 )
 
 // candidate is one entry that a run will make: a definition, a rejection, or
@@ -239,31 +237,6 @@ func (r *run) decide(b *batch, c *candidate) (Report, error) {
 	report := reportOf(&change.Entry, text, change.Record.Verdicts)
 	report.Attached, report.AttachedSource = c.attached, c.attachedSource
 	return report, b.keep(change)
-}
-
-// mayPropose keeps half of a name's places for the callers whom the operator
-// knows and for those who answer for the name, since anyone can make keys.
-func (b *batch) mayPropose(name string) error {
-	caller := b.session.caller
-	record, err := b.state.Name(name)
-	if err != nil || caller.Vouched {
-		return err
-	}
-	open, err := b.state.OpenProposals(record)
-	if err != nil || len(open) < maxGuestProposals {
-		return err
-	}
-	entitled := []principal.Principal{principal.FromKey(b.policy.For(name).OwnerPubkey)}
-	if bound := record.Binding; bound != nil {
-		entitled = append(entitled, bound.Owner, bound.Spec.By)
-	}
-	for _, proposal := range open {
-		entitled = append(entitled, proposal.By) // it replaces its own
-	}
-	if slices.ContainsFunc(entitled, caller.Principal.ActsFor) {
-		return nil
-	}
-	return fmt.Errorf("%s has %d open proposals, and its other places are kept for its owner, the author of its spec, tokens and listed keys", name, len(open))
 }
 
 // submit works out the change that submitting text makes. If the properties are

@@ -56,11 +56,19 @@ func (s *Session) mayWrite(view *View) error {
 	if s.caller.ReadOnly != nil {
 		return s.caller.ReadOnly
 	}
-	if err := view.state.CheckRequest(s.caller.Request); err != nil {
-		return err
+	return view.state.CheckRequest(s.caller.Request)
+}
+
+// writableView is View for a caller who may write, under a policy that is not broken.
+func (s *Session) writableView() (*View, error) {
+	view, err := s.View()
+	if err == nil {
+		err = s.mayWrite(view)
 	}
-	_, err := view.nextPolicy()
-	return err
+	if err == nil {
+		_, err = view.nextPolicy()
+	}
+	return view, err
 }
 
 // learner returns the session for a call that answers whether or not it can

@@ -18,10 +18,7 @@ const maxReasonBytes = 2000
 // not count against a name. The mutant may be of the name's holder, or of the
 // object that was last blocked from it.
 func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waiver, error) {
-	view, err := s.View()
-	if err == nil {
-		err = s.mayWrite(view)
-	}
+	view, err := s.writableView()
 	if err != nil {
 		return nil, err
 	}

@@ -181,7 +181,7 @@ func (s *Store) workOn(ctx context.Context, seq uint64, opts WorkOptions) (settl
 		return false, err
 	}
 	session := s.As(Caller{Principal: worker})
-	if err := session.mayWrite(view); err != nil {
+	if _, err := view.nextPolicy(); err != nil {
 		return false, err
 	}
 	name, err := view.state.Name(put.Name)

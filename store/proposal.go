@@ -1,15 +1,57 @@
 package store
 
+// One principal proposes a spec, and another implements it.
+
 import (
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"oath/policy/principal"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
+
+// maxGuestProposals is how many open proposals close a name to strangers.
+const maxGuestProposals = ledger.MaxProposals / 2
+
+// Propose journals specs: definitions with their bodies left out. It binds nothing.
+func (s *Session) Propose(ctx context.Context, sub Submission) ([]Report, error) {
+	return s.submitSource(ctx, sub, specOnly, func(view *View, def *syntax.Definition) (*candidate, error) {
+		if f, isFunc := def.Def.(*core.Func); !isFunc || len(f.Props) == 0 {
+			return nil, &faultError{"a proposal is a defn with a signature and at least one property, and no body"}
+		}
+		text, err := view.verbatim(def, specOnly)
+		return &candidate{readable: text, kind: ledger.KindPropose}, err
+	})
+}
+
+// mayPropose keeps half of a name's places for the callers whom the operator
+// knows and for those who answer for the name, since anyone can make keys.
+func (b *batch) mayPropose(name string) error {
+	caller := b.session.caller
+	record, err := b.state.Name(name)
+	if err != nil || caller.Vouched {
+		return err
+	}
+	open, err := b.state.OpenProposals(record)
+	if err != nil || len(open) < maxGuestProposals {
+		return err
+	}
+	entitled := []principal.Principal{principal.FromKey(b.policy.For(name).OwnerPubkey)}
+	if bound := record.Binding; bound != nil {
+		entitled = append(entitled, bound.Owner, bound.Spec.By)
+	}
+	for _, proposal := range open {
+		entitled = append(entitled, proposal.By) // it replaces its own
+	}
+	if slices.ContainsFunc(entitled, caller.Principal.ActsFor) {
+		return nil
+	}
+	return fmt.Errorf("%s has %d open proposals, and its other places are kept for its owner, the author of its spec, tokens and listed keys", name, len(open))
+}
 
 // Implement submits definitions that have no properties, each with those of its
 // name's spec attached. proposal is the hash of the proposal to take, or "".
