@@ -29,6 +29,12 @@ func TestPutStopsAtTheFirstRejection(t *testing.T) {
 	wantError(t, err, "holds no definition")
 }
 
+func TestAnUnnamedCapabilityIsNumbered(t *testing.T) {
+	t.Parallel()
+	report := newBench(t).put(local("a"), "(defn f [] [(x Int)] (-> (-> Int Int) Int) (fn [(g (-> Int Int))] (g x)))").are(accepted)
+	wantEqual(t, "the confinement", report.Confinement, "param 1: confined")
+}
+
 func TestAFileOfSecretsIsNotJournaled(t *testing.T) {
 	t.Parallel()
 	const secret = "f00d1234f00d1234"

@@ -144,13 +144,15 @@ func guarantee(verdicts *ledger.Verdicts, props []string) string {
 }
 
 func confinement(verdicts []confine.Verdict, params []string) string {
+	words := map[confine.Verdict]string{confine.Confined: "confined", confine.Escapes: "ESCAPES"}
 	var parts []string
 	for i, verdict := range verdicts {
-		switch verdict {
-		case confine.Confined:
-			parts = append(parts, nameAt(params, i)+": confined")
-		case confine.Escapes:
-			parts = append(parts, nameAt(params, i)+": ESCAPES")
+		param := fmt.Sprint("param ", i)
+		if i < len(params) {
+			param = params[i]
+		}
+		if word := words[verdict]; word != "" {
+			parts = append(parts, param+": "+word)
 		}
 	}
 	return strings.Join(parts, ", ")
