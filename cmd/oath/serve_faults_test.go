@@ -3,12 +3,15 @@
 package main
 
 import (
+	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -240,8 +243,8 @@ func TestRemoteWorkersNeedNoTrust(t *testing.T) {
 	}
 	expect(unsound, ledger.StatusPending)
 
-	// A worker dies in the middle of a proof: its solver never answers.
-	r.write("mute-z3", "#!/bin/sh\n: >started\nwhile read -r line; do :; done\n")
+	// A worker dies in the middle of a proof: after giving its version, its solver never answers.
+	r.write("mute-z3", "#!/bin/sh\nmkdir asked 2>/dev/null && exec z3 \"$@\"\n: >started\nwhile read -r line; do :; done\n")
 	doomed := r.command("prove-worker", "--remote", server.url, "--timeout", "1s")
 	doomed.Env = append(doomed.Env, "OATH_TOKEN=worker-token-0123456789", "OATH_Z3="+r.path("mute-z3"))
 	r.check(doomed.Start())
@@ -260,6 +263,36 @@ func TestRemoteWorkersNeedNoTrust(t *testing.T) {
 	expect(sound, ledger.StatusAccepted)
 	expect(unsound, ledger.StatusBlocked)
 	r.sound("codebase.git")
+}
+
+// lossy is a server that never gets the evidence on one entry.
+type lossy struct {
+	ops.Remote
+	seq uint64
+}
+
+func (l lossy) Call(ctx context.Context, tool string, in, out any) error {
+	if evidence, submits := in.(ops.EvidenceInput); submits && evidence.Seq == l.seq {
+		return errors.New("too large")
+	}
+	return l.Remote.Call(ctx, tool, in, out)
+}
+
+func TestAFailingJobHoldsUpNoOther(t *testing.T) {
+	if _, err := exec.LookPath("z3"); err != nil {
+		t.Skip("z3 is not installed")
+	}
+	r := newRig(t)
+	r.write("codebase.git/policy.json", `{"rules": [{"names": ["*"], "require_proven": true}]}`)
+	b := r.signedIn(r.serve("codebase.git", "--workers", "0"))
+	put, err := ops.Put.Call(t.Context(), b, ops.SourceInput{Source: offsetBy("first", 1).Source + offsetBy("second", 2).Source})
+	r.check(err)
+	var settled []string
+	err = workRemotely(t.Context(), ops.Backend{Remote: lossy{b.Remote, put.Items[0].Seq}}, store.WorkOptions{Once: true,
+		ProveOptions: store.ProveOptions{Timeout: 2 * time.Minute}, Settled: func(report store.Report) { settled = append(settled, report.Name) }})
+	if err == nil || !strings.Contains(err.Error(), "too large") || !slices.Equal(settled, []string{"second"}) {
+		t.Errorf("settled %q, with the error %v", settled, err)
+	}
 }
 
 func TestTheConformanceCorpusOverHTTP(t *testing.T) {

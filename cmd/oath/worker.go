@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -64,45 +65,59 @@ func workRemotely(ctx context.Context, b ops.Backend, opts store.WorkOptions) (e
 	}
 	prover := store.Empty()
 	defer func() { err = errors.Join(err, prover.Close()) }()
-	// after passes over the entries that this worker could not settle.
-	for after := uint64(0); ; {
-		job, err := attemptJob(ctx, b, prover, after, opts)
-		switch {
-		case ctx.Err() != nil && !opts.Once:
-			return nil
-		case err != nil && opts.Once:
+	w := remoteWorker{server: b, prover: prover, opts: opts, beyond: map[uint64]bool{}}
+	for {
+		err := w.drain(ctx)
+		if opts.Once {
 			return err
-		case err != nil:
+		}
+		if err != nil && ctx.Err() == nil {
 			slog.Warn("trying again", "error", err)
-		case job == nil && opts.Once:
-			return nil
-		case job != nil:
-			if job.Status == ledger.StatusPending {
-				after = job.Seq
-			}
-			opts.Settled(*job)
-			continue
 		}
 		select {
 		case <-ctx.Done():
+			return nil
 		case <-time.After(remotePoll):
 		}
 	}
 }
 
-// attemptJob returns nil if the server has nothing to prove.
-func attemptJob(ctx context.Context, b ops.Backend, prover *store.Store, after uint64, opts store.WorkOptions) (*store.Report, error) {
-	next, err := ops.NextJob.Call(ctx, b, ops.JobInput{After: after, Timeout: opts.Timeout.String()})
-	if err != nil || next.Job == nil {
-		return nil, err
+type remoteWorker struct {
+	server ops.Backend
+	prover *store.Store
+	opts   store.WorkOptions
+	// beyond holds the entries that it could not prove, and has no right to end.
+	beyond map[uint64]bool
+}
+
+// drain passes over the server's queue once. A job that fails holds up no other.
+func (w remoteWorker) drain(ctx context.Context) (failures error) {
+	for after := uint64(0); ctx.Err() == nil; {
+		next, err := ops.NextJob.Call(ctx, w.server, ops.JobInput{After: after, Timeout: w.opts.Timeout.String()})
+		if err != nil || next.Job == nil {
+			return errors.Join(failures, err)
+		}
+		if after = next.Job.Seq; w.beyond[after] {
+			continue
+		}
+		if err := w.attempt(ctx, next.Job); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("pending entry %d: %w", after, err))
+		}
 	}
-	evidence, err := prover.Attempt(ctx, next.Job, opts.Timeout)
+	return cmp.Or(failures, ctx.Err())
+}
+
+func (w remoteWorker) attempt(ctx context.Context, job *store.Job) error {
+	evidence, err := w.prover.Attempt(ctx, job, w.opts.Timeout)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	outcome, err := ops.SubmitEvidence.Call(ctx, b, ops.EvidenceInput{Seq: next.Job.Seq, Evidence: evidence})
-	if err != nil || len(outcome.Items) == 0 {
-		return nil, err
+	outcome, err := ops.SubmitEvidence.Call(ctx, w.server, ops.EvidenceInput{Seq: job.Seq, Evidence: evidence})
+	for _, report := range outcome.Items {
+		if report.Status == ledger.StatusPending {
+			w.beyond[job.Seq] = true
+		}
+		w.opts.Settled(report)
 	}
-	return &outcome.Items[0], nil
+	return err
 }
