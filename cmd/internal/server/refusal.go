@@ -34,7 +34,9 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if !isRefusal {
 		refused = &refusal{status: http.StatusInternalServerError, reason: "the server failed; its log says why"}
 	}
-	if s.complaints.Allow() {
+	// git and browsers send no password until they are asked for one.
+	routine := refused.status == http.StatusUnauthorized && r.Pattern != wire.ToolsPath && r.Header.Get("Authorization") == ""
+	if !routine && s.complaints.Allow() {
 		// The pattern, not the path: a careless client may have put its token there.
 		s.config.Logger.Warn("refused", "status", refused.status, "route", r.Pattern, "from", r.RemoteAddr, "reason", err)
 	}
