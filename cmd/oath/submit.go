@@ -39,7 +39,7 @@ func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Report
 			var reports ops.Reports
 			reports, err = op.Call(c.Context, b, inputs[i])
 			if err == nil && c.Bool("wait") && !c.Bool("dry-run") {
-				err = cmp.Or(ops.Await(c.Context, b, reports.Items, progress.step), c.Context.Err())
+				err = cmp.Or(ops.Await(c.Context, b, reports.Items, progress.step), c.Err())
 			}
 			all.Items = append(all.Items, reports.Items...)
 		}
