@@ -173,6 +173,15 @@ func TestRemoteWorkerNeedsNoTrust(t *testing.T) {
 	wantEqual(t, "the head after a repeat", b.head(), head)
 }
 
+func TestARepeatedPendingPutSaysThatItsObjectIsBound(t *testing.T) {
+	t.Parallel()
+	b := provenBench(t, "g")
+	b.put(keyed(1), honest+honest).are(pending, pending)
+	if again := b.work().are(accepted, blocked); !strings.Contains(again.Error, "this same object") {
+		t.Errorf("got %+v", again)
+	}
+}
+
 func TestUnprovenEntryCanBeRetried(t *testing.T) {
 	t.Parallel()
 	b := provenBench(t, "g")

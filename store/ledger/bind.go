@@ -70,9 +70,12 @@ func (t *transition) settle() error {
 	refuse := func(ground policy.Rule, format string, args ...any) {
 		refusals = append(refusals, policy.Failure{Rule: ground, Reason: fmt.Sprintf(format, args...)})
 	}
-	if t.Parent, t.Revision = t.name.Head(); t.Revision == put.Revision {
+	switch t.Parent, t.Revision = t.name.Head(); {
+	case t.Revision == put.Revision:
 		t.Envelope = put.Envelope // it was signed for this very transition
-	} else {
+	case t.Parent == put.Object:
+		refuse(Stale, "entry %d has bound the name to this same object meanwhile", t.name.Binding.Bound.Seq)
+	default:
 		refuse(Stale, "the name has moved since entry %d; put it again", put.Seq)
 	}
 	if at, err := t.state.RevokedAt(t.By); err != nil {
