@@ -35,6 +35,7 @@ type compiler struct {
 	code  *Code
 	scope []place // the last is Var 0
 	paid  int     // how much of code.trail the instructions so far pay for
+	reach int32   // the greatest depth in the rest
 
 	captures []int // the variables of the enclosing scope, as its indices
 	captured map[int]int32
@@ -58,15 +59,14 @@ func newCompiler(u *unit, registers int) *compiler {
 }
 
 // tick records that a tree walker would spend one unit of fuel at that depth.
-func (c *compiler) tick(depth int32) { c.code.trail = append(c.code.trail, depth) }
+func (c *compiler) tick(depth int32) {
+	c.code.trail, c.reach = append(c.code.trail, depth), max(c.reach, depth)
+}
 
 // emit adds an instruction that pays for the ticks since the last one.
 func (c *compiler) emit(in instr) int {
-	for _, depth := range c.code.trail[c.paid:] {
-		in.fuel++
-		in.reach = max(in.reach, depth)
-	}
-	c.paid = len(c.code.trail)
+	in.fuel, in.reach = int32(len(c.code.trail)-c.paid), c.reach
+	c.paid, c.reach = len(c.code.trail), 0
 	c.code.registers = max(c.code.registers, int(in.dst)+1)
 	c.code.instrs = append(c.code.instrs, in)
 	return len(c.code.instrs) - 1
@@ -307,7 +307,7 @@ func (c *compiler) build(form Form, fields []core.Term, depth, dst, free int32) 
 	}
 	values := make([]Value, len(fields))
 	for i := range values {
-		values[i] = emitted[i].k
+		values[i], c.reach = emitted[i].k, max(c.reach, emitted[i].reach)
 	}
 	c.code.instrs, c.paid = c.code.instrs[:start], paid
 	c.yield(instr{op: opConst, k: form.With(values...)}, dst, free)

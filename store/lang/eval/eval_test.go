@@ -215,6 +215,16 @@ func TestValuesOutliveTheirMachine(t *testing.T) {
 	group.Wait()
 }
 
+func BenchmarkCompileALongString(b *testing.B) {
+	m := fixture.Load(b, library)
+	text, _ := m.Expr(`"` + strings.Repeat("a", 20_000) + `"`)
+	for p := eval.NewProgram(m); b.Loop(); {
+		if _, err := p.Code(nil, 0, text); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func BenchmarkRun(b *testing.B) {
 	m := fixture.Load(b, library)
 	for _, c := range [][2]string{

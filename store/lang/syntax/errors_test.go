@@ -82,6 +82,7 @@ func TestCharactersThatCannotBeSeen(t *testing.T) {
 		"(defn f\u200b [] [] Int 1)":  "U+200B is a hidden character",
 		"(defn f [] [] Int \u202e1)":  "U+202E is a hidden character",
 		"(defn f [] [] Int 1\x00)":    "U+0000 is a hidden character",
+		"; f\r(defn f [] [] Int 1)":   "lone carriage return",
 		"(defn f [] [] Int 1) ; \xff": "not UTF-8",
 	} {
 		if got := refusal(t, syntax.NewMemory(), text); !strings.Contains(got.Message, want) {

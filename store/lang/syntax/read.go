@@ -57,6 +57,9 @@ func (r *reader) more() bool {
 	for r.pos < len(r.text) && strings.IndexByte(spaces+";", r.text[r.pos]) >= 0 {
 		token := scan(r.text[r.pos:])
 		switch breaks := strings.Count(token.Text, "\n"); {
+		case token.Kind == Comment && strings.Contains(strings.TrimRight(token.Text, spaces), "\r"):
+			// An editor shows the rest on lines of its own, as code.
+			r.fail(r.pos, "save the file with LF or CRLF line ends", "this comment runs on past a lone carriage return")
 		case token.Kind == Comment && r.blank && r.comment < 0:
 			r.comment = r.pos
 		case breaks > 0:

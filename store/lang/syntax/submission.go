@@ -124,6 +124,7 @@ func Expr(scope Scope, text string) (_ core.Term, _ core.Type, err error) {
 	e := s.elaborator(newView(scope))
 	e.followTypes = true
 	x := e.expr(s.parse(s.last))
+	e.nodes, e.textBytes = 0, 0 // emitting counts them again
 	e.inferAll(x, e.fresh())
 	term := e.emitAll(x)
 	typ, err := check.TypeOf(e.view, nil, nil, term)

@@ -83,7 +83,10 @@ func (e *explorer) startDrawing(c int) {
 func (e *explorer) finishDrawing() []eval.Value {
 	g := e.gen
 	g.cost += drawCost * int64(g.nodes)
-	input, _ := g.finish() // an input that cannot be built is passed over
+	input, err := g.finish()
+	if err != nil { // it is passed over, but not for free
+		e.allowance -= drawCost * int64(g.nodes)
+	}
 	e.stop(g.broken)
 	return input
 }

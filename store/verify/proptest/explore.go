@@ -154,11 +154,7 @@ func (e *explorer) attempt(input []eval.Value) bool {
 // later ones are kept below the size that did.
 func (e *explorer) tryDrawn(c int) {
 	input := e.drawInput(c)
-	if input == nil {
-		e.allowance -= drawCost * int64(e.gen.nodes)
-		return
-	}
-	if e.attempt(input) {
+	if input == nil || e.attempt(input) {
 		return
 	}
 	if e.unfinished++; e.unfinished > forgiven {

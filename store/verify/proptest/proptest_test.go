@@ -182,6 +182,16 @@ func TestBudgetFailsClosedOnAnyNumberOfCores(t *testing.T) {
 	}
 }
 
+func TestInputsTooLargeToDrawAreNotFree(t *testing.T) {
+	m := property(t, "["+strings.Repeat("(n Int) ", maxDrawnNodes+1)+"] true")
+	f := m.Last()
+	tester := newSuite(eval.NewProgram(m), f.Props, core.Hash{}, f, nil).open(t.Context(), 0, func(int64) bool { return true })
+	defer tester.close()
+	if tester.secondPass(); tester.gen.cost > 10*costPerEffort {
+		t.Errorf("drawing cost %d", tester.gen.cost)
+	}
+}
+
 func TestCross(t *testing.T) {
 	m := fixture.Load(t, `
 (defn other [] [(b Bool)] Bool b)
