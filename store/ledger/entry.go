@@ -51,42 +51,42 @@ const (
 
 // Entry is one journal entry of the store.
 type Entry struct {
-	Seq    uint64              `json:"seq"`
-	Time   time.Time           `json:"time"`
-	Commit gitjournal.CommitID `json:"commit"`
-	Kind   Kind                `json:"kind"`
-	Status Status              `json:"status"`
-	Name   string              `json:"name"`
+	Seq    uint64
+	Time   time.Time
+	Commit gitjournal.CommitID
+	Kind   Kind
+	Status Status
+	Name   string
 	// Link is the entry before this one about the same name, or 0.
-	Link   uint64    `json:"-"`
-	Object core.Hash `json:"hash,omitzero"`
+	Link   uint64
+	Object core.Hash
 	// Parent and Revision are the name's hash and revision before this entry.
-	Parent   core.Hash           `json:"parent,omitzero"`
-	Revision uint64              `json:"parent_rev,omitzero"`
-	Level    Level               `json:"level,omitempty"`
-	By       principal.Principal `json:"principal"`
-	Envelope *principal.Signed   `json:"-"`
+	Parent   core.Hash
+	Revision uint64
+	Level    Level
+	By       principal.Principal
+	Envelope *principal.Signed
 	// Request is the digest of the signed request, in the first entry that it wrote.
-	Request gitjournal.Digest `json:"-"`
+	Request gitjournal.Digest
 	// Context is the hash of the specs that the author says it worked from.
-	Context core.Hash `json:"context,omitzero"`
+	Context core.Hash
 	// Grounds are why the entry was blocked or is pending.
-	Grounds []policy.Rule `json:"grounds,omitempty"`
+	Grounds []policy.Rule
 	// Pending is the entry that a bind settles.
-	Pending uint64 `json:"pending,omitzero"`
+	Pending uint64
 	// Other is the waived mutant, or the second definition of a cross-check.
-	Other core.Hash `json:"other,omitzero"`
+	Other core.Hash
 	// Token is the id of the revoked token.
-	Token  string  `json:"token,omitempty"`
-	Origin *Origin `json:"imported,omitzero"`
+	Token  string
+	Origin *Origin
 	// Note is the commit's body: reasons and evidence, for people.
-	Note string `json:"note,omitempty"`
+	Note string
 }
 
 // Origin marks an entry taken over from another store, and says where it stood there.
 type Origin struct {
-	Seq  uint64    `json:"seq"`
-	Time time.Time `json:"time"`
+	Seq  uint64
+	Time time.Time
 }
 
 // IsJournals reports whether e is one of the journal's own entries.
