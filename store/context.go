@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,8 +31,9 @@ type Section struct {
 // Context returns the specs of refs and their dependencies, nearest first, in
 // about budget tokens, or in full if budget is 0.
 func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, error) {
-	if len(refs) == 0 {
-		return nil, errors.New("name at least one definition")
+	refs, err := distinctRefs(refs, "definition")
+	if err != nil {
+		return nil, err
 	}
 	if budget < 0 {
 		return nil, fmt.Errorf("the budget %d is negative", budget)

@@ -50,11 +50,11 @@ func (s *Session) Cross(ctx context.Context, refA, refB string, record bool) (*C
 	if err != nil {
 		return nil, err
 	}
-	check, err := view.cross(ctx, pair[0].text, pair[1].text)
+	a, b := pair[0], pair[len(pair)-1] // a name that is given twice is selected once
+	check, err := view.cross(ctx, a.text, b.text)
 	if err != nil || !record {
 		return check, err
 	}
-	a, b := pair[0], pair[1]
 	if err := s.mayName(a.name.Name); err != nil {
 		return nil, err
 	}

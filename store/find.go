@@ -57,15 +57,12 @@ func (v *View) shaped(ctx context.Context, matches func(shape) bool) ([]*row, er
 		return nil, err
 	}
 	unshaped := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return r.shape.Load() != nil })
-	err = inParallel(ctx, slices.Collect(slices.Chunk(unshaped, 256)), func(_ context.Context, _ int, chunk []*row) error {
-		for _, r := range chunk {
-			def, err := latest.stored(r.hash)
-			if err != nil {
-				return err
-			}
+	err = byObject(ctx, unshaped, func(r *row) error {
+		def, err := latest.stored(r.hash)
+		if err == nil {
 			r.shape.Store(shapeOf(def))
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"oath/gitjournal"
@@ -17,6 +18,22 @@ type Selection struct {
 	All bool
 }
 
+// maxRefs bounds the definitions that one request names.
+const maxRefs = 10_000
+
+// distinctRefs returns refs with no repeats, in their order.
+func distinctRefs(refs []string, what string) ([]string, error) {
+	if len(refs) == 0 || len(refs) > maxRefs {
+		return nil, fmt.Errorf("name at least one %s, and at most %d", what, maxRefs)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(refs), func(ref string) bool {
+		repeated := seen[ref]
+		seen[ref] = true
+		return repeated
+	}), nil
+}
+
 // subject is a stored function and its source.
 type subject struct {
 	*version
@@ -24,23 +41,23 @@ type subject struct {
 }
 
 func (v *View) selected(ctx context.Context, sel Selection) ([]subject, error) {
-	refs := sel.Refs
+	var refs []string
+	var err error
 	if sel.All {
 		rows, err := v.boundRows(ctx)
 		if err != nil {
 			return nil, err
 		}
-		refs = nil
 		for _, r := range rows {
 			if r.kind == ledger.Func {
 				refs = append(refs, r.name)
 			}
 		}
-	} else if len(refs) == 0 {
-		return nil, errors.New("name at least one function")
+	} else if refs, err = distinctRefs(sel.Refs, "function"); err != nil {
+		return nil, err
 	}
 	subjects := make([]subject, len(refs))
-	err := inParallel(ctx, refs, func(_ context.Context, i int, ref string) (err error) {
+	err = inParallel(ctx, refs, func(_ context.Context, i int, ref string) (err error) {
 		subjects[i].version, subjects[i].text, err = v.function(ref)
 		return err
 	})
