@@ -297,3 +297,13 @@ func TestWaitsForALockOfGits(t *testing.T) {
 	ok(t, os.Remove(lock))
 	ok(t, <-written)
 }
+
+func TestAnAbandonedLockIsNamedAndLeft(t *testing.T) {
+	j := create(t, Options{})
+	lock := filepath.Join(j.Dir(), Branch+".lock")
+	ok(t, os.WriteFile(lock, nil, 0o600))
+	ok(t, os.Chtimes(lock, time.Time{}, time.Now().Add(-time.Hour)))
+	_, err := j.Append(t.Context(), increment)
+	wantError(t, err, nil, "nothing was recorded: another program holds "+lock)
+	must(os.Stat(lock))
+}

@@ -215,6 +215,10 @@ func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from remote, ours
 	if theirs == nil {
 		return false, nil
 	}
+	if theirs.head.Store != ours.head.Store {
+		return false, fmt.Errorf("%w, or this is the wrong remote: %s holds journal %s, and %s holds journal %s",
+			ErrRewritten, from, theirs.head.Store, j.dir, ours.head.Store)
+	}
 	longer, shorter := theirs, ours
 	if theirs.head.Seq <= ours.head.Seq {
 		longer, shorter = ours, theirs
@@ -250,7 +254,7 @@ func (j *Journal) adopt(ctx context.Context, w gitdb.Writer, from remote, ours, 
 		return err
 	}
 	if len(report.Findings) > 0 {
-		return fmt.Errorf("%w: from %s: %s (%d findings in all)", ErrRefused, from, report.Findings[0], len(report.Findings))
+		return fmt.Errorf("%w: from %s: %s (finding 1 of %d)", ErrRefused, from, report.Findings[0], len(report.Findings))
 	}
 	// git syncs the pack that it fetched, but not the folder.
 	if err := j.disk.SyncDir(filepath.Join(j.gitDir, "objects", "pack")); err != nil {

@@ -94,13 +94,18 @@ func (j *Journal) talk(ctx context.Context, r remote, options []string, refs ...
 	return output, err
 }
 
+// gitChatter starts the lines that say nothing of why git failed.
+var gitChatter = []string{
+	"hint:", "To ", "Done", "Total ", "Delta ", "warning: ignoring --negotiation-tip", "Please make sure", "and the repository exists",
+}
+
 // complaints leaves out progress and hints.
 func (o gitOutput) complaints() string {
 	const most = 8
 	var lines []string
 	for line := range strings.Lines(o.stdout + o.stderr) {
 		line = strings.Join(strings.Fields(line), " ")
-		chatter := slices.ContainsFunc([]string{"hint:", "To ", "Done", "Total ", "Delta "}, func(start string) bool { return strings.HasPrefix(line, start) })
+		chatter := slices.ContainsFunc(gitChatter, func(start string) bool { return strings.HasPrefix(line, start) })
 		if line != "" && !chatter && !strings.Contains(line, progressMark) && len(lines) < most {
 			lines = append(lines, line)
 		}

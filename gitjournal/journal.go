@@ -62,7 +62,7 @@ type Options struct {
 	// KeyFile holds the private key. The default is oath/store.key in the git folder.
 	KeyFile string
 	// Ref is read in place of the journal's branch, such as
-	// refs/remotes/origin/journal after a git fetch. It rules out writing.
+	// origin/journal after a git fetch. Any other than the branch rules out writing.
 	Ref string
 	// Logger is told of failures in background work, which is tried again later.
 	Logger *slog.Logger
@@ -93,6 +93,7 @@ type Options struct {
 // A Journal is an open repository. It is safe for concurrent use.
 type Journal struct {
 	dir, gitDir string
+	headFile    string // within gitDir
 	ref         string // what Tip reads
 	opts        Options
 	disk        disk.Disk
@@ -126,7 +127,11 @@ func newJournal(dir string, opts Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{dir: dir, gitDir: gitdb.FindGitDir(absolute), ref: Branch, opts: opts}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file, and a journal is a folder; git clone unpacks a bundle", dir)
+	}
+	j := &Journal{dir: dir, ref: Branch, opts: opts}
+	j.gitDir, j.headFile = gitdb.FindGitDir(absolute)
 	j.opts.KeyFile = cmp.Or(opts.KeyFile, j.ownPath("store.key"))
 	j.opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	j.disk = disk.Disk{Private: opts.Private, Hook: opts.hook}
@@ -165,24 +170,34 @@ func open(dir string, opts Options) (*Journal, error) {
 	return j, nil
 }
 
+// checkedOut returns the branch that HEAD names, or HEAD itself if it is detached.
+func (j *Journal) checkedOut() (string, error) {
+	head, err := os.ReadFile(filepath.Join(j.gitDir, j.headFile))
+	if branch, symbolic := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "); symbolic {
+		return branch, nil
+	}
+	return j.headFile, err
+}
+
 // findRef picks the ref to read: a detached HEAD, else the journal's branch,
 // else the remote one that a clone knows, else the branch that is checked out.
 func (j *Journal) findRef() (string, error) {
-	head, err := os.ReadFile(filepath.Join(j.gitDir, "HEAD"))
+	current, err := j.checkedOut()
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%w in %s: it has no HEAD file", ErrNotFound, j.dir)
 	} else if err != nil {
 		return "", err
 	}
-	current, symbolic := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: ")
 	if current == unbornBranch {
 		return "", fmt.Errorf("%w in %s: its first fetch has not finished", ErrNotFound, j.dir)
 	}
 	candidates := []string{Branch, "refs/remotes/origin/journal", current}
-	if j.opts.Ref != "" {
-		candidates = []string{j.opts.Ref}
-	} else if !symbolic {
-		candidates = []string{"HEAD"}
+	if asked := j.opts.Ref; asked == "HEAD" || asked == "" && current == j.headFile {
+		candidates = []string{current}
+	} else if strings.HasPrefix(asked, "refs/") {
+		candidates = []string{asked}
+	} else if asked != "" {
+		candidates = []string{"refs/tags/" + asked, "refs/heads/" + asked, "refs/remotes/" + asked}
 	}
 	for _, ref := range candidates {
 		if !filepath.IsLocal(ref) {
@@ -191,6 +206,9 @@ func (j *Journal) findRef() (string, error) {
 		if _, err := gitdb.ReadRef(j.gitDir, ref); !errors.Is(err, gitdb.ErrNoRef) {
 			return ref, err
 		}
+	}
+	if j.opts.Ref != "" {
+		return "", fmt.Errorf("%s has no ref %.200q", j.dir, j.opts.Ref)
 	}
 	if j.db.Empty() {
 		return "", fmt.Errorf("%w in %s: the repository is empty", ErrNotFound, j.dir)
@@ -203,12 +221,15 @@ func (j *Journal) Dir() string { return j.dir }
 
 func (j *Journal) ownPath(name string) string { return filepath.Join(j.gitDir, ownFolder, name) }
 
-// shallowHint explains missing history, if a shallow clone is the cause.
-func (j *Journal) shallowHint() string {
-	if _, err := os.Stat(filepath.Join(j.gitDir, "shallow")); err != nil {
-		return ""
+// cloneHint explains a missing object, if the clone was made without it.
+func (j *Journal) cloneHint() string {
+	if _, err := os.Stat(filepath.Join(j.gitDir, "shallow")); err == nil {
+		return " (this clone is shallow: run git fetch --unshallow)"
 	}
-	return " (this clone is shallow: run git fetch --unshallow)"
+	if j.db.Partial() {
+		return " (this clone is partial: clone again without --filter)"
+	}
+	return ""
 }
 
 // Tip returns the latest snapshot, whichever process wrote it.

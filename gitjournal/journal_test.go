@@ -289,6 +289,11 @@ func TestClones(t *testing.T) {
 			journaltest.Git(t, clone, "branch", "-D", "journal")
 			return clone
 		},
+		"linked work tree": func() string {
+			tree := filepath.Join(t.TempDir(), "tree")
+			journaltest.Git(t, journaltest.Clone(t, dir), "worktree", "add", "--detach", tree)
+			return tree
+		},
 		"deltas by id": func() string {
 			clone := journaltest.Clone(t, dir)
 			journaltest.Git(t, clone, "-c", "repack.useDeltaBaseOffset=false", "repack", "-adf")
@@ -308,7 +313,9 @@ func TestClones(t *testing.T) {
 	fill(t, reopen(t, dir), 2)
 	journaltest.Git(t, clone, "fetch") // So few objects arrive loose.
 	equal(t, "after fetch", headSeq(opened), 40)
-	equal(t, "what fetch brought", headSeq(closing(t, must(Open(clone, Options{Ref: "refs/remotes/origin/journal"})))), 42)
+	equal(t, "what fetch brought", headSeq(closing(t, must(Open(clone, Options{Ref: "origin/journal"})))), 42)
+	_, err := Open(clone, Options{Ref: "upstream/journal"})
+	wantError(t, err, nil, `has no ref "upstream/journal"`)
 	journaltest.Git(t, clone, "pull", "--ff-only")
 	equal(t, "after pull", headSeq(opened), 42)
 	verified(t, clone)
@@ -316,6 +323,10 @@ func TestClones(t *testing.T) {
 	shallow := journaltest.Clone(t, dir, "--depth=2")
 	must(must(reopen(t, shallow).Tip()).Read(namePath(1)))
 	wantFinding(t, findings(t, shallow, VerifyOptions{}), 40, FaultUnreadable, "git fetch --unshallow")
+	partial := journaltest.Clone(t, dir, "--bare", "--filter=blob:none", "--upload-pack=git -c uploadpack.allowFilter upload-pack")
+	wantFinding(t, findings(t, partial, VerifyOptions{}), 42, FaultTree, "without --filter")
+	_, err = Open(filepath.Join(dir, "HEAD"), Options{})
+	wantError(t, err, nil, "is a file")
 }
 
 func TestKey(t *testing.T) {

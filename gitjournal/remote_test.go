@@ -137,7 +137,7 @@ func TestFollowRefuses(t *testing.T) {
 	wantError(t, replica.Sync(t.Context()), ErrRewritten, "different entries numbered 4")
 	equal(t, "entries", headSeq(replica), 4)
 	_, err := Follow(t.Context(), filled(t, 1), dir, unpolled)
-	wantError(t, err, ErrRewritten, "")
+	wantError(t, err, ErrRewritten, "the wrong remote")
 
 	fresh, distrustful := t.TempDir(), unpolled
 	distrustful.Trust = append(distrustful.Trust, publicKey(fixedKey))

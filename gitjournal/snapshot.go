@@ -26,7 +26,7 @@ func (j *Journal) snapshot(source gitdb.Source, id gitdb.ID) (*Snapshot, error) 
 	}
 	head, err := parseCommit(id, data)
 	if err != nil {
-		return nil, gitdb.Damaged("commit %s in %s: %v", id, j.dir, err)
+		return nil, gitdb.Damaged("commit %s: %v", id, err)
 	}
 	return &Snapshot{j, source, head}, nil
 }
@@ -52,7 +52,7 @@ func (s *Snapshot) locate(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%q at entry %d: %w", path, s.head.Seq, err)
+	return fmt.Errorf("%q at entry %d: %w%s", path, s.head.Seq, err, s.journal.cloneHint())
 }
 
 func (s *Snapshot) lookup(path string) (entry gitdb.TreeEntry, found bool, err error) {
@@ -131,7 +131,7 @@ func (s *Snapshot) Parent() (*Snapshot, error) {
 func (s *Snapshot) follow(id gitdb.ID, seq uint64) (*Snapshot, error) {
 	earlier, err := s.journal.snapshot(s.source, id)
 	if err != nil {
-		return nil, fmt.Errorf("entry %d: %w%s", seq, err, s.journal.shallowHint())
+		return nil, fmt.Errorf("entry %d: %w%s", seq, err, s.journal.cloneHint())
 	}
 	if earlier.head.Seq != seq {
 		return nil, gitdb.Damaged("entry %d links to commit %s as entry %d, but that is entry %d", s.head.Seq, id, seq, earlier.head.Seq)

@@ -76,13 +76,13 @@ type Report struct {
 
 // Verify checks the history up to this snapshot: the form of each commit, both
 // of its signatures, its key, its links, and its tree against the files that it
-// signed for; then the name refs and opts. It reads everything from disk again.
+// signed for; then the refs, the packs and opts. It reads everything from disk again.
 //
 // It goes on after a finding, and returns an error only if it cannot go on.
 // visit, which may be nil, receives each entry that can be read along with the
 // one before it, in no fixed order and from several goroutines at once.
 func (s *Snapshot) Verify(ctx context.Context, opts VerifyOptions, visit func(Step)) (Report, error) {
-	v := &verifier{journal: s.journal, opts: opts, visit: visit, withRefs: true}
+	v := &verifier{journal: s.journal, opts: opts, visit: visit, wholeRepository: true}
 	return v.run(ctx, s.head.id())
 }
 
@@ -93,7 +93,7 @@ func (j *Journal) Verify(ctx context.Context, opts VerifyOptions, visit func(Ste
 	if err != nil {
 		return Report{}, err
 	}
-	v := &verifier{journal: j, opts: opts, visit: visit, withRefs: true}
+	v := &verifier{journal: j, opts: opts, visit: visit, wholeRepository: true}
 	return v.run(ctx, id)
 }
 
@@ -107,10 +107,11 @@ const (
 // A verifier walks back along parent links, and hands runs of commits to
 // workers, which check each against the one before it.
 type verifier struct {
-	journal  *Journal
-	opts     VerifyOptions
-	visit    func(Step)
-	withRefs bool
+	journal *Journal
+	opts    VerifyOptions
+	visit   func(Step)
+	// wholeRepository adds the refs and the packs to what is checked.
+	wholeRepository bool
 
 	walk chainWalk
 	refs nameRefs
@@ -137,7 +138,11 @@ func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
 	if refsErr != nil {
 		v.report(v.walk.lastSeq, tip, FaultRef, "%v", refsErr)
 	}
-	if err := v.checkRefs(ctx); err != nil {
+	if v.wholeRepository {
+		v.checkCheckout()
+		v.checkFiles(ctx)
+	}
+	if err := cmp.Or(v.checkRefs(ctx), ctx.Err()); err != nil {
 		return Report{}, err
 	}
 	v.checkBeliefs(tip)
@@ -153,6 +158,15 @@ func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
 		report.FirstKey = first.Key
 	}
 	return report, nil
+}
+
+// checkFiles finds the damage that spares every object, and would still stop git.
+func (v *verifier) checkFiles(ctx context.Context) {
+	if v.opts.Since == nil {
+		for _, err := range v.journal.db.CheckPacks(ctx) {
+			v.report(v.walk.lastSeq, gitdb.ID{}, FaultUnreadable, "%v", err)
+		}
+	}
 }
 
 func (v *verifier) checkChain(ctx context.Context, tip gitdb.ID) error {

@@ -32,7 +32,8 @@ func (v *verifier) checkEntry(before, after *Snapshot, check signatureCheck) {
 		ok(FaultKey, checkSigner(before, c))
 	}
 	changes, err := diffTrees(after.source, beforeTree, c.tree)
-	if !ok(FaultTree, err) {
+	if err != nil {
+		v.report(c.Seq, c.id(), FaultTree, "%v%s", err, v.journal.cloneHint())
 		return
 	}
 	if writesDigest(changes) != c.writes {

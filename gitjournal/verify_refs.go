@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -21,7 +22,7 @@ type nameRefs struct {
 }
 
 func (v *verifier) confirmRef(c *commit) {
-	if !v.withRefs || c.Ref == "" {
+	if !v.wholeRepository || c.Ref == "" {
 		return
 	}
 	name := nameRefPrefix + c.Ref
@@ -39,10 +40,10 @@ func (v *verifier) confirmRef(c *commit) {
 	}
 }
 
-// listRefs also objects to replacement refs, with which git would show a
-// reviewer other objects than those checked here.
+// listRefs also objects to replacement refs and grafts, with which git would
+// show a reviewer other objects than those checked here.
 func (v *verifier) listRefs() (err error) {
-	if !v.withRefs {
+	if !v.wholeRepository {
 		return nil
 	}
 	list := gitdb.ListRefs
@@ -51,6 +52,9 @@ func (v *verifier) listRefs() (err error) {
 	} else if v.refs.targets, err = list(v.journal.gitDir, nameRefPrefix); err != nil {
 		return err
 	}
+	if grafts, _ := os.ReadFile(filepath.Join(v.journal.gitDir, "info", "grafts")); len(grafts) > 0 {
+		return errors.New("info/grafts makes git show something other than the signed history")
+	}
 	replacements, err := list(v.journal.gitDir, "refs/replace/")
 	if len(replacements) > 0 {
 		return fmt.Errorf("%q make git show something other than the signed history", slices.Sorted(maps.Keys(replacements)))
@@ -58,45 +62,65 @@ func (v *verifier) listRefs() (err error) {
 	return err
 }
 
-// checkRefs looks at the refs that point outside the checked entries. They are
-// compared with the branch as it is now, since writers may have moved on.
+// checkCheckout objects to a HEAD that is no entry of the journal, since that is
+// what a reviewer sees in the work tree and in git log.
+func (v *verifier) checkCheckout() {
+	j := v.journal
+	branch, err := j.checkedOut()
+	if err != nil || branch == j.ref || j.opts.Ref != "" || !filepath.IsLocal(branch) {
+		return
+	}
+	// A remote that git init made has its HEAD at a branch that never comes to be.
+	if id, err := gitdb.ReadRef(j.gitDir, branch); err == nil {
+		if _, err := j.entryOnBranch(id); err != nil {
+			v.report(v.walk.lastSeq, id, FaultRef, "git shows %s, which is not the journal: check out the journal, or ask for it by its ref", branch)
+		}
+	}
+}
+
+// checkRefs looks at the refs that point outside the checked entries.
 func (v *verifier) checkRefs(ctx context.Context) error {
-	if len(v.refs.targets) == 0 {
-		return nil
-	}
-	tip, err := v.journal.Tip()
-	if err != nil {
-		v.report(v.walk.lastSeq, gitdb.ID{}, FaultRef, "the name refs cannot be checked: %v", err)
-		return nil
-	}
 	for _, name := range slices.Sorted(maps.Keys(v.refs.targets)) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		id := v.refs.targets[name]
-		if seq, err := checkNameRef(tip, name, id); err != nil {
-			v.report(seq, id, FaultRef, "%q %v", name, err)
+		target, err := v.journal.entryOnBranch(id)
+		if err == nil && nameRefPrefix+target.Ref != name {
+			err = errors.New("points to an entry that did not ask for it")
 		}
+		if err == nil || v.walk.broken && errors.Is(err, ErrDamaged) { // One gap would give a finding for every name.
+			continue
+		}
+		seq := v.walk.lastSeq
+		if target != nil {
+			seq = target.Seq
+		}
+		v.report(seq, id, FaultRef, "%q %v", name, err)
 	}
 	return nil
 }
 
-func checkNameRef(tip *Snapshot, name string, id gitdb.ID) (seq uint64, err error) {
-	target, err := tip.journal.snapshot(tip.source, id)
+// entryOnBranch returns the entry that a ref points to, if it can be read, and an
+// error unless the branch holds it. That is the branch as it is now, since
+// writers may have moved on.
+func (j *Journal) entryOnBranch(id gitdb.ID) (*commit, error) {
+	target, err := j.snapshot(j.reader, id)
 	if err != nil {
-		return tip.head.Seq, fmt.Errorf("points to no entry: %w", err)
+		return nil, fmt.Errorf("points to no entry: %w", err)
 	}
-	seq = target.head.Seq
-	actual, err := tip.At(seq)
+	var held bool
+	tip, err := j.Tip()
+	if err == nil {
+		held, err = tip.holds(target.head)
+	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return seq, fmt.Errorf("leads the branch, which ends at entry %d: the branch may have been rolled back", tip.head.Seq)
 	case err != nil:
-		return seq, fmt.Errorf("cannot be checked: %w", err)
-	case actual.head.id() != id:
-		return seq, errors.New("points to a commit that is not on the branch")
-	case nameRefPrefix+target.head.Ref != name:
-		return seq, errors.New("points to an entry that did not ask for it")
+		err = fmt.Errorf("cannot be checked: %w", err)
+	case target.head.Seq > tip.head.Seq:
+		err = fmt.Errorf("leads the branch, which ends at entry %d: the branch may have been rolled back", tip.head.Seq)
+	case !held:
+		err = errors.New("points to a commit that is not on the branch")
 	}
-	return seq, nil
+	return target.head, err
 }

@@ -82,6 +82,14 @@ func TestTamperingWithoutTheKey(t *testing.T) {
 		"null branch": {func(t *testing.T, dir string) {
 			ok(t, os.WriteFile(filepath.Join(dir, Branch), []byte(CommitID{}.String()), 0o600))
 		}, 0, FaultUnreadable, "missing"},
+		"another branch shown": {func(t *testing.T, dir string) {
+			journaltest.Git(t, dir, "branch", "main", journaltest.Git(t, dir, "commit-tree", "-p", "HEAD", "-m", "fix", "HEAD^{tree}"))
+			journaltest.Git(t, dir, "symbolic-ref", "HEAD", "refs/heads/main")
+		}, 5, FaultRef, "git shows refs/heads/main"},
+		"grafts": {func(t *testing.T, dir string) {
+			ok(t, os.MkdirAll(filepath.Join(dir, "info"), 0o700))
+			ok(t, os.WriteFile(filepath.Join(dir, "info", "grafts"), []byte(journaltest.Commits(t, dir)[3]+"\n"), 0o600))
+		}, 5, FaultRef, "info/grafts"},
 		"ref leads":        {setRef(Branch, 4), 5, FaultRef, "leads the branch"},
 		"ref misdirected":  {setRef("refs/oath/names/"+Key("name1"), 2), 2, FaultRef, "did not ask for it"},
 		"replacement refs": {setRef("refs/replace/"+strings.Repeat("1", 40), 2), 5, FaultRef, "something other"},
@@ -180,6 +188,24 @@ func TestTamperingWithTheKey(t *testing.T) {
 	}
 }
 
+func TestSinceChecksTheRefsOfItsEntries(t *testing.T) {
+	dir := filled(t, 5)
+	since := VerifyOptions{Since: new(must(must(reopen(t, dir).Tip()).At(3)).Head().Checkpoint())}
+	for _, name := range []string{"name1", "name5"} {
+		journaltest.Git(t, dir, "update-ref", nameRefPrefix+"names/"+Key(name), journaltest.Commits(t, dir)[2])
+	}
+	journaltest.Git(t, dir, "pack-refs", "--all")
+	found := findings(t, dir, since)
+	equal(t, "findings", len(found), 1)
+	wantFinding(t, found, 2, FaultRef, Key("name5"))
+}
+
+func TestOneGapIsOneFinding(t *testing.T) {
+	dir := filled(t, 20)
+	ok(t, os.WriteFile(filepath.Join(dir, Branch), []byte(strings.Repeat("1", 40)), 0o600))
+	equal(t, "findings", len(findings(t, dir, VerifyOptions{})), 1)
+}
+
 func TestHistoryMustStartAtEntryZero(t *testing.T) {
 	dir := filled(t, 2)
 	forge(t, dir, Draft{Kind: "put"}, func(_ *Tx, c *commit) { c.parent = gitdb.ID{} })
@@ -272,22 +298,19 @@ func TestCorruptFiles(t *testing.T) {
 		stride = 1
 	}
 	for _, path := range must(filepath.Glob(filepath.Join(dir, "objects", "pack", "pack-*"))) {
-		intact, noticed := must(os.ReadFile(path)), 0
+		intact := must(os.ReadFile(path))
 		ok(t, os.Chmod(path, 0o600))
 		for i := 0; i < len(intact); i += stride {
 			flipped := bytes.Clone(intact)
 			flipped[i] ^= 0x81
 			for _, content := range [][]byte{flipped, intact[:i]} {
 				ok(t, os.WriteFile(path, content, 0o600))
-				if readsDamage(t, dir) {
-					noticed++
+				if !readsDamage(t, dir) && filepath.Ext(path) != ".rev" {
+					t.Errorf("damage at byte %d of %s went unnoticed", i, path)
 				}
 			}
 		}
 		ok(t, os.WriteFile(path, intact, 0o600))
-		if filepath.Ext(path) != ".rev" && noticed < len(intact)/stride {
-			t.Errorf("only %d corruptions of %s were noticed", noticed, path)
-		}
 	}
 }
 

@@ -14,6 +14,7 @@ type chainWalk struct {
 	newest  *commit   // the first that could be read
 	lastSeq uint64    // the tip's number, going by newest
 	anchor  *Snapshot // where the walk ended, if that was at VerifyOptions.Since
+	broken  bool      // a commit could not be read
 
 	landmarks map[uint64]*commit   // the entries wanted afterwards; nil until met
 	skippers  map[uint64][]*commit // by the entry, not yet met, that they link to
@@ -35,7 +36,7 @@ func (v *verifier) walkChain(ctx context.Context, id gitdb.ID, runs chan<- []*co
 	for more := true; more && ctx.Err() == nil; more = !id.IsZero() {
 		c, parent, err := readLink(reader, id)
 		if err != nil {
-			unreadable = append(unreadable, Finding{w.count, CommitID(id), FaultUnreadable, err.Error() + v.journal.shallowHint()})
+			unreadable = append(unreadable, Finding{w.count, CommitID(id), FaultUnreadable, err.Error() + v.journal.cloneHint()})
 		} else if v.meet(c); v.opts.Since != nil && c.Checkpoint() == *v.opts.Since {
 			w.anchor, last = &Snapshot{v.journal, reader, c}, c
 			break
@@ -46,6 +47,7 @@ func (v *verifier) walkChain(ctx context.Context, id gitdb.ID, runs chan<- []*co
 		}
 	}
 	runs <- append(run, last)
+	w.broken = len(unreadable) > 0
 	for _, f := range unreadable {
 		v.report(w.lastSeq-min(w.lastSeq, f.Seq), gitdb.ID(f.Commit), f.Fault, "%s", f.Problem)
 	}

@@ -198,7 +198,10 @@ func audit(c *cli.Context) (err error) {
 		return cmp.Or(err, exitWith(ops.Failed))
 	}
 	verified := gitjournal.Report{Head: report.Head, FirstKey: report.FirstKey[:]}
-	return errors.Join(journal.Remember(memories, verified), journal.Remember(ofKind, verified))
+	if err := cmp.Or(journal.Remember(memories, verified), journal.Remember(ofKind, verified)); err != nil {
+		return fmt.Errorf("the head cannot be remembered, so the next audit would miss a rollback; set OATH_HOME to a folder that can be written: %w", err)
+	}
+	return nil
 }
 
 func auditText(report *store.AuditReport, firstUse bool, last *gitjournal.Memory) string {

@@ -270,3 +270,9 @@ func (db *DB) Empty() bool {
 	loose, _ := filepath.Glob(filepath.Join(db.dir, "??", "*"))
 	return len(packs)+len(loose) == 0
 }
+
+// Partial reports whether the repository was cloned with a filter, and so may lack objects.
+func (db *DB) Partial() bool {
+	promised, _ := listPacks(db.dir, ".promisor") // An unreadable folder shows as missing objects.
+	return len(promised) > 0
+}

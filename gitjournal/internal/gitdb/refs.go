@@ -15,17 +15,23 @@ import (
 // ErrNoRef is returned for a ref that does not exist.
 var ErrNoRef = errors.New("no such ref")
 
-// FindGitDir returns where the git data of the repository at dir would be.
-func FindGitDir(dir string) string {
+// FindGitDir returns where the git data of the repository at dir would be, and
+// the name there of dir's HEAD, which a linked work tree has to itself.
+func FindGitDir(dir string) (gitDir, head string) {
 	dotGit := filepath.Join(dir, ".git")
 	if info, err := os.Stat(dotGit); err == nil && info.IsDir() {
-		return dotGit
+		return dotGit, "HEAD"
 	}
-	link, _ := os.ReadFile(dotGit) // Only a submodule has one.
-	if target, ok := strings.CutPrefix(string(link), "gitdir: "); ok {
-		return resolvePath(dir, strings.TrimSpace(target))
+	link, _ := os.ReadFile(dotGit) // Only a submodule or a linked work tree has one.
+	target, linked := strings.CutPrefix(string(link), "gitdir: ")
+	if !linked {
+		return dir, "HEAD"
 	}
-	return dir
+	own := resolvePath(dir, strings.TrimSpace(target))
+	if common, err := os.ReadFile(filepath.Join(own, "commondir")); err == nil {
+		return resolvePath(own, strings.TrimSpace(string(common))), "worktrees/" + filepath.Base(own) + "/HEAD"
+	}
+	return own, "HEAD"
 }
 
 // ReadRef returns the commit of a ref that is not symbolic.

@@ -19,6 +19,8 @@ const (
 
 	// How long to wait for a lock that git holds.
 	lockPatience = 10 * time.Second
+	// A lock this old is not worth waiting for. Only a person may remove it, as with git.
+	abandonedLock = time.Minute
 )
 
 // ErrUncertain reports a failure after the point at which a commit may have taken effect.
@@ -61,8 +63,10 @@ func (w Writer) locked(path string, change func() error) error {
 	err := w.claim(lock)
 	for start := time.Now(); err != nil; err = w.claim(lock) {
 		switch {
+		case errors.Is(err, fs.ErrExist) && (time.Since(start) > lockPatience || abandoned(lock)):
+			return fmt.Errorf("another program holds %s; if no git command is running there, delete that file", lock)
 		case time.Since(start) > lockPatience:
-			return fmt.Errorf("%s cannot be taken; if no git command is running there, delete it: %w", lock, err)
+			return err
 		case errors.Is(err, fs.ErrExist):
 			time.Sleep(2 * time.Millisecond)
 		case errors.Is(err, fs.ErrNotExist): // The folder is new, or git pack-refs has removed it.
@@ -75,6 +79,11 @@ func (w Writer) locked(path string, change func() error) error {
 	}
 	defer w.discard(lock)
 	return change()
+}
+
+func abandoned(lock string) bool {
+	info, err := os.Stat(lock)
+	return err == nil && time.Since(info.ModTime()) > abandonedLock
 }
 
 // discard removes claims and temporary files. One that stays is taken over by
