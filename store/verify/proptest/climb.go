@@ -1,6 +1,7 @@
 package proptest
 
 import (
+	"cmp"
 	"slices"
 
 	"oath/store/lang/core"
@@ -10,7 +11,8 @@ import (
 // Climbing is for the gaps that steering cannot close, because they depend on
 // the form of an input, like the height of a tree, or do not move in a line,
 // like a remainder. It starts from the input that came nearest, changes one
-// part at random, and keeps each change that does not widen the gap.
+// part at random, and keeps each change that narrows the gap, or leaves it as it
+// is and makes the input no larger.
 const (
 	climbedRunsPerEffort = 300
 	patience             = 120 // runs without progress, after which a goal is left
@@ -39,11 +41,11 @@ type approach struct {
 func (e *explorer) measure(g *goal, c eval.Comparison) {
 	left, small := c.Left.Int64()
 	right, alsoSmall := c.Right.Int64()
-	if !small || !alsoSmall || max(magnitude(c.Left), magnitude(c.Right)) > 61 {
+	if !small || !alsoSmall || max(magnitude(c.Left), magnitude(c.Right)) > 61 { // the gap must not overflow
 		return
 	}
 	if g.side == 0 {
-		g.side = int64(e.sign(c.Left, c.Right) | 1)
+		g.side = int64(cmp.Or(cmp.Compare(left, right), 1))
 		g.distance = g.side * (left - right)
 		e.goals = append(e.goals, g)
 	}
@@ -78,15 +80,28 @@ func (e *explorer) pursue(g *goal, lastRun int64) {
 	for stale := 0; stale < patience && distance >= 0 && e.runs < lastRun && e.searching(); stale++ {
 		at := pick(&e.gen.random, slots)
 		old := *at.at
-		if e.vary(at, slots) && e.rerun(input) {
-			i := slices.IndexFunc(e.approaches, func(a approach) bool { return a.goal == g })
-			if i >= 0 && e.approaches[i].distance < distance {
-				stale, distance, slots = 0, e.approaches[i].distance, e.slots(input)
+		now, reached := e.tryVaried(g, input, at, slots)
+		if reached && now <= distance {
+			if varied := e.slots(input); now < distance || len(varied) <= len(slots) {
+				if now < distance {
+					stale = 0
+				}
+				distance, slots = now, varied
 				continue
 			}
 		}
 		*at.at = old
 	}
+}
+
+// tryVaried changes one slot, and returns the distance from g if the run reached it.
+func (e *explorer) tryVaried(g *goal, input []eval.Value, at slot, slots []slot) (distance int64, reached bool) {
+	if e.vary(at, slots) && e.rerun(input) {
+		if i := slices.IndexFunc(e.approaches, func(a approach) bool { return a.goal == g }); i >= 0 {
+			return e.approaches[i].distance, true
+		}
+	}
+	return 0, false
 }
 
 func (e *explorer) slots(input []eval.Value) (slots []slot) {
@@ -101,7 +116,7 @@ func (e *explorer) slots(input []eval.Value) (slots []slot) {
 // vary changes one of the slots of an input, and reports whether it could.
 func (e *explorer) vary(at slot, slots []slot) bool {
 	g := e.gen
-	e.startDrawing(1)
+	e.startDrawing(1) // any input but 0, which is kept small
 	switch choice := g.below(4); {
 	case at.shape == intShape && choice > 0:
 		step := eval.Int(1)
@@ -112,8 +127,12 @@ func (e *explorer) vary(at slot, slots []slot) bool {
 		*at.at = e.prim(core.OpAdd, *at.at, e.prim(core.OpMul, step, eval.Int(g.between(-reach, reach))))
 		return magnitude(*at.at) <= e.maxBits
 	case at.shape.kind == eval.KindData && choice > 1:
-		// A copy of an enclosing value repeats all that lies between the two.
-		donors := slots[g.below(len(slots))*(choice-2):]
+		// A copy of an enclosing value repeats all that lies between the two, so
+		// half of the time the donor is the outermost value of this shape.
+		donors := slots
+		if choice == 3 {
+			donors = slots[g.below(len(slots)):]
+		}
 		if i := slices.IndexFunc(donors, func(s slot) bool { return s.shape == at.shape }); i >= 0 && donors[i] != at {
 			return g.assign(at, *donors[i].at, maxClimbedNodes-len(slots))
 		}

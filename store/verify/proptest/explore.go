@@ -12,6 +12,7 @@ import (
 const (
 	maxEffort        = 16
 	casesPerEffort   = 160
+	countedPerEffort = 200
 	costPerEffort    = 200_000
 	maxInheritedCost = 4_000_000 // added for a property whose standard cases are costly
 	forgiven         = 2         // unfinished cases before inputs are kept smaller
@@ -53,8 +54,9 @@ func (t *tester) secondPass() ([]eval.Value, verdict) {
 	e.sweep()
 	e.allowance = allowance / 2
 	e.steer(effort)
-	e.allowance = allowance
+	e.allowance = 2 * allowance
 	e.climb(effort - 1)
+	e.count(countedPerEffort * (effort - 1))
 	t.machine.Watch(false)
 	return e.found, e.failure
 }
@@ -185,6 +187,21 @@ func (e *explorer) sweep() {
 					}
 				}
 			}
+		}
+	}
+}
+
+// count gives a property of one number every whole value up to last, since a
+// square or a digit sum can single out one that no constant suggests.
+func (e *explorer) count(last int) {
+	if len(e.gen.binders) != 1 || !e.gen.binders[0].isNumber() {
+		return
+	}
+	input := make([]eval.Value, 1)
+	only := knob{slot: slot{at: &input[0], shape: e.gen.binders[0]}}
+	for n := 1; n <= last; n++ {
+		if e.set(only, eval.Rat(int64(n), 1)); !e.rerun(input) {
+			return
 		}
 	}
 }
