@@ -22,7 +22,16 @@ import (
 // With writerEnv set, the test binary is a writer in a process of its own.
 const writerEnv = "GITJOURNAL_TEST_WRITER"
 
+// With repackArgument and a folder, it is an Options.RepackCommand.
+const repackArgument = "repack"
+
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == repackArgument {
+		if err := must(Open(os.Args[2], Options{largePack: 1})).Repack(context.Background()); err != nil {
+			panic(err)
+		}
+		return
+	}
 	if os.Getenv(writerEnv) == "" {
 		os.Exit(m.Run())
 	}
@@ -202,18 +211,16 @@ func TestPacksStayFew(t *testing.T) {
 	refsAreCurrent(t, dir)
 }
 
-func TestAnotherProcessFinishesADetachedRollUp(t *testing.T) {
-	opts := Options{largePack: 1, DetachRepack: true}
-	j := create(t, opts)
-	for range maxLargePacks - 1 {
+func TestRollUpOutlivesTheWriter(t *testing.T) {
+	j := create(t, Options{largePack: 1, RepackCommand: []string{os.Args[0], repackArgument}})
+	for range 3 * maxLargePacks {
 		fill(t, j, 1)
 	}
 	ok(t, j.Close())
-	for packCount(j.Dir()) >= maxLargePacks {
-		time.Sleep(5 * time.Millisecond)
-		next := must(Open(j.Dir(), opts))
-		ok(t, next.repack())
-		ok(t, next.Close())
+	started := filepath.Join(j.Dir(), ownFolder, rollUpStarted)
+	eventually(t, "the roll-up ends", func() bool { _, err := os.Stat(started); return err != nil })
+	if packs := packCount(j.Dir()); packs >= 3*maxLargePacks {
+		t.Fatalf("%d packs are left", packs)
 	}
 	sound(t, j.Dir())
 }

@@ -49,6 +49,9 @@ func (r remote) String() string {
 	return scheme + "://" + rest
 }
 
+// A user name shorter than this, such as "git", is no token, and masking it would garble the message.
+const shortestToken = 6
+
 // redact removes the remote's credentials from what git printed.
 func (r remote) redact(text string) string {
 	text = strings.ReplaceAll(text, string(r), r.String())
@@ -59,7 +62,7 @@ func (r remote) redact(text string) string {
 	// A token may stand in the user's place. git may take part of a password with a "/" or "@" for the host.
 	secrets := []string{query, password}
 	secrets = append(secrets, strings.FieldsFunc(password, func(r rune) bool { return strings.ContainsRune("/@?#", r) })...)
-	if strings.HasPrefix(string(r), "http") {
+	if strings.HasPrefix(string(r), "http") && len(user) >= shortestToken {
 		secrets = append(secrets, user)
 	}
 	for _, secret := range secrets {

@@ -66,9 +66,10 @@ type Options struct {
 	Ref string
 	// Logger is told of failures in background work, which is tried again later.
 	Logger *slog.Logger
-	// DetachRepack lets the git process that repacks outlive Close, which otherwise waits for it.
-	// One starts only every few thousand entries, and may take many seconds.
-	DetachRepack bool
+	// RepackCommand is a program and arguments that call Repack on the folder that is
+	// added to them. It is started every few thousand entries, and may outlive Close
+	// by many seconds. Without it Repack runs in this process, and Close waits.
+	RepackCommand []string
 
 	// Origin is a git remote that several writers share. A write counts once it
 	// is pushed there. The folder remembers it, so all its writers go through it.
@@ -289,7 +290,8 @@ type role string
 const (
 	roleWrite  role = "write"  // moves the branch
 	roleRefs   role = "refs"   // moves name refs
-	rolePacks  role = "packs"  // merges packs
+	rolePacks  role = "packs"  // merges small packs
+	roleRollUp role = "rollup" // rolls up large packs
 	roleRotate role = "rotate" // replaces the key file
 )
 

@@ -290,3 +290,8 @@ func TestBrokenMirrorHoldsUpNothingAndLeaksNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestRedactionLeavesAShortUserName(t *testing.T) {
+	r := remote("https://git:SECRET@oath.example/store.git")
+	equal(t, "message", r.redact("store.git refused SECRET"), "store.git refused ***")
+}

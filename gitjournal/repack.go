@@ -3,7 +3,6 @@ package gitjournal
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"oath/gitjournal/internal/gitdb"
 )
@@ -15,7 +14,7 @@ import (
 const (
 	largePack     = 1 << 20
 	maxSmallPacks = 16
-	maxLargePacks = 16
+	maxLargePacks = 8
 
 	// With this many small packs, writes wait for the merging to catch up.
 	smallPackBacklog = 4 * maxSmallPacks
@@ -32,33 +31,39 @@ func (j *Journal) repack() error {
 		return err
 	}
 	err = j.as(rolePacks, func(w gitdb.Writer) error {
-		return errors.Join(j.mergeSmallPacks(w), j.rollUp(w))
+		err := j.mergeSmallPacks(w)
+		if len(packs.large) >= maxLargePacks {
+			err = errors.Join(err, j.startRollUp())
+		}
+		return err
 	})
-	return errors.Join(err, j.db.Rescan()) // Lets go of the packs that are gone.
+	return errors.Join(err, j.releasePacks())
 }
 
-// A packList has the packs that may be replaced, smallest first.
+// A packList has the packs that may be replaced, smallest first. It leaves out
+// the small ones that are spared for stock git.
 type packList struct {
 	small, large []gitdb.PackFile
-	// sparing says that older packs were left out, since stock git is at work.
-	sparing bool
 	// gitCame reports whether stock git has set to work since they were listed.
 	gitCame func() bool
 }
 
 func (j *Journal) listPacks() (packList, error) {
 	packs, err := gitdb.PackFiles(j.gitDir)
-	sparedUntil := j.sparedUntil
-	if len(packs) >= maxSparedPacks {
-		sparedUntil = func() time.Time { return time.Time{} }
+	if err != nil {
+		return packList{}, err
 	}
-	until := sparedUntil()
-	packs = slices.DeleteFunc(packs, func(p gitdb.PackFile) bool { return !p.Written.After(until) })
 	split := slices.IndexFunc(packs, func(p gitdb.PackFile) bool { return p.Size >= j.opts.largePack })
 	if split < 0 {
 		split = len(packs)
 	}
-	return packList{packs[:split], packs[split:], !until.IsZero(), func() bool { return sparedUntil().After(until) }}, err
+	list := packList{packs[:split], packs[split:], func() bool { return false }}
+	if len(list.small) < maxSparedPacks {
+		until := j.sparedUntil()
+		list.small = slices.DeleteFunc(list.small, func(p gitdb.PackFile) bool { return !p.Written.After(until) })
+		list.gitCame = func() bool { return j.sparedUntil().After(until) }
+	}
+	return list, nil
 }
 
 func (j *Journal) mergeSmallPacks(w gitdb.Writer) error {

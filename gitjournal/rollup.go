@@ -1,12 +1,13 @@
 package gitjournal
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,118 +20,110 @@ import (
 // A roll-up is the work of git repack -d --geometric=2 on the large packs alone.
 // That command cannot be told to leave the small ones, and dies when a merge
 // takes one from under it; so we run the git pack-objects that it would run.
-//
-// git reads its list of packs from one file and names the new pack in another.
-// It needs nothing more of this process: whoever finds the name removes the old packs.
 const (
-	rollUpInput  = "rollup.in"
-	rollUpOutput = "rollup.out"
-
-	// After this long, a roll-up that has named no pack is taken to have failed.
+	// rollUpStarted exists from the start of a roll-up until it has succeeded.
+	rollUpStarted = "rollup.started"
+	// After this long, it is taken to have failed, and a write starts another.
 	rollUpPatience = 10 * time.Minute
+
+	// How long a roll-up waits for git fsck or git gc to be done with the packs.
+	visitorPatience = 2 * time.Minute
 )
 
-// rollUp ends the last roll-up if git has finished, and starts one if it is due.
-func (j *Journal) rollUp(w gitdb.Writer) error {
-	if running, err := j.finishRollUp(w); running || err != nil {
+// startRollUp has Repack run in the background, unless it is running already.
+func (j *Journal) startRollUp() error {
+	started := j.ownPath(rollUpStarted)
+	if info, err := os.Stat(started); err == nil && time.Since(info.ModTime()).Abs() < rollUpPatience {
+		return nil
+	}
+	if err := j.disk.Write(started, disk.Bytes([]byte("\n"))); err != nil {
 		return err
 	}
-	packs, err := j.listPacks()
-	if err != nil || len(packs.large) < maxLargePacks {
-		return err
-	}
-	var list []byte
-	chosen := len(worthMerging(packs.large, math.MaxInt64))
-	for i, pack := range packs.large {
-		if i >= chosen {
-			list = append(list, '^') // git need not look into these.
+	report := func(err error) {
+		if err != nil && !errors.Is(err, context.Canceled) {
+			j.opts.Logger.Warn("journal: rolling up the large packs failed", "error", err)
 		}
-		list = fmt.Appendf(list, "%s.pack\n", filepath.Base(pack.Path))
 	}
-	if err := j.disk.Write(j.ownPath(rollUpInput), disk.Bytes(list)); err != nil {
+	if len(j.opts.RepackCommand) == 0 {
+		j.background.Go(func() { report(j.Repack(j.life)) })
+		return nil
+	}
+	cmd := exec.Command(j.opts.RepackCommand[0], slices.Concat(j.opts.RepackCommand[1:], []string{j.gitDir})...)
+	denyTerminal(cmd) // So that it outlives ours.
+	if err := cmd.Start(); err != nil {
 		return err
 	}
-	return j.startRollUp()
-}
-
-func (j *Journal) startRollUp() (err error) {
-	in, err := os.Open(j.ownPath(rollUpInput))
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, in.Close()) }()
-	out, err := os.OpenFile(j.ownPath(rollUpOutput), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, out.Close()) }()
-
-	git := j.git(context.Background(),
-		"-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=16m",
-		"-c", "pack.deltaCacheSize=16m", "-c", "pack.packSizeLimit=0", "-c", "core.fsync=all",
-		"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--depth=24",
-		filepath.Join(j.gitDir, "objects", "pack", "pack"))
-	git.Stdin, git.Stdout = in, out
-	if err := git.Start(); err != nil {
-		return err
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- git.Wait() }()
-	j.background.Go(func() { j.awaitRollUp(ended) })
+	go func() {
+		if err := cmd.Wait(); err != nil {
+			report(fmt.Errorf("%s: %w", cmd, err))
+		}
+		report(j.releasePacks())
+	}()
 	return nil
 }
 
-func (j *Journal) awaitRollUp(ended <-chan error) {
-	var detach <-chan struct{}
-	if j.opts.DetachRepack {
-		detach = j.life.Done()
+// releasePacks lets go of the packs that are gone, which frees their disk space.
+func (j *Journal) releasePacks() error {
+	if err := j.db.Rescan(); !errors.Is(err, os.ErrClosed) {
+		return err
 	}
-	select {
-	case <-detach:
-	case err := <-ended:
-		if err == nil {
-			err = j.as(rolePacks, func(w gitdb.Writer) error {
-				_, err := j.finishRollUp(w)
-				return errors.Join(err, j.db.Rescan())
-			})
-		}
-		if err != nil {
-			j.opts.Logger.Warn("journal: git pack-objects failed", "error", err)
-		}
-	}
+	return nil
 }
 
-func (j *Journal) finishRollUp(w gitdb.Writer) (running bool, err error) {
-	info, err := os.Stat(j.ownPath(rollUpOutput))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	output, outputErr := os.ReadFile(j.ownPath(rollUpOutput))
-	input, inputErr := os.ReadFile(j.ownPath(rollUpInput))
-	if outputErr == nil && inputErr == nil && strings.HasSuffix(string(output), "\n") {
-		if done, err := j.removeRolledUp(w, strings.Fields(string(input)), strings.TrimSpace(string(output))); !done {
-			return true, err
+// Repack rolls up the large packs until they are few, after waiting for any other
+// process that is doing so. Writes start it by themselves when it is due. ctx ends
+// only its waiting for stock git: a git pack-objects that is cut short leaves litter.
+func (j *Journal) Repack(ctx context.Context) error {
+	return j.as(roleRollUp, func(w gitdb.Writer) error {
+		for {
+			packs, err := j.listPacks()
+			if err != nil {
+				return err
+			}
+			if len(packs.large) < maxLargePacks {
+				return errors.Join(j.disk.Remove(j.ownPath(rollUpStarted)), j.releasePacks())
+			}
+			if err := j.rollUp(ctx, w, packs.large); err != nil {
+				return err
+			}
 		}
-	} else if time.Since(info.ModTime()).Abs() < rollUpPatience {
-		return true, nil
-	}
-	// Once this file is gone, a git that is still at work can no longer name a pack to us.
-	if err := j.disk.Remove(j.ownPath(rollUpOutput)); err != nil {
-		return false, err
-	}
-	return false, errors.Join(j.disk.Remove(j.ownPath(rollUpInput)), j.disk.SyncDir(j.ownPath("")))
+	})
 }
 
-// removeRolledUp removes the named packs, which git has copied into a new one,
-// unless stock git may have listed them.
-func (j *Journal) removeRolledUp(w gitdb.Writer, names []string, sum string) (done bool, err error) {
-	packs, err := j.listPacks()
-	if err != nil || packs.sparing {
-		return false, err
+func (j *Journal) rollUp(ctx context.Context, w gitdb.Writer, large []gitdb.PackFile) error {
+	chosen := worthMerging(large, math.MaxInt64)
+	merged, err := j.packObjects(chosen, large[len(chosen):])
+	if err != nil {
+		return err
 	}
-	replaced := slices.DeleteFunc(packs.large, func(p gitdb.PackFile) bool { return !slices.Contains(names, filepath.Base(p.Path)+".pack") })
-	err = w.Supersede(replaced, filepath.Join(j.gitDir, "objects", "pack", "pack-"+sum), packs.gitCame)
-	return err == nil, err
+	for start := time.Now(); !j.sparedUntil().IsZero() && time.Since(start) < visitorPatience; {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return w.Supersede(chosen, merged)
+}
+
+// packObjects has git copy some packs into one, less what the others hold, and returns its path.
+func (j *Journal) packObjects(chosen, others []gitdb.PackFile) (string, error) {
+	var list, stderr bytes.Buffer
+	for i, pack := range slices.Concat(chosen, others) {
+		if i >= len(chosen) {
+			list.WriteByte('^')
+		}
+		list.WriteString(filepath.Base(pack.Path) + ".pack\n")
+	}
+	prefix := filepath.Join(j.gitDir, "objects", "pack", "pack")
+	git := j.git(context.Background(),
+		"-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=16m",
+		"-c", "pack.deltaCacheSize=16m", "-c", "pack.packSizeLimit=0", "-c", "core.fsync=all",
+		"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--depth=24", prefix)
+	git.Stdin, git.Stderr = &list, &stderr
+	sum, err := git.Output()
+	if err != nil {
+		return "", fmt.Errorf("git pack-objects: %w: %s", err, gitOutput{stderr: stderr.String()}.complaints())
+	}
+	return prefix + "-" + strings.TrimSpace(string(sum)), nil
 }

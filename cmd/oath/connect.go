@@ -68,7 +68,11 @@ const (
 )
 
 func storeOptions() store.Options {
-	return store.Options{DetachRepack: true, Check: store.EntryChecker(), Logger: slog.Default()}
+	opts := store.Options{Check: store.EntryChecker(), Logger: slog.Default()}
+	if self, err := os.Executable(); err == nil { // Otherwise this process repacks, and waits for that.
+		opts.RepackCommand = []string{self, "repack", "--store"}
+	}
+	return opts
 }
 
 const defaultStore = "codebase.git"

@@ -71,7 +71,7 @@ func groups() []group {
 		{"Write definitions", submitCommands()},
 		{"Read the store", append(readCommands(), uiCommand())},
 		{"Test and prove", checkCommands()},
-		{"Run a team store", slices.Concat([]*cli.Command{serveCommand(), tokenCommand(), workerCommand(), auditCommand(), policyCommand()}, keyCommands())},
+		{"Run a team store", slices.Concat([]*cli.Command{serveCommand(), tokenCommand(), workerCommand(), auditCommand(), repackCommand(), policyCommand()}, keyCommands())},
 		{"Move definitions", transferCommands()},
 		{"Guard an agent's tools", []*cli.Command{guard}},
 		{"Set up", []*cli.Command{demoCommand(), guideCommand(), doctorCommand(), completionCommand()}},

@@ -75,9 +75,8 @@ func (w Writer) Merge(packs []PackFile, stop func() bool) error {
 	return w.removePacks(packs, merged, stop)
 }
 
-// Supersede removes packs that git has copied into merged, unless that is
-// gone. It asks stop as Merge does.
-func (w Writer) Supersede(packs []PackFile, merged string, stop func() bool) error {
+// Supersede removes packs that git has copied into merged, unless that is gone.
+func (w Writer) Supersede(packs []PackFile, merged string) error {
 	if _, err := os.Stat(merged + ".idx"); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -86,7 +85,7 @@ func (w Writer) Supersede(packs []PackFile, merged string, stop func() bool) err
 	if err := w.Disk.SyncDir(filepath.Dir(merged)); err != nil {
 		return err
 	}
-	return w.removePacks(packs, merged, stop)
+	return w.removePacks(packs, merged, func() bool { return false })
 }
 
 func (w Writer) removePacks(packs []PackFile, merged string, stop func() bool) error {
