@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -100,7 +99,9 @@ func (b *bench) scale(sizes []int, referenceMax int) error {
 			if err := p.fill(size); err != nil {
 				return err
 			}
-			p.settle()
+			if err := p.settle(); err != nil {
+				return err
+			}
 			byCommand, commandErr := commandColumn(p, heading)
 			byStdio, _, stdioErr := toolColumn(p, heading, p.serveStdio)
 			byHTTP, memory, httpErr := toolColumn(p, heading, p.serveHTTP)
@@ -146,19 +147,19 @@ func (p *peer) git(args ...string) (string, error) {
 	return string(out), nil
 }
 
-// settle waits for the repack that filling may have left running, which fills
-// this file when it ends.
-func (p *peer) settle() {
-	for range 600 {
-		if info, err := os.Stat(filepath.Join(p.store(), "oath", "rollup.out")); err != nil || info.Size() > 0 {
-			return
-		}
-		time.Sleep(time.Second)
+// settle waits for any repack that writes have left running.
+func (p *peer) settle() (err error) {
+	if !p.reference {
+		_, err = p.run("repack")
 	}
+	return err
 }
 
 // upkeep measures the store's size on disk, and the speed of its audit.
 func (p *peer) upkeep() ([]string, error) {
+	if err := p.settle(); err != nil {
+		return nil, err
+	}
 	list, err := p.git("rev-list", "HEAD")
 	if err != nil {
 		return nil, err
