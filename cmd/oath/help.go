@@ -87,7 +87,7 @@ func unknownCommand(c *cli.Context) error {
 		}
 		return cli.ShowSubcommandHelp(c)
 	}
-	var known []string
+	known := []string{"--version"}
 	for _, command := range c.Command.Subcommands {
 		known = append(known, command.Name)
 	}

@@ -13,7 +13,6 @@ import (
 	"oath/cmd/internal/ops"
 	"oath/store"
 	"oath/store/ledger"
-	"oath/store/verify/smt"
 )
 
 func workerCommand() *cli.Command {
@@ -58,9 +57,7 @@ const remotePoll = time.Second
 // workRemotely takes jobs from a server until there are none, or for ever.
 func workRemotely(ctx context.Context, b ops.Backend, opts store.WorkOptions) (err error) {
 	// A job that is taken and dropped is kept from the other workers for a while.
-	solver := smt.NewPool()
-	_, err = solver.Version()
-	if err = errors.Join(err, solver.Close()); err != nil {
+	if _, err := solverVersion(); err != nil {
 		return err
 	}
 	prover := store.Empty()

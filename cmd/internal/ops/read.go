@@ -193,7 +193,8 @@ type SpecInput struct {
 
 // FindSpec lists the functions that state the given properties.
 var FindSpec = &Op[SpecInput, Items[store.Law]]{
-	Info: Info{Name: "find_spec", Description: "Write the properties that you need, and find the functions that state them in the same form. It is instant."},
+	Info: Info{Name: "find_spec", Description: "Write the properties that you need, and find the functions that state them in the same form. " +
+		"It is instant; if it finds nothing, try find_implies."},
 	run: reading(func(ctx context.Context, v *store.View, in SpecInput) (Items[store.Law], error) {
 		return items(v.FindSpec(ctx, in.File, in.Source))
 	}),

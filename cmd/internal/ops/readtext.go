@@ -3,12 +3,16 @@ package ops
 // How definitions, listings and history read.
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"oath/gitjournal/plaintext"
+	"oath/policy"
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/ledger"
@@ -51,7 +55,7 @@ func listingText(page Listing) string {
 			verdict = string(item.Level) + " · " + terminationText(item.Termination)
 		}
 		if e := item.Entry; e != nil {
-			verdict = fmt.Sprintf("%s by %s in entry %d%s", eventWord(*e), authorText(e.Author, e.Auth), e.Seq, grounds(*e))
+			verdict = fmt.Sprintf("%s by %s in entry %d  %s", eventWord(*e), authorText(e.Author, e.Auth), e.Seq, ruleList(e.Grounds))
 		}
 		out.add("%-16s #%s  %s  %s", item.Name, item.Hash.Short(), item.Kind, verdict)
 	}
@@ -77,12 +81,12 @@ func eventWord(e store.Event) string {
 	}
 }
 
-func grounds(e store.Event) string {
-	names := make([]string, len(e.Grounds))
-	for i, ground := range e.Grounds {
-		names[i] = string(ground)
+func ruleList(rules []policy.Rule) string {
+	names := make([]string, len(rules))
+	for i, rule := range rules {
+		names[i] = string(rule)
 	}
-	return aside(names)
+	return strings.Join(names, ", ")
 }
 
 // authorText shortens keys, and says how the author is known unless that is self-reported.
@@ -102,16 +106,30 @@ func historyText(page History) string {
 	if page.Next != "" {
 		out.add("%s older entries follow from the cursor %q", Waiting, page.Next)
 	}
+	// A log can have a million rows, for which formatting verbs are too slow.
+	var row []byte
+	cell := func(text string, width int) {
+		row = append(row, text...)
+		for n := utf8.RuneCountInString(text); n < width; n++ {
+			row = append(row, ' ')
+		}
+		row = append(row, ' ')
+	}
 	for _, e := range page.Items.Items {
-		detail, _, _ := strings.Cut(e.Note, "\n")
-		if len(e.Grounds) > 0 {
-			detail = strings.TrimSpace(grounds(e))
-		}
+		row = row[:0]
+		cell(strconv.FormatUint(e.Seq, 10), 4)
+		row = append(e.Time.AppendFormat(row, time.RFC3339), "  "...)
+		cell(authorText(e.Author, e.Auth), 18)
+		cell(statusMark(e.Status), 0)
+		cell(eventWord(e), 10)
+		cell(e.Name, 16)
 		if !e.Hash.IsZero() {
-			detail = "#" + e.Hash.Short() + "  " + detail
+			cell("#"+e.Hash.Short(), 14)
 		}
-		out.add("%-4d %s  %-18s %s %-10s %-16s %.160s", e.Seq, e.Time.Format(time.RFC3339), authorText(e.Author, e.Auth),
-			statusMark(e.Status), eventWord(e), e.Name, detail)
+		note, _, _ := strings.Cut(e.Note, "\n")
+		cell(clip(cmp.Or(ruleList(e.Grounds), note), 160), 0)
+		out.Write(bytes.TrimRight(row, " "))
+		out.WriteByte('\n')
 	}
 	return cmp.Or(out.String(), "no entries\n")
 }
@@ -246,7 +264,7 @@ func implicationsText(found *store.Implications) string {
 		}
 		out.add("%s %-16s #%s  %s", mark, match.Name, match.Hash.Short(), how)
 	}
-	out.add("%s with this signature: %d keep the spec and %d break it", Count(found.Candidates, "function"), len(found.Matches), found.Refuted)
+	out.add("of %s with this signature, %d kept the spec and %d broke it", Count(found.Candidates, "function"), len(found.Matches), found.Refuted)
 	if found.Incomplete != "" {
 		out.add("%s incomplete: %s", Unsure, found.Incomplete)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"oath/policy"
 	"oath/store"
@@ -47,6 +48,14 @@ func (l *lines) block(prefix, text string) {
 	for line := range strings.Lines(text) {
 		l.add("%s%s", prefix, strings.TrimSuffix(line, "\n"))
 	}
+}
+
+// clip ends text with "…" after so many characters.
+func clip(text string, most int) string {
+	if len(text) <= most || utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", most, text)
 }
 
 func levelMark(level ledger.Level) string {
@@ -137,7 +146,7 @@ func reportsText(reports Reports) string {
 		case ledger.StatusBlocked:
 			out.add("%s %-16s #%s  BLOCKED: the object is stored, and the name has not moved", Bad, r.Name, r.Hash.Short())
 			out.block("    ", r.Error)
-			if slices.Contains(r.Grounds, policy.MinMutationScore) {
+			if slices.Contains(r.Grounds, policy.MinMutationScore) && len(r.Props) > 0 {
 				out.add("    to see each survivor as a diff: oath mutate %s", r.Hash.Short())
 			}
 		case ledger.StatusPending:
@@ -161,16 +170,24 @@ func reportsText(reports Reports) string {
 	return cmp.Or(out.String(), "nothing to put\n")
 }
 
-// libraryText gives a sound definition one line, since its reader did not write
-// the properties and there are over a hundred of them.
+// libraryText leaves out the details of each definition, since its reader did
+// not write the properties and cannot mend them.
 func libraryText(reports Reports) string {
-	brief := slices.Clone(reports.Items)
+	brief, blocked := slices.Clone(reports.Items), 0
 	for i, r := range brief {
-		if r.Status == ledger.StatusAccepted {
+		switch r.Status {
+		case ledger.StatusAccepted, ledger.StatusPending:
 			brief[i].Props, brief[i].Confinement = nil, ""
+		case ledger.StatusBlocked:
+			brief[i].Props, brief[i].Error = nil, ruleList(r.Grounds)
+			blocked++
 		}
 	}
-	return reportsText(Reports{brief})
+	reports.Items = brief
+	if blocked == 0 {
+		return reportsText(reports)
+	}
+	return reportsText(reports) + fmt.Sprintf("%s the policy blocks %s; exempt those names, or put the library before the policy\n", Unsure, Count(blocked, "definition"))
 }
 
 func entryText(seq uint64) string {
