@@ -53,6 +53,10 @@ func habitHint(name string) string {
 		return "an Option is (Some x) or (None)"
 	case "Left", "Right":
 		return "a Result is (Ok x) or (Err e)"
+	case "car", "cdr", "first", "rest", "tail":
+		return "take a list apart with (match xs ((Nil) ...) ((Cons x rest) ...))"
+	case "++":
+		return "join lists with append, and strings with str-append"
 	case "to-int", "round", "truncate", "ceil", "ceiling":
 		return "(floor x) makes an Int of a Rat or a Float"
 	case "'":
@@ -108,6 +112,8 @@ func preludeHint(name string) string {
 		return command + ", or declare (data Result [a e] (Ok a) (Err e))"
 	case "Pair":
 		return command + ", or declare (data Pair [a b] (Pair a b))"
+	case "min", "max", "abs": // its other functions come with a datatype, whose hint is met first
+		return command
 	}
 	return ""
 }

@@ -36,12 +36,6 @@ const (
 	mutantCases, mutantFuel = 60, 500_000
 )
 
-// Option changes what Run does.
-type Option func(*suite)
-
-// StandardOnly leaves out the second pass.
-func StandardOnly() Option { return func(s *suite) { s.standardOnly = true } }
-
 // suite is some properties and the function that they are to hold of.
 type suite struct {
 	program      *eval.Program
@@ -50,7 +44,6 @@ type suite struct {
 	body         *core.Func
 	self         *eval.Function
 	label        core.Labeler
-	standardOnly bool
 	budget       int64
 	bodyLiterals func() (*literals, error)
 }
@@ -63,12 +56,8 @@ func newSuite(p *eval.Program, props []core.Prop, seed core.Hash, body *core.Fun
 
 // Run tests each property of f, which need not be in p's Source. The error is
 // that of the context or the Source. The label may be called concurrently.
-func Run(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler, opts ...Option) ([]Result, error) {
-	s := newSuite(p, f.Props, core.HashOf(f), f, label)
-	for _, opt := range opts {
-		opt(s)
-	}
-	return s.run(ctx)
+func Run(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler) ([]Result, error) {
+	return newSuite(p, f.Props, core.HashOf(f), f, label).run(ctx)
 }
 
 // Cross tests the properties of spec, on their own standard cases, against the

@@ -169,15 +169,24 @@ func TestGuards(t *testing.T) {
 func TestBudgetFailsClosedOnAnyNumberOfCores(t *testing.T) {
 	costly := `[(n Int)] (== 0 (burn 8))`
 	m := property(t, costly, `[(n Int)] (< n 777)`, costly, costly, costly, `[] true`)
-	limited := func(s *suite) { s.budget = 9_000_000 }
+	limited := func() []Result {
+		f := m.Last()
+		s := newSuite(eval.NewProgram(m), f.Props, core.HashOf(f), f, m.Label)
+		s.budget = 9_000_000
+		results, err := s.run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return results
+	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	want := test(t, m, m.Last(), limited)
+	want := limited()
 	if want[0].Outcome != Passed || want[1].Outcome != Falsified || want[4].Outcome != Indeterminate || want[5].Outcome != Indeterminate {
 		t.Errorf("got %+v", want)
 	}
 	runtime.GOMAXPROCS(8)
 	for range 5 {
-		if got := test(t, m, m.Last(), limited); !reflect.DeepEqual(got, want) {
+		if got := limited(); !reflect.DeepEqual(got, want) {
 			t.Fatalf("on 8 cores %+v, on one %+v", got, want)
 		}
 	}

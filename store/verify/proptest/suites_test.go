@@ -13,10 +13,10 @@ import (
 )
 
 // test runs the properties of f and replays every witness from its source.
-func test(t *testing.T, m *fixture.Module, f *core.Func, opts ...Option) []Result {
+func test(t *testing.T, m *fixture.Module, f *core.Func) []Result {
 	t.Helper()
 	p := eval.NewProgram(m)
-	results, err := Run(t.Context(), p, f, m.Label, opts...)
+	results, err := Run(t.Context(), p, f, m.Label)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,18 +120,14 @@ func TestFalseTIPProblems(t *testing.T) {
 }
 
 func benchmark(b *testing.B, m *fixture.Module) {
-	for name, opts := range map[string][]Option{"standard": {StandardOnly()}, "both-passes": nil} {
-		b.Run(name, func(b *testing.B) {
-			p := eval.NewProgram(m)
-			b.ReportAllocs()
-			for b.Loop() {
-				for _, f := range m.Funcs {
-					if _, err := Run(b.Context(), p, f.Func, m.Label, opts...); err != nil {
-						b.Fatal(err)
-					}
-				}
+	p := eval.NewProgram(m)
+	b.ReportAllocs()
+	for b.Loop() {
+		for _, f := range m.Funcs {
+			if _, err := Run(b.Context(), p, f.Func, m.Label); err != nil {
+				b.Fatal(err)
 			}
-		})
+		}
 	}
 }
 

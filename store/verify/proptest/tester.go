@@ -121,7 +121,7 @@ func (t *tester) test() Result {
 	if result.Outcome == Falsified || t.stopped {
 		return result
 	}
-	if !t.standardOnly && len(t.prop.Binders) > 0 {
+	if len(t.prop.Binders) > 0 {
 		if input, v := t.secondPass(); v.outcome == Falsified {
 			failure := t.report(input, v)
 			failure.Passed, failure.SecondPass = result.Passed, true
