@@ -107,7 +107,9 @@ func checkServeFlags(c *cli.Context) error {
 			return misuse(c, "--%s needs an address to listen on, as in --http 127.0.0.1:7777", name)
 		}
 	}
-	switch {
+	switch _, _, noPort := net.SplitHostPort(c.String("http")); {
+	case overHTTP && noPort != nil:
+		return misuse(c, "--http takes HOST:PORT, such as 127.0.0.1:7777")
 	case overHTTP && c.String("key") != os.Getenv("OATH_KEY"):
 		return misuse(c, "--key signs for the client of a stdio server; over --http each client brings its own")
 	case c.IsSet("tls-cert") != c.IsSet("tls-key"):

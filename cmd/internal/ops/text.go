@@ -107,6 +107,9 @@ func summary(st store.Standing) string {
 }
 
 func (l *lines) standing(mark string, st store.Standing, suffix string) {
+	if mark == Good && slices.ContainsFunc(st.Props, func(p store.Property) bool { return p.Status == ledger.Indeterminate }) {
+		mark = Unsure
+	}
 	l.add("%s %-16s #%s  %s%s", mark, st.Name, st.Hash.Short(), summary(st), suffix)
 	if st.Confinement != "" {
 		l.add("    capabilities: %s", st.Confinement)
@@ -272,6 +275,9 @@ func proofsText(all Items[store.Proofs]) string {
 	tally, props := map[ledger.Level]int{}, 0
 	for _, proofs := range all.Items {
 		out.add("%s #%s", proofs.Name, proofs.Hash.Short())
+		if len(proofs.Props) == 0 {
+			out.add("  %s it has no properties to prove", Neutral)
+		}
 		for _, prop := range proofs.Props {
 			tally[prop.Outcome]++
 			props++
@@ -282,6 +288,9 @@ func proofsText(all Items[store.Proofs]) string {
 			if prop.Stuck != "" {
 				out.add("      stuck at:")
 				out.block("        ", prop.Stuck)
+			}
+			if strings.Contains(prop.Stuck, "(<returns> ") {
+				out.add("      (<returns> call) says that the call ends without an error, which is not known of every call")
 			}
 		}
 	}

@@ -1,0 +1,31 @@
+package ops
+
+import (
+	"strings"
+	"testing"
+
+	"oath/store"
+	"oath/store/ledger"
+)
+
+func wantLines(t *testing.T, text string, want ...string) {
+	t.Helper()
+	for _, part := range want {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in\n%s", part, text)
+		}
+	}
+}
+
+func TestUnfinishedTestsGetNoTick(t *testing.T) {
+	standing := store.Standing{Name: "loop", Props: []store.Property{{Name: "ends", Status: ledger.Indeterminate}}}
+	wantLines(t, Put.Text(Reports{Items: []store.Report{{Status: ledger.StatusAccepted, Standing: standing, Seq: 1}}}), "? loop ")
+}
+
+func TestProofsExplainThemselves(t *testing.T) {
+	text := Prove.Text(Items[store.Proofs]{[]store.Proofs{
+		{Name: "bare"},
+		{Name: "loop", Props: []store.ProofOutcome{{Name: "ends", Outcome: store.Unproven, Stuck: "(prop stuck [] (<returns> (loop 1)))"}}},
+	}})
+	wantLines(t, text, "no properties to prove", "says that the call ends")
+}
