@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"fmt"
@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"oath/store"
+	"oath/store/foreign"
 	"oath/store/internal/fixture"
+	. "oath/store/internal/storetest"
 	"oath/store/ledger"
 )
 
@@ -23,18 +26,18 @@ func suiteFiles(t *testing.T, pattern string) []string {
 	return files
 }
 
-func (b *bench) wantCorpusHashes() {
-	b.t.Helper()
-	lines := slices.Collect(strings.Lines(suiteText(b.t, "conformance/hashes.txt")))
-	wantEqual(b.t, "hashes", len(lines), 161)
+func wantCorpusHashes(b *Bench) {
+	b.T.Helper()
+	lines := slices.Collect(strings.Lines(suiteText(b.T, "conformance/hashes.txt")))
+	WantEqual(b.T, "hashes", len(lines), 161)
 	for _, line := range lines {
 		fields := strings.Fields(line)
-		wantEqual(b.t, fields[0], b.holds(fields[0]).String(), fields[1])
+		WantEqual(b.T, fields[0], b.Holds(fields[0]).String(), fields[1])
 	}
 }
 
 // standardCases writes what the standard cases found as the suite records it.
-func standardCases(report Report) (words []string) {
+func standardCases(report store.Report) (words []string) {
 	for _, prop := range report.Props {
 		line := fmt.Sprintf("✓ prop %s passed %d cases", prop.Name, prop.Passed)
 		if prop.Passed < 200 {
@@ -48,9 +51,9 @@ func standardCases(report Report) (words []string) {
 func TestCorpus(t *testing.T) {
 	order := strings.Fields(suiteText(t, "conformance/order.txt"))
 	t.Parallel()
-	b, props := newBench(t), map[string]int{}
+	b, props := NewBench(t), map[string]int{}
 	for _, file := range order {
-		for _, report := range b.put(local("author"), suiteText(t, "conformance/examples/"+file)).reports {
+		for _, report := range b.Put(Local("author"), suiteText(t, "conformance/examples/"+file)).Reports {
 			if props[report.Name] = len(report.Props); len(report.Props) == 0 {
 				continue
 			}
@@ -59,20 +62,20 @@ func TestCorpus(t *testing.T) {
 			}
 		}
 	}
-	b.wantCorpusHashes()
+	wantCorpusHashes(b)
 
 	scored := 0
-	for _, m := range must(b.As(local("")).Mutate(t.Context(), Selection{All: true}, 0)) {
+	for _, m := range Must(b.As(Local("")).Mutate(t.Context(), store.Selection{All: true}, 0)) {
 		if want := fixture.Expected(t, m.Name); want.Total > 0 {
 			scored++
-			wantEqual(t, "the score of "+m.Name, [2]int{m.Killed, m.Total}, [2]int{want.Killed, want.Total})
+			WantEqual(t, "the score of "+m.Name, [2]int{m.Killed, m.Total}, [2]int{want.Killed, want.Total})
 		}
 	}
-	wantEqual(t, "scores", scored, 122)
+	WantEqual(t, "scores", scored, 122)
 
 	roundTrip := func(ref string) {
-		def := must(b.view().Get(ref))
-		again := must(b.As(local("")).Put(t.Context(), Submission{Source: def.Source, PutOptions: PutOptions{DryRun: true}}))
+		def := Must(b.Now().Get(ref))
+		again := Must(b.As(Local("")).Put(t.Context(), store.Submission{Source: def.Source, PutOptions: store.PutOptions{DryRun: true}}))
 		if len(again) != 1 || again[0].Hash != def.Hash || again[0].Name != def.Name {
 			t.Errorf("%s comes back as %+v from\n%s", ref, again, def.Source)
 		}
@@ -80,31 +83,31 @@ func TestCorpus(t *testing.T) {
 	for name := range props {
 		roundTrip(name)
 	}
-	b.put(local("mover"), "(data List [] (Nil Int)) (data Str [] (Other)) (data Option [] (Some) (None))"+
-		defn("length", "x")+defn("append", "x")+defn("reverse", "x")).are(accepted, accepted, accepted, accepted, accepted, accepted)
+	b.Put(Local("mover"), "(data List [] (Nil Int)) (data Str [] (Other)) (data Option [] (Some) (None))"+
+		Defn("length", "x")+Defn("append", "x")+Defn("reverse", "x")).Are(Accepted, Accepted, Accepted, Accepted, Accepted, Accepted)
 	for name := range props {
 		roundTrip(name + "@1")
 	}
 }
 
 func TestGateCases(t *testing.T) {
-	for verdict, want := range map[string]ledger.Status{"accept": accepted, "reject": rejected} {
+	for verdict, want := range map[string]ledger.Status{"accept": Accepted, "reject": Rejected} {
 		for _, file := range suiteFiles(t, "conformance/gate/"+verdict+"/*.oath") {
-			reports := newBench(t).put(local(""), fixture.Read(t, file)).reports
-			wantEqual(t, filepath.Base(file), reports[len(reports)-1].Status, want)
+			reports := NewBench(t).Put(Local(""), fixture.Read(t, file)).Reports
+			WantEqual(t, filepath.Base(file), reports[len(reports)-1].Status, want)
 		}
 	}
 }
 
 // falsifiedByPut lists the properties of a file that tests alone refute.
 func falsifiedByPut(t *testing.T, file string) (found []string) {
-	s := Empty()
-	reports, err := s.As(local("")).Put(t.Context(), Submission{Source: fixture.Read(t, file), PutOptions: PutOptions{DryRun: true}})
+	s := store.Empty()
+	reports, err := s.As(Local("")).Put(t.Context(), store.Submission{Source: fixture.Read(t, file), PutOptions: store.PutOptions{DryRun: true}})
 	if err != nil || s.Close() != nil {
 		t.Fatalf("%s: %v", file, err)
 	}
 	for _, report := range reports {
-		if report.Status == rejected {
+		if report.Status == Rejected {
 			t.Errorf("%s: %s", file, report.Error)
 		}
 		for _, prop := range report.Props {
@@ -117,7 +120,7 @@ func falsifiedByPut(t *testing.T, file string) (found []string) {
 }
 
 func TestPutAloneTellsTrueFromFalse(t *testing.T) {
-	hideSolver(t)
+	HideSolver(t)
 	for _, file := range suiteFiles(t, "cases/true/*.oath") {
 		if found := falsifiedByPut(t, file); len(found) > 0 {
 			t.Errorf("%s: falsified %s", file, found)
@@ -137,10 +140,10 @@ func TestPutAloneTellsTrueFromFalse(t *testing.T) {
 func TestMigrateTheReferenceStore(t *testing.T) {
 	dir := fixture.Suite(t, "conformance/store")
 	t.Parallel()
-	b := newBench(t)
-	done := must(b.As(local("")).Migrate(t.Context(), must(ReadMigration(os.DirFS(dir))), ProveOptions{}))
-	wantEqual(t, "names and entries", [2]int{done.Names, done.Entries}, [2]int{161, 467})
-	wantEqual(t, "the head", b.head(), 467)
-	b.wantCorpusHashes()
-	wantEqual(t, "a claimed proof", b.explain("sort").Level, ledger.Tested)
+	b := NewBench(t)
+	done := Must(b.As(Local("")).Migrate(t.Context(), Must(foreign.ReadStore(os.DirFS(dir))), store.ProveOptions{}))
+	WantEqual(t, "names and entries", [2]int{done.Names, done.Entries}, [2]int{161, 467})
+	WantEqual(t, "the head", b.Head(), 467)
+	wantCorpusHashes(b)
+	WantEqual(t, "a claimed proof", b.Explain("sort").Level, ledger.Tested)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -38,7 +40,7 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	if budget < 0 {
 		return nil, fmt.Errorf("the budget %d is negative", budget)
 	}
-	var queue []*version
+	var queue []*history.Version
 	for _, ref := range refs {
 		versions, err := v.withProposals(ref)
 		if err != nil {
@@ -50,12 +52,12 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	var served []string
 	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
 		ver := queue[0]
-		id := Version{ver.name.Name, ver.hash}
+		id := versionOf(ver)
 		if seen[id] {
 			continue
 		}
 		seen[id] = true
-		text, err := v.read(ver)
+		text, err := v.defs.Read(ver)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +69,7 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 			slice.Omitted = append(slice.Omitted, id.Name)
 		} else {
 			slice.Sections, slice.Tokens = append(slice.Sections, Section{id, section}), slice.Tokens+cost
-			served = append(served, ver.hash.String())
+			served = append(served, ver.Hash.String())
 		}
 		deps, err := v.pinned(text)
 		if err != nil {
@@ -81,7 +83,7 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 }
 
 // withProposals returns what ref stands for, and if it is a name its open proposals.
-func (v *View) withProposals(ref string) (versions []*version, err error) {
+func (v *View) withProposals(ref string) (versions []*history.Version, err error) {
 	name, err := v.state.Name(ref)
 	if err != nil {
 		return nil, err
@@ -98,11 +100,7 @@ func (v *View) withProposals(ref string) (versions []*version, err error) {
 		versions = append(versions, ver)
 	}
 	for _, proposal := range open {
-		past, err := v.at(proposal.Seq)
-		if err != nil {
-			return nil, err
-		}
-		ver, err := v.submittedBy(past)
+		ver, err := v.state.SubmittedIn(proposal.Seq)
 		if err != nil {
 			return nil, err
 		}
@@ -111,39 +109,16 @@ func (v *View) withProposals(ref string) (versions []*version, err error) {
 	return versions, nil
 }
 
-// pinned returns a definition's dependencies, in order of hash. Each has the name
-// that the definition uses for it, if that name still holds it.
-func (v *View) pinned(text *readable) (deps []*version, err error) {
-	label := v.labeler(text.source.Pins)
-	for _, h := range core.Deps(text.Def) {
-		name, err := v.state.Name(label(h).Name)
-		if err != nil {
-			return nil, err
-		}
-		var dep *version
-		if holds, _ := name.Head(); holds == h {
-			dep, err = v.version(name, h, nil)
-		} else {
-			dep, err = v.byHash(h)
-		}
-		if err != nil {
-			return nil, err
-		}
-		deps = append(deps, dep)
-	}
-	return deps, nil
-}
-
-func (v *View) section(ver *version, text *readable) (string, error) {
-	source, err := specOnly.print(v.printer(text), text.Def, text.Naming)
-	note := "#" + ver.hash.Short()
-	switch st := standing(text, ver.record.Verdicts); {
-	case !ver.current() && ver.then.Kind == ledger.KindPropose:
-		note += " proposed by " + ver.then.By.String()
+func (v *View) section(ver *history.Version, text *defs.Text) (string, error) {
+	source, err := defs.SpecOnly.Print(v.defs.Printer(text), text.Def, text.Naming)
+	note := "#" + ver.Hash.Short()
+	switch st := standing(text, ver.Record.Verdicts); {
+	case !ver.Current() && ver.Then.Kind == ledger.KindPropose:
+		note += " proposed by " + ver.Then.By.String()
 	case st.Termination != nil:
 		note += fmt.Sprintf(" %s, termination %s", st.Guarantee, st.Termination)
 	}
-	if !ver.current() && ver.then.Kind != ledger.KindPropose {
+	if !ver.Current() && ver.Then.Kind != ledger.KindPropose {
 		note += " (not the version that the name holds)"
 	}
 	return strings.TrimRight(source, "\n") + "\n; " + note, err

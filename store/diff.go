@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/textdiff"
 )
@@ -19,12 +20,6 @@ type Difference struct {
 	Body        string `json:"body"`
 }
 
-// Version is an object under a name.
-type Version struct {
-	Name string    `json:"name"`
-	Hash core.Hash `json:"hash"`
-}
-
 const diffContext = 3
 
 // Diff compares what two references stand for. If to is "", it is the present
@@ -34,9 +29,9 @@ func (v *View) Diff(from, to string) (*Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	newer, err := v.resolve(cmp.Or(to, older.name.Name))
-	if err == nil && to == "" && older.current() {
-		older, err = v.previous(older.name.Name)
+	newer, err := v.resolve(cmp.Or(to, older.Name.Name))
+	if err == nil && to == "" && older.Current() {
+		older, err = v.previous(older.Name.Name)
 	}
 	if err != nil {
 		return nil, err
@@ -52,12 +47,12 @@ func (v *View) Diff(from, to string) (*Difference, error) {
 	}, nil
 }
 
-func (v *View) previous(name string) (*version, error) {
+func (v *View) previous(name string) (*history.Version, error) {
 	past, err := v.earlier(name, "")
 	if err != nil {
 		return nil, err
 	}
-	return v.submittedBy(past)
+	return v.state.SubmittedBy(past)
 }
 
 // halves is a definition with its spec and its body apart. A datatype is all
@@ -72,23 +67,23 @@ type half struct {
 	text string
 }
 
-func (v *View) halves(ver *version) (h halves, err error) {
-	text, err := v.read(ver)
+func (v *View) halves(ver *history.Version) (h halves, err error) {
+	text, err := v.defs.Read(ver)
 	if err != nil {
 		return h, err
 	}
-	h.Version = Version{ver.name.Name, ver.hash}
-	f := text.fn()
+	h.Version = versionOf(ver)
+	f := text.Func()
 	if f == nil {
-		h.body.hash = ver.hash
-		h.body.text, err = v.printer(text).Def(text.Def, text.Naming)
+		h.body.hash = ver.Hash
+		h.body.text, err = v.defs.Printer(text).Def(text.Def, text.Naming)
 		return h, err
 	}
 	h.spec.hash = core.HashOf(f.Spec())
-	if h.spec.text, err = v.printer(text).Spec(f, text.Naming); err != nil || ver.record.Verdicts == nil {
+	if h.spec.text, err = v.defs.Printer(text).Spec(f, text.Naming); err != nil || ver.Record.Verdicts == nil {
 		return h, err
 	}
 	h.body.hash = core.HashOf(f.WithoutProps())
-	h.body.text, err = v.printer(text).Def(f.WithoutProps(), text.Naming)
+	h.body.text, err = v.defs.Printer(text).Def(f.WithoutProps(), text.Naming)
 	return h, err
 }

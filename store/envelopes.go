@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"oath/policy/principal"
+	"oath/store/internal/defs"
 	"oath/store/ledger"
 )
 
@@ -33,7 +34,7 @@ func indexEnvelopes(all []principal.Signed) (envelopes, error) {
 // forText returns the envelope that moves text's name to it from where the name
 // stands. Failing that it returns any for the name, so that the ledger refuses
 // it and says why, or nil if there is none.
-func (index envelopes) forText(state ledger.State, text *readable) (*principal.Signed, error) {
+func (index envelopes) forText(state ledger.State, text *defs.Text) (*principal.Signed, error) {
 	other := index[move{name: text.Naming.Name}]
 	if other == nil {
 		return nil, nil

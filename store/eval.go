@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"oath/gitjournal/plaintext"
+	"oath/store/internal/defs"
 	"oath/store/lang/eval"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
@@ -23,41 +24,41 @@ func (v *View) Eval(ctx context.Context, expr string) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	scope := &recordingScope{View: v}
+	scope := &recordingScope{Reader: v.defs}
 	term, typ, err := syntax.Expr(scope, text)
 	if err != nil {
 		return nil, err
 	}
-	value, err := v.store.program.Eval(ctx, term)
+	value, err := v.store.engine.Eval(ctx, term)
 	if err != nil {
 		return nil, err
 	}
-	label := v.labeler(scope.pins)
-	return &Value{eval.Format(value, label), eval.Literal(value, typ, v, label), syntax.Printer{Label: label}.Type(typ, nil)}, nil
+	label := v.defs.Labeler(scope.pins)
+	return &Value{eval.Format(value, label), eval.Literal(value, typ, v.defs, label), syntax.Printer{Label: label}.Type(typ, nil)}, nil
 }
 
 // recordingScope notes the datatypes that an expression uses, or that the
 // functions in it were written with, so that its value is printed in their words.
 type recordingScope struct {
-	*View
+	*defs.Reader
 	pins []ledger.Pin
 }
 
 func (s *recordingScope) Lookup(name string) (syntax.Binding, bool, error) {
-	bound, found, err := s.View.Lookup(name)
-	s.pins = append(s.pins, pinsOf([]syntax.Binding{bound})...)
+	bound, found, err := s.Reader.Lookup(name)
+	s.pins = append(s.pins, defs.PinsOf(bound)...)
 	for i := 0; i < len(bound.Types) && err == nil; i++ {
 		var datatype syntax.Binding
-		datatype, _, err = s.View.Lookup(bound.Types[i])
-		s.pins = append(s.pins, pinsOf([]syntax.Binding{datatype})...)
+		datatype, _, err = s.Reader.Lookup(bound.Types[i])
+		s.pins = append(s.pins, defs.PinsOf(datatype)...)
 	}
 	return bound, found, err
 }
 
 func (s *recordingScope) Declaring(ctor string) ([]syntax.Binding, error) {
-	bindings, err := s.View.Declaring(ctor)
+	bindings, err := s.Reader.Declaring(ctor)
 	if len(bindings) == 1 {
-		s.pins = append(s.pins, pinsOf(bindings)...)
+		s.pins = append(s.pins, defs.PinsOf(bindings...)...)
 	}
 	return bindings, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"oath/policy/principal"
 	"oath/store"
+	"oath/store/audit"
 )
 
 func check(err error) {
@@ -48,9 +49,9 @@ func Example() {
 	check(err)
 	fmt.Println(explanation.Level, explanation.Provenance.Authorship)
 
-	audit, err := store.Audit(ctx, s.Journal(), store.AuditOptions{})
+	report, err := audit.Run(ctx, s.Journal(), audit.Options{})
 	check(err)
-	fmt.Println(audit.Entries, "entries,", len(audit.Findings), "findings")
+	fmt.Println(report.Entries, "entries,", len(report.Findings), "findings")
 	// Output:
 	// spec-agent blocked [require_authorship_separation]
 	// body-agent accepted []

@@ -3,12 +3,14 @@ package store
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store/internal/catalog"
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 	"oath/store/verify/total"
@@ -116,7 +118,7 @@ func (v *View) Explain(ref string) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := v.read(ver)
+	text, err := v.defs.Read(ver)
 	if err != nil {
 		return nil, err
 	}
@@ -124,15 +126,15 @@ func (v *View) Explain(ref string) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	st, rules := standing(text, ver.record.Verdicts), inForce.For(ver.name.Name)
+	st, rules := standing(text, ver.Record.Verdicts), inForce.For(ver.Name.Name)
 	e := &Explanation{
-		Name: st.Name, Hash: st.Hash, Kind: st.Kind, Bound: ver.current(), Level: st.Level, Guarantee: cmp.Or(st.Guarantee, string(st.Level)),
+		Name: st.Name, Hash: st.Hash, Kind: st.Kind, Bound: ver.Current(), Level: st.Level, Guarantee: cmp.Or(st.Guarantee, string(st.Level)),
 		Termination: st.Termination, Confinement: st.Confinement, Rules: rules.Describe(),
 	}
 	for i, prop := range st.Props {
-		e.Properties = append(e.Properties, HashedProperty{prop, lawHash(text.fn().Props[i])})
+		e.Properties = append(e.Properties, HashedProperty{prop, catalog.LawHash(text.Func().Props[i])})
 	}
-	binding, err := v.bindingOf(ver)
+	binding, err := v.state.BindingOf(ver)
 	if err != nil {
 		return nil, err
 	}
@@ -148,31 +150,6 @@ func (v *View) Explain(ref string) (*Explanation, error) {
 	}
 	e.Limitations = e.limitations()
 	return e, nil
-}
-
-// bindingOf returns a version's binding, present or past. It is empty for an
-// object that was blocked, deferred or proposed.
-func (v *View) bindingOf(ver *version) (*ledger.Binding, error) {
-	if ver.current() {
-		return ver.name.Binding, nil
-	}
-	past := ver.then
-	if !past.Binds() {
-		var err error
-		// Nothing before the entry that stored the object can have bound it.
-		past, err = v.latest(ver.name.Name, func(e *ledger.Entry) bool { return e.Seq < ver.record.Seq || e.Binds() && e.Object == ver.hash })
-		if past == nil || past.Object != ver.hash {
-			return &ledger.Binding{Bound: ledger.Lineage{By: ver.then.By}}, err
-		}
-	}
-	name, err := past.after.state.Name(past.Name)
-	if err != nil {
-		return nil, err
-	}
-	if name.Binding == nil {
-		return nil, fmt.Errorf("entry %d is damaged: it binds %s, and its tree does not", past.Seq, past.Name)
-	}
-	return name.Binding, nil
 }
 
 func (v *View) provenance(binding *ledger.Binding, rules policy.Rules) (p Provenance, err error) {
@@ -209,7 +186,7 @@ func (v *View) lineage(established ledger.Lineage) (Lineage, error) {
 		lineage.Reason = "this object has never held the name"
 		return lineage, nil
 	}
-	past, err := v.at(established.Seq)
+	past, err := v.state.At(established.Seq)
 	if err != nil {
 		return lineage, err
 	}
@@ -224,8 +201,8 @@ func (v *View) lineage(established ledger.Lineage) (Lineage, error) {
 	return lineage, nil
 }
 
-func (v *View) dependencies(text *readable) (deps []Dependency, err error) {
-	label := v.labeler(text.source.Pins)
+func (v *View) dependencies(text *defs.Text) (deps []Dependency, err error) {
+	label := v.defs.Labeler(text.Source.Pins)
 	for _, h := range core.Deps(text.Def) {
 		dep, err := v.dependencyNamed(label(h).Name, h)
 		if err != nil {
@@ -237,21 +214,21 @@ func (v *View) dependencies(text *readable) (deps []Dependency, err error) {
 	return deps, nil
 }
 
-func (v *View) strength(rules policy.Rules, ver *version, body ledger.Lineage) (*Strength, []Waiver, error) {
-	if ver.record.Verdicts == nil || ver.record.Verdicts.Score == nil {
+func (v *View) strength(rules policy.Rules, ver *history.Version, body ledger.Lineage) (*Strength, []Waiver, error) {
+	if ver.Record.Verdicts == nil || ver.Record.Verdicts.Score == nil {
 		return nil, nil, nil
 	}
 	if body.Seq == 0 {
-		body.By = ver.then.By
+		body.By = ver.Then.By
 	}
-	counted, err := v.state.CountedWaivers(rules, ver.name.Name, body, ver.record)
+	counted, err := v.state.CountedWaivers(rules, ver.Name.Name, body, ver.Record)
 	var waivers []Waiver
-	for _, waiver := range ver.record.Waivers {
-		if waiver.Name == ver.name.Name {
+	for _, waiver := range ver.Record.Waivers {
+		if waiver.Name == ver.Name.Name {
 			waivers = append(waivers, Waiver{waiver, counted[waiver.Mutant].Seq == waiver.Seq})
 		}
 	}
-	score := ver.record.Verdicts.Score
+	score := ver.Record.Verdicts.Score
 	strength := &Strength{Score: policy.Score{Killed: score.Killed, Waived: len(counted), Total: score.Total}, Indirect: score.Indirect, Survivors: score.Survivors}
 	if score.Total > 0 {
 		strength.Ratio = float64(strength.Killed+strength.Waived) / float64(score.Total)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"oath/store/internal/catalog"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 	"oath/store/verify/total"
@@ -48,21 +49,17 @@ type ListQuery struct {
 // List returns what is on a shelf, sorted by name, and the After of the next
 // page, which is "" if there is none.
 func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next string, err error) {
-	rows, err := v.rows(ctx)
+	rows, err := v.store.catalog.Rows(ctx, v.state)
 	if err != nil {
 		return nil, "", err
-	}
-	start, found := slices.BinarySearchFunc(rows, q.After, compareRow)
-	if found {
-		start++
 	}
 	shelved, err := v.shelf(q.Shelf)
 	if err != nil {
 		return nil, "", err
 	}
 	items, contains := []Listed{}, strings.ToLower(q.Contains)
-	for _, r := range rows[start:] {
-		if contains != "" && !strings.Contains(strings.ToLower(r.name), contains) {
+	for _, r := range catalog.After(rows, q.After) {
+		if contains != "" && !strings.Contains(strings.ToLower(r.Name), contains) {
 			continue
 		}
 		lines, err := shelved(r)
@@ -79,49 +76,61 @@ func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next stri
 }
 
 // shelf returns the function that gives a name's lines on a shelf.
-func (v *View) shelf(shelf Shelf) (func(*row) ([]Listed, error), error) {
+func (v *View) shelf(shelf Shelf) (func(*catalog.Row) ([]Listed, error), error) {
 	switch shelf {
 	case Bound:
-		return func(r *row) ([]Listed, error) {
-			if !r.bound() {
+		return func(r *catalog.Row) ([]Listed, error) {
+			if !r.Bound() {
 				return nil, nil
 			}
-			return []Listed{r.listed()}, nil
+			return []Listed{listed(r)}, nil
 		}, nil
 	case Blocked:
-		return func(r *row) ([]Listed, error) {
-			if r.attempt == 0 || r.attempt > v.Checkpoint().Seq {
+		return func(r *catalog.Row) ([]Listed, error) {
+			if r.Attempt == 0 || r.Attempt > v.Checkpoint().Seq {
 				return nil, nil
 			}
-			lines, err := v.submissions(r.attempt)
+			lines, err := v.submissions(r.Attempt)
 			return slices.DeleteFunc(lines, func(line Listed) bool { return line.Entry.Status != ledger.StatusBlocked }), err
 		}, nil
 	case Pending:
-		queue, err := v.queue()
-		byName := map[string][]uint64{}
-		for _, entry := range queue {
-			byName[entry.Name] = append(byName[entry.Name], entry.Seq)
-		}
-		return func(r *row) ([]Listed, error) { return v.submissions(byName[r.name]...) }, err
+		byName, err := v.pendingByName()
+		return func(r *catalog.Row) ([]Listed, error) { return v.submissions(byName[r.Name]...) }, err
 	case Proposals:
 		return v.proposalLines, nil
 	}
 	return nil, fmt.Errorf("unknown listing %.40q: use %s, %s or %s", shelf, Blocked, Pending, Proposals)
 }
 
-func (r *row) listed() Listed {
-	line := Listed{Name: r.name, Hash: r.hash, Kind: r.kind, Level: r.level, Revision: r.revision}
-	if r.kind == ledger.Func {
-		line.Termination = &r.termination
+func listed(r *catalog.Row) Listed {
+	line := Listed{Name: r.Name, Hash: r.Hash, Kind: r.Kind, Level: r.Level, Revision: r.Revision}
+	if r.Kind == ledger.Func {
+		line.Termination = &r.Termination
 	}
 	return line
 }
 
-func (v *View) proposalLines(r *row) ([]Listed, error) {
-	if !r.proposed {
+func (v *View) pendingByName() (map[string][]uint64, error) {
+	queue, err := v.state.Queue()
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string][]uint64{}
+	for _, seq := range queue {
+		put, err := v.state.At(seq)
+		if err != nil {
+			return nil, err
+		}
+		byName[put.Name] = append(byName[put.Name], seq)
+	}
+	return byName, nil
+}
+
+func (v *View) proposalLines(r *catalog.Row) ([]Listed, error) {
+	if !r.Proposed {
 		return nil, nil
 	}
-	name, err := v.state.Name(r.name)
+	name, err := v.state.Name(r.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -138,11 +147,11 @@ func (v *View) proposalLines(r *row) ([]Listed, error) {
 
 func (v *View) submissions(seqs ...uint64) (lines []Listed, err error) {
 	for _, seq := range seqs {
-		past, err := v.at(seq)
+		past, err := v.state.At(seq)
 		if err != nil {
 			return nil, err
 		}
-		record, err := v.object(past.Object)
+		record, err := v.state.Record(past.Object)
 		if err != nil {
 			return nil, err
 		}
@@ -157,13 +166,13 @@ func (v *View) submissions(seqs ...uint64) (lines []Listed, err error) {
 
 // Census counts the bound functions at each level, and the bound datatypes.
 func (v *View) Census(ctx context.Context) (functions map[ledger.Level]int, datatypes int, err error) {
-	rows, err := v.boundRows(ctx)
+	rows, err := v.store.catalog.Bound(ctx, v.state)
 	functions = map[ledger.Level]int{}
 	for _, r := range rows {
-		if r.kind == ledger.Data {
+		if r.Kind == ledger.Data {
 			datatypes++
 		} else {
-			functions[r.level]++
+			functions[r.Level]++
 		}
 	}
 	return functions, datatypes, err

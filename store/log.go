@@ -1,16 +1,14 @@
 package store
 
 import (
-	"cmp"
-	"context"
 	"iter"
-	"runtime"
 	"slices"
 	"time"
 
 	"oath/gitjournal"
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -93,68 +91,37 @@ func (v *View) Log(q LogQuery) (events []Event, earlier uint64, err error) {
 	return events, earlier, nil
 }
 
-func (v *View) newestFirst(q LogQuery) (iter.Seq2[*step, error], error) {
+func (v *View) newestFirst(q LogQuery) (iter.Seq2[*history.Step, error], error) {
 	start := v.Checkpoint().Seq
 	if q.Before != 0 {
 		start = min(start, q.Before)
 	}
 	if q.Name == "" {
-		return v.countdown(start, q.Limit), nil
+		return v.state.Countdown(start, q.Limit), nil
 	}
 	name, err := v.state.Name(q.Name)
 	if err != nil {
 		return nil, err
 	}
 	if name.Last == 0 {
-		if h, err := v.completeHash(q.Name); err != nil {
+		if h, err := v.state.CompleteHash(q.Name); err != nil {
 			return nil, err
 		} else if !h.IsZero() {
-			name.Name = v.Label(h).Name
+			name.Name = v.defs.Label(h).Name
 		}
 	}
 	// The state at the start of the page knows the name's last entry up to there.
 	if start == 0 {
-		return v.history(0), nil
+		return v.state.Past(&ledger.Name{}), nil
 	}
-	then, err := v.at(start)
+	then, err := v.state.At(start)
 	if err == nil {
-		name, err = then.after.state.Name(name.Name)
+		name, err = then.After.Name(name.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return then.after.history(name.Last), nil
-}
-
-// countdown yields every entry from seq down to 1. It reads ahead on all cores,
-// at first just enough for a page of the expected length, if that is not 0.
-func (v *View) countdown(seq uint64, expected int) iter.Seq2[*step, error] {
-	const shortestRun, widest = 64, 4096
-	return func(yield func(*step, error) bool) {
-		for width := uint64(min(cmp.Or(expected, widest), widest) + 2); seq > 0; width = min(2*width, widest) {
-			window := make([]*step, min(width, seq))
-			// Finding the start of a run costs a few dozen entries, so each core gets just one.
-			stride := max(shortestRun, len(window)/runtime.GOMAXPROCS(0)+1)
-			err := inParallel(context.Background(), slices.Collect(slices.Chunk(window, stride)), func(_ context.Context, i int, run []*step) (err error) {
-				for from, n := v, 0; n < len(run); from, n = run[n].after, n+1 {
-					if run[n], err = from.at(seq - uint64(i*stride+n)); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, past := range window {
-				if !yield(past, nil) {
-					return
-				}
-			}
-			seq -= uint64(len(window))
-		}
-	}
+	return then.After.Past(name), nil
 }
 
 // Entry is one journal entry in full.
@@ -168,7 +135,7 @@ type Entry struct {
 
 // Entry returns the entry seq.
 func (v *View) Entry(seq uint64) (*Entry, error) {
-	past, err := v.at(seq)
+	past, err := v.state.At(seq)
 	if err != nil {
 		return nil, err
 	}

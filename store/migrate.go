@@ -5,32 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"oath/gitjournal/plaintext"
-	"oath/policy"
 	"oath/policy/principal"
+	"oath/store/foreign"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 	"oath/store/verify/smt"
 )
-
-// Migration is a store of the reference implementation that has been read, and
-// whose hash chain and objects have been checked.
-type Migration struct{ from *referenceStore }
-
-// ReadMigration reads the reference store in dir.
-func ReadMigration(dir fs.FS) (*Migration, error) {
-	from, err := readReference(dir)
-	if err == nil && from.policy != nil {
-		_, err = policy.Parse(ledger.PolicyPath, from.policy)
-	}
-	return &Migration{from}, err
-}
 
 // Migrated sums up a migration.
 type Migrated struct {
@@ -46,20 +32,20 @@ type Migrated struct {
 // Migrate takes in another store's names and history, marked as imported, and
 // earns every verdict again. It proves the functions that had proofs there,
 // unless opts.Timeout is 0.
-func (s *Session) Migrate(ctx context.Context, m *Migration, opts ProveOptions) (*Migrated, error) {
-	run, err := s.newRun(PutOptions{})
+func (s *Session) Migrate(ctx context.Context, from *foreign.Store, opts ProveOptions) (*Migrated, error) {
+	p, err := s.newPipeline(PutOptions{})
 	if err != nil {
 		return nil, err
 	}
-	defer run.close()
-	mig := &migrator{intake: intake{run, m.from.foreign, map[string]bool{}}, from: m.from, holds: map[string]referenceEntry{}}
+	defer p.close()
+	mig := &migrator{intake: p.intakeOf(from.Objects), from: from, holds: map[string]foreign.Entry{}}
 	if err := mig.plan(); err != nil {
 		return nil, err
 	}
 	if err := mig.prove(ctx, opts); err != nil {
 		return nil, err
 	}
-	if _, err := run.finish(ctx); err != nil {
+	if _, err := p.finish(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.accept(ctx, mig.refutations); err != nil {
@@ -75,12 +61,12 @@ func (s *Session) Migrate(ctx context.Context, m *Migration, opts ProveOptions) 
 }
 
 type migrator struct {
-	intake
-	from *referenceStore
+	*intake
+	from *foreign.Store
 	// holds is the entry that last bound each name.
-	holds map[string]referenceEntry
+	holds map[string]foreign.Entry
 	// refutations are the counterexamples that the prover found.
-	refutations []Evidence
+	refutations []ledger.Evidence
 	result      Migrated
 }
 
@@ -90,25 +76,25 @@ func (m *migrator) note(format string, args ...any) {
 
 // plan makes one candidate for each entry of the log.
 func (m *migrator) plan() error {
-	names := slices.Sorted(maps.Keys(m.from.names))
+	names := slices.Sorted(maps.Keys(m.from.Names))
 	for _, name := range names {
-		if _, bound, err := m.view.Lookup(name); err != nil || bound {
+		if _, bound, err := m.view.defs.Lookup(name); err != nil || bound {
 			return cmp.Or(err, fmt.Errorf("%s is already bound here; migrate into a new store", name))
 		}
 	}
-	var last referenceEntry
-	for _, last = range m.from.log {
+	var last foreign.Entry
+	for _, last = range m.from.Log {
 		if err := m.planEntry(last); err != nil {
 			return fmt.Errorf("log.jsonl line %d: %w", last.Seq, err)
 		}
 	}
-	if m.result.Entries = len(m.from.log); len(m.from.log) > 0 && last.Chain == "" {
+	if m.result.Entries = len(m.from.Log); len(m.from.Log) > 0 && last.Chain == "" {
 		m.note("the log has no hash chain, so nothing shows that it was not edited")
 	}
 	for _, name := range names {
-		if h := m.from.names[name]; m.holds[name].Hash != h {
+		if h := m.from.Names[name]; m.holds[name].Hash != h {
 			m.note("%s: the log does not show who bound %s, so it is unattributed", name, h.Short())
-			unlogged := referenceEntry{Seq: max(last.Seq, 1), Time: last.Time, Author: principal.Unattributed, Name: name, Hash: h}
+			unlogged := foreign.Entry{Seq: max(last.Seq, 1), Time: last.Time, Author: principal.Unattributed, Name: name, Hash: h}
 			if err := m.planBind(unlogged); err != nil {
 				return fmt.Errorf("names.json, %.140q: %w", name, err)
 			}
@@ -117,14 +103,12 @@ func (m *migrator) plan() error {
 	return nil
 }
 
-func (e referenceEntry) origin() *ledger.Origin { return &ledger.Origin{Seq: e.Seq, Time: e.Time} }
-
-func (m *migrator) planEntry(e referenceEntry) error {
+func (m *migrator) planEntry(e foreign.Entry) error {
 	bound := e.Status == ledger.StatusAccepted || e.Status == ledger.StatusFalsified
-	if bound && (e.Kind == string(ledger.Func) || e.Kind == string(ledger.Data)) && m.from.defs[e.Hash] != nil {
+	if bound && (e.Kind == string(ledger.Func) || e.Kind == string(ledger.Data)) && m.from.Defs[e.Hash] != nil {
 		return m.planBind(e)
 	}
-	entry := ledger.Entry{Kind: ledger.KindHistory, Status: e.Status, By: principal.FromImport(e.Author), Origin: e.origin()}
+	entry := ledger.Entry{Kind: ledger.KindHistory, Status: e.Status, By: principal.FromImport(e.Author), Origin: e.Origin()}
 	if !bound && e.Status != ledger.StatusRejected && e.Status != ledger.StatusBlocked {
 		entry.Status = ledger.StatusRecorded
 	}
@@ -140,11 +124,11 @@ func (m *migrator) planEntry(e referenceEntry) error {
 	return nil
 }
 
-func (m *migrator) planBind(e referenceEntry) error {
+func (m *migrator) planBind(e foreign.Entry) error {
 	m.holds[e.Name] = e
-	meta := m.from.meta[e.Hash]
-	err := m.submit(e.Hash, m.from.naming(e.Name, e.Hash),
-		candidate{by: principal.FromImport(e.Author), origin: e.origin(), scored: meta.Mutants > 0 || len(meta.Waived) > 0})
+	meta := m.from.Meta[e.Hash]
+	err := m.submit(e.Hash, m.from.Naming(e.Name, e.Hash),
+		candidate{by: principal.FromImport(e.Author), origin: e.Origin(), scored: meta.Mutants > 0 || len(meta.Waived) > 0})
 	if err != nil || e.Envelope == "" {
 		return err
 	}
@@ -161,7 +145,7 @@ func (m *migrator) planBind(e referenceEntry) error {
 func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {
 	var claimed []core.Hash
 	for _, e := range m.holds {
-		if len(m.from.meta[e.Hash].Proven) > 0 {
+		if len(m.from.Meta[e.Hash].Proven) > 0 {
 			claimed = append(claimed, e.Hash)
 		}
 	}
@@ -169,22 +153,22 @@ func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {
 		return nil
 	}
 	slices.SortFunc(claimed, core.Hash.Compare)
-	found, err := m.searchStaged(ctx, m.view.library(), slices.Compact(claimed), opts)
+	found, err := m.searchStaged(ctx, m.view.state.Library(), slices.Compact(claimed), opts)
 	if errors.Is(err, smt.ErrNoSolver) {
 		m.note("nothing was proven: %v", smt.ErrNoSolver)
 	} else if err != nil {
 		return err
 	}
-	m.refutations = slices.DeleteFunc(slices.Clone(found), func(e Evidence) bool { return e.Input == nil })
+	m.refutations = slices.DeleteFunc(slices.Clone(found), func(e ledger.Evidence) bool { return e.Input == nil })
 	return m.adopt(ctx, found)
 }
 
 func (m *migrator) takeWaivers(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(m.holds)) {
 		e := m.holds[name]
-		for _, waiver := range m.from.meta[e.Hash].Waived {
+		for _, waiver := range m.from.Meta[e.Hash].Waived {
 			_, err := m.session.write(ctx, ledger.Event{Entry: ledger.Entry{
-				Kind: ledger.KindWaive, Name: name, Object: e.Hash, Other: waiver.Hash, By: principal.FromImport(waiver.By), Origin: e.origin(),
+				Kind: ledger.KindWaive, Name: name, Object: e.Hash, Other: waiver.Hash, By: principal.FromImport(waiver.By), Origin: e.Origin(),
 				Note: plaintext.Line(fmt.Sprintf("%.*s", maxReasonBytes, waiver.Reason)),
 			}})
 			if ctx.Err() != nil {
@@ -201,14 +185,14 @@ func (m *migrator) takeWaivers(ctx context.Context) error {
 
 // takePolicy comes last, as the history was decided under policies that are lost.
 func (m *migrator) takePolicy(ctx context.Context) error {
-	if m.from.policy == nil {
+	if m.from.Policy == nil {
 		return nil
 	}
 	if m.policy != nil {
 		m.note("this store has a policy of its own, so the other store's was not taken over")
 		return nil
 	}
-	text, err := plaintext.Decode(m.from.policy)
+	text, err := plaintext.Decode(m.from.Policy)
 	if err != nil {
 		return err
 	}
@@ -226,9 +210,9 @@ func (m *migrator) compare() error {
 		return err
 	}
 	unproven := 0
-	for _, name := range slices.Sorted(maps.Keys(m.from.names)) {
-		h := m.from.names[name]
-		if bound, _, err := view.Lookup(name); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(m.from.Names)) {
+		h := m.from.Names[name]
+		if bound, _, err := view.defs.Lookup(name); err != nil {
 			return err
 		} else if bound.Hash != h {
 			m.note("%s: this store's policy did not let it bind", name)
@@ -239,16 +223,16 @@ func (m *migrator) compare() error {
 		if err != nil {
 			return err
 		}
-		verdicts := ver.record.Verdicts
+		verdicts := ver.Record.Verdicts
 		if verdicts == nil {
 			continue
 		}
-		props := ver.name.Binding.Props
+		props := ver.Name.Binding.Props
 		m.result.Proven += len(verdicts.Named(props, ledger.Proven))
 		if falsified := verdicts.Named(props, ledger.Falsified); len(falsified) > 0 && m.holds[name].Status != ledger.StatusFalsified {
 			m.note("%s: falsified here: %s", name, strings.Join(falsified, ", "))
 		}
-		for _, prop := range m.from.meta[h].Proven {
+		for _, prop := range m.from.Meta[h].Proven {
 			if prop >= 0 && prop < len(props) && !verdicts.Props[prop].Proven {
 				unproven++
 			}

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"fmt"
@@ -9,13 +9,16 @@ import (
 
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store"
+	"oath/store/internal/defs"
+	. "oath/store/internal/storetest"
 	"oath/store/ledger"
 )
 
 // The model knows a function as one of these bodies under one of these laws.
 var (
 	modelBodies = []string{"(+ x 1)", "(+ 1 x)", "(+ x 2)"}
-	modelLaws   = []string{grows, "(<= x (f x))", "(== (f x) (+ x 1))"}
+	modelLaws   = []string{Grows, "(<= x (f x))", "(== (f x) (+ x 1))"}
 	modelNames  = []string{"a", "b"}
 )
 
@@ -24,7 +27,7 @@ type modelFunc struct{ body, law int }
 func (f modelFunc) isFalse() bool { return f == modelFunc{2, 2} }
 
 func (f modelFunc) source(name string) string {
-	return defn(name, modelBodies[f.body], modelLaws[f.law])
+	return Defn(name, modelBodies[f.body], modelLaws[f.law])
 }
 
 type modelProposal struct {
@@ -83,10 +86,10 @@ func (m *model) put(name string, f modelFunc, by principal.Principal) ledger.Sta
 		r.OwnerPubkey.IsZero() && r.TrustOnFirstPublish && len(n.versions) > 0 && by.Party() != n.owner.Party(),
 		r.RequireSeparation && spec.Party() == body.Party(),
 		(r.ForbidFalsified || r.RequireProven) && f.isFalse():
-		return blocked
+		return Blocked
 	case r.RequireProven && !m.proven[f]:
 		m.queue = append(m.queue, modelPending{name, f, by, len(n.versions)})
-		return pending
+		return Pending
 	}
 	if len(n.versions) == 0 {
 		n.owner = by
@@ -98,14 +101,14 @@ func (m *model) put(name string, f modelFunc, by principal.Principal) ledger.Sta
 		n.versions = append(n.versions, f)
 	}
 	if n.spec, n.body = spec, body; f.isFalse() {
-		return falsified
+		return Falsified
 	}
-	return accepted
+	return Accepted
 }
 
 func (m *model) work() (settled []ledger.Status) {
 	for _, put := range m.queue {
-		status := blocked
+		status := Blocked
 		if len(m.names[put.name].versions) == put.revision {
 			m.proven[put.f] = true
 			status = m.put(put.name, put.f, put.by)
@@ -116,7 +119,7 @@ func (m *model) work() (settled []ledger.Status) {
 	return settled
 }
 
-func (m *model) changePolicy(b *bench, random *rand.Rand) {
+func (m *model) changePolicy(b *Bench, random *rand.Rand) {
 	var rules []string
 	for _, name := range modelNames {
 		r := policy.Rules{RequireSeparation: random.IntN(2) == 0, ForbidFalsified: random.IntN(3) == 0,
@@ -124,59 +127,59 @@ func (m *model) changePolicy(b *bench, random *rand.Rand) {
 		fields := []string{fmt.Sprintf("%q: %t, %q: %t, %q: %t, %q: %t", policy.RequireSeparation, r.RequireSeparation,
 			policy.ForbidFalsified, r.ForbidFalsified, policy.RequireProven, r.RequireProven, policy.TrustOnFirstPublish, r.TrustOnFirstPublish)}
 		if random.IntN(6) == 0 {
-			r.OwnerPubkey, fields = keyed(1).Signer.Key(), append(fields, ownedBy(keyed(1)))
+			r.OwnerPubkey, fields = Keyed(1).Signer.Key(), append(fields, OwnedBy(Keyed(1)))
 		}
-		m.names[name].rules, rules = r, append(rules, rule(name, fields...))
+		m.names[name].rules, rules = r, append(rules, Rule(name, fields...))
 	}
-	b.setRules(rules...)
+	b.SetRules(rules...)
 }
 
 // step does one random thing to both the store and the model.
-func (m *model) step(b *bench, random *rand.Rand, by Caller) {
+func (m *model) step(b *Bench, random *rand.Rand, by store.Caller) {
 	name, f := modelNames[random.IntN(len(modelNames))], modelFunc{random.IntN(len(modelBodies)), random.IntN(len(modelLaws))}
-	n, session, ctx := m.names[name], b.As(by), b.t.Context()
+	n, session, ctx := m.names[name], b.As(by), b.T.Context()
 	switch roll := random.IntN(20); {
 	case roll < 2:
 		m.changePolicy(b, random)
 	case roll < 4 && len(m.queue) > 0:
-		b.work().are(m.work()...)
+		b.Settle().Are(m.work()...)
 	case roll < 8:
-		b.propose(by, defn(name, "", modelLaws[f.law]))
+		b.Propose(by, Defn(name, "", modelLaws[f.law]))
 		n.propose(f.law, by.Principal)
 	case roll < 10 && len(n.versions) > 0:
 		f.law = n.versions[len(n.versions)-1].law
-		b.outcomes(session.Implement(ctx, Submission{Source: defn(name, modelBodies[f.body])}, "")).are(m.put(name, f, by.Principal))
+		b.Outcomes(session.Implement(ctx, store.Submission{Source: Defn(name, modelBodies[f.body])}, "")).Are(m.put(name, f, by.Principal))
 	case roll < 12 && len(n.versions) > 0:
 		revision := random.IntN(len(n.versions))
-		b.outcomes(session.Revert(ctx, name, fmt.Sprint(revision+1), PutOptions{})).are(m.put(name, n.versions[revision], by.Principal))
+		b.Outcomes(session.Revert(ctx, name, fmt.Sprint(revision+1), store.PutOptions{})).Are(m.put(name, n.versions[revision], by.Principal))
 	case roll < 13 && len(n.versions) > 0:
-		must(session.Mutate(ctx, Selection{Refs: []string{name}}, 0))
+		Must(session.Mutate(ctx, store.Selection{Refs: []string{name}}, 0))
 	case roll < 14:
-		b.put(by, defn(name, "true")).are(rejected)
+		b.Put(by, Defn(name, "true")).Are(Rejected)
 	default:
-		b.put(by, f.source(name)).are(m.put(name, f, by.Principal))
+		b.Put(by, f.source(name)).Are(m.put(name, f, by.Principal))
 	}
 }
 
-func (m *model) compare(b *bench) {
+func (m *model) compare(b *Bench) {
 	for name, n := range m.names {
-		record := must(b.view().state.Name(name))
+		record := Must(b.Tip().Name(name))
 		hash, revision := record.Head()
-		wantEqual(b.t, name+": revision and proposals", [2]int{int(revision), len(record.Proposals)}, [2]int{len(n.versions), len(n.proposals)})
-		if revision == 0 || b.t.Failed() {
+		WantEqual(b.T, name+": revision and proposals", [2]int{int(revision), len(record.Proposals)}, [2]int{len(n.versions), len(n.proposals)})
+		if revision == 0 || b.T.Failed() {
 			continue
 		}
-		wantEqual(b.t, name+": hash", hash, must(withBody.only(b.view(), "", n.versions[revision-1].source(name))).Hash)
-		wantEqual(b.t, name+": owner, spec and body", [3]principal.Principal{record.Binding.Owner, record.Binding.Spec.By, record.Binding.Body.By},
+		WantEqual(b.T, name+": hash", hash, Must(defs.WithBody.Only(b.Scope(), "", n.versions[revision-1].source(name))).Hash)
+		WantEqual(b.T, name+": owner, spec and body", [3]principal.Principal{record.Binding.Owner, record.Binding.Spec.By, record.Binding.Body.By},
 			[3]principal.Principal{n.owner, n.spec, n.body})
 		signed := n.spec.Auth == principal.ByKey && n.body.Auth == principal.ByKey && n.spec != n.body
-		wantEqual(b.t, name+": distinct keys", b.explain(name).Provenance.Authorship == DistinctKeys, signed)
+		WantEqual(b.T, name+": distinct keys", b.Explain(name).Provenance.Authorship == store.DistinctKeys, signed)
 	}
-	wantEqual(b.t, "pending entries", len(must(b.view().queued())), len(m.queue))
+	WantEqual(b.T, "pending entries", len(Must(b.Tip().Queue())), len(m.queue))
 }
 
 func TestRandomHistoriesMatchTheModel(t *testing.T) {
-	needSolver(t)
+	NeedSolver(t)
 	t.Parallel()
 	seeds := 4
 	if os.Getenv("OATH_SOAK") != "" {
@@ -185,9 +188,9 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			b, random := newBench(t), rand.New(rand.NewPCG(uint64(seed), 0))
+			b, random := NewBench(t), rand.New(rand.NewPCG(uint64(seed), 0))
 			m := &model{names: map[string]*modelName{"a": {}, "b": {}}, proven: map[modelFunc]bool{}}
-			callers := []Caller{keyed(1), keyed(2), b.delegate(keyed(1), "*"), token("bot"), local("person")}
+			callers := []store.Caller{Keyed(1), Keyed(2), b.Delegate(Keyed(1), "*"), Token("bot"), Local("person")}
 			m.changePolicy(b, random)
 			for i := 0; i < 80 && !t.Failed(); i++ {
 				m.step(b, random, callers[random.IntN(len(callers))])

@@ -7,6 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"oath/store/internal/analysis"
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
+	"oath/store/internal/parallel"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 	"oath/store/textdiff"
@@ -46,43 +50,43 @@ const maxShownSurvivors = 50
 // equivalence, if that is not 0, to show that a survivor changes nothing.
 func (s *Session) Mutate(ctx context.Context, sel Selection, equivalence time.Duration) ([]Mutation, error) {
 	return study(ctx, s, sel, func(ctx context.Context, view *View, sub subject) (Mutation, lesson, error) {
-		report, err := mutate.Run(ctx, s.store.program, sub.text.fn())
+		report, err := s.store.engine.Mutate(ctx, sub.text.Func())
 		if err != nil {
 			return Mutation{}, lesson{}, err
 		}
-		scored := *sub.record.Verdicts
-		scored.Score = scoreOf(report)
+		scored := *sub.Record.Verdicts
+		scored.Score = analysis.ScoreOf(report)
 		learnt := sub.lesson(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
-		sub.record.Verdicts = &scored
+		sub.Record.Verdicts = &scored
 		mutation, err := view.describeMutation(ctx, sub, report, equivalence)
 		return mutation, learnt, err
 	})
 }
 
 func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.Report, equivalence time.Duration) (Mutation, error) {
-	m := Mutation{Name: sub.name.Name, Hash: sub.hash, Killed: report.Killed, Total: report.Total, Indirect: report.Indirect, Untested: report.Untested}
+	m := Mutation{Name: sub.Name.Name, Hash: sub.Hash, Killed: report.Killed, Total: report.Total, Indirect: report.Indirect, Untested: report.Untested}
 	survivors := slices.DeleteFunc(report.Mutants, func(mutant mutate.Mutant) bool { return mutant.KilledBy >= 0 })
-	waived, err := v.countedWaivers(sub.version)
+	waived, err := v.countedWaivers(sub.Version)
 	if err != nil {
 		return m, err
 	}
 	m.Waived, m.Survivors = len(waived), make([]Survivor, len(survivors))
-	err = inParallel(ctx, survivors, func(ctx context.Context, i int, mutant mutate.Mutant) (err error) {
+	err = parallel.Each(ctx, survivors, func(ctx context.Context, i int, mutant mutate.Mutant) (err error) {
 		survivor := &m.Survivors[i]
 		survivor.Hash, survivor.Description, survivor.Waiver = mutant.Hash, mutant.Description, waived[mutant.Hash]
 		if i >= maxShownSurvivors {
 			return nil
 		}
 		target := sub.text
-		if mutant.Target != sub.hash {
-			if target, err = v.readHash(mutant.Target); err != nil {
+		if mutant.Target != sub.Hash {
+			if target, err = v.defs.ReadHash(mutant.Target); err != nil {
 				return err
 			}
 		}
 		if survivor.Diff, err = v.mutantDiff(target, mutant.Def); err != nil || equivalence == 0 || survivor.Waiver != "" {
 			return err
 		}
-		survivor.Equivalent, err = v.prover(nil).Equivalent(ctx, v.library(), target.fn(), mutant.Def, equivalence)
+		survivor.Equivalent, err = v.store.engine.Prover(v.defs.Labeler(nil)).Equivalent(ctx, v.state.Library(), target.Func(), mutant.Def, equivalence)
 		if errors.Is(err, smt.ErrNoSolver) {
 			return nil // the score stands without it
 		}
@@ -92,19 +96,19 @@ func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.
 }
 
 // countedWaivers returns the reason for each mutant whose waiver adds to the score.
-func (v *View) countedWaivers(ver *version) (map[core.Hash]string, error) {
-	if len(ver.record.Waivers) == 0 {
+func (v *View) countedWaivers(ver *history.Version) (map[core.Hash]string, error) {
+	if len(ver.Record.Waivers) == 0 {
 		return nil, nil
 	}
 	inForce, err := v.Policy()
 	if err != nil {
 		return nil, err
 	}
-	binding, err := v.bindingOf(ver)
+	binding, err := v.state.BindingOf(ver)
 	if err != nil {
 		return nil, err
 	}
-	_, waivers, err := v.strength(inForce.For(ver.name.Name), ver, binding.Body)
+	_, waivers, err := v.strength(inForce.For(ver.Name.Name), ver, binding.Body)
 	reasons := map[core.Hash]string{}
 	for _, waiver := range waivers {
 		if waiver.Counts {
@@ -114,11 +118,11 @@ func (v *View) countedWaivers(ver *version) (map[core.Hash]string, error) {
 	return reasons, err
 }
 
-func (v *View) mutantDiff(original *readable, mutant *core.Func) (string, error) {
-	before, err := v.printer(original).Def(original.fn().WithoutProps(), original.Naming)
+func (v *View) mutantDiff(original *defs.Text, mutant *core.Func) (string, error) {
+	before, err := v.defs.Printer(original).Def(original.Func().WithoutProps(), original.Naming)
 	if err != nil {
 		return "", err
 	}
-	after, err := v.printer(original).Def(mutant.WithoutProps(), original.Naming)
+	after, err := v.defs.Printer(original).Def(mutant.WithoutProps(), original.Naming)
 	return textdiff.Unified(before, after, 1), err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"slices"
 
+	"oath/store/internal/defs"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
@@ -37,25 +38,25 @@ func (v *View) Profile(ref string) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := v.read(ver)
+	text, err := v.defs.Read(ver)
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{Name: ver.name.Name, Source: text.source.Text}
+	p := &Profile{Name: ver.Name.Name, Source: text.Source.Text}
 	if p.Explanation, err = v.Explain(ref); err != nil {
 		return nil, err
 	}
-	if p.Uses, err = v.uses(text); err != nil || !ver.current() {
+	if p.Uses, err = v.uses(text); err != nil || !ver.Current() {
 		return p, err
 	}
-	return p, v.addCandidates(p, ver.name)
+	return p, v.addCandidates(p, ver.Name)
 }
 
 func (v *View) addCandidates(p *Profile, name *ledger.Name) (err error) {
 	if p.Proposals, err = v.proposals(name); err != nil || name.Attempt.Seq == 0 {
 		return err
 	}
-	past, err := v.at(name.Attempt.Seq)
+	past, err := v.state.At(name.Attempt.Seq)
 	if err == nil {
 		p.Attempt = new(eventOf(past.Entry))
 	}
@@ -64,13 +65,13 @@ func (v *View) addCandidates(p *Profile, name *ledger.Name) (err error) {
 
 // uses maps the names and constructors in some source to their definitions. It
 // leaves out a word that means two things there.
-func (v *View) uses(text *readable) (map[string]Dependency, error) {
+func (v *View) uses(text *defs.Text) (map[string]Dependency, error) {
 	uses, naming := map[string]Dependency{}, text.Naming
 	unclear := slices.Concat(naming.TypeVars, naming.Ctors, naming.Params, slices.Concat(naming.PropVars...))
 	for _, local := range slices.Concat(naming.Locals, slices.Concat(naming.PropLocals...)) {
 		unclear = append(unclear, local.Name)
 	}
-	for _, pin := range text.source.Pins {
+	for _, pin := range text.Source.Pins {
 		dep, err := v.dependencyNamed(pin.Name, pin.Hash)
 		if err != nil {
 			return nil, err
@@ -93,11 +94,11 @@ func (v *View) uses(text *readable) (map[string]Dependency, error) {
 }
 
 func (v *View) dependencyNamed(name string, h core.Hash) (Dependency, error) {
-	record, err := v.object(h)
+	record, err := v.state.Record(h)
 	if err != nil {
 		return Dependency{}, err
 	}
-	now, _, err := v.Lookup(name)
+	now, _, err := v.defs.Lookup(name)
 	return Dependency{name, h, record.Kind, record.Verdicts.Level(), now.Hash != h}, err
 }
 
@@ -117,7 +118,7 @@ func (v *View) Graph(root *Explanation, limit int) (*Graph, error) {
 	// These go first, so that they keep the names that the definition knows them by.
 	g.Nodes = append(g.Nodes, root.Dependencies[:min(len(root.Dependencies), limit-1)]...)
 	for i := 0; i < len(g.Nodes); i++ {
-		def, err := v.stored(g.Nodes[i].Hash)
+		def, err := v.state.Decoded(g.Nodes[i].Hash)
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +130,7 @@ func (v *View) Graph(root *Explanation, limit int) (*Graph, error) {
 				continue
 			}
 			if at < 0 {
-				dep, err := v.dependencyNamed(v.Label(h).Name, h)
+				dep, err := v.dependencyNamed(v.defs.Label(h).Name, h)
 				if err != nil {
 					return nil, err
 				}

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"oath/policy/principal"
+	"oath/store/internal/analysis"
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
@@ -19,12 +22,12 @@ const maxGuestProposals = ledger.MaxProposals / 2
 
 // Propose journals specs: definitions with their bodies left out. It binds nothing.
 func (s *Session) Propose(ctx context.Context, sub Submission) ([]Report, error) {
-	return s.submitSource(ctx, sub, specOnly, func(view *View, def *syntax.Definition) (*candidate, error) {
+	return s.submitSource(ctx, sub, defs.SpecOnly, func(view *View, def *syntax.Definition) (*candidate, error) {
 		if f, isFunc := def.Def.(*core.Func); !isFunc || len(f.Props) == 0 {
 			return nil, &faultError{"a proposal is a defn with a signature and at least one property, and no body"}
 		}
-		text, err := view.verbatim(def, specOnly)
-		return &candidate{readable: text, kind: ledger.KindPropose}, err
+		text, err := view.defs.Verbatim(def, defs.SpecOnly)
+		return &candidate{Text: text, kind: ledger.KindPropose}, err
 	})
 }
 
@@ -57,7 +60,7 @@ func (b *batch) mayPropose(name string) error {
 // name's spec attached. proposal is the hash of the proposal to take, or "".
 func (s *Session) Implement(ctx context.Context, sub Submission, proposal string) ([]Report, error) {
 	attached := 0
-	return s.submitSource(ctx, sub, withBody, func(view *View, def *syntax.Definition) (*candidate, error) {
+	return s.submitSource(ctx, sub, defs.WithBody, func(view *View, def *syntax.Definition) (*candidate, error) {
 		// Attaching changes the hash, so a later form would pin an object that is never stored.
 		if attached++; attached > 1 {
 			return nil, &faultError{"implement takes one defn at a time; put helpers first"}
@@ -75,7 +78,7 @@ func (s *Session) Implement(ctx context.Context, sub Submission, proposal string
 }
 
 // specFor chooses the properties that an implementation of name must keep.
-func (v *View) specFor(name, proposal string) (*readable, error) {
+func (v *View) specFor(name, proposal string) (*defs.Text, error) {
 	record, err := v.state.Name(name)
 	if err != nil {
 		return nil, err
@@ -92,7 +95,7 @@ func (v *View) specFor(name, proposal string) (*readable, error) {
 	for i, p := range open {
 		choices[i] = fmt.Sprintf("%s by %s", p.Hash.Short(), p.By)
 	}
-	switch prefix := prefixOf(proposal); {
+	switch prefix := history.HashPrefix(proposal); {
 	case proposal != "":
 		open = slices.DeleteFunc(open, func(p ledger.Proposal) bool { return prefix == "" || !strings.HasPrefix(p.Hash.String(), prefix) })
 		if len(open) == 0 {
@@ -102,37 +105,33 @@ func (v *View) specFor(name, proposal string) (*readable, error) {
 			return nil, fmt.Errorf("%s starts the hashes of several proposals for %s; give more digits", prefix, name)
 		}
 	case record.Binding != nil && len(record.Binding.Props) > 0:
-		return v.readBinding(record)
+		return v.defs.ReadBinding(record)
 	case len(open) == 0:
 		return nil, fmt.Errorf("%s has no spec to implement: no properties are bound or proposed", name)
-	case len(open) > 1 || record.Binding != nil || next.policy.For(name).Owned(record.FirstBinder()):
+	case len(open) > 1 || record.Binding != nil || next.Policy.For(name).Owned(record.FirstBinder()):
 		return nil, fmt.Errorf("name the proposal for %s that you accept, by its hash: %s", name, strings.Join(choices, "; "))
 	}
-	return v.readEntry(open[0].Seq)
+	return v.defs.ReadEntry(open[0].Seq)
 }
 
 // Attach returns body with the properties of spec, if their signatures agree.
 func Attach(body, spec *core.Func) (*core.Func, bool) {
 	whole := &core.Func{TypeVars: body.TypeVars, Type: body.Type, Body: body.Body, Props: spec.Props}
-	return whole, sameSignature(body, spec)
+	return whole, analysis.SameSignature(body, spec)
 }
 
-func sameSignature(a, b *core.Func) bool {
-	return a.TypeVars == b.TypeVars && core.EqualTypes(a.Type, b.Type)
-}
-
-func (v *View) attach(def *syntax.Definition, spec *readable) (*candidate, error) {
-	specText, err := v.printer(spec).Spec(spec.fn(), spec.Naming)
+func (v *View) attach(def *syntax.Definition, spec *defs.Text) (*candidate, error) {
+	specText, err := v.defs.Printer(spec).Spec(spec.Func(), spec.Naming)
 	if err != nil {
 		return nil, err
 	}
-	whole, fits := Attach(def.Def.(*core.Func), spec.fn())
+	whole, fits := Attach(def.Def.(*core.Func), spec.Func())
 	if !fits {
-		return nil, &faultError{"the signature is not that of the spec, which is " + v.signature(spec)}
+		return nil, &faultError{"the signature is not that of the spec, which is " + v.defs.Signature(spec)}
 	}
-	pins := slices.Concat(pinsOf(def.Uses), spec.source.Pins)
+	pins := slices.Concat(defs.PinsOf(def.Uses...), spec.Source.Pins)
 	slices.SortStableFunc(pins, func(a, b ledger.Pin) int { return strings.Compare(a.Name, b.Name) })
 	pins = slices.CompactFunc(pins, func(a, b ledger.Pin) bool { return a.Name == b.Name })
-	text, err := v.printed(whole, def.Naming.WithSpec(spec.Naming), pins, withBody)
-	return &candidate{readable: text, kind: ledger.KindPut, attached: spec.Hash, attachedSource: specText}, err
+	text, err := v.defs.Printed(whole, def.Naming.WithSpec(spec.Naming), pins, defs.WithBody)
+	return &candidate{Text: text, kind: ledger.KindPut, attached: spec.Hash, attachedSource: specText}, err
 }

@@ -1,16 +1,12 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
+	"oath/store/internal/defs"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 	"oath/store/verify/search"
@@ -49,7 +45,7 @@ type ProofOutcome struct {
 	Stuck string `json:"stuck,omitempty"`
 }
 
-func proofOutcome(text *readable, index int, verdicts *ledger.Verdicts, stuck string) ProofOutcome {
+func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, stuck string) ProofOutcome {
 	prop := property(text.Naming, index, verdicts.Props[index])
 	switch prop.Status {
 	case ledger.Proven:
@@ -81,7 +77,7 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 	}
 	book := view.newNotebook(subjects...)
 	// A proof is no use without its lemmas, so those are recorded whatever their names.
-	inScope := slices.ContainsFunc(subjects, func(sub subject) bool { return s.covers(sub.name.Name) })
+	inScope := slices.ContainsFunc(subjects, func(sub subject) bool { return s.covers(sub.Name.Name) })
 	keep := func() error {
 		if !inScope {
 			return nil
@@ -96,8 +92,8 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 
 	results := make([]Proofs, len(subjects))
 	for i, sub := range subjects {
-		page := book.pages[sub.hash]
-		results[i] = Proofs{Name: sub.name.Name, Hash: sub.hash, Level: page.verdicts.Level()}
+		page := book.pages[sub.Hash]
+		results[i] = Proofs{Name: sub.Name.Name, Hash: sub.Hash, Level: page.verdicts.Level()}
 		for prop := range page.verdicts.Props {
 			results[i].Props = append(results[i].Props, proofOutcome(sub.text, prop, page.verdicts, page.stuck[prop]))
 		}
@@ -117,134 +113,4 @@ func repeatUntil(done <-chan struct{}, interval time.Duration, work func() error
 			return errors.Join(err, work())
 		}
 	}
-}
-
-func (v *View) prover(pins []ledger.Pin) *search.Prover {
-	return search.NewProver(v.store.defs, v.store.program, v.store.solver, v.labeler(pins))
-}
-
-// notebook gathers the results of a search, function by function.
-type notebook struct {
-	view *View
-
-	mu    sync.Mutex
-	pages map[core.Hash]*page
-	// unrecorded lists the pages with news.
-	unrecorded []*page
-}
-
-type page struct {
-	text *readable
-	// stored is the entry that stored the function.
-	stored   uint64
-	verdicts *ledger.Verdicts
-	proofs   map[int][]byte
-	stuck    map[int]string
-}
-
-func (v *View) newNotebook(subjects ...subject) *notebook {
-	book := &notebook{view: v, pages: map[core.Hash]*page{}}
-	for _, sub := range subjects {
-		book.open(sub.text, sub.record)
-	}
-	return book
-}
-
-func (b *notebook) open(text *readable, record *ledger.Object) *page {
-	if b.pages[text.Hash] == nil {
-		b.pages[text.Hash] = &page{text, record.Seq, record.Verdicts, map[int][]byte{}, map[int]string{}}
-	}
-	return b.pages[text.Hash]
-}
-
-// page must be called with the lock held.
-func (b *notebook) page(h core.Hash) (*page, error) {
-	if known := b.pages[h]; known != nil {
-		return known, nil
-	}
-	ver, err := b.view.byHash(h)
-	if err != nil {
-		return nil, err
-	}
-	if ver.record.Verdicts == nil {
-		return nil, fmt.Errorf("%s is not a function with a body", h.Short())
-	}
-	text, err := b.view.read(ver)
-	if err != nil {
-		return nil, err
-	}
-	return b.open(text, ver.record), nil
-}
-
-func (b *notebook) search(ctx context.Context, subjects []subject, opts ProveOptions) error {
-	targets := make([]core.Hash, len(subjects))
-	var pins []ledger.Pin
-	for i, sub := range subjects {
-		targets[i], pins = sub.hash, append(pins, sub.text.source.Pins...)
-	}
-	variables := func(h core.Hash, prop int) []string {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if page, err := b.page(h); err == nil {
-			return page.text.Naming.PropVars[prop]
-		}
-		return nil
-	}
-	var noteErr error
-	err := b.view.prover(pins).Prove(ctx, b.view.library(), targets, search.Options{Timeout: opts.Timeout, ParamNames: variables}, func(result search.Result) {
-		evidence, err := evidenceOf(b.view, result)
-		if err == nil {
-			err = b.note(context.WithoutCancel(ctx), evidence, result.Stuck, opts.Progress)
-		}
-		noteErr = errors.Join(noteErr, err)
-	})
-	return errors.Join(err, noteErr)
-}
-
-// note enters evidence whose proof, if it has one, the checker has accepted.
-func (b *notebook) note(ctx context.Context, evidence Evidence, stuck string, progress func(string, ProofOutcome)) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	page, err := b.page(evidence.Hash)
-	if err != nil {
-		return err
-	}
-	prop := evidence.Prop
-	if prop < 0 || prop >= len(page.verdicts.Props) {
-		return fmt.Errorf("%s has no property %d", page.text.Naming.Name, prop)
-	}
-	learnt := page.verdicts.Merge(page.verdicts)
-	switch {
-	case evidence.Proof != nil:
-		page.proofs[prop], learnt.Props[prop].Proven = append(evidence.Proof.Clone(), '\n'), true
-	case evidence.Input != nil && learnt.Props[prop].Level() != ledger.Falsified:
-		passed := learnt.Props[prop].Passed
-		if learnt.Props[prop], err = b.view.refute(ctx, page.text, prop, *evidence.Input); err != nil {
-			return err
-		}
-		learnt.Props[prop].Passed = passed
-	}
-	if !learnt.Equal(page.verdicts) && !slices.Contains(b.unrecorded, page) {
-		b.unrecorded = append(b.unrecorded, page)
-	}
-	page.verdicts, page.stuck[prop] = learnt, stuck
-	if progress != nil {
-		progress(page.text.Naming.Name, proofOutcome(page.text, prop, learnt, stuck))
-	}
-	return nil
-}
-
-// takeLessons returns what has been learnt since it was last called. A function
-// is stored after those it uses, so lemmas come before the proofs that cite them.
-func (b *notebook) takeLessons() (lessons []lesson) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	slices.SortFunc(b.unrecorded, func(a, b *page) int { return cmp.Compare(a.stored, b.stored) })
-	for _, page := range b.unrecorded {
-		st := standing(page.text, page.verdicts)
-		note := strings.Join(append([]string{st.Guarantee}, counterexamples(st)...), "\n")
-		lessons = append(lessons, lesson{st.Name, st.Hash, page.verdicts, maps.Clone(page.proofs), note})
-	}
-	b.unrecorded = nil
-	return lessons
 }

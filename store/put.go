@@ -10,6 +10,7 @@ import (
 
 	"oath/gitjournal/plaintext"
 	"oath/policy/principal"
+	"oath/store/internal/defs"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
@@ -43,12 +44,12 @@ type PutOptions struct {
 // that is rejected, and returns one report for each that it reached. The error
 // is for a request that was refused or failed, never for a verdict.
 func (s *Session) Put(ctx context.Context, sub Submission) ([]Report, error) {
-	return s.submitSource(ctx, sub, withBody, (*View).asWritten)
+	return s.submitSource(ctx, sub, defs.WithBody, (*View).asWritten)
 }
 
 func (v *View) asWritten(def *syntax.Definition) (*candidate, error) {
-	text, err := v.verbatim(def, withBody)
-	return &candidate{readable: text, kind: ledger.KindPut}, err
+	text, err := v.defs.Verbatim(def, defs.WithBody)
+	return &candidate{Text: text, kind: ledger.KindPut}, err
 }
 
 // faultError is a fault in a definition that the gate has no rule for.
@@ -58,7 +59,7 @@ func (e *faultError) Error() string { return e.message }
 
 // submitSource elaborates a submission, lets prepare make a candidate of each
 // definition, and journals them.
-func (s *Session) submitSource(ctx context.Context, sub Submission, f form, prepare func(*View, *syntax.Definition) (*candidate, error)) ([]Report, error) {
+func (s *Session) submitSource(ctx context.Context, sub Submission, f defs.Form, prepare func(*View, *syntax.Definition) (*candidate, error)) ([]Report, error) {
 	if len(sub.Source) > MaxSourceBytes {
 		return nil, fmt.Errorf("the source has %d bytes, and the limit is %d", len(sub.Source), MaxSourceBytes)
 	}
@@ -66,24 +67,24 @@ func (s *Session) submitSource(ctx context.Context, sub Submission, f form, prep
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.newRun(sub.PutOptions)
+	p, err := s.newPipeline(sub.PutOptions)
 	if err != nil {
 		return nil, err
 	}
-	defer run.close()
-	if err := run.assume(ctx, sub.Assume); err != nil {
+	defer p.close()
+	if err := p.assume(ctx, sub.Assume); err != nil {
 		return nil, err
 	}
 	forms, err := syntax.Read(sub.File, text)
 	for err == nil && ctx.Err() == nil {
 		var def *syntax.Definition
-		if def, err = f.next(forms, run.view); err != nil {
+		if def, err = f.Next(forms, p.view.defs); err != nil {
 			break
 		}
-		run.stage.add(def.Hash, def.Def)
+		p.stage.Add(def.Hash, def.Def)
 		var next *candidate
-		if next, err = prepare(run.view, def); err == nil {
-			run.candidates = append(run.candidates, next)
+		if next, err = prepare(p.view, def); err == nil {
+			p.candidates = append(p.candidates, next)
 		} else if fault := new(faultError); errors.As(err, &fault) {
 			err = &syntax.Error{File: sub.File, Line: def.Line, Column: 1, Name: def.Naming.Name, Message: fault.message}
 		}
@@ -95,32 +96,34 @@ func (s *Session) submitSource(ctx context.Context, sub Submission, f form, prep
 		if forms != nil {
 			text = forms.Text()
 		}
-		run.candidates = append(run.candidates, &candidate{rejection: &rejection{name: fault.Name, reason: fault.Error(), source: text, foreign: foreign}})
+		p.candidates = append(p.candidates, &candidate{rejection: &rejection{name: fault.Name, reason: fault.Error(), source: text, foreign: foreign}})
 	case !errors.Is(err, io.EOF):
 		return nil, cmp.Or(err, ctx.Err())
-	case len(run.candidates) == 0:
+	case len(p.candidates) == 0:
 		return nil, fmt.Errorf("%s holds no definition", cmp.Or(sub.File, "the source"))
 	}
-	return run.finish(ctx)
+	return p.finish(ctx)
 }
 
 // assume moves a dry run to the state that some sources would leave. It takes
 // each definition as bound, up to a source's first fault, and tests none.
-func (r *run) assume(ctx context.Context, sources []string) error {
+func (p *pipeline) assume(ctx context.Context, sources []string) error {
 	if len(sources) == 0 {
 		return nil
 	}
-	if !r.opts.DryRun {
+	if !p.opts.DryRun {
 		return errors.New("only a dry run can assume other sources")
 	}
-	scratch := r.session.scratch(r.view, nil)
-	r.view = &View{r.view.store, r.view.snapshot, scratch.state}
+	scratch := p.session.scratch(p.view, nil)
+	assumed := p.view.state
+	assumed.State = scratch.state
+	p.view = p.session.store.viewOf(assumed)
 	for _, source := range sources {
 		forms, err := syntax.Read("", source)
 		for err == nil {
 			var def *syntax.Definition
-			if def, err = forms.Next(r.view); err == nil {
-				err = cmp.Or(r.assumeBound(scratch, def), ctx.Err())
+			if def, err = forms.Next(p.view.defs); err == nil {
+				err = cmp.Or(p.assumeBound(scratch, def), ctx.Err())
 			}
 		}
 		if !errors.Is(err, io.EOF) && !errors.As(err, new(*syntax.Error)) {
@@ -130,15 +133,15 @@ func (r *run) assume(ctx context.Context, sources []string) error {
 	return nil
 }
 
-func (r *run) assumeBound(scratch *batch, def *syntax.Definition) error {
-	r.stage.add(def.Hash, def.Def)
-	text, err := r.view.verbatim(def, withBody)
+func (p *pipeline) assumeBound(scratch *batch, def *syntax.Definition) error {
+	p.stage.Add(def.Hash, def.Def)
+	text, err := p.view.defs.Verbatim(def, defs.WithBody)
 	if err != nil {
 		return err
 	}
-	change, _, err := scratch.submit(r.view, text, func(text *readable) ledger.Event {
-		event := text.event(ledger.KindPut)
-		if f := text.fn(); f != nil {
+	change, _, err := scratch.submit(p.view, text, func(text *defs.Text) ledger.Event {
+		event := text.Event(ledger.KindPut)
+		if f := text.Func(); f != nil {
 			event.Verdicts = &ledger.Verdicts{Props: make([]ledger.PropVerdict, len(f.Props))}
 		}
 		return *event
@@ -150,7 +153,7 @@ func (r *run) assumeBound(scratch *batch, def *syntax.Definition) error {
 }
 
 // PutObject submits canonical bytes under the name in their author's envelope.
-func (s *Session) PutObject(ctx context.Context, object []byte, naming Naming, opts PutOptions) ([]Report, error) {
+func (s *Session) PutObject(ctx context.Context, object []byte, naming syntax.Naming, opts PutOptions) ([]Report, error) {
 	if len(opts.Envelopes) != 1 {
 		return nil, errors.New("an object needs exactly one envelope")
 	}
@@ -161,24 +164,21 @@ func (s *Session) PutObject(ctx context.Context, object []byte, naming Naming, o
 	if s.caller.Principal != principal.FromKey(envelope.Author) {
 		return nil, errors.New("the request must be signed by the envelope's key")
 	}
-	run, err := s.newRun(opts)
+	p, err := s.newPipeline(opts)
 	if err != nil {
 		return nil, err
 	}
-	defer run.close()
+	defer p.close()
 	naming.Name = envelope.Name
-	def, err := core.Decode(object)
+	def, err := p.stage.AdmitBytes(object)
+	var text *defs.Text
 	if err == nil {
-		err = run.stage.admit(def)
+		text, err = p.printed(def, naming)
 	}
-	var text *readable
-	if err == nil {
-		text, err = run.printed(def, naming.syntax())
-	}
-	next := &candidate{readable: text, kind: ledger.KindPut}
+	next := &candidate{Text: text, kind: ledger.KindPut}
 	if err != nil {
 		next = &candidate{rejection: &rejection{name: envelope.Name, reason: err.Error()}}
 	}
-	run.candidates = append(run.candidates, next)
-	return run.finish(ctx)
+	p.candidates = append(p.candidates, next)
+	return p.finish(ctx)
 }

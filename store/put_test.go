@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"errors"
@@ -10,102 +10,105 @@ import (
 	"oath/gitjournal"
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store"
+	. "oath/store/internal/storetest"
 	"oath/store/lang/core"
+	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
 func TestPutStopsAtTheFirstRejection(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	last := b.put(local("a"), defn("f", "x")+defn("g", "true")+defn("h", "x")).are(accepted, rejected)
-	if last.Name != "g" || !strings.Contains(last.Error, "line 2,") || !b.holds("h").IsZero() {
+	b := NewBench(t)
+	last := b.Put(Local("a"), Defn("f", "x")+Defn("g", "true")+Defn("h", "x")).Are(Accepted, Rejected)
+	if last.Name != "g" || !strings.Contains(last.Error, "line 2,") || !b.Holds("h").IsZero() {
 		t.Errorf("got %+v, want g rejected on line 2 and h unread", last)
 	}
-	if note := b.log(LogQuery{Name: "g"})[0].Note; !strings.Contains(note, "(defn g ") {
+	if note := b.Log(store.LogQuery{Name: "g"})[0].Note; !strings.Contains(note, "(defn g ") {
 		t.Errorf("the journal does not show the rejected source: %s", note)
 	}
-	b.put(local("a"), "(defn").are(rejected)
-	_, err := b.As(local("a")).Put(t.Context(), Submission{Source: "; nothing"})
-	wantError(t, err, "holds no definition")
+	b.Put(Local("a"), "(defn").Are(Rejected)
+	_, err := b.As(Local("a")).Put(t.Context(), store.Submission{Source: "; nothing"})
+	WantError(t, err, "holds no definition")
 }
 
 func TestAnUnnamedCapabilityIsNumbered(t *testing.T) {
 	t.Parallel()
-	report := newBench(t).put(local("a"), "(defn f [] [(x Int)] (-> (-> Int Int) Int) (fn [(g (-> Int Int))] (g x)))").are(accepted)
-	wantEqual(t, "the confinement", report.Confinement, "param 1: confined")
+	report := NewBench(t).Put(Local("a"), "(defn f [] [(x Int)] (-> (-> Int Int) Int) (fn [(g (-> Int Int))] (g x)))").Are(Accepted)
+	WantEqual(t, "the confinement", report.Confinement, "param 1: confined")
 }
 
 func TestAFileOfSecretsIsNotJournaled(t *testing.T) {
 	t.Parallel()
 	const secret = "f00d1234f00d1234"
-	b := newBench(t)
+	b := NewBench(t)
 	for _, text := range []string{secret + "\n", `{"` + secret + `": {"principal": "ci-bot"}}`} {
-		b.put(local("a"), text).are(rejected)
+		b.Put(Local("a"), text).Are(Rejected)
 	}
-	if log := fmt.Sprint(b.log(LogQuery{})); strings.Contains(log, secret) {
+	if log := fmt.Sprint(b.Log(store.LogQuery{})); strings.Contains(log, secret) {
 		t.Errorf("the journal has the secret: %s", log)
 	}
 }
 
 func TestBlockedPutChangesNoMeaning(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, rule("f", on(policy.ForbidFalsified), on(policy.RequireTotal)), rule("Flag", ownedBy(keyed(1))))
-	held := b.put(keyed(1), "(data Flag [] (Allow) (Deny))"+defn("f", "(+ x 1)", "(== (f x) (+ x 1))")).are(accepted, accepted).Hash
+	b := NewBench(t, Rule("f", On(policy.ForbidFalsified), On(policy.RequireTotal)), Rule("Flag", OwnedBy(Keyed(1))))
+	held := b.Put(Keyed(1), "(data Flag [] (Allow) (Deny))"+Defn("f", "(+ x 1)", "(== (f x) (+ x 1))")).Are(Accepted, Accepted).Hash
 
-	bad := b.put(local("a"), defn("f", "(if (< x 99999) x (f x))", grows)).blockedBy(policy.RequireTotal, policy.ForbidFalsified)
-	if !strings.Contains(bad.Error, "x = 0") || b.holds("f") != held || must(b.view().Get(bad.Hash.Short())).Bound {
+	bad := b.Put(Local("a"), Defn("f", "(if (< x 99999) x (f x))", Grows)).BlockedBy(policy.RequireTotal, policy.ForbidFalsified)
+	if !strings.Contains(bad.Error, "x = 0") || b.Holds("f") != held || Must(b.Now().Get(bad.Hash.Short())).Bound {
 		t.Errorf("want a counterexample, the name unmoved and the object readable: %+v", bad)
 	}
-	chain := b.put(local("a"), defn("f", "x", grows)+"(defn g [] [] Int (f 1)) (defn h [] [] Int (g)) (defn free [] [] Int 1)")
-	if chain.are(blocked, blocked, blocked, accepted); !strings.Contains(chain.reports[2].Error, "this submission: g") {
-		t.Errorf("the reason does not name the dependency: %s", chain.reports[2].Error)
+	chain := b.Put(Local("a"), Defn("f", "x", Grows)+"(defn g [] [] Int (f 1)) (defn h [] [] Int (g)) (defn free [] [] Int 1)")
+	if chain.Are(Blocked, Blocked, Blocked, Accepted); !strings.Contains(chain.Reports[2].Error, "this submission: g") {
+		t.Errorf("the reason does not name the dependency: %s", chain.Reports[2].Error)
 	}
 	// These constructors have the same hash in either order.
-	b.put(local("a"), "(data Flag [] (Deny) (Allow)) (defn gate [] [] Flag (Allow))").are(blocked, blocked)
-	b.put(local("a"), "(data Flag [] (Allow) (Deny)) (defn gate [] [] Flag (Allow))").are(blocked, accepted)
-	b.put(local("a"), "(data Answer [] (Deny) (Allow))").are(accepted)
-	wantEqual(t, "the gate", must(b.view().Eval(t.Context(), "(gate)")).Value, "Allow")
+	b.Put(Local("a"), "(data Flag [] (Deny) (Allow)) (defn gate [] [] Flag (Allow))").Are(Blocked, Blocked)
+	b.Put(Local("a"), "(data Flag [] (Allow) (Deny)) (defn gate [] [] Flag (Allow))").Are(Blocked, Accepted)
+	b.Put(Local("a"), "(data Answer [] (Deny) (Allow))").Are(Accepted)
+	WantEqual(t, "the gate", Must(b.Now().Eval(t.Context(), "(gate)")).Value, "Allow")
 }
 
 func TestDryRunRecordsNothing(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, rule("g", on(policy.ForbidFalsified)))
-	reader := Caller{Principal: token("reader").Principal, ReadOnly: ErrReadOnly}
-	b.outcomes(b.As(reader).Put(t.Context(), Submission{Source: "(defn h [] [] Int (first 1))" + untrue, Assume: []string{defn("first", "x")},
-		PutOptions: PutOptions{DryRun: true}})).are(accepted, blocked)
-	wantEqual(t, "the head", b.head(), 0)
+	b := NewBench(t, Rule("g", On(policy.ForbidFalsified)))
+	reader := store.Caller{Principal: Token("reader").Principal, ReadOnly: store.ErrReadOnly}
+	b.Outcomes(b.As(reader).Put(t.Context(), store.Submission{Source: "(defn h [] [] Int (first 1))" + Untrue, Assume: []string{Defn("first", "x")},
+		PutOptions: store.PutOptions{DryRun: true}})).Are(Accepted, Blocked)
+	WantEqual(t, "the head", b.Head(), 0)
 }
 
 func TestReadOnlyCallerNeverCommits(t *testing.T) {
-	needSolver(t)
+	NeedSolver(t)
 	t.Parallel()
-	b := newBench(t)
-	b.put(local("a"), honest+defn("f", "(+ x 1)", grows)).are(accepted, accepted)
-	b.setRules()
-	head, g := b.head(), Selection{Refs: []string{"g"}}
-	reader := b.As(Caller{Principal: token("reader").Principal, ReadOnly: ErrReadOnly})
-	must(reader.Verify(t.Context(), g))
-	must(reader.Cross(t.Context(), "f", "g", false))
-	survivor := must(reader.Mutate(t.Context(), g, 0))[0].Survivors[0]
-	wantEqual(t, "the level found", must(reader.Prove(t.Context(), g, patient))[0].Level, ledger.Proven)
+	b := NewBench(t)
+	b.Put(Local("a"), Honest+Defn("f", "(+ x 1)", Grows)).Are(Accepted, Accepted)
+	b.SetRules()
+	head, g := b.Head(), store.Selection{Refs: []string{"g"}}
+	reader := b.As(store.Caller{Principal: Token("reader").Principal, ReadOnly: store.ErrReadOnly})
+	Must(reader.Verify(t.Context(), g))
+	Must(reader.Cross(t.Context(), "f", "g", false))
+	survivor := Must(reader.Mutate(t.Context(), g, 0))[0].Survivors[0]
+	WantEqual(t, "the level found", Must(reader.Prove(t.Context(), g, Patient))[0].Level, ledger.Proven)
 
-	_, putErr := reader.Put(t.Context(), Submission{Source: "(rejected"})
+	_, putErr := reader.Put(t.Context(), store.Submission{Source: "(rejected"})
 	_, waiveErr := reader.Waive(t.Context(), "g", survivor.Hash.String(), "why")
 	_, crossErr := reader.Cross(t.Context(), "f", "g", true)
 	_, jobErr := reader.NextJob(0, 0)
 	for _, err := range []error{putErr, waiveErr, crossErr, jobErr, reader.AdoptPolicy(t.Context())} {
-		wantEqual(t, "the refusal", err, ErrReadOnly)
+		WantEqual(t, "the refusal", err, store.ErrReadOnly)
 	}
-	wantEqual(t, "the head", b.head(), head)
+	WantEqual(t, "the head", b.Head(), head)
 }
 
 func TestSignedRequestWritesOnce(t *testing.T) {
 	t.Parallel()
-	b, signed := newBench(t, rule("other", on(policy.RequireTotal))), keyed(1)
+	b, signed := NewBench(t, Rule("other", On(policy.RequireTotal))), Keyed(1)
 	signed.Request = gitjournal.Digest{7}
-	b.put(signed, honest+defn("f", "x")).are(accepted, accepted)
-	b.put(keyed(1), untrue).are(falsified)
-	_, err := b.open().As(signed).Put(t.Context(), Submission{Source: honest})
+	b.Put(signed, Honest+Defn("f", "x")).Are(Accepted, Accepted)
+	b.Put(Keyed(1), Untrue).Are(Falsified)
+	_, err := b.Reopen().As(signed).Put(t.Context(), store.Submission{Source: Honest})
 	if repeat := new(ledger.RepeatError); !errors.As(err, &repeat) || repeat.Seq != 2 {
 		t.Errorf("got %v, want a repeat of entry 2", err)
 	}
@@ -113,140 +116,140 @@ func TestSignedRequestWritesOnce(t *testing.T) {
 
 func TestEnvelopeStatesOneTransition(t *testing.T) {
 	t.Parallel()
-	b, author := newBench(t), keyed(1)
-	first := b.put(author, honest).are(accepted).Hash
-	def := b.submission(author, untrue).Def
-	move := PutOptions{Envelopes: []principal.Signed{must(principal.Sign(author.Signer,
+	b, author := NewBench(t), Keyed(1)
+	first := b.Put(author, Honest).Are(Accepted).Hash
+	def := b.Submission(author, Untrue).Def
+	move := store.PutOptions{Envelopes: []principal.Signed{Must(principal.Sign(author.Signer,
 		principal.Envelope{Name: "g", Artifact: core.HashOf(def).String(), Parent: first.String(), ParentRev: 1}))}}
-	send := func(by Caller, object []byte) ([]Report, error) {
-		return b.As(Caller{Principal: by.Principal}).PutObject(t.Context(), object, Naming{}, move)
+	send := func(by store.Caller, object []byte) ([]store.Report, error) {
+		return b.As(store.Caller{Principal: by.Principal}).PutObject(t.Context(), object, syntax.Naming{}, move)
 	}
-	_, err := send(keyed(2), core.Encode(def))
-	wantError(t, err, "signed by the envelope's key")
-	b.outcomes(send(author, []byte("no object"))).are(rejected)
-	b.outcomes(send(author, core.Encode(b.submission(author, defn("g", "x")).Def))).are(rejected)
-	b.outcomes(send(author, core.Encode(def))).are(falsified)
-	wantEqual(t, "the body's tier", b.explain("g").Provenance.BodyLineage.Tier, TierKeySigned)
+	_, err := send(Keyed(2), core.Encode(def))
+	WantError(t, err, "signed by the envelope's key")
+	b.Outcomes(send(author, []byte("no object"))).Are(Rejected)
+	b.Outcomes(send(author, core.Encode(b.Submission(author, Defn("g", "x")).Def))).Are(Rejected)
+	b.Outcomes(send(author, core.Encode(def))).Are(Falsified)
+	WantEqual(t, "the body's tier", b.Explain("g").Provenance.BodyLineage.Tier, store.TierKeySigned)
 
-	b.outcomes(b.As(author).Revert(t.Context(), "g", "", PutOptions{})).are(accepted)
-	if replayed := b.outcomes(send(author, core.Encode(def))).are(rejected); !strings.Contains(replayed.Error, "stale") || b.holds("g") != first {
+	b.Outcomes(b.As(author).Revert(t.Context(), "g", "", store.PutOptions{})).Are(Accepted)
+	if replayed := b.Outcomes(send(author, core.Encode(def))).Are(Rejected); !strings.Contains(replayed.Error, "stale") || b.Holds("g") != first {
 		t.Errorf("an envelope was good again after A to B to A: %+v", replayed)
 	}
 }
 
 func TestDelegatedTokens(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, rule("f", on(policy.RequireSeparation)))
-	agent := b.delegate(keyed(1), "f", "mine-*")
-	_, err := b.As(agent).Put(t.Context(), Submission{Source: defn("mine-1", "x") + honest})
-	wantError(t, err, `does not include the name "g"`)
-	wantEqual(t, "the head", b.head(), 0)
+	b := NewBench(t, Rule("f", On(policy.RequireSeparation)))
+	agent := b.Delegate(Keyed(1), "f", "mine-*")
+	_, err := b.As(agent).Put(t.Context(), store.Submission{Source: Defn("mine-1", "x") + Honest})
+	WantError(t, err, `does not include the name "g"`)
+	WantEqual(t, "the head", b.Head(), 0)
 
-	b.propose(agent, defn("f", "", grows))
-	b.put(keyed(1), defn("f", "(+ x 1)", grows)).blockedBy(policy.RequireSeparation)
-	_, err = b.As(keyed(2)).Revoke(t.Context(), agent.Principal.TokenID)
-	wantError(t, err, "issue")
-	must(b.As(keyed(1)).Revoke(t.Context(), agent.Principal.TokenID))
-	_, err = b.As(agent).Put(t.Context(), Submission{Source: defn("mine-1", "x")})
-	wantError(t, err, "revoked by entry")
+	b.Propose(agent, Defn("f", "", Grows))
+	b.Put(Keyed(1), Defn("f", "(+ x 1)", Grows)).BlockedBy(policy.RequireSeparation)
+	_, err = b.As(Keyed(2)).Revoke(t.Context(), agent.Principal.TokenID)
+	WantError(t, err, "issue")
+	Must(b.As(Keyed(1)).Revoke(t.Context(), agent.Principal.TokenID))
+	_, err = b.As(agent).Put(t.Context(), store.Submission{Source: Defn("mine-1", "x")})
+	WantError(t, err, "revoked by entry")
 	// Its proposal went with it.
-	b.put(keyed(2), defn("f", "(+ x 1)", grows)).blockedBy(policy.RequireSeparation)
+	b.Put(Keyed(2), Defn("f", "(+ x 1)", Grows)).BlockedBy(policy.RequireSeparation)
 }
 
 func TestProposals(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, rule("f", on(policy.RequireSeparation)))
-	implement := func(proposal string) ([]Report, error) {
-		return b.As(token("coder")).Implement(t.Context(), Submission{Source: defn("f", "(+ x 1)")}, proposal)
+	b := NewBench(t, Rule("f", On(policy.RequireSeparation)))
+	implement := func(proposal string) ([]store.Report, error) {
+		return b.As(Token("coder")).Implement(t.Context(), store.Submission{Source: Defn("f", "(+ x 1)")}, proposal)
 	}
 	_, err := implement("")
-	wantError(t, err, "no spec to implement")
+	WantError(t, err, "no spec to implement")
 
-	spec := b.propose(token("first"), defn("f", "", grows)).Hash
-	b.propose(token("copier"), defn("f", "", grows))
-	b.propose(token("first"), strings.ReplaceAll(defn("f", "", grows), "law0", "grows"))
+	spec := b.Propose(Token("first"), Defn("f", "", Grows)).Hash
+	b.Propose(Token("copier"), Defn("f", "", Grows))
+	b.Propose(Token("first"), strings.ReplaceAll(Defn("f", "", Grows), "law0", "grows"))
 	_, err = implement("")
-	wantError(t, err, "name the proposal")
+	WantError(t, err, "name the proposal")
 	_, err = implement("ffff")
-	wantError(t, err, "no open proposal")
-	wantEqual(t, "the property", b.outcomes(implement(spec.Short())).are(accepted).Props[0].Name, "grows")
-	wantEqual(t, "the spec's author", b.explain("f").Provenance.SpecAuthor, "first")
-	wantEqual(t, "open proposals", len(must(b.view().Get("f")).Proposals), 0)
+	WantError(t, err, "no open proposal")
+	WantEqual(t, "the property", b.Outcomes(implement(spec.Short())).Are(Accepted).Props[0].Name, "grows")
+	WantEqual(t, "the spec's author", b.Explain("f").Provenance.SpecAuthor, "first")
+	WantEqual(t, "open proposals", len(Must(b.Now().Get("f")).Proposals), 0)
 }
 
 func TestStrangersCannotTakeEveryPlaceToPropose(t *testing.T) {
 	t.Parallel()
-	owner, binder, author := keyed(1), keyed(2), keyed(3)
-	b, spec := newBench(t), defn("f", "", "true")
-	refused := func(by Caller, why string) {
-		_, err := b.As(by).Propose(t.Context(), Submission{Source: spec})
-		wantError(t, err, why)
+	owner, binder, author := Keyed(1), Keyed(2), Keyed(3)
+	b, spec := NewBench(t), Defn("f", "", "true")
+	refused := func(by store.Caller, why string) {
+		_, err := b.As(by).Propose(t.Context(), store.Submission{Source: spec})
+		WantError(t, err, why)
 	}
-	b.put(binder, defn("f", "x")).are(accepted)
-	b.put(author, defn("f", "(+ x 1)", grows)).are(accepted)
-	b.setRules(rule("f", ownedBy(owner)))
-	for i := range byte(maxGuestProposals) {
-		b.propose(keyed(100+i), spec)
+	b.Put(binder, Defn("f", "x")).Are(Accepted)
+	b.Put(author, Defn("f", "(+ x 1)", Grows)).Are(Accepted)
+	b.SetRules(Rule("f", OwnedBy(owner)))
+	for i := range byte(store.MaxGuestProposals) {
+		b.Propose(Keyed(100+i), spec)
 	}
-	refused(keyed(4), "other places are kept")
-	for _, by := range []Caller{keyed(100), owner, binder, b.delegate(author, "f")} {
-		b.propose(by, spec)
+	refused(Keyed(4), "other places are kept")
+	for _, by := range []store.Caller{Keyed(100), owner, binder, b.Delegate(author, "f")} {
+		b.Propose(by, spec)
 	}
-	for i := maxGuestProposals + 3; i < ledger.MaxProposals; i++ {
-		b.propose(local(fmt.Sprint("agent-", i)), spec)
+	for i := store.MaxGuestProposals + 3; i < ledger.MaxProposals; i++ {
+		b.Propose(Local(fmt.Sprint("agent-", i)), spec)
 	}
-	refused(local("late"), "which is the limit")
-	b.propose(owner, defn("f", "", "(<= x (f x))"))
+	refused(Local("late"), "which is the limit")
+	b.Propose(owner, Defn("f", "", "(<= x (f x))"))
 }
 
 func TestRevisionNumbersAreNotNames(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	b.put(local("a"), defn("f", "1")).are(accepted)
-	second := b.put(local("a"), defn("f", "2")).are(accepted).Hash
-	b.put(local("a"), defn("f", "3")).are(accepted)
-	b.put(local("squatter"), defn("f@2", "1")).are(accepted)
-	wantEqual(t, "the older side of a diff", must(b.view().Diff("f", "")).From.Hash, second)
-	wantEqual(t, "the version restored", b.outcomes(b.As(local("a")).Revert(t.Context(), "f", "", PutOptions{})).are(accepted).Hash, second)
-	_, err := b.As(local("a")).Revert(t.Context(), "f", "f@2", PutOptions{})
-	wantError(t, err, "neither the number of a revision")
+	b := NewBench(t)
+	b.Put(Local("a"), Defn("f", "1")).Are(Accepted)
+	second := b.Put(Local("a"), Defn("f", "2")).Are(Accepted).Hash
+	b.Put(Local("a"), Defn("f", "3")).Are(Accepted)
+	b.Put(Local("squatter"), Defn("f@2", "1")).Are(Accepted)
+	WantEqual(t, "the older side of a diff", Must(b.Now().Diff("f", "")).From.Hash, second)
+	WantEqual(t, "the version restored", b.Outcomes(b.As(Local("a")).Revert(t.Context(), "f", "", store.PutOptions{})).Are(Accepted).Hash, second)
+	_, err := b.As(Local("a")).Revert(t.Context(), "f", "f@2", store.PutOptions{})
+	WantError(t, err, "neither the number of a revision")
 }
 
 func TestLargeSubmissionSpansCommits(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, rule("first", ownedBy(keyed(1))))
+	b := NewBench(t, Rule("first", OwnedBy(Keyed(1))))
 	var source strings.Builder
-	source.WriteString(defn("first", "x"))
-	for i := range maxBatch {
-		source.WriteString(defn(fmt.Sprint("n", i), "1"))
+	source.WriteString(Defn("first", "x"))
+	for i := range store.MaxBatch {
+		source.WriteString(Defn(fmt.Sprint("n", i), "1"))
 	}
-	reports := b.put(local("a"), source.String()+defn("last", "(first x)")).reports
-	wantEqual(t, "reports", len(reports), maxBatch+2)
-	wantEqual(t, "what uses the blocked first", reports[maxBatch+1].Status, blocked)
+	reports := b.Put(Local("a"), source.String()+Defn("last", "(first x)")).Reports
+	WantEqual(t, "reports", len(reports), store.MaxBatch+2)
+	WantEqual(t, "what uses the blocked first", reports[store.MaxBatch+1].Status, Blocked)
 
 	var listed int
-	for query, more := (ListQuery{Limit: 200}), true; more; more = query.After != "" {
-		page, next, err := b.view().List(t.Context(), query)
-		b.check(err)
+	for query, more := (store.ListQuery{Limit: 200}), true; more; more = query.After != "" {
+		page, next, err := b.Now().List(t.Context(), query)
+		b.Check(err)
 		listed, query.After = listed+len(page), next
 	}
-	wantEqual(t, "names listed in pages", listed, maxBatch)
+	WantEqual(t, "names listed in pages", listed, store.MaxBatch)
 }
 
 func TestConcurrentWritersLoseNothing(t *testing.T) {
 	t.Parallel()
 	const writers, rounds = 16, 4
-	b := newBench(t, rule("contested", on(policy.TrustOnFirstPublish)))
-	stores, reports := []*Store{b.Store, b.open(), b.open()}, make([][]Report, writers)
+	b := NewBench(t, Rule("contested", On(policy.TrustOnFirstPublish)))
+	stores, reports := []*store.Store{b.Store, b.Reopen(), b.Reopen()}, make([][]store.Report, writers)
 	var group sync.WaitGroup
 	for w := range writers {
 		group.Go(func() {
 			s := stores[w%len(stores)]
 			for round := range rounds {
 				body := fmt.Sprintf("(+ x %d)", w*rounds+round)
-				got, err := s.As(token(fmt.Sprint("writer-", w))).Put(t.Context(),
-					Submission{Source: defn(fmt.Sprintf("own-%d-%d", w, round), body) + defn("shared", body) + defn("contested", body)})
-				_, _, listErr := must(s.View()).List(t.Context(), ListQuery{})
+				got, err := s.As(Token(fmt.Sprint("writer-", w))).Put(t.Context(),
+					store.Submission{Source: Defn(fmt.Sprintf("own-%d-%d", w, round), body) + Defn("shared", body) + Defn("contested", body)})
+				_, _, listErr := Must(s.View()).List(t.Context(), store.ListQuery{})
 				if err := errors.Join(err, listErr); err != nil {
 					t.Error(err)
 				}
@@ -256,8 +259,8 @@ func TestConcurrentWritersLoseNothing(t *testing.T) {
 	}
 	group.Wait()
 
-	log := b.log(LogQuery{})
-	wantEqual(t, "entries", len(log), 1+3*writers*rounds)
+	log := b.Log(store.LogQuery{})
+	WantEqual(t, "entries", len(log), 1+3*writers*rounds)
 	for _, own := range reports {
 		for _, report := range own {
 			if entry := log[report.Seq-1]; entry.Name != report.Name || entry.Hash != report.Hash || entry.Status != report.Status {
@@ -265,11 +268,11 @@ func TestConcurrentWritersLoseNothing(t *testing.T) {
 			}
 		}
 	}
-	wantEqual(t, "revisions of the shared name", b.explain("shared").Revision, writers*rounds)
-	wantEqual(t, "revisions of the name with one owner", b.explain("contested").Revision, rounds)
+	WantEqual(t, "revisions of the shared name", b.Explain("shared").Revision, writers*rounds)
+	WantEqual(t, "revisions of the name with one owner", b.Explain("contested").Revision, rounds)
 	for _, s := range stores {
-		listed, _, err := must(s.View()).List(t.Context(), ListQuery{})
-		b.check(err)
-		wantEqual(t, "names listed", len(listed), 2+writers*rounds)
+		listed, _, err := Must(s.View()).List(t.Context(), store.ListQuery{})
+		b.Check(err)
+		WantEqual(t, "names listed", len(listed), 2+writers*rounds)
 	}
 }

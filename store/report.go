@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"oath/policy"
+	"oath/store/internal/defs"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
@@ -88,7 +89,7 @@ func (p Property) Evidence() string {
 	return cmp.Or(evidence, p.Counterexample, "it has no variables, and is false")
 }
 
-func standing(text *readable, verdicts *ledger.Verdicts) Standing {
+func standing(text *defs.Text, verdicts *ledger.Verdicts) Standing {
 	naming := text.Naming
 	st := Standing{Name: naming.Name, Hash: text.Hash, Kind: ledger.KindOf(text.Def), Level: verdicts.Level(), Ctors: len(naming.Ctors)}
 	if verdicts == nil {
@@ -96,10 +97,15 @@ func standing(text *readable, verdicts *ledger.Verdicts) Standing {
 	}
 	st.Guarantee, st.Confinement = guarantee(verdicts, naming.Props), confinement(verdicts.Confinement, naming.Params)
 	st.Termination, st.NeedsSolver = &verdicts.Termination, verdicts.NoSolver
-	for i, verdict := range verdicts.Props {
-		st.Props = append(st.Props, property(naming, i, verdict))
-	}
+	st.Props = properties(naming, verdicts.Props)
 	return st
+}
+
+func properties(naming syntax.Naming, verdicts []ledger.PropVerdict) (props []Property) {
+	for i, verdict := range verdicts {
+		props = append(props, property(naming, i, verdict))
+	}
+	return props
 }
 
 func property(naming syntax.Naming, index int, verdict ledger.PropVerdict) Property {
@@ -159,7 +165,7 @@ func confinement(verdicts []confine.Verdict, params []string) string {
 }
 
 // reportOf describes an entry that submitted text, when its object has the given verdicts.
-func reportOf(e *ledger.Entry, text *readable, verdicts *ledger.Verdicts) Report {
+func reportOf(e *ledger.Entry, text *defs.Text, verdicts *ledger.Verdicts) Report {
 	report := Report{Status: e.Status, Standing: standing(text, verdicts), Seq: e.Seq, Grounds: e.Grounds}
 	if e.Kind == ledger.KindPropose {
 		report.Status, report.Proposed, report.Standing = ledger.StatusAccepted, true, standing(text, nil)
@@ -190,7 +196,7 @@ func counterexamples(st Standing) (lines []string) {
 
 // reasons writes the commit body of a decision: what a reviewer, or the author
 // of a blocked put, needs to know.
-func reasons(change *ledger.Change, text *readable) string {
+func reasons(change *ledger.Change, text *defs.Text) string {
 	st := standing(text, change.Record.Verdicts)
 	var lines []string
 	for _, failure := range change.Failures {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -12,21 +13,21 @@ import (
 // Revert puts an earlier version of a name again, under the policy like any
 // other put. With no version it takes the one before the present.
 func (s *Session) Revert(ctx context.Context, name, version string, opts PutOptions) ([]Report, error) {
-	run, err := s.newRun(opts)
+	p, err := s.newPipeline(opts)
 	if err != nil {
 		return nil, err
 	}
-	defer run.close()
-	past, err := run.view.earlier(name, version)
+	defer p.close()
+	past, err := p.view.earlier(name, version)
 	if err != nil {
 		return nil, err
 	}
-	text, err := past.read()
+	text, err := p.view.defs.ReadStep(past)
 	if err != nil {
 		return nil, err
 	}
-	run.candidates = append(run.candidates, &candidate{readable: text, kind: ledger.KindPut})
-	return run.finish(ctx)
+	p.candidates = append(p.candidates, &candidate{Text: text, kind: ledger.KindPut})
+	return p.finish(ctx)
 }
 
 // PastVersion is one of a name's versions: by its revision, or else by the start of its hash.
@@ -40,7 +41,7 @@ type PastVersion struct {
 // which someone else could have bound.
 func ParsePastVersion(text string, now uint64) (PastVersion, error) {
 	number, notNumber := strconv.ParseUint(text, 10, 64)
-	switch prefix := prefixOf(text); {
+	switch prefix := history.HashPrefix(text); {
 	case text == "":
 		return PastVersion{Revision: max(now, 1) - 1}, nil
 	case notNumber == nil && (number <= now || prefix == ""):
@@ -52,7 +53,7 @@ func ParsePastVersion(text string, now uint64) (PastVersion, error) {
 }
 
 // earlier finds the entry that last bound name to a version, which ParsePastVersion reads.
-func (v *View) earlier(name, text string) (*step, error) {
+func (v *View) earlier(name, text string) (*history.Step, error) {
 	record, err := v.state.Name(name)
 	if err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func (v *View) earlier(name, text string) (*step, error) {
 	if err != nil {
 		return nil, err
 	}
-	past, err := v.latest(name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == wanted && e.Parent != e.Object })
+	past, err := v.state.Latest(name, func(e *ledger.Entry) bool { return e.Binds() && e.Object == wanted && e.Parent != e.Object })
 	if past == nil && err == nil {
 		err = fmt.Errorf("%s has never held %s", name, asked.Prefix)
 	}
@@ -81,11 +82,11 @@ func (v *View) earlier(name, text string) (*step, error) {
 // hashOf returns the zero Hash for a prefix that starts none.
 func (v *View) hashOf(name string, asked PastVersion) (core.Hash, error) {
 	if asked.Prefix != "" {
-		return v.completeHash(asked.Prefix)
+		return v.state.CompleteHash(asked.Prefix)
 	}
-	ver, err := v.revision(name, asked.Revision)
+	ver, err := v.state.Revision(name, asked.Revision)
 	if err != nil {
 		return core.Hash{}, err
 	}
-	return ver.hash, nil
+	return ver.Hash, nil
 }

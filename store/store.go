@@ -1,13 +1,3 @@
-// Package store is the registry of Oath definitions: it typechecks, tests,
-// mutates and proves what is submitted, moves names as the policy allows, and
-// records every attempt in a signed git journal.
-//
-// Reads go through a View, which is the store at one instant. Writes go through
-// a Session, which knows who is writing. The slow work of a write is done first,
-// with no lock held; only the decision is made under the journal's lock, against
-// the state that it will follow. Package ledger defines those decisions.
-//
-// Results are structs. Their JSON is what the command line and the MCP tools show.
 package store
 
 import (
@@ -15,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 
 	"oath/gitjournal"
-	"oath/store/lang/eval"
+	"oath/store/foreign"
+	"oath/store/internal/analysis"
+	"oath/store/internal/catalog"
+	"oath/store/internal/defs"
+	"oath/store/internal/policyfile"
+	"oath/store/internal/queue"
 	"oath/store/ledger"
-	"oath/store/verify/smt"
-	"oath/store/verify/total"
 )
 
 // ErrNotFound says that a folder holds no store.
@@ -34,19 +28,28 @@ type Options = gitjournal.Options
 type Store struct {
 	journal *gitjournal.Journal // nil in an empty store
 	logger  *slog.Logger
-	// policyFile is "" in an empty store that stands for no folder.
-	policyFile string
 
-	defs     *defs
-	policies policyCache
-	catalog  catalog
-	leases   leases
-	// queued wakes a worker when this process has made a pending entry.
-	queued chan struct{}
+	defs    *defs.Cache
+	engine  *analysis.Engine
+	catalog *catalog.Catalog
+	policy  *policyfile.File
+	queue   *queue.Queue
+}
 
-	program     *eval.Program
-	solver      *smt.Pool
-	termination *total.Analyzer
+// localDir, beside the git data, holds the files that are not part of the history.
+const localDir = "oath"
+
+// assemble returns a store in dir, which is "" if it has no folder. The journal and the logger may be nil.
+func assemble(dir string, journal *gitjournal.Journal, logger *slog.Logger) *Store {
+	local := filepath.Join(dir, localDir)
+	s := &Store{journal: journal, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), policy: &policyfile.File{}}
+	if dir != "" {
+		s.policy = &policyfile.File{Path: PolicyFile(dir), Scratch: local}
+	}
+	s.catalog, s.queue = catalog.New(journal, local, s.logger), queue.New(journal, local, s.logger)
+	s.defs = defs.NewCache(journal, s.catalog.Names)
+	s.engine = analysis.New(s.defs)
+	return s
 }
 
 // Open opens the store in dir, or any git clone of one. It creates nothing.
@@ -71,14 +74,19 @@ func Create(dir string, opts Options) (*Store, error) {
 	return FromJournal(journal, opts.Logger)
 }
 
+// refuseReference keeps a journal out of a store of the reference implementation,
+// whose users name it by the same variable.
+func refuseReference(dir string) error {
+	if !foreign.IsStore(dir) {
+		return nil
+	}
+	return fmt.Errorf("%s is a store of the reference implementation; take it in with `oath migrate` and another folder as --store", dir)
+}
+
 // FromJournal returns the store that journal holds, and takes over closing it.
 // The logger, which may be nil, hears of failures in background work.
 func FromJournal(journal *gitjournal.Journal, logger *slog.Logger) (*Store, error) {
-	s := EmptyAt(journal.Dir())
-	s.journal = journal
-	if logger != nil {
-		s.logger = logger
-	}
+	s := assemble(journal.Dir(), journal, logger)
 	tip, err := journal.Tip()
 	if err == nil {
 		_, err = ledger.ParseEntry(tip.Head())
@@ -91,21 +99,11 @@ func FromJournal(journal *gitjournal.Journal, logger *slog.Logger) (*Store, erro
 
 // Empty returns a store that has no names and no folder. It can evaluate
 // expressions and try out submissions, but not record them.
-func Empty() *Store {
-	s := &Store{solver: smt.NewPool(), queued: make(chan struct{}, 1), logger: slog.New(slog.DiscardHandler)}
-	s.defs = newDefs(s)
-	s.program = eval.NewProgram(s.defs)
-	s.termination = total.NewAnalyzer(s.defs, s.solver)
-	return s
-}
+func Empty() *Store { return assemble("", nil, nil) }
 
 // EmptyAt is Empty for a folder that holds no store yet. It heeds the policy
 // that is waiting there for the first write.
-func EmptyAt(dir string) *Store {
-	s := Empty()
-	s.policyFile = PolicyFile(dir)
-	return s
-}
+func EmptyAt(dir string) *Store { return assemble(filepath.Clean(dir), nil, nil) }
 
 // Journal returns the store's history, for its keys and for replication. It is
 // nil in an empty store.
@@ -113,8 +111,8 @@ func (s *Store) Journal() *gitjournal.Journal { return s.journal }
 
 // Close ends the store's solver processes and waits for writes under way.
 func (s *Store) Close() error {
-	s.leases.end()
-	err := s.solver.Close()
+	s.queue.Close()
+	err := s.engine.Close()
 	if s.journal != nil {
 		err = errors.Join(err, s.journal.Close())
 	}

@@ -2,192 +2,128 @@ package store
 
 import (
 	"fmt"
-	"io/fs"
-	"iter"
-	"sync"
 
 	"oath/gitjournal"
+	"oath/gitjournal/plaintext"
 	"oath/policy/principal"
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
 	"oath/store/lang/core"
-	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
-// View is the store as it stood after one entry. It is safe for concurrent use,
-// and is the syntax.Scope of source submitted at that moment.
+// NotFoundError says that a name, hash or entry does not exist.
+type NotFoundError = history.NotFoundError
+
+// View is the store as it stood after one entry. It is safe for concurrent use.
 type View struct {
-	store    *Store
-	snapshot *gitjournal.Snapshot // nil in an empty store
-	state    ledger.State
+	store *Store
+	state history.Snapshot
+	defs  *defs.Reader
 }
 
 // View returns the store as it stands now.
 func (s *Store) View() (*View, error) {
-	if s.journal == nil {
-		return &View{store: s}, nil
-	}
-	tip, err := s.journal.Tip()
+	tip, err := history.Tip(s.journal)
 	if err != nil {
 		return nil, err
 	}
 	return s.viewOf(tip), nil
 }
 
-func (s *Store) viewOf(snapshot *gitjournal.Snapshot) *View {
-	return &View{store: s, snapshot: snapshot, state: ledger.State{Tree: snapshot}}
-}
+func (s *Store) viewOf(state history.Snapshot) *View { return &View{s, state, s.defs.In(state)} }
 
 // Checkpoint identifies the store and the view's last entry.
-func (v *View) Checkpoint() gitjournal.Checkpoint {
-	if v.snapshot == nil {
-		return gitjournal.Checkpoint{}
-	}
-	return v.snapshot.Head().Checkpoint()
-}
-
-// at returns an earlier entry and the view just after it.
-func (v *View) at(seq uint64) (*step, error) {
-	if v.snapshot == nil || seq > v.snapshot.Head().Seq {
-		return nil, &NotFoundError{Message: fmt.Sprintf("there is no entry %d", seq)}
-	}
-	snapshot, err := v.snapshot.At(seq)
-	if err != nil {
-		return nil, err
-	}
-	entry, err := ledger.ParseEntry(snapshot.Head())
-	return &step{entry, v.store.viewOf(snapshot)}, err
-}
-
-// step is an entry and the view just after it.
-type step struct {
-	*ledger.Entry
-	after *View
-}
-
-// history follows a name's back-links from the entry seq, newest first.
-func (v *View) history(seq uint64) iter.Seq2[*step, error] {
-	return func(yield func(*step, error) bool) {
-		for from := v; seq != 0; {
-			past, err := from.at(seq)
-			if !yield(past, err) || err != nil {
-				return
-			}
-			from, seq = past.after, past.Link
-		}
-	}
-}
-
-// latest returns the newest entry about a name that matches, if there is one.
-func (v *View) latest(name string, matches func(*ledger.Entry) bool) (*step, error) {
-	record, err := v.state.Name(name)
-	if err != nil {
-		return nil, err
-	}
-	for past, err := range v.history(record.Last) {
-		if err != nil {
-			return nil, err
-		}
-		if matches(past.Entry) {
-			return past, nil
-		}
-	}
-	return nil, nil
-}
-
-func (v *View) walk(dir string, visit func(path string, read func() ([]byte, error)) error) error {
-	if v.snapshot == nil {
-		return nil
-	}
-	return v.snapshot.Walk(dir, visit)
-}
-
-// stored decodes an object without typechecking it.
-func (v *View) stored(h core.Hash) (core.Def, error) {
-	def, err := v.state.Def(h)
-	if def == nil && err == nil {
-		err = &NotFoundError{Message: "no object has the hash " + h.String()}
-	}
-	return def, err
-}
+func (v *View) Checkpoint() gitjournal.Checkpoint { return v.state.Checkpoint() }
 
 // RevokedAt returns the entry that revoked p's delegated token, or 0.
 func (v *View) RevokedAt(p principal.Principal) (uint64, error) { return v.state.RevokedAt(p) }
 
-// Def implements core.Source.
-func (v *View) Def(h core.Hash) (core.Def, error) {
-	if def, ok := v.store.defs.cached(h); ok {
-		return def, nil
-	}
-	return v.store.defs.load(v, h)
+// Names returns bound names to complete a word from. In a large store it may leave some out.
+func (v *View) Names() []string { return v.defs.Names() }
+
+// Version is an object under a name.
+type Version struct {
+	Name string    `json:"name"`
+	Hash core.Hash `json:"hash"`
 }
 
-// Lookup implements syntax.Scope.
-func (v *View) Lookup(name string) (syntax.Binding, bool, error) {
-	record, err := v.state.Name(name)
-	if err != nil || record.Binding == nil {
-		return syntax.Binding{}, false, err
+func versionOf(ver *history.Version) Version { return Version{ver.Name.Name, ver.Hash} }
+
+// resolve finds what ref stands for: a bound name, NAME@REVISION, or a hash or a
+// unique prefix of one.
+func (v *View) resolve(ref string) (*history.Version, error) {
+	name, err := v.state.Name(ref)
+	if err != nil {
+		return nil, err
 	}
-	return meaningOf(record), true, nil
+	return v.resolveName(name)
 }
 
-// meaningOf returns what a bound name means in source.
-func meaningOf(name *ledger.Name) syntax.Binding {
-	bound := name.Binding
-	return syntax.Binding{Name: name.Name, Hash: bound.Hash, Ctors: bound.Ctors, Types: bound.Types}
+// resolveName is resolve for a caller that has looked the reference up as a name.
+func (v *View) resolveName(name *ledger.Name) (*history.Version, error) {
+	ver, err := v.state.Resolve(name)
+	if ver == nil && err == nil {
+		err = v.unbound(name)
+	}
+	return ver, err
 }
 
-// Declaring implements syntax.Scope.
-func (v *View) Declaring(ctor string) ([]syntax.Binding, error) {
-	names, err := v.state.Declaring(ctor)
-	bindings := make([]syntax.Binding, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		bindings[i], _, err = v.Lookup(names[i])
-	}
-	return bindings, err
-}
-
-// maxSuggestable bounds the names read from disk just to suggest a spelling.
-const maxSuggestable = 2000
-
-// Names implements syntax.Scope. In a large store it may leave some out.
-func (v *View) Names() []string {
-	names, warm := v.store.catalog.boundNames()
-	if warm {
-		return names
-	}
-	// A suggestion is a courtesy: the error that it adorns matters more than a failure here.
-	_ = v.eachName(ledger.NamesDir, func(record *ledger.Name) error {
-		if record.Binding != nil {
-			names = append(names, record.Name)
+// unbound explains why a name resolves to nothing.
+func (v *View) unbound(name *ledger.Name) error {
+	message := fmt.Sprintf("no definition is named %.140q", name.Name)
+	switch {
+	case name.Attempt.Seq != 0:
+		message += fmt.Sprintf("; entry %d did not bind it, and its object can be read as %s", name.Attempt.Seq, name.Attempt.Hash.Short())
+	case len(name.Proposals) > 0:
+		message += "; it has a proposed spec that awaits `implement`"
+	default:
+		if near := plaintext.Nearest(name.Name, v.Names()); near != "" {
+			message += fmt.Sprintf("; did you mean %s?", near)
 		}
-		if len(names) == maxSuggestable {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return names
+	}
+	return &NotFoundError{Message: message}
 }
 
-// Label returns the names under which h was first submitted.
-func (v *View) Label(h core.Hash) core.Label {
-	record, err := v.state.Object(h)
-	if err != nil || record == nil {
-		return core.Label{}
-	}
-	return core.Label{Name: record.Name, Ctors: record.Ctors}
+func errOnlyProposed(h core.Hash) error {
+	return fmt.Errorf("%s is a proposed spec, and has no body yet", h.Short())
 }
 
-// labeler prefers the names that a definition was itself written with.
-func (v *View) labeler(pins []ledger.Pin) core.Labeler {
-	var known sync.Map
-	for _, pin := range pins {
-		known.LoadOrStore(pin.Hash, core.Label{Name: pin.Name, Ctors: pin.Ctors})
+// function resolves a reference that must be a function with verdicts.
+func (v *View) function(ref string) (*history.Version, *defs.Text, error) {
+	ver, err := v.resolve(ref)
+	if err != nil {
+		return nil, nil, err
 	}
-	return func(h core.Hash) core.Label {
-		label, ok := known.Load(h)
-		if !ok {
-			label, _ = known.LoadOrStore(h, v.Label(h))
+	if ver.Record.Kind == ledger.Data {
+		return nil, nil, fmt.Errorf("%s is a datatype, and has no body or properties", ver.Name.Name)
+	}
+	if ver.Record.Verdicts == nil {
+		return nil, nil, errOnlyProposed(ver.Hash)
+	}
+	text, err := v.defs.Read(ver)
+	return ver, text, err
+}
+
+// pinned returns a definition's dependencies, in order of hash. Each has the name
+// that the definition uses for it, if that name still holds it.
+func (v *View) pinned(text *defs.Text) (deps []*history.Version, err error) {
+	label := v.defs.Labeler(text.Source.Pins)
+	for _, h := range core.Deps(text.Def) {
+		name, err := v.state.Name(label(h).Name)
+		if err != nil {
+			return nil, err
 		}
-		return label.(core.Label)
+		var dep *history.Version
+		if holds, _ := name.Head(); holds == h {
+			dep, err = v.state.Resolve(name)
+		} else {
+			dep, err = v.state.ByHash(h)
+		}
+		if err != nil {
+			return nil, err
+		}
+		deps = append(deps, dep)
 	}
+	return deps, nil
 }

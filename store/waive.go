@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"oath/gitjournal/plaintext"
+	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -27,13 +28,13 @@ func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waive
 	}
 	sub, survivor, err := view.findSurvivor(ctx, ref, mutant)
 	if err == nil {
-		err = s.mayName(sub.name.Name)
+		err = s.mayName(sub.Name.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	entry, err := s.write(ctx, ledger.Event{Verdicts: sub.record.Verdicts,
-		Entry: ledger.Entry{Kind: ledger.KindWaive, Name: sub.name.Name, Object: sub.hash, Other: survivor, Note: reason}})
+	entry, err := s.write(ctx, ledger.Event{Verdicts: sub.Record.Verdicts,
+		Entry: ledger.Entry{Kind: ledger.KindWaive, Name: sub.Name.Name, Object: sub.Hash, Other: survivor, Note: reason}})
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +42,13 @@ func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waive
 	if view, err = s.View(); err != nil {
 		return nil, err
 	}
-	sub.record.Waivers = []ledger.Waiver{waiver}
-	counted, err := view.countedWaivers(sub.version)
+	sub.Record.Waivers = []ledger.Waiver{waiver}
+	counted, err := view.countedWaivers(sub.Version)
 	return &Waiver{waiver, len(counted) > 0}, err
 }
 
 func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (subject, core.Hash, error) {
-	prefix := prefixOf(mutant)
+	prefix := history.HashPrefix(mutant)
 	if prefix == "" {
 		return subject{}, core.Hash{}, fmt.Errorf("%.80q is not the start of a mutant's hash; mutate lists the survivors", mutant)
 	}
@@ -56,17 +57,17 @@ func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (subject, c
 		return subject{}, core.Hash{}, err
 	}
 	for _, ver := range versions {
-		if ver.record.Verdicts == nil || len(ver.record.Verdicts.Props) == 0 {
+		if ver.Record.Verdicts == nil || len(ver.Record.Verdicts.Props) == 0 {
 			continue
 		}
-		text, err := v.read(ver)
+		text, err := v.defs.Read(ver)
 		if err == nil {
-			ver.record.Verdicts, err = v.verdictsFor(ctx, text, true)
+			ver.Record.Verdicts, err = v.store.engine.Complete(ctx, v.defs, text, true)
 		}
 		if err != nil {
 			return subject{}, core.Hash{}, err
 		}
-		matching := slices.DeleteFunc(slices.Clone(ver.record.Verdicts.Score.Survivors), func(m ledger.Survivor) bool {
+		matching := slices.DeleteFunc(slices.Clone(ver.Record.Verdicts.Score.Survivors), func(m ledger.Survivor) bool {
 			return !strings.HasPrefix(m.Hash.String(), prefix)
 		})
 		if len(matching) > 1 {
@@ -79,7 +80,7 @@ func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (subject, c
 }
 
 // waivable returns what ref resolves to, and the object last refused that name.
-func (v *View) waivable(ref string) (versions []*version, err error) {
+func (v *View) waivable(ref string) (versions []*history.Version, err error) {
 	name, err := v.state.Name(ref)
 	if err != nil {
 		return nil, err
@@ -94,10 +95,10 @@ func (v *View) waivable(ref string) (versions []*version, err error) {
 	if name.Attempt.Seq == 0 {
 		return versions, nil
 	}
-	past, err := v.latest(ref, func(e *ledger.Entry) bool { return e.HasSource() && e.Object == name.Attempt.Hash })
+	past, err := v.state.Latest(ref, func(e *ledger.Entry) bool { return e.HasSource() && e.Object == name.Attempt.Hash })
 	if past == nil {
 		return versions, err
 	}
-	ver, err := v.submittedBy(past)
+	ver, err := v.state.SubmittedBy(past)
 	return append(versions, ver), err
 }

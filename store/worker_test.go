@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"bufio"
@@ -16,9 +16,10 @@ import (
 
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store"
+	. "oath/store/internal/storetest"
 	"oath/store/lang/core"
 	"oath/store/ledger"
-	"oath/store/verify/proof"
 	"oath/store/verify/smt"
 )
 
@@ -33,125 +34,97 @@ func TestMain(m *testing.M) {
 
 // stall is a worker in another process that stops in the middle of its first proof.
 func stall(dir string) {
-	opts := WorkOptions{Once: true, ProveOptions: patient}
-	opts.Progress = func(name string, _ ProofOutcome) {
+	opts := store.WorkOptions{Once: true, ProveOptions: Patient}
+	opts.Progress = func(name string, _ store.ProofOutcome) {
 		fmt.Println(name)
-		must(io.ReadAll(os.Stdin))
+		Must(io.ReadAll(os.Stdin))
 		os.Exit(1)
 	}
-	panic(must(Open(dir, Options{})).Work(context.Background(), opts))
-}
-
-func provenBench(t *testing.T, pattern string) *bench {
-	needSolver(t)
-	return newBench(t, rule(pattern, on(policy.RequireProven)))
+	panic(Must(store.Open(dir, store.Options{})).Work(context.Background(), opts))
 }
 
 func TestWorkersLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
 	const entries = 6
-	b := provenBench(t, "*")
+	b := ProvenBench(t, "*")
 	for i := range entries {
-		b.put(keyed(1), defn(fmt.Sprint("f", i), fmt.Sprintf("(+ x %d)", i+1), grows)).are(pending)
+		b.Put(Keyed(1), Defn(fmt.Sprint("f", i), fmt.Sprintf("(+ x %d)", i+1), Grows)).Are(Pending)
 	}
 	stalled := exec.CommandContext(t.Context(), os.Args[0])
-	stalled.Env = append(os.Environ(), stalledWorkerVariable+"="+b.dir)
-	must(stalled.StdinPipe())
-	out := bufio.NewReader(must(stalled.StdoutPipe()))
-	b.check(stalled.Start())
-	wantEqual(t, "the stalled worker's entry", must(out.ReadString('\n')), "f0\n")
+	stalled.Env = append(os.Environ(), stalledWorkerVariable+"="+b.Dir)
+	Must(stalled.StdinPipe())
+	out := bufio.NewReader(Must(stalled.StdoutPipe()))
+	b.Check(stalled.Start())
+	WantEqual(t, "the stalled worker's entry", Must(out.ReadString('\n')), "f0\n")
 
-	settled := make(chan Report, 3*entries)
+	settled := make(chan store.Report, 3*entries)
 	var group sync.WaitGroup
-	for _, s := range []*Store{b.Store, b.Store, b.open()} {
+	for _, s := range []*store.Store{b.Store, b.Store, b.Reopen()} {
 		group.Go(func() {
-			if err := s.Work(t.Context(), WorkOptions{ProveOptions: patient, Once: true, Settled: func(r Report) { settled <- r }}); err != nil {
+			if err := s.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true, Settled: func(r store.Report) { settled <- r }}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	group.Wait()
-	wantEqual(t, "entries settled beside the stalled worker", len(settled), entries-1)
+	WantEqual(t, "entries settled beside the stalled worker", len(settled), entries-1)
 
-	b.check(stalled.Process.Kill())
-	wantError(t, stalled.Wait(), "")
-	wantEqual(t, "the killed worker's entry", b.work().are(accepted).Name, "f0")
-	wantEqual(t, "binds", len(b.log(LogQuery{Status: accepted})), entries)
-	wantEqual(t, "the lineage through a bind", b.explain("f0").Provenance.BodyLineage.Tier, TierKeySigned)
+	b.Check(stalled.Process.Kill())
+	WantError(t, stalled.Wait(), "")
+	WantEqual(t, "the killed worker's entry", b.Settle().Are(Accepted).Name, "f0")
+	WantEqual(t, "binds", len(b.Log(store.LogQuery{Status: Accepted})), entries)
+	WantEqual(t, "the lineage through a bind", b.Explain("f0").Provenance.BodyLineage.Tier, store.TierKeySigned)
 }
 
 func TestBindIsDecidedAfresh(t *testing.T) {
 	t.Parallel()
-	b := provenBench(t, "*")
-	agent := b.delegate(keyed(1), "*")
-	b.put(token("first"), defn("raced", "(+ x 1)", grows)).are(pending)
+	b := ProvenBench(t, "*")
+	agent := b.Delegate(Keyed(1), "*")
+	b.Put(Token("first"), Defn("raced", "(+ x 1)", Grows)).Are(Pending)
 	// By its turn the name has a spec author, who gave the property another name.
-	stale := b.put(token("second"), strings.ReplaceAll(defn("raced", "(+ x 2)", grows), "law0", "other")).are(pending)
-	b.put(agent, defn("revoked", "(+ x 1)", grows)).are(pending)
-	b.put(keyed(2), defn("unlisted", "(+ x 1)", grows)).are(pending)
-	b.put(token("first"), defn("scored", "(+ x 3)", grows)).are(pending)
-	b.put(token("first"), needle).are(pending)
-	must(b.As(keyed(1)).Revoke(t.Context(), agent.Principal.TokenID))
-	b.setRules(rule("*", on(policy.RequireProven)), rule("scored", `"min_mutation_score": 1`))
+	stale := b.Put(Token("second"), strings.ReplaceAll(Defn("raced", "(+ x 2)", Grows), "law0", "other")).Are(Pending)
+	b.Put(agent, Defn("revoked", "(+ x 1)", Grows)).Are(Pending)
+	b.Put(Keyed(2), Defn("unlisted", "(+ x 1)", Grows)).Are(Pending)
+	b.Put(Token("first"), Defn("scored", "(+ x 3)", Grows)).Are(Pending)
+	b.Put(Token("first"), Needle).Are(Pending)
+	Must(b.As(Keyed(1)).Revoke(t.Context(), agent.Principal.TokenID))
+	b.SetRules(Rule("*", On(policy.RequireProven)), Rule("scored", `"min_mutation_score": 1`))
 
 	var grounds []string
-	b.check(b.Work(t.Context(), WorkOptions{ProveOptions: patient, Once: true,
-		Registered: func(key principal.Key) bool { return key != keyed(2).Signer.Key() },
-		Settled:    func(r Report) { grounds = append(grounds, fmt.Sprint(r.Status, r.Grounds)) }}))
-	wantEqual(t, "the outcomes", strings.Join(grounds, " "),
+	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true,
+		Registered: func(key principal.Key) bool { return key != Keyed(2).Signer.Key() },
+		Settled:    func(r store.Report) { grounds = append(grounds, fmt.Sprint(r.Status, r.Grounds)) }}))
+	WantEqual(t, "the outcomes", strings.Join(grounds, " "),
 		"accepted[] blocked[stale] blocked[revoked] blocked[unregistered] blocked[min_mutation_score] blocked[require_proven]")
-	wantEqual(t, "the awaited outcome", must(b.Await(t.Context(), stale.Seq)).Status, blocked)
-	if note := b.log(LogQuery{Limit: 1})[0].Note; !strings.Contains(note, "falsified") || !strings.Contains(note, "y = ") {
+	WantEqual(t, "the awaited outcome", Must(b.Await(t.Context(), stale.Seq)).Status, Blocked)
+	if note := b.Log(store.LogQuery{Limit: 1})[0].Note; !strings.Contains(note, "falsified") || !strings.Contains(note, "y = ") {
 		t.Errorf("the block does not show the counterexample: %s", note)
 	}
 }
 
 func TestMissingSolverLeavesEntryPending(t *testing.T) {
-	hideSolver(t)
-	b := newBench(t, rule("*", on(policy.RequireProven)))
-	put := b.put(local("a"), lemmaAndUser).are(accepted, pending, pending)
-	if err := b.Work(t.Context(), WorkOptions{Once: true}); !errors.Is(err, smt.ErrNoSolver) {
+	HideSolver(t)
+	b := NewBench(t, Rule("*", On(policy.RequireProven)))
+	put := b.Put(Local("a"), LemmaAndUser).Are(Accepted, Pending, Pending)
+	if err := b.Work(t.Context(), store.WorkOptions{Once: true}); !errors.Is(err, smt.ErrNoSolver) {
 		t.Errorf("got %v, want ErrNoSolver", err)
 	}
-	wantEqual(t, "the status", must(b.view().Outcome(put.Seq)).Status, pending)
-}
-
-// citingProofs has another machine prove the two functions of lemmaAndUser. The
-// second proof cites the first, whether or not the prover had a use for it.
-func (b *bench) citingProofs(job Job) (lemma, goal Evidence) {
-	attempt := func() Evidence {
-		elsewhere := Empty()
-		found, err := elsewhere.Attempt(b.t.Context(), &job, patient.Timeout)
-		b.check(errors.Join(err, elsewhere.Close()))
-		return found[len(found)-1]
-	}
-	goal = attempt()
-	job.Hash = b.holds("size")
-	lemma = attempt()
-	p := must(ledger.DecodeProof(goal.Proof))
-	for _, step := range p.Lemmas {
-		for i := range step.Uses {
-			step.Uses[i].Lemma++
-		}
-	}
-	p.Lemmas = slices.Insert(p.Lemmas, 0, proof.Lemma[int]{Cites: &proof.Property{Hash: lemma.Hash}})
-	goal.Proof = must(encodeProof(p))
-	return lemma, goal
+	WantEqual(t, "the status", Must(b.Now().Outcome(put.Seq)).Status, Pending)
 }
 
 func TestRemoteWorkerNeedsNoTrust(t *testing.T) {
 	t.Parallel()
-	b := provenBench(t, "bigger")
-	b.put(keyed(1), lemmaAndUser).are(accepted, accepted, pending)
-	job := must(b.As(keyed(9)).NextJob(0, time.Second))
-	lemma, goal := b.citingProofs(*job)
-	submit := func(evidence ...Evidence) (Report, error) {
-		return b.As(keyed(9)).Submit(t.Context(), job.Seq, evidence, nil)
+	b := ProvenBench(t, "bigger")
+	b.Put(Keyed(1), LemmaAndUser).Are(Accepted, Accepted, Pending)
+	job := Must(b.As(Keyed(9)).NextJob(0, time.Second))
+	lemma, goal := b.CitingProofs(*job)
+	submit := func(evidence ...ledger.Evidence) (store.Report, error) {
+		return b.As(Keyed(9)).Submit(t.Context(), job.Seq, evidence, nil)
 	}
 
-	head := b.head()
+	head := b.Head()
 	zero := core.Encode(&core.Func{Type: core.Bool, Body: &core.BoolLit{}})
-	for name, evidence := range map[string][]Evidence{
+	for name, evidence := range map[string][]ledger.Evidence{
 		"another property's proof": {{Hash: goal.Hash, Proof: lemma.Proof}},
 		"no proof at all":          {{Hash: goal.Hash, Proof: []byte(`{"proof": true}`)}},
 		"no such property":         {{Hash: goal.Hash, Prop: 1, Proof: goal.Proof}},
@@ -163,68 +136,68 @@ func TestRemoteWorkerNeedsNoTrust(t *testing.T) {
 		}
 	}
 	_, err := submit(goal)
-	wantError(t, err, "has no proof")
-	wantEqual(t, "a stranger's giving up", must(submit()).Status, pending)
-	wantEqual(t, "the head", b.head(), head)
+	WantError(t, err, "has no proof")
+	WantEqual(t, "a stranger's giving up", Must(submit()).Status, Pending)
+	WantEqual(t, "the head", b.Head(), head)
 
-	wantEqual(t, "the outcome", must(submit(goal, lemma)).Status, accepted)
-	head = b.head()
-	wantEqual(t, "the outcome again", must(submit(lemma, goal)).Status, accepted)
-	wantEqual(t, "the head after a repeat", b.head(), head)
+	WantEqual(t, "the outcome", Must(submit(goal, lemma)).Status, Accepted)
+	head = b.Head()
+	WantEqual(t, "the outcome again", Must(submit(lemma, goal)).Status, Accepted)
+	WantEqual(t, "the head after a repeat", b.Head(), head)
 }
 
 func TestARepeatedPendingPutSaysThatItsObjectIsBound(t *testing.T) {
 	t.Parallel()
-	b := provenBench(t, "g")
-	b.put(keyed(1), honest+honest).are(pending, pending)
-	if again := b.work().are(accepted, blocked); !strings.Contains(again.Error, "this same object") {
+	b := ProvenBench(t, "g")
+	b.Put(Keyed(1), Honest+Honest).Are(Pending, Pending)
+	if again := b.Settle().Are(Accepted, Blocked); !strings.Contains(again.Error, "this same object") {
 		t.Errorf("got %+v", again)
 	}
 }
 
 func TestUnprovenEntryCanBeRetried(t *testing.T) {
 	t.Parallel()
-	b := provenBench(t, "g")
-	put, worker := b.put(keyed(1), honest).are(pending), b.As(local("worker"))
-	wantEqual(t, "a job out of scope", must(b.As(b.delegate(keyed(1), "other")).NextJob(0, time.Minute)), nil)
-	wantEqual(t, "the job", must(worker.NextJob(0, time.Minute)).Seq, put.Seq)
-	wantEqual(t, "a second job while it is leased", must(worker.NextJob(0, time.Minute)), nil)
-	if report := must(worker.Submit(t.Context(), put.Seq, nil, nil)); report.Status != blocked || !strings.Contains(report.Error, "not proven within the budget") {
+	b := ProvenBench(t, "g")
+	put, worker := b.Put(Keyed(1), Honest).Are(Pending), b.As(Local("worker"))
+	WantEqual(t, "a job out of scope", Must(b.As(b.Delegate(Keyed(1), "other")).NextJob(0, time.Minute)), nil)
+	WantEqual(t, "the job", Must(worker.NextJob(0, time.Minute)).Seq, put.Seq)
+	WantEqual(t, "a second job while it is leased", Must(worker.NextJob(0, time.Minute)), nil)
+	if report := Must(worker.Submit(t.Context(), put.Seq, nil, nil)); report.Status != Blocked || !strings.Contains(report.Error, "not proven within the budget") {
 		t.Errorf("got %+v", report)
 	}
-	b.put(keyed(1), honest).are(pending)
-	b.work().are(accepted)
-	b.put(keyed(2), honest).are(accepted)
+	b.Put(Keyed(1), Honest).Are(Pending)
+	b.Settle().Are(Accepted)
+	b.Put(Keyed(2), Honest).Are(Accepted)
 }
 
 func TestScopedTokenRecordsWorkOnItsOwnNames(t *testing.T) {
-	needSolver(t)
+	NeedSolver(t)
 	t.Parallel()
-	b := newBench(t)
-	b.put(local("a"), lemmaAndUser+honest).are(accepted, accepted, accepted, accepted)
-	agent, head := b.delegate(keyed(1), "bigger"), b.head()
-	b.prove(agent, "g")
-	must(b.As(agent).Mutate(t.Context(), Selection{Refs: []string{"g"}}, 0))
-	wantEqual(t, "the head after work on other names", b.head(), head)
-	b.prove(agent, "bigger")
-	wantEqual(t, "the level", b.explain("bigger").Level, ledger.Proven)
+	b := NewBench(t)
+	b.Put(Local("a"), LemmaAndUser+Honest).Are(Accepted, Accepted, Accepted, Accepted)
+	agent, head := b.Delegate(Keyed(1), "bigger"), b.Head()
+	b.Prove(agent, "g")
+	Must(b.As(agent).Mutate(t.Context(), store.Selection{Refs: []string{"g"}}, 0))
+	WantEqual(t, "the head after work on other names", b.Head(), head)
+	b.Prove(agent, "bigger")
+	WantEqual(t, "the level", b.Explain("bigger").Level, ledger.Proven)
 }
 
 func TestLaterRunsLoseNoVerdict(t *testing.T) {
-	needSolver(t)
+	NeedSolver(t)
 	t.Parallel()
-	b := newBench(t)
-	b.put(local("a"), honest+needle).are(accepted, accepted)
-	b.prove(local("a"), "g", "needle")
-	head := b.head()
+	b := NewBench(t)
+	b.Put(Local("a"), Honest+Needle).Are(Accepted, Accepted)
+	b.Prove(Local("a"), "g", "needle")
+	head := b.Head()
 	var levels []ledger.Level
-	for _, standing := range must(b.As(local("a")).Verify(t.Context(), Selection{All: true})) {
+	for _, standing := range Must(b.As(Local("a")).Verify(t.Context(), store.Selection{All: true})) {
 		levels = append(levels, standing.Level)
 	}
-	if !slices.Equal(levels, []ledger.Level{ledger.Proven, ledger.Falsified}) || b.head() != head {
-		t.Errorf("verify gave %v, and moved the head from %d to %d", levels, head, b.head())
+	if !slices.Equal(levels, []ledger.Level{ledger.Proven, ledger.Falsified}) || b.Head() != head {
+		t.Errorf("verify gave %v, and moved the head from %d to %d", levels, head, b.Head())
 	}
-	b.put(local("b"), strings.ReplaceAll(needle, "needle", "copy")).are(falsified)
-	violations := must(b.view().CheckPolicy(t.Context(), must(policy.Parse("", []byte(policyOf(rule("*", on(policy.ForbidFalsified)))))))).Violations
-	wantEqual(t, "falsified holders", len(violations), 2)
+	b.Put(Local("b"), strings.ReplaceAll(Needle, "needle", "copy")).Are(Falsified)
+	violations := Must(b.Now().CheckPolicy(t.Context(), Must(policy.Parse("", []byte(PolicyOf(Rule("*", On(policy.ForbidFalsified)))))))).Violations
+	WantEqual(t, "falsified holders", len(violations), 2)
 }

@@ -18,7 +18,7 @@ import (
 	"oath/gitjournal"
 	"oath/gitjournal/plaintext"
 	"oath/policy/principal"
-	"oath/store"
+	"oath/store/audit"
 )
 
 func auditCommand() *cli.Command {
@@ -35,7 +35,7 @@ func auditCommand() *cli.Command {
 			&cli.GenericFlag{Name: "since", Value: new(optionalValue), Usage: "check only the entries after the last good audit, or with --since=`H` after that entry"},
 			&cli.StringFlag{Name: "ref", Usage: "audit this git `REF` in place of the journal branch"},
 			&cli.StringFlag{Name: "remote", Usage: "clone the server at `URL`, with --key or OATH_TOKEN, and audit the clone"}, keyFlag(), caFlag()},
-		Action: audit,
+		Action: runAudit,
 	}
 }
 
@@ -141,7 +141,7 @@ func (r auditRequest) beliefs(journal *gitjournal.Journal, last, lastOfKind *git
 	return opts, err
 }
 
-func audit(c *cli.Context) (err error) {
+func runAudit(c *cli.Context) (err error) {
 	relaxCollector()
 	request, err := parseAudit(c)
 	if err != nil {
@@ -177,13 +177,13 @@ func audit(c *cli.Context) (err error) {
 	if err := errors.Join(lastErr, ofKindErr); err != nil {
 		return err
 	}
-	opts := store.AuditOptions{Quick: c.Bool("quick"), Progress: func(done uint64) {
+	opts := audit.Options{Quick: c.Bool("quick"), Progress: func(done uint64) {
 		progress.update(func() string { return fmt.Sprintf("audited %d entries", done) })
 	}}
 	if opts.VerifyOptions, err = request.beliefs(journal, last, lastOfKind); err != nil {
 		return err
 	}
-	report, err := store.Audit(c.Context, journal, opts)
+	report, err := audit.Run(c.Context, journal, opts)
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func audit(c *cli.Context) (err error) {
 	return nil
 }
 
-func auditText(report *store.AuditReport, firstUse bool, last *gitjournal.Memory) string {
+func auditText(report *audit.Report, firstUse bool, last *gitjournal.Memory) string {
 	var out strings.Builder
 	line := func(mark, format string, args ...any) {
 		out.WriteString(mark + " " + plaintext.Line(fmt.Sprintf(format, args...)) + "\n")

@@ -15,6 +15,7 @@ import (
 	"oath/cmd/internal/ops"
 	"oath/gitjournal/plaintext"
 	"oath/store"
+	"oath/store/foreign"
 )
 
 func transferCommands() []*cli.Command {
@@ -34,7 +35,7 @@ func transferCommands() []*cli.Command {
 			if err != nil {
 				return err
 			}
-			bundle, err := readInput(args[0], store.MaxBundleBytes)
+			bundle, err := readInput(args[0], foreign.MaxBundleBytes)
 			if err != nil {
 				return err
 			}
@@ -94,7 +95,7 @@ func migrate(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	migration, err := store.ReadMigration(os.DirFS(args[0]))
+	migration, err := foreign.ReadStore(os.DirFS(args[0]))
 	if err != nil {
 		return fmt.Errorf("%s: %w", args[0], err)
 	}

@@ -106,3 +106,20 @@ func (t *transition) cross() error {
 	}
 	return t.loadObject()
 }
+
+// Agreement says whether two specs can describe one function.
+type Agreement string
+
+// The verdicts of a cross-check. A property that does not finish is a disagreement.
+const (
+	Agree    Agreement = "AGREE"
+	Disagree Agreement = "DISAGREE"
+)
+
+// Status returns the status that a cross-check's entry has.
+func (a Agreement) Status() Status {
+	if a == Agree {
+		return StatusAccepted
+	}
+	return StatusFalsified
+}

@@ -21,7 +21,6 @@ import (
 	"oath/gitjournal"
 	"oath/policy/principal"
 	"oath/store/lang/core"
-	"oath/store/verify/proof"
 )
 
 // The top level of the tree.
@@ -141,18 +140,6 @@ func (s State) Def(h core.Hash) (core.Def, error) {
 func (s State) Has(h core.Hash) (bool, error) {
 	data, err := s.file(BytesPath(h))
 	return data != nil, err
-}
-
-// Proof returns the stored proof of a property, or nil.
-func (s State) Proof(h core.Hash, prop int) ([]byte, error) { return s.file(proofPath(h, prop)) }
-
-// DecodeProof reads a proof as it is stored. Its error is a proof.ErrInvalid.
-func DecodeProof(data []byte) (*proof.Proof, error) {
-	p := new(proof.Proof)
-	if err := json.Unmarshal(data, p, json.RejectUnknownMembers(true)); err != nil {
-		return nil, fmt.Errorf("%w: %w", proof.ErrInvalid, err)
-	}
-	return p, nil
 }
 
 // Policy returns the policy in force as it was written, or nil.

@@ -153,5 +153,5 @@ var Cross = &Op[CrossInput, *store.CrossCheck]{
 		return session.Cross(ctx, in.Name, in.NameB, in.Record)
 	},
 	text: crossText,
-	exit: func(check *store.CrossCheck) Exit { return falsifiedIf(check.Verdict == store.Disagree) },
+	exit: func(check *store.CrossCheck) Exit { return falsifiedIf(check.Verdict == ledger.Disagree) },
 }

@@ -11,6 +11,7 @@ import (
 	"oath/policy"
 	"oath/store"
 	"oath/store/lang/core"
+	"oath/store/ledger"
 )
 
 // jsonText renders a result whose text is its JSON.
@@ -48,7 +49,7 @@ type ObjectInput struct {
 	Hash string `json:"hash" jsonschema:"the object's hash"`
 }
 
-// RawObject is canonical bytes, and the JSON of their store.Naming.
+// RawObject is canonical bytes, and the JSON of their syntax.Naming.
 type RawObject struct {
 	Hash core.Hash `json:"hash"`
 	Def  []byte    `json:"def_b64"`
@@ -187,8 +188,8 @@ var NextJob = &Op[JobInput, Assignment]{
 
 // EvidenceInput is what a worker found.
 type EvidenceInput struct {
-	Seq      uint64           `json:"seq"`
-	Evidence []store.Evidence `json:"evidence"`
+	Seq      uint64            `json:"seq"`
+	Evidence []ledger.Evidence `json:"evidence"`
 }
 
 // SubmitEvidence takes a worker's proofs and counterexamples.

@@ -11,6 +11,7 @@ import (
 	"oath/store"
 	"oath/store/lang/core"
 	"oath/store/lang/prelude"
+	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
@@ -190,8 +191,8 @@ var Import = submitting(Info{Name: "import", Description: "Put an exported defin
 type PutObjectInput struct {
 	Object string `json:"object" jsonschema:"the canonical bytes, in base64"`
 	Signed
-	Naming  store.Naming `json:"naming,omitzero" jsonschema:"names for its type variables, constructors, properties and parameters"`
-	Context string       `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
+	Naming  syntax.Naming `json:"naming,omitzero" jsonschema:"names for its type variables, constructors, properties and parameters"`
+	Context string        `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
 }
 
 // PutObject submits canonical bytes.

@@ -310,7 +310,7 @@ func crossText(check *store.CrossCheck) string {
 		out.add("the properties of %s #%s on the body of %s:", side.Spec, side.Hash.Short(), side.Body)
 		out.properties("    ", side.Props)
 	}
-	if check.Verdict == store.Agree {
+	if check.Verdict == ledger.Agree {
 		out.add("%s AGREE: each body keeps the other's properties%s", Good, entryText(check.Seq))
 	} else {
 		out.add("%s DISAGREE: the two specs describe different functions%s", Bad, entryText(check.Seq))

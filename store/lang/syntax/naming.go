@@ -5,11 +5,14 @@ import "oath/store/lang/core"
 // Naming is what the author called the parts of a definition. None of it is in
 // the hash, and the Printer makes up for any part that is missing or unusable.
 type Naming struct {
-	Name                           string
-	TypeVars, Ctors, Params, Props []string
-	PropVars                       [][]string
-	Locals                         []Local   // of the body, in source order
-	PropLocals                     [][]Local // of each property
+	Name       string     `json:"name,omitempty"`
+	TypeVars   []string   `json:"tyvar_names,omitempty"`
+	Ctors      []string   `json:"ctor_names,omitempty"`
+	Props      []string   `json:"prop_names,omitempty"`
+	Params     []string   `json:"param_names,omitempty"`
+	PropVars   [][]string `json:"prop_var_names,omitempty"`
+	Locals     []Local    `json:"local_names,omitempty"`      // of the body, in source order
+	PropLocals [][]Local  `json:"prop_local_names,omitempty"` // of each property
 }
 
 // Local is the name of a variable bound by fn, let or match. Level and Size

@@ -1,0 +1,152 @@
+// Package audit checks a store's whole history, with no network and no cache.
+//
+// The journal verifies the chain and its signatures. For each entry, the audit
+// then rebuilds the event behind it, elaborates its source, applies it with
+// ledger.Apply to the state before it, and compares the result with the commit.
+// Last it runs each recorded test, mutant and proof again. An entry needs only the
+// states on either side of it, so entries are checked on all cores.
+//
+// It does not import package store, and trusts nothing that a store has loaded.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"oath/gitjournal"
+	"oath/policy/principal"
+	"oath/store/internal/analysis"
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
+	"oath/store/internal/policyfile"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+	"oath/store/verify/proof"
+)
+
+// The faults that an audit adds to those of the journal.
+const (
+	// FaultEntry: an entry does not follow from the state and the policy before it.
+	FaultEntry gitjournal.Fault = "entry"
+	// FaultSource: the readable source is not that of the object beside it.
+	FaultSource gitjournal.Fault = "source"
+	// FaultVerdict: a recorded verdict or proof does not hold.
+	FaultVerdict gitjournal.Fault = "verdict"
+	// FaultUnchecked: a verdict could not be checked.
+	FaultUnchecked gitjournal.Fault = "unchecked"
+)
+
+// Options say how far to check, and what the auditor already believes.
+type Options struct {
+	gitjournal.VerifyOptions
+	// Quick stops before the verdicts.
+	Quick bool
+	// Progress, if not nil, hears how many entries are done. It may be called concurrently.
+	Progress func(done uint64)
+}
+
+// Report is the outcome of an audit. All is well if it has no findings.
+type Report struct {
+	Head     gitjournal.Checkpoint `json:"head"`
+	FirstKey principal.Key         `json:"first_key,omitzero"`
+	Quick    bool                  `json:"quick"`
+	Entries  uint64                `json:"entries"`
+	// AuthorSigned entries carry an envelope that verifies. StoreVouched ones
+	// rest on the store's word for who wrote them.
+	AuthorSigned uint64               `json:"author_signed"`
+	StoreVouched uint64               `json:"store_vouched"`
+	Verdicts     uint64               `json:"verdicts_rerun"`
+	Proofs       uint64               `json:"proofs_replayed"`
+	Findings     []gitjournal.Finding `json:"findings"`
+	// Notes say where this version finds more than was recorded, which is no fault.
+	Notes []gitjournal.Finding `json:"notes"`
+}
+
+// auditor holds what the checks of all entries share.
+type auditor struct {
+	defs     *defs.Cache
+	policies policyfile.Cache
+	engine   *analysis.Engine
+	checker  *proof.Checker
+	// version is that of the analyses that it runs.
+	version int
+	// fresh spares running an object's tests for each entry that adds to its record.
+	fresh *lru.Cache[core.Hash, *ledger.Verdicts]
+}
+
+const verdictsKept = 4096
+
+// newAuditor needs a journal only if it is to run verdicts again.
+func newAuditor(journal *gitjournal.Journal) *auditor {
+	fresh, _ := lru.New[core.Hash, *ledger.Verdicts](verdictsKept) // fails only for a size that is not positive
+	cache := defs.NewCache(journal, history.Snapshot.SomeNames)
+	engine := analysis.New(cache)
+	return &auditor{defs: cache, engine: engine, checker: engine.Checker(), version: ledger.AnalysesVersion, fresh: fresh}
+}
+
+// Run audits a journal. It goes on after a finding; the error is for an audit that could not.
+func Run(ctx context.Context, journal *gitjournal.Journal, opts Options) (*Report, error) {
+	return newAuditor(journal).run(ctx, journal, opts)
+}
+
+func (a *auditor) run(ctx context.Context, journal *gitjournal.Journal, opts Options) (_ *Report, err error) {
+	defer func() { err = errors.Join(err, a.engine.Close()) }()
+	report := &Report{Quick: opts.Quick}
+	var mu sync.Mutex
+	var done atomic.Uint64
+	verified, err := journal.Verify(ctx, opts.VerifyOptions, func(at gitjournal.Step) {
+		if !at.Own() {
+			check := a.checkEntry(at)
+			if !opts.Quick && check.entry != nil {
+				check.verdicts(ctx)
+			}
+			mu.Lock()
+			report.add(check)
+			mu.Unlock()
+		}
+		if opts.Progress != nil {
+			opts.Progress(done.Add(1))
+		}
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	report.Head, report.Findings = verified.Head, append(verified.Findings, report.Findings...)
+	copy(report.FirstKey[:], verified.FirstKey)
+	bySeq := func(a, b gitjournal.Finding) int { return cmp.Compare(a.Seq, b.Seq) }
+	slices.SortStableFunc(report.Findings, bySeq)
+	slices.SortStableFunc(report.Notes, bySeq)
+	return report, nil
+}
+
+func (r *Report) add(c *entryCheck) {
+	r.Entries++
+	if c.entry != nil && c.entry.Envelope != nil && len(c.findings) == 0 {
+		r.AuthorSigned++
+	} else {
+		r.StoreVouched++
+	}
+	r.Verdicts, r.Proofs = r.Verdicts+c.rerun, r.Proofs+c.replayed
+	r.Findings, r.Notes = append(r.Findings, c.findings...), append(r.Notes, c.notes...)
+}
+
+// EntryChecker returns the check for gitjournal.Options.Check, which holds each entry that
+// replication brings to what a quick audit does.
+func EntryChecker() func(context.Context, gitjournal.Step) error {
+	checker := sync.OnceValue(func() *auditor { return newAuditor(nil) })
+	return func(_ context.Context, at gitjournal.Step) (err error) {
+		if at.Own() {
+			return nil
+		}
+		for _, finding := range checker().checkEntry(at).findings {
+			err = errors.Join(err, errors.New(finding.Problem))
+		}
+		return err
+	}
+}

@@ -1,0 +1,126 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	"oath/gitjournal"
+	"oath/store/internal/defs"
+	"oath/store/internal/history"
+	"oath/store/ledger"
+)
+
+// entryCheck is the audit of one entry.
+type entryCheck struct {
+	*auditor
+	at            gitjournal.Step
+	before, after *defs.Reader
+	// entry is nil if the trailers cannot be read, and text if it has no sound source.
+	entry *ledger.Entry
+	event *ledger.Event
+	text  *defs.Text
+
+	findings, notes []gitjournal.Finding
+	rerun, replayed uint64
+}
+
+func (c *entryCheck) finding(fault gitjournal.Fault, format string, args ...any) gitjournal.Finding {
+	return gitjournal.Finding{Seq: c.at.Entry.Seq, Commit: c.at.Entry.Commit, Fault: fault, Problem: fmt.Sprintf(format, args...)}
+}
+
+func (c *entryCheck) fail(fault gitjournal.Fault, format string, args ...any) {
+	c.findings = append(c.findings, c.finding(fault, format, args...))
+}
+
+func (c *entryCheck) note(format string, args ...any) {
+	c.notes = append(c.notes, c.finding(FaultVerdict, format, args...))
+}
+
+// checkEntry replays one entry on the state before it.
+func (a *auditor) checkEntry(at gitjournal.Step) *entryCheck {
+	c := &entryCheck{auditor: a, at: at, before: a.defs.In(history.Of(at.Before)), after: a.defs.In(history.Of(at.After))}
+	entry, err := ledger.ParseEntry(at.Entry)
+	if err == nil {
+		c.event, err = ledger.EventOf(entry, c.before.State.State, c.after.State.State)
+	}
+	if err != nil {
+		c.fail(FaultEntry, "%v", err)
+		return c
+	}
+	c.entry = entry
+	if err := c.readSource(); err != nil {
+		c.fail(FaultSource, "%v", err)
+		return c
+	}
+	inForce, err := a.policies.InForce(c.before.State.State)
+	if err != nil {
+		c.fail(FaultEntry, "the policy of its time cannot be read: %v", err)
+		return c
+	}
+	for _, problem := range ledger.Replay(c.before.State.State, inForce, c.event, at.Entry, at.Changes) {
+		c.fail(FaultEntry, "%s", problem)
+	}
+	return c
+}
+
+// readSource completes the event from the source that the entry shows. Since the
+// replay writes the object from that, it also checks the object's bytes and type.
+func (c *entryCheck) readSource() (err error) {
+	source, holder := c.event.Source, &history.Step{Entry: c.entry, After: c.after.State}
+	if c.entry.Kind == ledger.KindBind {
+		put, err := c.before.State.At(c.entry.Pending)
+		if err != nil {
+			return err
+		}
+		if c.event.Settles = put.Entry; !c.entry.HasSource() {
+			if holder = put; !put.HasSource() {
+				return fmt.Errorf("entry %d is not a pending put", put.Seq)
+			}
+			if source, err = put.After.SubmittedSource(put.Entry); err != nil {
+				return err
+			}
+		}
+	} else if !c.entry.HasSource() {
+		return nil
+	}
+	if c.text, err = c.before.Elaborate(source, defs.FormOf(holder.Entry), c.entry.Object); err != nil {
+		return fmt.Errorf("the source of %s is not that of its object: %w", c.entry.Name, err)
+	}
+	if c.text.Naming.Name != c.entry.Name {
+		return fmt.Errorf("the source defines %s, and the entry is about %s", c.text.Naming.Name, c.entry.Name)
+	}
+	from := c.text.Event(c.entry.Kind)
+	c.event.Def, c.event.Source, c.event.Vocabulary = from.Def, from.Source, from.Vocabulary
+	for _, pin := range source.Pins {
+		if err := c.checkPin(pin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPin makes sure that a name has meant what some source says it means. It
+// may have moved between the source's analysis and its commit. Only source that
+// is blocked itself may use what was blocked.
+func (c *entryCheck) checkPin(pin ledger.Pin) error {
+	blocked := c.entry.Status == ledger.StatusBlocked
+	name, err := c.before.State.Name(pin.Name)
+	if err != nil {
+		return err
+	}
+	if name.Means(pin) {
+		return nil
+	}
+	for past, err := range c.before.State.Past(name) {
+		if err != nil {
+			return err
+		}
+		if !past.HasSource() || past.Kind == ledger.KindPropose || past.Object != pin.Hash || past.Status == ledger.StatusBlocked && !blocked {
+			continue
+		}
+		if text, err := c.before.ReadStep(past); err != nil || slices.Equal(text.Naming.Ctors, pin.Ctors) {
+			return err
+		}
+	}
+	return fmt.Errorf("the source says that %.140q means %s, which it never has", pin.Name, pin.Hash.Short())
+}

@@ -1,0 +1,180 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"oath/store/internal/analysis"
+	"oath/store/internal/defs"
+	"oath/store/ledger"
+	"oath/store/verify/proof"
+	"oath/store/verify/proptest"
+	"oath/store/verify/smt"
+)
+
+// verdicts runs again whatever the entry claims to have found.
+func (c *entryCheck) verdicts(ctx context.Context) {
+	if err := errors.Join(c.recordedVerdicts(ctx), c.crossCheck(ctx)); err != nil && ctx.Err() == nil {
+		c.fail(FaultUnchecked, "the verdicts on %s could not be run again: %v", c.entry.Name, err)
+	}
+}
+
+func (c *entryCheck) recordedVerdicts(ctx context.Context) error {
+	claimed := c.event.Verdicts
+	if claimed == nil {
+		return nil
+	}
+	earlier := &ledger.Verdicts{}
+	if record, err := c.before.State.Object(c.entry.Object); err != nil {
+		return err
+	} else if record != nil && record.Verdicts != nil {
+		if earlier = record.Verdicts; earlier.Equal(claimed) {
+			return nil
+		}
+	}
+	text := c.text
+	if text == nil {
+		var err error
+		if text, err = c.after.ReadHash(c.entry.Object); err != nil {
+			return err
+		}
+	}
+	if text.Func() == nil || len(claimed.Props) != len(text.Func().Props) || claimed.Analyses < 1 {
+		c.fail(FaultVerdict, "the verdicts on %s do not fit it", c.entry.Name)
+		return nil
+	}
+	if claimed.Analyses > c.version {
+		return errors.New("they were made by a newer oath")
+	}
+	c.rerun++
+	c.proofs(ctx, text)
+	return errors.Join(c.analyses(ctx, text, claimed, earlier), c.score(ctx, text, claimed, earlier))
+}
+
+// differs reports a result that is not the recorded one. If other analyses
+// recorded it, this version may rightly find more, and that is only a note.
+func (c *entryCheck) differs(claimed *ledger.Verdicts, format string, args ...any) {
+	if claimed.Analyses < c.version {
+		c.note(format, args...)
+	} else {
+		c.fail(FaultVerdict, format, args...)
+	}
+}
+
+func (c *entryCheck) analyses(ctx context.Context, text *defs.Text, claimed, earlier *ledger.Verdicts) (err error) {
+	fresh, known := c.fresh.Get(text.Hash)
+	if !known {
+		if fresh, err = c.engine.Analyze(ctx, text.Func(), nil); err != nil {
+			return err
+		}
+		c.fresh.Add(text.Hash, fresh)
+	}
+	c.staticVerdicts(claimed, fresh)
+	for i, was := range claimed.Props {
+		// A counterexample is kept for good, and is checked in the entry that brought it.
+		if i < len(earlier.Props) && earlier.Props[i].Outcome == proptest.Falsified {
+			continue
+		}
+		if was.Input == nil {
+			c.tests(claimed, text.Naming.Props[i], was, fresh.Props[i])
+		} else if err := c.counterexample(ctx, text, i, was); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *entryCheck) staticVerdicts(claimed, fresh *ledger.Verdicts) {
+	name := c.entry.Name
+	switch was, is := claimed.Termination, fresh.Termination; {
+	case was.Total() && fresh.NoSolver:
+		c.fail(FaultUnchecked, "the termination of %s went unchecked: %v", name, smt.ErrNoSolver)
+	case was.Total() && !is.Total():
+		c.fail(FaultVerdict, "%s is recorded as terminating (%s), which cannot be shown", name, was)
+	case !was.Total() && is.Total():
+		c.note("%s terminates (%s), which was not known then", name, is)
+	case was != is:
+		c.differs(claimed, "the termination of %s is recorded as %s, and is %s", name, was, is)
+	}
+	if !slices.Equal(claimed.Confinement, fresh.Confinement) {
+		c.differs(claimed, "the confinement of %s is recorded as %q, and is %q", name, claimed.Confinement, fresh.Confinement)
+	}
+}
+
+func (c *entryCheck) tests(claimed *ledger.Verdicts, prop string, was, is ledger.PropVerdict) {
+	switch name := c.entry.Name; {
+	case was.Outcome == is.Outcome && was.Passed == is.Passed:
+		if was.Vacuous != is.Vacuous {
+			c.differs(claimed, "the record is wrong about how often the guard of %s of %s held", prop, name)
+		}
+	case was.Outcome == proptest.Passed && is.Passed < proptest.Cases:
+		// The standard cases are the language's, and the same in every version.
+		c.fail(FaultVerdict, "%s of %s is recorded as passed, and is %s after %d cases", prop, name, is.Outcome, is.Passed)
+	default:
+		c.differs(claimed, "%s of %s is recorded as %s after %d cases, and is %s after %d", prop, name, was.Outcome, was.Passed, is.Outcome, is.Passed)
+	}
+}
+
+// counterexample runs a property on the input that the prover is said to have found.
+func (c *entryCheck) counterexample(ctx context.Context, text *defs.Text, prop int, was ledger.PropVerdict) error {
+	_, err := c.engine.Refute(ctx, c.after, text, prop, *was.Input)
+	if errors.Is(err, analysis.ErrNoCounterexample) || was.Outcome != proptest.Falsified {
+		c.fail(FaultVerdict, "the recorded counterexample to %s of %s is none", text.Naming.Props[prop], c.entry.Name)
+		return nil
+	}
+	return err
+}
+
+func (c *entryCheck) score(ctx context.Context, text *defs.Text, claimed, earlier *ledger.Verdicts) error {
+	if claimed.Score == nil || claimed.Score.Same(earlier.Score) {
+		return nil
+	}
+	report, err := c.engine.Mutate(ctx, text.Func())
+	if err != nil || claimed.Score.Same(analysis.ScoreOf(report)) {
+		return err
+	}
+	problem := fmt.Sprintf("the mutation score of %s is recorded as %d/%d with %d survivors, and is %d/%d",
+		c.entry.Name, claimed.Score.Killed, claimed.Score.Total, len(claimed.Score.Survivors), report.Killed, report.Total)
+	if report.Indirect || report.Untested > 0 {
+		c.differs(claimed, "%s", problem)
+	} else {
+		c.fail(FaultVerdict, "%s", problem) // the standard mutants too are the same in every version
+	}
+	return nil
+}
+
+func (c *entryCheck) proofs(ctx context.Context, text *defs.Text) {
+	for _, i := range slices.Sorted(maps.Keys(c.event.Proofs)) {
+		p, err := ledger.DecodeProof(c.event.Proofs[i])
+		if err == nil {
+			err = c.checker.Check(ctx, c.after.State.Library(), text.Hash, i, p)
+		}
+		switch prop := text.Naming.Props[i]; {
+		case errors.Is(err, proof.ErrInvalid):
+			c.fail(FaultVerdict, "%s of %s is recorded as proven: %v", prop, c.entry.Name, err)
+		case err != nil:
+			c.fail(FaultUnchecked, "the proof of %s of %s went unchecked: %v", prop, c.entry.Name, err)
+		default:
+			c.replayed++
+		}
+	}
+}
+
+func (c *entryCheck) crossCheck(ctx context.Context) error {
+	if c.entry.Kind != ledger.KindCross {
+		return nil
+	}
+	a, errA := c.after.ReadHash(c.entry.Object)
+	b, errB := c.after.ReadHash(c.entry.Other)
+	if err := errors.Join(errA, errB); err != nil {
+		return err
+	}
+	agreement, _, err := c.engine.Cross(ctx, c.after, a, b)
+	if err == nil && agreement.Status() != c.entry.Status {
+		c.fail(FaultVerdict, "the cross-check is recorded as %s, and the specs %s", c.entry.Status, agreement)
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+// Package analysis runs the tools under store/verify, and words their results as
+// the ledger records them. The store earns a verdict here and an audit earns it
+// again here, so the two cannot drift apart. Nothing in this package writes.
+package analysis
+
+import (
+	"context"
+	"errors"
+
+	"oath/store/internal/defs"
+	"oath/store/lang/core"
+	"oath/store/lang/eval"
+	"oath/store/ledger"
+	"oath/store/verify/confine"
+	"oath/store/verify/mutate"
+	"oath/store/verify/proptest"
+	"oath/store/verify/smt"
+	"oath/store/verify/total"
+)
+
+// Engine holds what is worth keeping between analyses: compiled code and solver
+// processes. It is safe for concurrent use.
+type Engine struct {
+	defs        core.Source
+	program     *eval.Program
+	solver      *smt.Pool
+	termination *total.Analyzer
+}
+
+// New returns an engine for the definitions in src. It starts a solver only when one is needed.
+func New(src core.Source) *Engine {
+	solver := smt.NewPool()
+	return &Engine{src, eval.NewProgram(src), solver, total.NewAnalyzer(src, solver)}
+}
+
+// Close ends the solver processes.
+func (e *Engine) Close() error { return e.solver.Close() }
+
+// Eval evaluates a closed term that has passed the gate.
+func (e *Engine) Eval(ctx context.Context, term core.Term) (eval.Value, error) {
+	return e.program.Eval(ctx, term)
+}
+
+// Analyze runs the tests and the static analyses of f, and takes nothing from the
+// journal. label, which may be nil, names the constructors in a counterexample.
+func (e *Engine) Analyze(ctx context.Context, f *core.Func, label core.Labeler) (*ledger.Verdicts, error) {
+	return e.analyze(ctx, f, label, nil)
+}
+
+// analyze takes the termination of callees from known, if that is not nil.
+func (e *Engine) analyze(ctx context.Context, f *core.Func, label core.Labeler, known func(core.Hash) (total.Verdict, bool)) (*ledger.Verdicts, error) {
+	results, err := proptest.Run(ctx, e.program, f, label)
+	if err != nil {
+		return nil, err
+	}
+	verdicts := &ledger.Verdicts{Analyses: ledger.AnalysesVersion, Props: propVerdicts(results)}
+	verdicts.Termination, err = e.termination.Verdict(ctx, f, known)
+	if verdicts.NoSolver = errors.Is(err, smt.ErrNoSolver); err != nil && !verdicts.NoSolver {
+		return nil, err
+	}
+	verdicts.Confinement, err = confine.Analyze(e.defs, f)
+	return verdicts, err
+}
+
+func propVerdicts(results []proptest.Result) (verdicts []ledger.PropVerdict) {
+	for _, result := range results {
+		verdicts = append(verdicts, propVerdict(result))
+	}
+	return verdicts
+}
+
+func propVerdict(r proptest.Result) ledger.PropVerdict {
+	return ledger.PropVerdict{
+		Outcome: r.Outcome, Passed: r.Passed, Counterexample: r.Counterexample, Witness: r.Witness, Error: r.Error,
+		SecondPass: r.SecondPass, Vacuous: r.Vacuous, GuardHeld: r.GuardHeld,
+	}
+}
+
+// settled reports whether running the analyses again could add nothing.
+func settled(verdicts *ledger.Verdicts) bool {
+	return verdicts != nil && verdicts.Analyses >= ledger.AnalysesVersion && !verdicts.NoSolver
+}
+
+// Complete returns the verdicts on a function, and runs only what the journal
+// lacks. They include a mutation score if scored is set.
+func (e *Engine) Complete(ctx context.Context, in *defs.Reader, text *defs.Text, scored bool) (*ledger.Verdicts, error) {
+	recordedTermination := func(callee core.Hash) (total.Verdict, bool) {
+		record, err := in.State.Object(callee)
+		if err != nil || record == nil || !settled(record.Verdicts) {
+			return total.Unknown, false
+		}
+		return record.Verdicts.Termination, true
+	}
+	record, err := in.State.Object(text.Hash)
+	if err != nil {
+		return nil, err
+	}
+	var verdicts *ledger.Verdicts
+	if record != nil {
+		verdicts = record.Verdicts
+	}
+	if !settled(verdicts) {
+		fresh, err := e.analyze(ctx, text.Func(), in.Labeler(text.Source.Pins), recordedTermination)
+		if err != nil {
+			return nil, err
+		}
+		verdicts = verdicts.Merge(fresh)
+	}
+	if scored && verdicts.Score == nil && len(verdicts.Props) > 0 {
+		report, err := e.Mutate(ctx, text.Func())
+		if err != nil {
+			return nil, err
+		}
+		verdicts.Score = ScoreOf(report)
+	}
+	return verdicts, nil
+}
+
+// Mutate runs a function's properties on its mutants.
+func (e *Engine) Mutate(ctx context.Context, f *core.Func) (mutate.Report, error) {
+	return mutate.Run(ctx, e.program, f)
+}
+
+// ScoreOf returns what the ledger keeps of a report.
+func ScoreOf(report mutate.Report) *ledger.Score {
+	score := &ledger.Score{Killed: report.Killed, Total: report.Total, Indirect: report.Indirect}
+	for _, mutant := range report.Mutants {
+		if mutant.KilledBy < 0 {
+			score.Survivors = append(score.Survivors, ledger.Survivor{Hash: mutant.Hash, Description: mutant.Description})
+		}
+	}
+	return score
+}

@@ -1,0 +1,3 @@
+package catalog
+
+const File, SaveAfter = catalogFile, saveAfter

@@ -1,0 +1,84 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+
+	"oath/store/internal/history"
+	"oath/store/lang/core"
+)
+
+// Shape is what searches across the whole store need to know of an object.
+type Shape struct {
+	Deps      []core.Hash
+	Signature core.Hash
+	Laws      []core.Hash
+}
+
+// Shape returns the shape of a row that came from Shaped.
+func (r *Row) Shape() *Shape { return r.shape.Load() }
+
+// Shaped returns the bound names whose shape matches.
+func (c *Catalog) Shaped(ctx context.Context, at history.Snapshot, matches func(*Shape) bool) ([]*Row, error) {
+	rows, err := c.Bound(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	// The rows may be newer than at, and objects are never removed.
+	latest, err := history.Tip(c.journal)
+	if err != nil {
+		return nil, err
+	}
+	unshaped := slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return r.Shape() != nil })
+	err = byObject(ctx, unshaped, func(r *Row) error {
+		def, err := latest.Decoded(r.Hash)
+		if err == nil {
+			r.shape.Store(shapeOf(def))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	c.worked(len(unshaped))
+	c.mu.Unlock()
+	return slices.DeleteFunc(rows, func(r *Row) bool { return !matches(r.Shape()) }), nil
+}
+
+func shapeOf(def core.Def) *Shape {
+	s := &Shape{Deps: core.Deps(def)}
+	if f, isFunc := def.(*core.Func); isFunc {
+		s.Signature = SignatureHash(f)
+		for _, prop := range f.Props {
+			s.Laws = append(s.Laws, LawHash(prop))
+		}
+	}
+	return s
+}
+
+// SignatureHash identifies a function's type.
+func SignatureHash(f *core.Func) core.Hash { return core.HashOf(f.WithoutProps().Spec()) }
+
+// LawHash identifies a property up to the built-in types of its variables, so
+// that commutativity is one law over Int and over Rat.
+func LawHash(prop core.Prop) core.Hash {
+	var bases []core.Base
+	var generalize func(core.Type) core.Type
+	generalize = func(t core.Type) core.Type {
+		base, isBase := t.(core.Base)
+		if !isBase {
+			return core.MapType(t, generalize)
+		}
+		if !slices.Contains(bases, base) {
+			bases = append(bases, base)
+		}
+		return core.TypeVar(slices.Index(bases, base))
+	}
+	var encoded []byte
+	for _, binder := range prop.Binders {
+		encoded = core.AppendType(encoded, generalize(binder))
+	}
+	return sha256.Sum256(core.AppendTerm(encoded, prop.Body))
+}

@@ -1,0 +1,153 @@
+package defs
+
+import (
+	"fmt"
+	"sync"
+
+	"oath/store/internal/history"
+	"oath/store/lang/check"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+)
+
+// Reader reads the definitions of one state. It is a syntax.Scope.
+type Reader struct {
+	cache *Cache
+	State history.Snapshot
+}
+
+// In returns the reader of a state.
+func (c *Cache) In(state history.Snapshot) *Reader { return &Reader{c, state} }
+
+// Def implements core.Source.
+func (r *Reader) Def(h core.Hash) (core.Def, error) {
+	if def, ok := r.cache.cached(h); ok {
+		return def, nil
+	}
+	def, err := r.State.Decoded(h)
+	if err != nil {
+		return nil, err
+	}
+	if err := check.Def(r, def); err != nil {
+		return nil, fmt.Errorf("the stored object %s does not typecheck: %w", h, err)
+	}
+	r.cache.keep(h, def)
+	return def, nil
+}
+
+// Names implements syntax.Scope. In a large store it may leave some out.
+func (r *Reader) Names() []string { return r.cache.names(r.State) }
+
+// Lookup implements syntax.Scope.
+func (r *Reader) Lookup(name string) (syntax.Binding, bool, error) {
+	record, err := r.State.Name(name)
+	if err != nil || record.Binding == nil {
+		return syntax.Binding{}, false, err
+	}
+	return MeaningOf(record), true, nil
+}
+
+// MeaningOf returns what a bound name means in source.
+func MeaningOf(name *ledger.Name) syntax.Binding {
+	bound := name.Binding
+	return syntax.Binding{Name: name.Name, Hash: bound.Hash, Ctors: bound.Ctors, Types: bound.Types}
+}
+
+// Declaring implements syntax.Scope.
+func (r *Reader) Declaring(ctor string) ([]syntax.Binding, error) {
+	names, err := r.State.Declaring(ctor)
+	bindings := make([]syntax.Binding, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		bindings[i], _, err = r.Lookup(names[i])
+	}
+	return bindings, err
+}
+
+// Label returns the names under which h was first submitted.
+func (r *Reader) Label(h core.Hash) core.Label {
+	record, err := r.State.Object(h)
+	if err != nil || record == nil {
+		return core.Label{}
+	}
+	return core.Label{Name: record.Name, Ctors: record.Ctors}
+}
+
+// Labeler prefers the names that a definition was itself written with.
+func (r *Reader) Labeler(pins []ledger.Pin) core.Labeler {
+	var known sync.Map
+	for _, pin := range pins {
+		known.LoadOrStore(pin.Hash, core.Label{Name: pin.Name, Ctors: pin.Ctors})
+	}
+	return func(h core.Hash) core.Label {
+		label, ok := known.Load(h)
+		if !ok {
+			label, _ = known.LoadOrStore(h, r.Label(h))
+		}
+		return label.(core.Label)
+	}
+}
+
+// Read returns the source of a version, as it was submitted.
+func (r *Reader) Read(ver *history.Version) (text *Text, err error) {
+	if ver.Current() {
+		text, err = r.ReadBinding(ver.Name)
+	} else {
+		text, err = r.ReadStep(ver.Then)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return text, ver.Record.Fits(text.Def)
+}
+
+// ReadBinding returns the source of what a bound name holds.
+func (r *Reader) ReadBinding(name *ledger.Name) (*Text, error) {
+	source, err := r.State.BoundSource(name.Name)
+	if err != nil {
+		return nil, err
+	}
+	hash, texts := name.Binding.Hash, r.cache.texts
+	if text, ok := texts.Get(hash); ok && text.Source.Equal(source) {
+		return text, nil
+	}
+	text, err := r.Elaborate(source, WithBody, hash)
+	if err != nil {
+		return nil, fmt.Errorf("the stored source of %s is damaged: %w", name.Name, err)
+	}
+	if len(source.Text) < largeDefBytes {
+		texts.Add(hash, text)
+	}
+	return text, nil
+}
+
+// ReadStep returns the source that an entry wrote.
+func (r *Reader) ReadStep(past *history.Step) (*Text, error) {
+	source, err := past.After.SubmittedSource(past.Entry)
+	if err != nil {
+		return nil, err
+	}
+	text, err := r.cache.In(past.After).Elaborate(source, FormOf(past.Entry), past.Object)
+	if err != nil {
+		return nil, fmt.Errorf("the source in entry %d is damaged: %w", past.Seq, err)
+	}
+	return text, nil
+}
+
+// ReadEntry is ReadStep for the entry seq.
+func (r *Reader) ReadEntry(seq uint64) (*Text, error) {
+	past, err := r.State.At(seq)
+	if err != nil {
+		return nil, err
+	}
+	return r.ReadStep(past)
+}
+
+// ReadHash returns an object's source, under the name that it was first submitted for.
+func (r *Reader) ReadHash(h core.Hash) (*Text, error) {
+	ver, err := r.State.ByHash(h)
+	if err != nil {
+		return nil, err
+	}
+	return r.Read(ver)
+}

@@ -1,0 +1,123 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"oath/gitjournal"
+	"oath/store/internal/parallel"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// This file answers the questions that take a walk through a folder of the tree.
+
+func (s Snapshot) walk(dir string, visit func(path string, read func() ([]byte, error)) error) error {
+	if s.commit == nil {
+		return nil
+	}
+	return s.commit.Walk(dir, visit)
+}
+
+// Queue returns the numbers of the entries that await an outcome, in order.
+func (s Snapshot) Queue() (seqs []uint64, err error) {
+	err = s.walk(ledger.PendingDir, func(file string, _ func() ([]byte, error)) error {
+		seq, err := strconv.ParseUint(path.Base(file), 10, 64)
+		seqs = append(seqs, seq)
+		return err
+	})
+	slices.Sort(seqs)
+	return seqs, err
+}
+
+// AllNames returns what describe makes of each name's record, in no useful order.
+// It calls describe on all cores.
+func AllNames[T any](ctx context.Context, s Snapshot, describe func(*ledger.Name) T) ([]T, error) {
+	const folders = "0123456789abcdef"
+	parts := make([][]T, len(folders))
+	err := parallel.Each(ctx, []byte(folders), func(ctx context.Context, i int, folder byte) error {
+		return s.eachName(ledger.NamesDir+"/"+string(folder), func(name *ledger.Name) error {
+			parts[i] = append(parts[i], describe(name))
+			return ctx.Err()
+		})
+	})
+	return slices.Concat(parts...), err
+}
+
+// maxSuggestable bounds the names read from disk just to suggest a spelling.
+const maxSuggestable = 2000
+
+// SomeNames returns bound names to suggest a spelling from. In a large store it leaves some out.
+func (s Snapshot) SomeNames() (names []string) {
+	// A suggestion is a courtesy: the error that it adorns matters more than a failure here.
+	_ = s.eachName(ledger.NamesDir, func(record *ledger.Name) error {
+		if record.Binding != nil {
+			names = append(names, record.Name)
+		}
+		if len(names) == maxSuggestable {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return names
+}
+
+// eachName calls visit with the record of every name under dir, in no useful order.
+func (s Snapshot) eachName(dir string, visit func(*ledger.Name) error) error {
+	return s.walk(dir, func(path string, read func() ([]byte, error)) error {
+		if !strings.HasSuffix(path, ".json") {
+			return nil
+		}
+		data, err := read()
+		if err != nil {
+			return err
+		}
+		record, err := ledger.DecodeName(path, data)
+		if err != nil {
+			return err
+		}
+		return visit(record)
+	})
+}
+
+// shortestPrefix is the fewest digits that stand for a hash.
+const shortestPrefix = 4
+
+// HashPrefix returns ref as the start of a hash, or "" if it cannot be one.
+func HashPrefix(ref string) string {
+	digits := strings.TrimPrefix(ref, "#")
+	if len(digits) < shortestPrefix || len(digits) > 2*len(core.Hash{}) || strings.Trim(digits, "0123456789abcdefABCDEF") != "" {
+		return ""
+	}
+	return strings.ToLower(digits)
+}
+
+// CompleteHash returns the zero Hash if ref starts no object's hash.
+func (s Snapshot) CompleteHash(ref string) (core.Hash, error) {
+	prefix := HashPrefix(ref)
+	if prefix == "" {
+		return core.Hash{}, nil
+	}
+	var found []core.Hash
+	err := s.walk(path.Dir(gitjournal.FanOut(ledger.ObjectsDir, prefix, prefix)), func(file string, _ func() ([]byte, error)) error {
+		if h, err := core.ParseHash(path.Base(file)); err == nil && strings.HasPrefix(h.String(), prefix) {
+			found = append(found, h)
+		}
+		if len(found) > 1 {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	switch {
+	case err != nil || len(found) == 0:
+		return core.Hash{}, err
+	case len(found) > 1:
+		return core.Hash{}, fmt.Errorf("%s starts both %s and %s; give more digits", prefix, found[0], found[1])
+	}
+	return found[0], nil
+}

@@ -1,0 +1,153 @@
+// Package history reads a store's journal back.
+//
+// A [Snapshot] is a ledger.State that knows its place in the journal, so it can
+// look at earlier entries. Each entry about a name links to the one before it,
+// which makes a name's past a short walk however long the journal is. A
+// [Version] is where such a walk ends: one object, under one name.
+package history
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+
+	"oath/gitjournal"
+	"oath/store/internal/parallel"
+	"oath/store/ledger"
+)
+
+// NotFoundError says that a name, hash or entry does not exist.
+type NotFoundError struct{ Message string }
+
+func (e *NotFoundError) Error() string { return e.Message }
+
+// Snapshot is the store just after one entry. The zero Snapshot is an empty store.
+type Snapshot struct {
+	ledger.State
+	commit *gitjournal.Snapshot
+}
+
+// Of reads a snapshot of the journal as a store.
+func Of(commit *gitjournal.Snapshot) Snapshot { return Snapshot{ledger.State{Tree: commit}, commit} }
+
+// Tip returns the store as it stands now. A nil journal is an empty store.
+func Tip(journal *gitjournal.Journal) (Snapshot, error) {
+	if journal == nil {
+		return Snapshot{}, nil
+	}
+	tip, err := journal.Tip()
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return Of(tip), nil
+}
+
+// Checkpoint identifies the store and the snapshot's last entry.
+func (s Snapshot) Checkpoint() gitjournal.Checkpoint {
+	if s.commit == nil {
+		return gitjournal.Checkpoint{}
+	}
+	return s.commit.Head().Checkpoint()
+}
+
+// Step is an entry and the store just after it.
+type Step struct {
+	*ledger.Entry
+	After Snapshot
+}
+
+func stepOf(commit *gitjournal.Snapshot, err error) (*Step, error) {
+	if err != nil {
+		return nil, err
+	}
+	entry, err := ledger.ParseEntry(commit.Head())
+	return &Step{entry, Of(commit)}, err
+}
+
+// At returns the entry seq.
+func (s Snapshot) At(seq uint64) (*Step, error) {
+	if s.commit == nil || seq > s.commit.Head().Seq {
+		return nil, &NotFoundError{fmt.Sprintf("there is no entry %d", seq)}
+	}
+	return stepOf(s.commit.At(seq))
+}
+
+// Since yields the entries after seq, oldest first. The store must not be empty.
+func (s Snapshot) Since(seq uint64) iter.Seq2[*Step, error] {
+	return func(yield func(*Step, error) bool) {
+		for commit, err := range s.commit.Range(seq+1, s.commit.Head().Seq) {
+			if !yield(stepOf(commit, err)) {
+				return
+			}
+		}
+	}
+}
+
+// Past yields the entries about a name, newest first.
+func (s Snapshot) Past(name *ledger.Name) iter.Seq2[*Step, error] {
+	return func(yield func(*Step, error) bool) {
+		for from, seq := s, name.Last; seq != 0; {
+			past, err := from.At(seq)
+			if !yield(past, err) || err != nil {
+				return
+			}
+			from, seq = past.After, past.Link
+		}
+	}
+}
+
+// Latest returns the newest entry about a name that matches, or nil.
+func (s Snapshot) Latest(name string, matches func(*ledger.Entry) bool) (*Step, error) {
+	record, err := s.Name(name)
+	if err != nil {
+		return nil, err
+	}
+	for past, err := range s.Past(record) {
+		if err != nil {
+			return nil, err
+		}
+		if matches(past.Entry) {
+			return past, nil
+		}
+	}
+	return nil, nil
+}
+
+// Countdown yields every entry from seq down to 1. It reads ahead on all cores,
+// at first just enough for a page of the expected length, if that is not 0.
+func (s Snapshot) Countdown(seq uint64, expected int) iter.Seq2[*Step, error] {
+	const widest = 4096
+	return func(yield func(*Step, error) bool) {
+		for width := uint64(min(cmp.Or(expected, widest), widest) + 2); seq > 0; width = min(2*width, widest) {
+			window := make([]*Step, min(width, seq))
+			if err := s.fillDownFrom(seq, window); err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, past := range window {
+				if !yield(past, nil) {
+					return
+				}
+			}
+			seq -= uint64(len(window))
+		}
+	}
+}
+
+func (s Snapshot) fillDownFrom(seq uint64, window []*Step) error {
+	// Finding the start of a run costs a few dozen entries, so each core gets just one.
+	const shortestRun = 64
+	stride := max(shortestRun, len(window)/runtime.GOMAXPROCS(0)+1)
+	runs := slices.Collect(slices.Chunk(window, stride))
+	return parallel.Each(context.Background(), runs, func(_ context.Context, i int, run []*Step) (err error) {
+		for from, n := s, 0; n < len(run); from, n = run[n].After, n+1 {
+			if run[n], err = from.At(seq - uint64(i*stride+n)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,144 @@
+package history
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// Version is one stored object under one name: what a reference resolves to.
+type Version struct {
+	Hash   core.Hash
+	Name   *ledger.Name
+	Record *ledger.Object
+	// Then is the entry that submitted this version, or nil if the name holds it now.
+	Then *Step
+}
+
+// Current reports whether the name holds this version now.
+func (ver *Version) Current() bool { return ver.Then == nil }
+
+// Resolve finds what a reference stands for, given its record as a name: a bound
+// name, NAME@REVISION, or a hash or a unique prefix of one. It returns nil if
+// the reference is none of these.
+func (s Snapshot) Resolve(name *ledger.Name) (*Version, error) {
+	ref := name.Name
+	if name.Binding != nil {
+		return s.version(name, name.Binding.Hash, nil)
+	}
+	if at := strings.LastIndexByte(ref, '@'); at > 0 {
+		if revision, err := strconv.ParseUint(ref[at+1:], 10, 64); err == nil {
+			return s.Revision(ref[:at], revision)
+		}
+	}
+	h, err := s.CompleteHash(ref)
+	if h.IsZero() {
+		return nil, err
+	}
+	return s.ByHash(h)
+}
+
+// SubmittedIn returns the version that the entry seq submitted.
+func (s Snapshot) SubmittedIn(seq uint64) (*Version, error) {
+	past, err := s.At(seq)
+	if err != nil {
+		return nil, err
+	}
+	return s.SubmittedBy(past)
+}
+
+// SubmittedBy returns the version that an entry with source submitted.
+func (s Snapshot) SubmittedBy(past *Step) (*Version, error) {
+	name, err := s.Name(past.Name)
+	if err != nil {
+		return nil, err
+	}
+	return s.version(name, past.Object, past)
+}
+
+// ByHash returns an object under the name that it was first submitted for.
+func (s Snapshot) ByHash(h core.Hash) (*Version, error) {
+	record, err := s.Record(h)
+	if err != nil {
+		return nil, err
+	}
+	name, err := s.Name(record.Name)
+	if err != nil {
+		return nil, err
+	}
+	if holds, _ := name.Head(); holds == h {
+		return &Version{h, name, record, nil}, nil
+	}
+	then, err := s.At(record.Seq)
+	return &Version{h, name, record, then}, err
+}
+
+// Revision returns the version that a name held as its given revision.
+func (s Snapshot) Revision(name string, revision uint64) (*Version, error) {
+	past, err := s.Latest(name, func(e *ledger.Entry) bool {
+		return e.Binds() && e.Object != e.Parent && e.Revision+1 == revision
+	})
+	if err != nil {
+		return nil, err
+	}
+	if past == nil {
+		return nil, &NotFoundError{fmt.Sprintf("%.140q has no revision %d", name, revision)}
+	}
+	return s.SubmittedBy(past)
+}
+
+func (s Snapshot) version(name *ledger.Name, h core.Hash, then *Step) (*Version, error) {
+	record, err := s.Record(h)
+	if holds, _ := name.Head(); holds == h {
+		then = nil
+	}
+	return &Version{h, name, record, then}, err
+}
+
+// Record is Object for an object that must exist.
+func (s Snapshot) Record(h core.Hash) (*ledger.Object, error) {
+	record, err := s.Object(h)
+	if record == nil && err == nil {
+		err = noObject(h)
+	}
+	return record, err
+}
+
+// Decoded is Def for an object that must exist. It does not typecheck it.
+func (s Snapshot) Decoded(h core.Hash) (core.Def, error) {
+	def, err := s.Def(h)
+	if def == nil && err == nil {
+		err = noObject(h)
+	}
+	return def, err
+}
+
+func noObject(h core.Hash) error { return &NotFoundError{"no object has the hash " + h.String()} }
+
+// BindingOf returns a version's binding, present or past. It is empty for an
+// object that was blocked, deferred or proposed.
+func (s Snapshot) BindingOf(ver *Version) (*ledger.Binding, error) {
+	if ver.Current() {
+		return ver.Name.Binding, nil
+	}
+	past := ver.Then
+	if !past.Binds() {
+		var err error
+		// Nothing before the entry that stored the object can have bound it.
+		past, err = s.Latest(ver.Name.Name, func(e *ledger.Entry) bool { return e.Seq < ver.Record.Seq || e.Binds() && e.Object == ver.Hash })
+		if past == nil || past.Object != ver.Hash {
+			return &ledger.Binding{Bound: ledger.Lineage{By: ver.Then.By}}, err
+		}
+	}
+	name, err := past.After.Name(past.Name)
+	if err != nil {
+		return nil, err
+	}
+	if name.Binding == nil {
+		return nil, fmt.Errorf("entry %d is damaged: it binds %s, and its tree does not", past.Seq, past.Name)
+	}
+	return name.Binding, nil
+}

@@ -1,0 +1,30 @@
+// Package parallel spreads independent pieces of work over all cores.
+package parallel
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"oath/store/internal/contain"
+)
+
+// Each calls work for each item and its index, and stops at the first error.
+func Each[T any](ctx context.Context, items []T, work func(context.Context, int, T) error) error {
+	if len(items) == 1 {
+		return work(ctx, 0, items[0])
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, item := range items {
+		if groupCtx.Err() != nil {
+			break
+		}
+		group.Go(func() error { return contain.Run(func() error { return work(groupCtx, i, item) }) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}

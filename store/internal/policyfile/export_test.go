@@ -1,0 +1,3 @@
+package policyfile
+
+const MarkFile = markFile

@@ -1,0 +1,95 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"oath/store/internal/contain"
+	"oath/store/internal/history"
+)
+
+const (
+	// pollInterval is how soon another process's entry is noticed.
+	pollInterval = 100 * time.Millisecond
+	// retryInterval is the pause before an entry whose search failed is tried again.
+	retryInterval = 10 * time.Second
+)
+
+// A Worker tries to give a claimed entry its outcome, and reports whether it did.
+type Worker func(context.Context, *Claim) (settled bool, err error)
+
+// Drain gives work the free entries, oldest first, until a pass settles none. If
+// only is not empty, it keeps to those. An entry on which work fails stays pending.
+func (q *Queue) Drain(ctx context.Context, only []uint64, work Worker) error {
+	return q.drain(ctx, only, work, map[uint64]time.Time{})
+}
+
+// Serve drains the queue again and again until ctx ends. It logs a failure, and
+// tries that entry again later.
+func (q *Queue) Serve(ctx context.Context, only []uint64, work Worker) {
+	failed := map[uint64]time.Time{}
+	for ctx.Err() == nil {
+		maps.DeleteFunc(failed, func(_ uint64, at time.Time) bool { return time.Since(at) > retryInterval })
+		if err := q.drain(ctx, only, work, failed); err != nil && ctx.Err() == nil {
+			q.logger.Error("an entry stays pending", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-q.grown:
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// Wake tells Serve that there is a new entry, sooner than it would look.
+func (q *Queue) Wake() {
+	select {
+	case q.grown <- struct{}{}:
+	default:
+	}
+}
+
+func (q *Queue) drain(ctx context.Context, only []uint64, work Worker, failed map[uint64]time.Time) (failures error) {
+	for progress := true; progress && ctx.Err() == nil; {
+		progress = false
+		_, waiting, err := q.waiting()
+		if err != nil {
+			return err
+		}
+		for _, seq := range waiting {
+			if _, resting := failed[seq]; resting || ctx.Err() != nil || len(only) > 0 && !slices.Contains(only, seq) {
+				continue
+			}
+			settled, err := q.offer(ctx, seq, work)
+			if progress = progress || settled; err != nil {
+				failed[seq], failures = time.Now(), errors.Join(failures, fmt.Errorf("pending entry %d: %w", seq, err))
+			}
+		}
+	}
+	return cmp.Or(failures, ctx.Err())
+}
+
+func (q *Queue) waiting() (now history.Snapshot, seqs []uint64, err error) {
+	if now, err = history.Tip(q.journal); err == nil {
+		seqs, err = now.Queue()
+	}
+	return now, seqs, err
+}
+
+// offer gives work the entry seq, unless another worker has it.
+func (q *Queue) offer(ctx context.Context, seq uint64, work Worker) (settled bool, err error) {
+	err = contain.Run(func() error {
+		claim, err := q.Claim(seq)
+		if claim != nil {
+			defer claim.Release()
+			settled, err = work(ctx, claim)
+		}
+		return err
+	})
+	return settled, err
+}

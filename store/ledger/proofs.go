@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/store/lang/core"
+	"oath/store/verify/proof"
+)
+
+// Evidence settles one property, by a proof or by a counterexample. Either can
+// be checked, so it may come from anyone.
+type Evidence struct {
+	Hash  core.Hash      `json:"hash"`
+	Prop  int            `json:"prop"`
+	Proof jsontext.Value `json:"proof,omitzero"`
+	// Input has the canonical bytes of a constant for each of the property's variables.
+	Input *[][]byte `json:"input,omitzero"`
+}
+
+// EncodeProof writes a proof in its one encoding.
+func EncodeProof(p *proof.Proof) (jsontext.Value, error) {
+	return json.Marshal(p, json.Deterministic(true))
+}
+
+// DecodeProof reads a proof as it is stored. Its error is a proof.ErrInvalid.
+func DecodeProof(data []byte) (*proof.Proof, error) {
+	p := new(proof.Proof)
+	if err := json.Unmarshal(data, p, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf("%w: %w", proof.ErrInvalid, err)
+	}
+	return p, nil
+}
+
+// Proof returns the stored proof of a property, or nil.
+func (s State) Proof(h core.Hash, prop int) ([]byte, error) { return s.file(proofPath(h, prop)) }
+
+// Proofs returns the journal's proofs of a function's properties.
+func (s State) Proofs(h core.Hash, def core.Def) (all []Evidence, err error) {
+	f, isFunc := def.(*core.Func)
+	if !isFunc {
+		return nil, nil
+	}
+	for prop := range f.Props {
+		data, err := s.Proof(h, prop)
+		if err != nil {
+			return nil, err
+		}
+		if data != nil {
+			all = append(all, Evidence{Hash: h, Prop: prop, Proof: data})
+		}
+	}
+	return all, nil
+}
+
+// Library serves the journal's proofs, and others that are not in it yet.
+type Library struct {
+	state  State
+	others proof.Memory
+}
+
+// Library returns the proofs of this state, to which others can be offered.
+func (s State) Library() Library { return Library{s, proof.Memory{}} }
+
+// Proof implements proof.Library.
+func (l Library) Proof(h core.Hash, prop int) (*proof.Proof, error) {
+	data, err := l.state.Proof(h, prop)
+	if data == nil {
+		other, _ := l.others.Proof(h, prop)
+		return other, err
+	}
+	return DecodeProof(data)
+}
+
+// Offer adds the proofs among some evidence, which is not checked here.
+func (l Library) Offer(all []Evidence) error {
+	for _, evidence := range all {
+		if evidence.Proof == nil {
+			continue
+		}
+		p, err := DecodeProof(evidence.Proof)
+		if err != nil {
+			return err
+		}
+		l.others[proof.Property{Hash: evidence.Hash, Index: evidence.Prop}] = p
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"oath/store/ledger"
+)
+
+// Outcome reports on the submission in entry seq: for a pending put, what has
+// become of it by now.
+func (v *View) Outcome(seq uint64) (Report, error) {
+	entry, err := v.state.At(seq)
+	if err != nil {
+		return Report{}, err
+	}
+	if !entry.HasSource() {
+		return Report{}, fmt.Errorf("entry %d submitted no definition", seq)
+	}
+	text, err := v.defs.ReadStep(entry)
+	if err != nil {
+		return Report{}, err
+	}
+	if queued, err := v.state.Queued(seq); err != nil {
+		return Report{}, err
+	} else if entry.Status == ledger.StatusPending && !queued {
+		if entry, err = v.state.Latest(entry.Name, func(e *ledger.Entry) bool { return e.Pending == seq }); entry == nil {
+			return Report{}, cmp.Or(err, fmt.Errorf("pending entry %d left the queue with no outcome", seq))
+		}
+	}
+	record, err := v.state.Record(entry.Object)
+	if err == nil {
+		err = record.Fits(text.Def)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	return reportOf(entry.Entry, text, record.Verdicts), nil
+}
+
+// Await returns the outcome of entry seq once it is not pending, or its pending
+// report if ctx ends first. It proves nothing itself.
+func (s *Store) Await(ctx context.Context, seq uint64) (Report, error) {
+	state, err := s.queue.Await(ctx, seq)
+	if err != nil {
+		return Report{}, err
+	}
+	return s.viewOf(state).Outcome(seq)
+}
+
+func (s *Session) outcome(seq uint64) (Report, error) {
+	view, err := s.View()
+	if err != nil {
+		return Report{}, err
+	}
+	return view.Outcome(seq)
+}

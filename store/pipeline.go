@@ -1,0 +1,273 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"oath/gitjournal/plaintext"
+	"oath/policy"
+	"oath/policy/principal"
+	"oath/store/internal/defs"
+	"oath/store/internal/parallel"
+	"oath/store/lang/core"
+	"oath/store/lang/syntax"
+	"oath/store/ledger"
+)
+
+const (
+	// maxBatch bounds the entries of one commit, and so how long a large submission
+	// keeps other writers waiting. A smaller one lands whole or not at all.
+	maxBatch = 512
+	// maxRejectedBytes bounds the rejected source that an entry quotes.
+	maxRejectedBytes = 4000
+)
+
+// candidate is one entry that a pipeline will make: a definition, a rejection, or
+// some other event.
+type candidate struct {
+	*defs.Text
+	kind      ledger.Kind
+	rejection *rejection
+	other     *ledger.Event
+
+	envelope *principal.Signed
+	verdicts *ledger.Verdicts
+	proofs   map[int][]byte
+	// scored asks for a mutation score even if the policy does not.
+	scored bool
+
+	// by and origin are set for another store's history.
+	by     principal.Principal
+	origin *ledger.Origin
+
+	attached       core.Hash
+	attachedSource string
+}
+
+type rejection struct {
+	name, reason, source string
+	// foreign says that the text has no form in it. It may be a key or a file of
+	// tokens that was named by mistake, so the journal quotes none of it.
+	foreign bool
+}
+
+// pipeline takes the candidates of one request through analysis and into the journal.
+type pipeline struct {
+	session    *Session
+	opts       PutOptions
+	view       *View
+	policy     *policy.Policy
+	stage      *defs.Stage
+	envelopes  envelopes
+	candidates []*candidate
+	// blocked holds the candidates that were kept from their names. What uses one
+	// is blocked too, rather than bound against the name's old version.
+	blocked map[Version]bool
+	// named gives the name that a candidate will make an object known by.
+	named map[core.Hash]ledger.Pin
+}
+
+func (s *Session) newPipeline(opts PutOptions) (*pipeline, error) {
+	view, err := s.store.View()
+	if err != nil {
+		return nil, err
+	}
+	if !opts.DryRun {
+		if err := s.mayWrite(view); err != nil {
+			return nil, err
+		}
+	}
+	next, err := view.nextPolicy()
+	if err != nil {
+		return nil, err
+	}
+	signed, err := indexEnvelopes(opts.Envelopes)
+	if err != nil {
+		return nil, err
+	}
+	return &pipeline{session: s, opts: opts, view: view, policy: next.Policy, envelopes: signed, stage: s.store.defs.NewStage(),
+		blocked: map[Version]bool{}, named: map[core.Hash]ledger.Pin{}}, nil
+}
+
+func (p *pipeline) close() { p.stage.Close() }
+
+// printed makes source for a definition that came as bytes. It calls each
+// dependency by its name, if that name holds it.
+func (p *pipeline) printed(def core.Def, naming syntax.Naming) (*defs.Text, error) {
+	pins := map[string]ledger.Pin{}
+	for _, dep := range core.Deps(def) {
+		pin, named := p.named[dep]
+		if !named {
+			bound, _, err := p.view.defs.Lookup(p.view.defs.Label(dep).Name)
+			if err != nil {
+				return nil, err
+			}
+			pin = ledger.Pin{Name: bound.Name, Hash: bound.Hash, Ctors: bound.Ctors}
+		}
+		if pin.Hash == dep && pin.Name != naming.Name {
+			pins[pin.Name] = pin
+		}
+	}
+	byName := func(a, b ledger.Pin) int { return strings.Compare(a.Name, b.Name) }
+	text, err := p.view.defs.Printed(def, naming, slices.SortedFunc(maps.Values(pins), byName), defs.WithBody)
+	if err == nil {
+		p.named[text.Hash] = ledger.Pin{Name: naming.Name, Hash: text.Hash, Ctors: text.Naming.Ctors}
+	}
+	return text, err
+}
+
+// finish analyses and journals the candidates, and reports on each submission.
+func (p *pipeline) finish(ctx context.Context) ([]Report, error) {
+	if err := p.checkScope(); err != nil {
+		return nil, err
+	}
+	var reports []Report
+	scratch := p.session.scratch(p.view, p.policy)
+	for chunk := range slices.Chunk(p.candidates, maxBatch) {
+		decided, stopped, err := p.journal(ctx, chunk, scratch)
+		if err != nil && len(reports) > 0 {
+			err = fmt.Errorf("after %d definitions were recorded: %w", len(reports), err)
+		}
+		if reports = append(reports, decided...); err != nil || stopped {
+			return reports, err
+		}
+	}
+	return reports, nil
+}
+
+// checkScope refuses the whole request if one of its names is not the caller's to write.
+func (p *pipeline) checkScope() error {
+	for _, c := range p.candidates {
+		if c.Text == nil || p.opts.DryRun {
+			continue
+		}
+		if err := p.session.mayName(c.Naming.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) analyze(ctx context.Context, chunk []*candidate) error {
+	return parallel.Each(ctx, chunk, func(ctx context.Context, _ int, c *candidate) (err error) {
+		if c.kind == ledger.KindPut && c.Func() != nil {
+			c.verdicts, err = p.view.store.engine.Complete(ctx, p.view.defs, c.Text, c.scored || p.policy.For(c.Naming.Name).NeedsScore())
+		}
+		return err
+	})
+}
+
+// journal decides one chunk. stopped says that a rejection ended the submission.
+func (p *pipeline) journal(ctx context.Context, chunk []*candidate, scratch *batch) (reports []Report, stopped bool, err error) {
+	blockedBefore := p.blocked
+	build := func(b *batch) error {
+		reports, stopped, p.policy, p.blocked = nil, false, b.policy, maps.Clone(blockedBefore)
+		for _, c := range chunk {
+			report, err := p.decide(b, c)
+			if err != nil {
+				return err
+			}
+			if c.other != nil {
+				continue
+			}
+			if p.opts.DryRun {
+				report.Seq = 0
+			}
+			if reports, stopped = append(reports, report), report.Status == ledger.StatusRejected; stopped {
+				break
+			}
+		}
+		return nil
+	}
+	// The policy may come to need a score while the analyses run.
+	for err = ledger.ErrNeedsScore; errors.Is(err, ledger.ErrNeedsScore); {
+		if err := p.analyze(ctx, chunk); err != nil {
+			return nil, false, err
+		}
+		if p.opts.DryRun {
+			err = build(scratch)
+			return reports, stopped, err
+		}
+		err = p.session.decide(ctx, build)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if slices.ContainsFunc(reports, func(report Report) bool { return report.Status == ledger.StatusPending }) {
+		p.session.store.queue.Wake()
+	}
+	return reports, stopped, nil
+}
+
+// decide adds one candidate's entry to the batch.
+func (p *pipeline) decide(b *batch, c *candidate) (Report, error) {
+	switch {
+	case c.other != nil:
+		_, err := b.add(*c.other)
+		return Report{}, err
+	case c.rejection != nil:
+		return p.reject(b, *c.rejection)
+	case c.kind == ledger.KindPropose:
+		if err := b.mayPropose(c.Naming.Name); err != nil {
+			return Report{}, err
+		}
+	}
+	envelope, err := p.envelopes.forText(b.state, c.Text)
+	if err != nil {
+		return Report{}, err
+	}
+	c.envelope = cmp.Or(envelope, c.envelope)
+	change, text, err := b.submit(p.view, c.Text, func(text *defs.Text) ledger.Event { return p.event(c, text) })
+	if refused := new(ledger.EnvelopeError); errors.As(err, &refused) {
+		return p.reject(b, rejection{name: c.Naming.Name, reason: err.Error(), source: c.Source.Text})
+	} else if err != nil {
+		return Report{}, err
+	}
+	delete(p.blocked, Version{change.Name, change.Object})
+	if change.Status == ledger.StatusBlocked {
+		if name, err := b.state.Name(change.Name); err != nil {
+			return Report{}, err
+		} else if !name.Means(ledger.Pin{Hash: text.Hash, Ctors: text.Naming.Ctors}) {
+			p.blocked[Version{change.Name, change.Object}] = true
+		}
+	}
+	report := reportOf(&change.Entry, text, change.Record.Verdicts)
+	report.Attached, report.AttachedSource = c.attached, c.attachedSource
+	return report, b.keep(change)
+}
+
+func (p *pipeline) event(c *candidate, text *defs.Text) ledger.Event {
+	event := text.Event(c.kind)
+	event.Verdicts, event.Proofs, event.Context = c.verdicts, c.proofs, p.opts.Context
+	event.By, event.Origin, event.Envelope = c.by, c.origin, c.envelope
+	if c.origin == nil {
+		event.Signer = p.session.caller.Signer
+	}
+	for _, pin := range text.Source.Pins {
+		if p.blocked[Version{pin.Name, pin.Hash}] {
+			event.Grounds, event.Blockers = []policy.Rule{ledger.BlockedDependency}, append(event.Blockers, pin.Name)
+		}
+	}
+	return *event
+}
+
+func (p *pipeline) reject(b *batch, why rejection) (Report, error) {
+	entry := ledger.Entry{Kind: ledger.KindPut, Status: ledger.StatusRejected, Context: p.opts.Context, Note: why.reason}
+	if syntax.ValidName(why.name) == nil && p.session.covers(why.name) {
+		entry.Name = why.name
+	}
+	if why.foreign {
+		entry.Note = "The text is not Oath source, and is not quoted."
+	} else if why.source != "" {
+		entry.Note += fmt.Sprintf("\n\nSubmitted:\n%.*s", maxRejectedBytes, why.source)
+	}
+	entry.Note = plaintext.Block(entry.Note)
+	report := Report{Status: ledger.StatusRejected, Standing: Standing{Name: plaintext.Line(why.name)}, Seq: b.next, Error: why.reason}
+	_, err := b.add(ledger.Event{Entry: entry})
+	return report, err
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"oath/policy"
+	"oath/store/internal/catalog"
+	"oath/store/internal/parallel"
+	"oath/store/internal/policyfile"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// Policy returns the policy in the journal.
+func (v *View) Policy() (*policy.Policy, error) { return v.store.policy.InForce(v.state.State) }
+
+// nextPolicy fails while policy.json is broken, and so must every write.
+func (v *View) nextPolicy() (policyfile.Next, error) { return v.store.policy.Next(v.state) }
+
+// PolicyReport is the outcome of checking a policy against the bound names.
+type PolicyReport struct {
+	Rules int `json:"rules"`
+	// Governed counts the bound names that some rule applies to.
+	Governed int `json:"governed"`
+	// Unjournaled says that the policy differs from the one in the journal.
+	Unjournaled bool        `json:"unjournaled,omitzero"`
+	Violations  []Violation `json:"violations"`
+}
+
+// Violation is a name whose holder would not be allowed to take it now.
+type Violation struct {
+	Name     string           `json:"name"`
+	Hash     core.Hash        `json:"hash"`
+	Failures []policy.Failure `json:"failures"`
+}
+
+// CheckPolicy weighs each name's holder under candidate, or if that is nil under
+// the policy that the next write would meet. It records nothing.
+func (v *View) CheckPolicy(ctx context.Context, candidate *policy.Policy) (*PolicyReport, error) {
+	report := &PolicyReport{Unjournaled: candidate != nil}
+	if candidate == nil {
+		next, err := v.nextPolicy()
+		if err != nil {
+			return nil, err
+		}
+		candidate, report.Unjournaled = next.Policy, next.Edited()
+	}
+	rows, err := v.store.catalog.Bound(ctx, v.state)
+	if err != nil {
+		return nil, err
+	}
+	rows = slices.DeleteFunc(rows, func(r *catalog.Row) bool { return candidate.For(r.Name).IsZero() })
+	report.Rules, report.Governed, report.Violations = candidate.Len(), len(rows), make([]Violation, len(rows))
+	err = parallel.Each(ctx, rows, func(ctx context.Context, i int, r *catalog.Row) error {
+		failures, err := v.holderFailures(ctx, candidate.For(r.Name), r.Name)
+		report.Violations[i] = Violation{r.Name, r.Hash, failures}
+		return err
+	})
+	report.Violations = slices.DeleteFunc(report.Violations, func(found Violation) bool { return len(found.Failures) == 0 })
+	return report, err
+}
+
+func (v *View) holderFailures(ctx context.Context, rules policy.Rules, name string) ([]policy.Failure, error) {
+	ver, err := v.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if verdicts := ver.Record.Verdicts; verdicts != nil && verdicts.Score == nil && rules.NeedsScore() {
+		text, err := v.defs.Read(ver)
+		if err != nil {
+			return nil, err
+		}
+		if ver.Record.Verdicts, err = v.store.engine.Complete(ctx, v.defs, text, true); err != nil {
+			return nil, err
+		}
+	}
+	facts, err := v.state.Facts(rules, ver.Name, ver.Name.Binding, ver.Record)
+	return policy.Decide(rules, facts).Failures, err
+}
+
+// PolicyFile returns the file in which the policy of the store in dir is edited.
+func PolicyFile(dir string) string { return filepath.Join(dir, ledger.PolicyPath) }
+
+// AdoptPolicy journals an edit of policy.json now, rather than before the next decision.
+func (s *Session) AdoptPolicy(ctx context.Context) error {
+	return s.decide(ctx, func(*batch) error { return nil })
+}

@@ -1,0 +1,166 @@
+package store
+
+// A Job takes a pending entry to a worker on another machine, which needs no
+// trust: the store replays its proofs and runs its counterexamples.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"oath/policy/principal"
+	"oath/store/internal/history"
+	"oath/store/internal/queue"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+	"oath/store/verify/logic"
+)
+
+// Job is all that it takes to prove one pending entry.
+type Job struct {
+	Seq  uint64    `json:"seq"`
+	Name string    `json:"name"`
+	Hash core.Hash `json:"hash"`
+	// Objects are the canonical bytes of the function and its closure, dependencies first.
+	Objects [][]byte `json:"objects"`
+	// Known are their recorded proofs.
+	Known []ledger.Evidence `json:"known"`
+}
+
+// maxLease bounds how long a silent worker keeps an entry from the others.
+const maxLease = 10 * time.Minute
+
+// NextJob returns the oldest free pending entry after the entry after that the
+// caller may settle, or nil. A vouched caller has it to itself until it submits,
+// or until a search of timeout for each property should have ended.
+func (s *Session) NextJob(after uint64, timeout time.Duration) (*Job, error) {
+	view, err := s.writableView()
+	if err != nil {
+		return nil, err
+	}
+	waiting, err := view.state.Queue()
+	if err != nil {
+		return nil, err
+	}
+	for _, seq := range waiting {
+		if seq <= after {
+			continue
+		}
+		put, err := view.state.At(seq)
+		if err != nil {
+			return nil, err
+		} else if !s.covers(put.Name) {
+			continue
+		}
+		claim, err := s.store.queue.Claim(seq)
+		if err != nil {
+			return nil, err
+		} else if claim != nil {
+			return s.assign(claim, timeout)
+		}
+	}
+	return nil, nil
+}
+
+func (s *Session) assign(claim *queue.Claim, timeout time.Duration) (*Job, error) {
+	job, props, err := s.store.viewOf(claim.Now).job(claim.Put)
+	if err != nil || !s.caller.Vouched {
+		claim.Release()
+	} else {
+		s.store.queue.Lease(claim, min(min(timeout, maxLease)*time.Duration(props+1), maxLease))
+	}
+	return job, err
+}
+
+func (v *View) job(put *history.Step) (job *Job, props int, err error) {
+	job = &Job{Seq: put.Seq, Name: put.Name, Hash: put.Object}
+	err = logic.Dependencies(v.defs, []core.Hash{put.Object}, func(h core.Hash, def core.Def) error {
+		known, err := v.state.Proofs(h, def)
+		job.Objects, job.Known = append(job.Objects, core.Encode(def)), append(job.Known, known...)
+		if f, isFunc := def.(*core.Func); isFunc && h == put.Object {
+			props = len(f.Props)
+		}
+		return err
+	})
+	return job, props, err
+}
+
+// Attempt searches for the evidence that a job asks for. The store need not
+// hold the job's objects, and records nothing: Empty will do.
+func (s *Store) Attempt(ctx context.Context, job *Job, timeout time.Duration) (found []ledger.Evidence, err error) {
+	p, err := s.As(Caller{}).newPipeline(PutOptions{DryRun: true})
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+	lib := p.view.state.Library()
+	for _, object := range job.Objects {
+		if _, err := p.stage.AdmitBytes(object); err != nil {
+			return nil, err
+		}
+	}
+	if err := lib.Offer(job.Known); err != nil {
+		return nil, err
+	}
+	return p.searchStaged(ctx, lib, []core.Hash{job.Hash}, ProveOptions{Timeout: timeout})
+}
+
+// Submit checks and records a worker's evidence on the pending entry seq, and
+// settles the entry if it is now proven or falsified. If it is neither, only a
+// vouched caller ends it, as not proven; for another it stays pending.
+func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evidence, registered func(principal.Key) bool) (Report, error) {
+	view, err := s.writableView()
+	if err != nil {
+		return Report{}, err
+	}
+	if s.caller.Vouched {
+		defer s.store.queue.EndLease(seq)
+	}
+	put, err := view.state.At(seq)
+	if err != nil {
+		return Report{}, err
+	}
+	if put.Status != ledger.StatusPending {
+		return Report{}, fmt.Errorf("entry %d is not a pending put", seq)
+	}
+	if err := s.mayName(put.Name); err != nil {
+		return Report{}, err
+	}
+	if err := s.accept(ctx, evidence); err != nil {
+		return Report{}, err
+	}
+	report, err := s.outcome(seq)
+	if err != nil || report.Status != ledger.StatusPending || !decided(report.Level) && !s.caller.Vouched {
+		return report, err
+	}
+	if report, err = s.settle(ctx, put, registered); errors.Is(err, ledger.ErrSettled) {
+		return s.outcome(seq)
+	}
+	return report, err
+}
+
+// accept checks evidence from outside and records it. One false piece refuses it all.
+func (s *Session) accept(ctx context.Context, all []ledger.Evidence) error {
+	view, err := s.View()
+	if err != nil {
+		return err
+	}
+	lib, book := view.state.Library(), view.newNotebook()
+	if err := lib.Offer(all); err != nil {
+		return err
+	}
+	replay := s.store.engine.Replayer(lib)
+	for _, evidence := range all {
+		if evidence.Proof != nil {
+			evidence.Proof, err = replay(ctx, evidence)
+		}
+		if err == nil {
+			err = book.note(ctx, evidence, "", nil)
+		}
+		if err != nil {
+			return fmt.Errorf("the evidence on property %d of %s is refused: %w", evidence.Prop, evidence.Hash.Short(), err)
+		}
+	}
+	return s.record(ctx, book.takeLessons())
+}
