@@ -37,6 +37,7 @@ func playDemo(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	survivePipe() // or `oath demo | head` would leave the server running
 	_, noSolver := solverVersion()
 	return demo.Run(c.Context, demo.Options{Dir: dir, Oath: self, Solver: noSolver == nil, Show: func(text string) error { return show(colour(text)) }})
 }

@@ -59,6 +59,9 @@ func run(args []string) ops.Exit {
 	return ops.Failed
 }
 
+// survivePipe makes a write to a closed standard output or error fail, and not end the process.
+func survivePipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
 // A group is a heading of the help, and its commands in the order of use.
 type group struct {
 	title    string

@@ -6,10 +6,8 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"slices"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -159,7 +157,7 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	slog.SetDefault(config.Logger)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // outlive the reader of the log
+	survivePipe() // the reader of the log may go
 	tuneCollector(config.Limits.MemoryBytes)
 	if c.String("http") != "" {
 		return serveHTTP(c, config)

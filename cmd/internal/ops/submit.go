@@ -96,7 +96,7 @@ func putSource(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
 // Put submits source.
 var Put = submitting(Info{Name: "put", Description: "Submit Oath definitions. Each is typechecked, stored and tested on generated inputs, " +
 	"and its name moves to it if the policy allows. The status of each is accepted, falsified (bound, but a property fails: see the counterexample), " +
-	"rejected (fix the error; later forms were not read), blocked (by policy; every failed rule is listed) or pending (awaiting proof: set wait, or ask outcome). " +
+	"rejected (fix the error; later forms were not read), blocked (by policy; every failed rule is listed) or pending (awaiting proof: ask outcome, and do not put it again). " +
 	"A new version replaces the properties too, and callers keep the old version until they are put again. " +
 	"Call guide first to learn the language, and set dry_run to try source without recording it."},
 	sealPut, putSource)
