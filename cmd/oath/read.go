@@ -123,7 +123,7 @@ func list(c *cli.Context) error {
 			if err != nil {
 				return err
 			}
-			all.Items.Items, in.Cursor = append(all.Items.Items, page.Items.Items...), page.Next
+			all.Items, in.Cursor = append(all.Items, page.Items...), page.Next
 		}
 		return conclude(c, ops.List, all, nil)
 	})
@@ -141,10 +141,10 @@ func history(c *cli.Context) error {
 			if err != nil {
 				return err
 			}
-			pages, in.Cursor, in.Limit = append(pages, page.Items.Items), page.Next, in.Limit-len(page.Items.Items)
+			pages, in.Cursor, in.Limit = append(pages, page.Items), page.Next, in.Limit-len(page.Items)
 		}
 		slices.Reverse(pages)
-		return conclude(c, ops.Log, ops.History{Items: ops.Items[store.Event]{Items: slices.Concat(pages...)}}, nil)
+		return conclude(c, ops.Log, ops.History{Items: slices.Concat(pages...)}, nil)
 	})
 }
 

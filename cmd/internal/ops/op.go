@@ -216,12 +216,14 @@ func Tools() []Tool {
 // Items is a result that is a list. The command line prints the bare array.
 type Items[T any] struct {
 	Items []T `json:"items"`
+	// Next is the cursor of the next page, if the list is paged and has one.
+	Next string `json:"next_cursor,omitempty"`
 }
 
 // Bare returns the list.
 func (l Items[T]) Bare() any { return l.Items }
 
-func items[T any](list []T, err error) (Items[T], error) { return Items[T]{list}, err }
+func items[T any](list []T, err error) (Items[T], error) { return Items[T]{Items: list}, err }
 
 // reading makes the run function of an operation that only needs a view.
 func reading[In, Out any](read func(context.Context, *store.View, In) (Out, error)) func(context.Context, *Env, In) (Out, error) {

@@ -41,7 +41,7 @@ var Outcome = &Op[OutcomeInput, Reports]{
 		if err != nil {
 			return Reports{}, err
 		}
-		return Reports{[]store.Report{report}}, nil
+		return Reports{Items: []store.Report{report}}, nil
 	},
 }
 

@@ -53,10 +53,7 @@ type ListInput struct {
 }
 
 // Listing is a page of names.
-type Listing struct {
-	Items[store.Listed]
-	Next string `json:"next_cursor,omitempty"`
-}
+type Listing = Items[store.Listed]
 
 // List lists names.
 var List = &Op[ListInput, Listing]{
@@ -72,7 +69,7 @@ var List = &Op[ListInput, Listing]{
 		}
 		view, err := env.Store.View()
 		if err == nil {
-			page.Items.Items, page.Next, err = view.List(ctx, query)
+			page.Items, page.Next, err = view.List(ctx, query)
 		}
 		return page, err
 	},
@@ -94,10 +91,7 @@ type LogInput struct {
 }
 
 // History is a page of entries, oldest first.
-type History struct {
-	Items[store.Event]
-	Next string `json:"next_cursor,omitempty"`
-}
+type History = Items[store.Event]
 
 // Log lists journal entries.
 var Log = &Op[LogInput, History]{
@@ -119,7 +113,7 @@ var Log = &Op[LogInput, History]{
 		if err != nil {
 			return page, err
 		}
-		if page.Items.Items, query.Before, err = view.Log(query); query.Before != 0 {
+		if page.Items, query.Before, err = view.Log(query); query.Before != 0 {
 			page.Next = strconv.FormatUint(query.Before, 10)
 		}
 		return page, err

@@ -49,7 +49,7 @@ func definitionText(def *store.Definition) string {
 
 func listingText(page Listing) string {
 	var out lines
-	for _, item := range page.Items.Items {
+	for _, item := range page.Items {
 		verdict := ""
 		if item.Termination != nil {
 			verdict = string(item.Level) + " · " + terminationText(item.Termination)
@@ -115,7 +115,7 @@ func historyText(page History) string {
 		}
 		row = append(row, ' ')
 	}
-	for _, e := range page.Items.Items {
+	for _, e := range page.Items {
 		row = row[:0]
 		cell(strconv.FormatUint(e.Seq, 10), 4)
 		row = append(e.Time.AppendFormat(row, time.RFC3339), "  "...)

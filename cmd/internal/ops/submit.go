@@ -59,7 +59,7 @@ func (o PutOptions) submit(ctx context.Context, env *Env, send func(*store.Sessi
 		defer cancel()
 		err = Await(limited, Backend{Env: env}, reports, env.step)
 	}
-	return Reports{reports}, err
+	return Reports{Items: reports}, err
 }
 
 func submitting[In any](info Info, seal func(context.Context, Backend, *In) error, run func(context.Context, *Env, In) (Reports, error)) *Op[In, Reports] {

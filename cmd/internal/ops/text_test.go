@@ -23,7 +23,7 @@ func TestUnfinishedTestsGetNoTick(t *testing.T) {
 }
 
 func TestProofsExplainThemselves(t *testing.T) {
-	text := Prove.Text(Items[store.Proofs]{[]store.Proofs{
+	text := Prove.Text(Items[store.Proofs]{Items: []store.Proofs{
 		{Name: "bare"},
 		{Name: "loop", Props: []store.ProofOutcome{{Name: "ends", Outcome: store.Unproven, Stuck: "(prop stuck [] (<returns> (loop 1)))"}}},
 	}})
