@@ -11,17 +11,23 @@ import (
 	"unicode/utf8"
 )
 
-// The versions of an envelope: its first line.
+// A Version is the first line of an envelope, and says which lines follow.
+type Version string
+
+// The versions.
 const (
-	PublishV1 = "oath-publish/1" // has no license line
-	PublishV2 = "oath-publish/2"
-	ProposeV1 = "oath-propose/1"
+	PublishV1 Version = "oath-publish/1" // has no license line
+	PublishV2 Version = "oath-publish/2"
+	ProposeV1 Version = "oath-propose/1"
 )
 
-// What an envelope asks for.
+// An Op is what an envelope asks for.
+type Op string
+
+// The operations.
 const (
-	OpPut     = "put"
-	OpPropose = "propose"
+	OpPut     Op = "put"
+	OpPropose Op = "propose"
 )
 
 // None is the Parent of a first binding, and the License of an envelope that states none.
@@ -32,8 +38,8 @@ const maxEnvelope = 16 << 10
 // An Envelope states that Author wants Name to move from Parent to Artifact.
 // ParentRev pins the moment: a name can return to a hash, but not to a revision.
 type Envelope struct {
-	Version   string
-	Op        string
+	Version   Version
+	Op        Op
 	Name      string
 	Artifact  string // a hash in hex
 	Parent    string // a hash in hex, or None
@@ -61,7 +67,7 @@ type envelopeLine struct{ key, value string }
 
 func (e Envelope) lines() []envelopeLine {
 	lines := []envelopeLine{
-		{"op", e.Op}, {"name", e.Name}, {"artifact", e.Artifact}, {"parent", e.Parent},
+		{"op", string(e.Op)}, {"name", e.Name}, {"artifact", e.Artifact}, {"parent", e.Parent},
 		{"parent_rev", e.revision()}, {"author", e.Author.String()}, {"license", e.License},
 	}
 	if e.Version == PublishV1 {
@@ -111,12 +117,12 @@ func (e Envelope) validate() error {
 	case (e.Parent == None) != (e.ParentRev == 0):
 		return errors.New("parent_rev must be 0 exactly when parent is -")
 	case e.Version == PublishV1 && cmp.Or(e.License, None) != None:
-		return errors.New(PublishV1 + " cannot state a license")
+		return fmt.Errorf("%s cannot state a license", PublishV1)
 	}
 	return nil
 }
 
-func opOf(version string) (string, error) {
+func opOf(version Version) (Op, error) {
 	switch version {
 	case PublishV1, PublishV2:
 		return OpPut, nil
@@ -143,7 +149,8 @@ func ParseEnvelope(octets []byte) (Envelope, error) {
 }
 
 func splitEnvelope(text string) (Envelope, error) {
-	version, rest, _ := strings.Cut(text, "\n")
+	first, rest, _ := strings.Cut(text, "\n")
+	version := Version(first)
 	if _, err := opOf(version); err != nil {
 		return Envelope{}, err
 	}
@@ -160,7 +167,7 @@ func splitEnvelope(text string) (Envelope, error) {
 		return Envelope{}, errors.New("text follows the last line")
 	}
 	e := Envelope{
-		Version: version, Op: values["op"], Name: values["name"],
+		Version: version, Op: Op(values["op"]), Name: values["name"],
 		Artifact: values["artifact"], Parent: values["parent"], License: values["license"],
 	}
 	author := values["author"]

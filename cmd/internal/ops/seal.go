@@ -33,7 +33,7 @@ const maxHeads = 4
 
 // sign adds the envelopes for some versions, in order. An earlier version of the
 // same name may or may not bind, so a later one is signed for either case.
-func (o *PutOptions) sign(scope *remoteScope, op string, versions ...store.Version) error {
+func (o *PutOptions) sign(scope *remoteScope, op principal.Op, versions ...store.Version) error {
 	names := make([]string, len(versions))
 	for i, version := range versions {
 		names[i] = version.Name
@@ -97,7 +97,7 @@ func (s *remoteScope) elaborate(source string, next nextForm) (defs []*syntax.De
 	return nil, err
 }
 
-func (o *PutOptions) signSource(ctx context.Context, b Backend, op, source string, next nextForm) error {
+func (o *PutOptions) signSource(ctx context.Context, b Backend, op principal.Op, source string, next nextForm) error {
 	scope := newRemoteScope(ctx, b)
 	defs, err := scope.elaborate(source, next)
 	if err != nil {
