@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
+
+	"golang.org/x/time/rate"
 
 	"oath/cmd/internal/wire"
 	"oath/gitjournal/plaintext"
@@ -61,4 +64,15 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if duplexErr == nil && control.Flush() == nil {
 		_, _ = io.CopyN(io.Discard, r.Body, maxDiscard) // however it ends, the connection closes
 	}
+}
+
+func tooMany(empty *rate.Limiter, need int, reason string) error {
+	wait := (float64(need) - empty.Tokens()) / float64(empty.Limit())
+	return &refusal{status: http.StatusTooManyRequests, reason: reason, retrySeconds: max(1, int(math.Ceil(wait)))}
+}
+
+// isLimit reports whether err says to come back later.
+func isLimit(err error) bool {
+	refused, isRefusal := errors.AsType[*refusal](err)
+	return isRefusal && refused.retrySeconds > 0
 }

@@ -1,9 +1,10 @@
 // Package server offers a store's operations as MCP tools, over stdio or HTTP.
 //
-// Over stdio there is one caller, whom the operator started. Over HTTP each
-// request is authenticated (access.go), admitted under the limits (limits.go),
-// and then run as its caller (tools.go). No state outlives a request, so any
-// number of servers can stand in front of one history.
+// Over stdio (stdio.go) there is one caller, whom the operator started. Over HTTP
+// (http.go, post.go) each request is authenticated (authenticate.go, access.go) and
+// counted against its sender's rate (quotas.go). Either way a call waits for its
+// turn (lanes.go), and then runs as its caller (tools.go). No state outlives a
+// request, so any number of servers can stand in front of one history.
 package server
 
 import (

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -119,7 +118,11 @@ func (t *toolsRoute) passToSDK(w http.ResponseWriter, r *http.Request, request *
 
 // hasMethod spares a client the SDK's answer to the others, which is not JSON-RPC.
 func hasMethod(method string) bool {
-	return slices.Contains(strings.Fields("initialize ping tools/list resources/list resources/read resources/templates/list prompts/list"), method)
+	switch method {
+	case "initialize", "ping", "tools/list", "resources/list", "resources/read", "resources/templates/list", "prompts/list":
+		return true
+	}
+	return false
 }
 
 // callDirectly answers a plain tool call. For each, the SDK would set up a session

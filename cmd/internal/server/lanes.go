@@ -61,7 +61,7 @@ type running struct {
 
 	mu       sync.Mutex
 	queues   map[account]*queue
-	calls    []*job // oldest first
+	calls    []*runningCall // oldest first
 	watching bool
 }
 
@@ -71,7 +71,7 @@ type queue struct {
 	members int
 }
 
-type job struct {
+type runningCall struct {
 	queue   *queue
 	vouched bool
 	stop    context.CancelCauseFunc
@@ -99,7 +99,7 @@ func (r *running) run(ctx context.Context, v visitor, in lane, work func(context
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer r.track(&job{q, v.Vouched, stop, make(chan struct{})})()
+	defer r.track(&runningCall{q, v.Vouched, stop, make(chan struct{})})()
 	return work(ctx)
 }
 
@@ -127,10 +127,10 @@ func (r *running) leave(a account, q *queue) {
 	}
 }
 
-func (r *running) track(j *job) (forget func()) {
+func (r *running) track(call *runningCall) (forget func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.calls = append(r.calls, j)
+	r.calls = append(r.calls, call)
 	if !r.watching && r.limits.MemoryBytes > 0 {
 		r.watching = true
 		go r.watchMemory()
@@ -138,8 +138,8 @@ func (r *running) track(j *job) (forget func()) {
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.calls = slices.DeleteFunc(r.calls, func(other *job) bool { return other == j })
-		close(j.done)
+		r.calls = slices.DeleteFunc(r.calls, func(other *runningCall) bool { return other == call })
+		close(call.done)
 	}
 }
 
@@ -176,13 +176,13 @@ func (r *running) stillWatching() bool {
 
 // costliest takes the call to end first off the list. Go cannot say whose the
 // heap is, so it is a guest's if any runs, of the busiest account, and the oldest.
-func (r *running) costliest() *job {
+func (r *running) costliest() *runningCall {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.calls) == 0 {
 		return nil
 	}
-	victim := slices.MaxFunc(r.calls, func(a, b *job) int {
+	victim := slices.MaxFunc(r.calls, func(a, b *runningCall) int {
 		if a.vouched == b.vouched {
 			return cmp.Compare(a.queue.members, b.queue.members)
 		} else if a.vouched {
@@ -190,7 +190,7 @@ func (r *running) costliest() *job {
 		}
 		return 1
 	})
-	r.calls = slices.DeleteFunc(r.calls, func(other *job) bool { return other == victim })
+	r.calls = slices.DeleteFunc(r.calls, func(other *runningCall) bool { return other == victim })
 	return victim
 }
 
