@@ -19,6 +19,7 @@ type batch struct {
 	session *Session
 	state   ledger.State
 	policy  *policy.Policy
+	// next is the number of the next entry, and request the caller's until an entry has it.
 	next    uint64
 	request gitjournal.Digest
 	sink    func(gitjournal.Draft) error
@@ -35,6 +36,7 @@ func (b *batch) apply(event ledger.Event) (*ledger.Change, error) {
 	return ledger.Apply(b.state, b.policy, &event)
 }
 
+// keep adds a change to the batch. Only a request's first entry carries its digest.
 func (b *batch) keep(change *ledger.Change) error {
 	if err := b.sink(change.Draft()); err != nil {
 		return err
@@ -91,6 +93,7 @@ func (s *Session) commit(ctx context.Context, build func(*batch) error) error {
 	return err
 }
 
+// metered charges each entry to the caller before it is added.
 func (s *Session) metered(add func(gitjournal.Draft) error) func(gitjournal.Draft) error {
 	if s.caller.Spend == nil {
 		return add

@@ -3,11 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"oath/store/foreign"
+	"oath/store/internal/defs"
 	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -32,22 +32,16 @@ func (v *View) Export(ref string) (*Bundle, error) {
 	}
 	var items []foreign.Item
 	seen := map[core.Hash]bool{}
-	for queue := []*history.Version{root}; len(queue) > 0; queue = queue[1:] {
-		ver := queue[0]
+	err = v.withDependencies([]*history.Version{root}, func(ver *history.Version, text *defs.Text) error {
 		if seen[ver.Hash] {
-			continue
+			return nil // under another name
 		}
-		seen[ver.Hash] = true
-		text, err := v.defs.Read(ver)
-		if err != nil {
-			return nil, err
-		}
-		proofs, proofsErr := v.state.Proofs(ver.Hash, text.Def)
-		deps, depsErr := v.pinned(text)
-		if err := errors.Join(proofsErr, depsErr); err != nil {
-			return nil, err
-		}
-		items, queue = append(items, foreign.Item{Def: text.Def, Naming: text.Naming, Proofs: proofs}), append(queue, deps...)
+		proofs, err := v.state.Proofs(ver.Hash, text.Def)
+		items, seen[ver.Hash] = append(items, foreign.Item{Def: text.Def, Naming: text.Naming, Proofs: proofs}), true
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	data, err := foreign.WriteBundle(root.Name.Name, items)
 	return &Bundle{versionOf(root), len(items), data}, err
@@ -80,18 +74,12 @@ func (s *Session) Import(ctx context.Context, data []byte, as string, opts PutOp
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.newPipeline(opts)
-	if err != nil {
-		return nil, err
-	}
-	defer p.close()
 	naming := bundle.Namings[bundle.Root]
 	naming.Name = cmp.Or(as, bundle.Name)
-	if err := p.intakeOf(bundle.Objects).submit(bundle.Root, naming, candidate{}); err != nil {
-		return nil, fmt.Errorf("the bundle is refused: %w", err)
-	}
-	if err := p.adopt(ctx, bundle.Proofs); err != nil {
-		return nil, err
-	}
-	return p.finish(ctx)
+	return s.submit(ctx, opts, func(p *pipeline) error {
+		if err := p.intakeOf(bundle.Objects).submit(bundle.Root, naming, candidate{}); err != nil {
+			return fmt.Errorf("the bundle is refused: %w", err)
+		}
+		return p.adopt(ctx, bundle.Proofs)
+	})
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -30,6 +31,9 @@ type Section struct {
 	Text string `json:"text"`
 }
 
+// bytesPerToken is a rough figure for source.
+const bytesPerToken = 4
+
 // Context returns the specs of refs and their dependencies, nearest first, in
 // about budget tokens, or in full if budget is 0.
 func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, error) {
@@ -40,46 +44,32 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	if budget < 0 {
 		return nil, fmt.Errorf("the budget %d is negative", budget)
 	}
-	var queue []*history.Version
+	var roots []*history.Version
 	for _, ref := range refs {
 		versions, err := v.withProposals(ref)
 		if err != nil {
 			return nil, err
 		}
-		queue = append(queue, versions...)
+		roots = append(roots, versions...)
 	}
-	slice, seen := &Slice{}, map[Version]bool{}
+	slice := &Slice{}
 	var served []string
-	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
-		ver := queue[0]
-		id := versionOf(ver)
-		if seen[id] {
-			continue
-		}
-		seen[id] = true
-		text, err := v.defs.Read(ver)
-		if err != nil {
-			return nil, err
-		}
+	err = v.withDependencies(roots, func(ver *history.Version, text *defs.Text) error {
 		section, err := v.section(ver, text)
-		if err != nil {
-			return nil, err
-		}
-		if cost := len(section)/4 + 1; budget > 0 && slice.Tokens+cost > budget {
-			slice.Omitted = append(slice.Omitted, id.Name)
+		if cost := len(section)/bytesPerToken + 1; budget > 0 && slice.Tokens+cost > budget {
+			slice.Omitted = append(slice.Omitted, ver.Name.Name)
 		} else {
-			slice.Sections, slice.Tokens = append(slice.Sections, Section{id, section}), slice.Tokens+cost
+			slice.Sections, slice.Tokens = append(slice.Sections, Section{versionOf(ver), section}), slice.Tokens+cost
 			served = append(served, ver.Hash.String())
 		}
-		deps, err := v.pinned(text)
-		if err != nil {
-			return nil, err
-		}
-		queue = append(queue, deps...)
+		return cmp.Or(err, ctx.Err())
+	})
+	if err != nil {
+		return nil, err
 	}
 	slices.Sort(served)
 	slice.Hash = sha256.Sum256([]byte(strings.Join(slices.Compact(served), "\n")))
-	return slice, ctx.Err()
+	return slice, nil
 }
 
 // withProposals returns what ref stands for, and if it is a name its open proposals.

@@ -148,7 +148,7 @@ func (v *View) Explain(ref string) (*Explanation, error) {
 	if e.Strength, e.Waivers, err = v.strength(rules, ver, binding.Body); err != nil {
 		return nil, err
 	}
-	e.Limitations = e.limitations()
+	e.Limitations = e.limitations(ver.Record.Verdicts)
 	return e, nil
 }
 

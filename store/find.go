@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"oath/gitjournal/plaintext"
 	"oath/store/internal/catalog"
@@ -13,48 +14,8 @@ import (
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
+	"oath/store/verify/smt"
 )
-
-// Dependent is a bound definition that pins some version of another.
-type Dependent struct {
-	Version
-	Pins core.Hash `json:"pins"`
-	// Superseded says that the pinned version is not the one that its name holds now.
-	Superseded bool `json:"superseded"`
-}
-
-// Dependents lists the bound definitions that pin what ref stands for, and if
-// ref is a name, those that still pin one of its earlier versions.
-func (v *View) Dependents(ctx context.Context, ref string) ([]Dependent, error) {
-	ver, err := v.resolve(ref)
-	if err != nil {
-		return nil, err
-	}
-	versions := map[core.Hash]bool{ver.Hash: true}
-	holds, revision := ver.Name.Head()
-	if ver.Name.Name == ref && revision > 1 {
-		for past, err := range v.state.Past(ver.Name) {
-			if err != nil {
-				return nil, err
-			}
-			if past.Binds() {
-				versions[past.Object] = true
-			}
-		}
-	}
-	rows, err := v.store.catalog.Shaped(ctx, v.state, func(s *catalog.Shape) bool {
-		return slices.ContainsFunc(s.Deps, func(h core.Hash) bool { return versions[h] })
-	})
-	dependents := []Dependent{}
-	for _, r := range rows {
-		for _, dep := range r.Shape().Deps {
-			if versions[dep] {
-				dependents = append(dependents, Dependent{Version{r.Name, r.Hash}, dep, dep != holds})
-			}
-		}
-	}
-	return dependents, err
-}
 
 // Law is a property, and the bound functions that state it too.
 type Law struct {
@@ -77,11 +38,11 @@ const maxMatches = 200
 
 // Find lists, for each property of a function, the others that have it too.
 func (v *View) Find(ctx context.Context, ref string) ([]Law, error) {
-	ver, text, err := v.function(ref)
+	sub, err := v.function(ref)
 	if err != nil {
 		return nil, err
 	}
-	return v.findLaws(ctx, text.Func(), text.Naming.Props, ver.Name.Name)
+	return v.findLaws(ctx, sub.text.Func(), sub.text.Naming.Props, sub.Name.Name)
 }
 
 // FindSpec is Find for a defn that is not stored. Its body may be left out.
@@ -93,6 +54,7 @@ func (v *View) FindSpec(ctx context.Context, file, source string) ([]Law, error)
 	return v.findLaws(ctx, f, props, "")
 }
 
+// query reads a defn with or without its body.
 func (v *View) query(file, source string) (f *core.Func, props []string, err error) {
 	text, err := plaintext.Decode([]byte(source))
 	if err != nil {
@@ -161,4 +123,63 @@ func (v *View) appendMatch(matches []LawMatch, r *catalog.Row, law core.Hash) ([
 		matches = append(matches, LawMatch{Version{r.Name, r.Hash}, nameAt(name.Binding.Props, prop), status})
 	}
 	return matches, nil
+}
+
+// Implications lists the bound functions that keep a spec.
+type Implications struct {
+	Matches []Implication `json:"matches"`
+	// Candidates counts the functions with the spec's signature, and Refuted
+	// those with a counterexample.
+	Candidates int `json:"candidates"`
+	Refuted    int `json:"refuted"`
+	// Incomplete says why some candidates were not tested or not proven, if so.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+// Implication is a function that keeps a spec, at the level tested or proven.
+type Implication struct {
+	Version
+	Status ledger.Level `json:"status"`
+}
+
+// FindImplies lists the bound functions that have a spec's signature and keep
+// its properties, however they state their own. It tests them all first, and
+// spends what is left of limit on proving those that pass.
+func (v *View) FindImplies(ctx context.Context, file, source string, limit time.Duration) (*Implications, error) {
+	spec, _, err := v.query(file, source)
+	if err != nil {
+		return nil, err
+	}
+	signature := catalog.SignatureHash(spec)
+	rows, err := v.store.catalog.Shaped(ctx, v.state, func(s *catalog.Shape) bool { return s.Signature == signature })
+	if err != nil {
+		return nil, err
+	}
+	candidates := make([]core.Hash, len(rows))
+	for i, r := range rows {
+		candidates[i] = r.Hash
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	levels, err := v.store.engine.Implies(limited, v.defs, spec, candidates, limit)
+	found := &Implications{Candidates: len(rows)}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, smt.ErrNoSolver):
+		found.Incomplete = err.Error()
+	case limited.Err() != nil:
+		found.Incomplete = fmt.Sprintf("the time limit of %s ran out", limit)
+	case err != nil:
+		return nil, err
+	}
+	for i, level := range levels {
+		switch level {
+		case ledger.Falsified:
+			found.Refuted++
+		case ledger.Tested, ledger.Proven:
+			found.Matches = append(found.Matches, Implication{Version{rows[i].Name, rows[i].Hash}, level})
+		}
+	}
+	return found, nil
 }

@@ -7,16 +7,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"oath/store/foreign"
+	"oath/store/internal/defs"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 	"oath/store/verify/proof"
-	"oath/store/verify/search"
 	"oath/store/verify/smt"
 )
 
@@ -48,7 +48,7 @@ func (in *intake) submit(h core.Hash, naming syntax.Naming, template candidate) 
 	}
 	template.kind = ledger.KindPut
 	template.Text, err = in.printed(def, naming)
-	in.candidates = append(in.candidates, &template)
+	in.add(&template)
 	return err
 }
 
@@ -76,16 +76,15 @@ func (in *intake) supply(h core.Hash, template candidate) error {
 	return in.submit(h, naming, template)
 }
 
-// adopt takes those offered proofs that replay. One that does not, or that cannot
-// for want of a solver, is left behind: its property is merely tested.
-func (p *pipeline) adopt(ctx context.Context, offered []ledger.Evidence) error {
-	lib, stored := p.view.state.Library(), map[core.Hash]*ledger.Object{}
-	var wanted []ledger.Evidence
+// wanted returns those offered proofs that are news, of candidates and of stored
+// functions, and the records of the latter.
+func (p *pipeline) wanted(offered []ledger.Evidence) (wanted []ledger.Evidence, stored map[core.Hash]*ledger.Object, err error) {
+	stored = map[core.Hash]*ledger.Object{}
 	for _, evidence := range offered {
 		record, err := p.view.state.Object(evidence.Hash)
 		known, knownErr := p.view.state.Proof(evidence.Hash, evidence.Prop)
 		if err := errors.Join(err, knownErr); err != nil {
-			return err
+			return nil, nil, err
 		}
 		_, submitted := p.named[evidence.Hash]
 		if record != nil && record.Verdicts != nil {
@@ -97,6 +96,17 @@ func (p *pipeline) adopt(ctx context.Context, offered []ledger.Evidence) error {
 			wanted = append(wanted, evidence)
 		}
 	}
+	return wanted, stored, nil
+}
+
+// adopt takes those offered proofs that replay. One that does not, or that cannot
+// for want of a solver, is left behind: its property is merely tested.
+func (p *pipeline) adopt(ctx context.Context, offered []ledger.Evidence) error {
+	wanted, stored, err := p.wanted(offered)
+	if err != nil {
+		return err
+	}
+	lib := p.view.state.Library()
 	if err := lib.Offer(wanted); err != nil {
 		return err
 	}
@@ -135,19 +145,27 @@ func (p *pipeline) distribute(proofs map[core.Hash]map[int][]byte, stored map[co
 	p.candidates = append(lemmas, p.candidates...)
 }
 
-// searchStaged returns what the prover finds of functions that may not be stored.
-func (p *pipeline) searchStaged(ctx context.Context, lib ledger.Library, targets []core.Hash, opts ProveOptions) (found []ledger.Evidence, err error) {
-	var failures error
-	engine := p.session.store.engine
-	err = engine.Prover(p.view.defs.Labeler(nil)).Prove(ctx, lib, targets, search.Options{Timeout: opts.Timeout}, func(result search.Result) {
-		if result.Outcome != search.Unproven {
-			evidence, err := engine.EvidenceOf(result)
-			found, failures = append(found, evidence), errors.Join(failures, err)
+// printed makes source for a definition that came as bytes. It calls each
+// dependency by its name, if that name holds it.
+func (p *pipeline) printed(def core.Def, naming syntax.Naming) (*defs.Text, error) {
+	pins := map[string]ledger.Pin{}
+	for _, dep := range core.Deps(def) {
+		pin, named := p.named[dep]
+		if !named {
+			bound, _, err := p.view.defs.Lookup(p.view.defs.Label(dep).Name)
+			if err != nil {
+				return nil, err
+			}
+			pin = ledger.Pin{Name: bound.Name, Hash: bound.Hash, Ctors: bound.Ctors}
 		}
-		if opts.Progress != nil {
-			outcomes := map[search.Outcome]ledger.Level{search.Proven: ledger.Proven, search.Falsified: ledger.Falsified, search.Unproven: Unproven}
-			opts.Progress(p.named[result.Hash].Name, ProofOutcome{Name: fmt.Sprintf("property %d", result.Prop+1), Outcome: outcomes[result.Outcome]})
+		if pin.Hash == dep && pin.Name != naming.Name {
+			pins[pin.Name] = pin
 		}
-	})
-	return found, errors.Join(err, failures)
+	}
+	byName := func(a, b ledger.Pin) int { return strings.Compare(a.Name, b.Name) }
+	text, err := p.view.defs.Printed(def, naming, slices.SortedFunc(maps.Values(pins), byName), defs.WithBody)
+	if err == nil {
+		p.named[text.Hash] = ledger.Pin{Name: naming.Name, Hash: text.Hash, Ctors: text.Naming.Ctors}
+	}
+	return text, err
 }

@@ -2,22 +2,24 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"oath/policy/principal"
 	"oath/store/ledger"
+	"oath/store/verify/confine"
 )
 
 // limitations says in plain words what the evidence does not show.
-func (e *Explanation) limitations() (limits []string) {
+func (e *Explanation) limitations(verdicts *ledger.Verdicts) (limits []string) {
 	note := func(holds bool, format string, args ...any) {
 		if holds {
 			limits = append(limits, fmt.Sprintf(format, args...))
 		}
 	}
 	note(!e.Bound, "%s does not hold this object now.", e.Name)
-	if e.Termination != nil {
-		e.evidenceLimits(note)
+	if verdicts != nil {
+		e.evidenceLimits(note, verdicts)
 	}
 	for _, dep := range e.Dependencies {
 		note(dep.Level == ledger.Falsified, "It depends on %s, which is falsified.", dep.Name)
@@ -29,7 +31,7 @@ func (e *Explanation) limitations() (limits []string) {
 
 type noteIf func(holds bool, format string, args ...any)
 
-func (e *Explanation) evidenceLimits(note noteIf) {
+func (e *Explanation) evidenceLimits(note noteIf, verdicts *ledger.Verdicts) {
 	at := map[ledger.Level][]string{}
 	for _, prop := range e.Properties {
 		at[prop.Status] = append(at[prop.Status], prop.Name)
@@ -49,7 +51,7 @@ func (e *Explanation) evidenceLimits(note noteIf) {
 	note(!hasProps, "It has no properties, so only its type is checked.")
 	note(hasProps, "The properties may not say what was meant: nothing checks them against anyone's intent.")
 	note(!e.Termination.Total(), "It is not known to terminate on every input.")
-	note(strings.Contains(e.Confinement, "ESCAPES"), "A function that it is given can outlive the call.")
+	note(slices.Contains(verdicts.Confinement, confine.Escapes), "A function that it is given can outlive the call.")
 	note(hasProps && e.Strength == nil, "The strength of the properties has not been measured; run mutate.")
 	if s := e.Strength; s != nil {
 		note(s.Killed+s.Waived < s.Total, "The properties do not notice %d of %d small changes to the code.", s.Total-s.Killed-s.Waived, s.Total)

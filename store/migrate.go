@@ -15,6 +15,7 @@ import (
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
+	"oath/store/verify/search"
 	"oath/store/verify/smt"
 )
 
@@ -33,19 +34,15 @@ type Migrated struct {
 // earns every verdict again. It proves the functions that had proofs there,
 // unless opts.Timeout is 0.
 func (s *Session) Migrate(ctx context.Context, from *foreign.Store, opts ProveOptions) (*Migrated, error) {
-	p, err := s.newPipeline(PutOptions{})
+	mig := &migrator{from: from, holds: map[string]foreign.Entry{}}
+	_, err := s.submit(ctx, PutOptions{}, func(p *pipeline) error {
+		mig.intake = p.intakeOf(from.Objects)
+		if err := mig.plan(); err != nil {
+			return err
+		}
+		return mig.prove(ctx, opts)
+	})
 	if err != nil {
-		return nil, err
-	}
-	defer p.close()
-	mig := &migrator{intake: p.intakeOf(from.Objects), from: from, holds: map[string]foreign.Entry{}}
-	if err := mig.plan(); err != nil {
-		return nil, err
-	}
-	if err := mig.prove(ctx, opts); err != nil {
-		return nil, err
-	}
-	if _, err := p.finish(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.accept(ctx, mig.refutations); err != nil {
@@ -120,7 +117,7 @@ func (m *migrator) planEntry(e foreign.Entry) error {
 		words = slices.Insert(words, 2, e.Hash.String())
 	}
 	entry.Note = plaintext.Block(fmt.Sprintf("%.*s", maxRejectedBytes, strings.TrimSpace(strings.Join(words, " "))))
-	m.candidates = append(m.candidates, &candidate{other: &ledger.Event{Entry: entry}})
+	m.add(&candidate{other: &ledger.Event{Entry: entry}})
 	return nil
 }
 
@@ -153,7 +150,12 @@ func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {
 		return nil
 	}
 	slices.SortFunc(claimed, core.Hash.Compare)
-	found, err := m.searchStaged(ctx, m.view.state.Library(), slices.Compact(claimed), opts)
+	found, err := m.view.searchStaged(ctx, m.view.state.Library(), slices.Compact(claimed), opts.Timeout, func(result search.Result) {
+		if opts.Progress != nil {
+			outcomes := map[search.Outcome]ledger.Level{search.Proven: ledger.Proven, search.Falsified: ledger.Falsified, search.Unproven: Unproven}
+			opts.Progress(m.named[result.Hash].Name, ProofOutcome{Name: fmt.Sprintf("property %d", result.Prop+1), Outcome: outcomes[result.Outcome]})
+		}
+	})
 	if errors.Is(err, smt.ErrNoSolver) {
 		m.note("nothing was proven: %v", smt.ErrNoSolver)
 	} else if err != nil {

@@ -86,7 +86,7 @@ func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.
 		if survivor.Diff, err = v.mutantDiff(target, mutant.Def); err != nil || equivalence == 0 || survivor.Waiver != "" {
 			return err
 		}
-		survivor.Equivalent, err = v.store.engine.Prover(v.defs.Labeler(nil)).Equivalent(ctx, v.state.Library(), target.Func(), mutant.Def, equivalence)
+		survivor.Equivalent, err = v.store.engine.Equivalent(ctx, v.defs, target.Func(), mutant.Def, equivalence)
 		if errors.Is(err, smt.ErrNoSolver) {
 			return nil // the score stands without it
 		}

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -83,16 +82,10 @@ func (b *notebook) search(ctx context.Context, subjects []subject, opts ProveOpt
 		}
 		return nil
 	}
-	var noteErr error
-	engine := b.view.store.engine
-	err := engine.Prover(b.view.defs.Labeler(pins)).Prove(ctx, b.view.state.Library(), targets, search.Options{Timeout: opts.Timeout, ParamNames: variables}, func(result search.Result) {
-		evidence, err := engine.EvidenceOf(result)
-		if err == nil {
-			err = b.note(context.WithoutCancel(ctx), evidence, result.Stuck, opts.Progress)
-		}
-		noteErr = errors.Join(noteErr, err)
+	view, options := b.view, search.Options{Timeout: opts.Timeout, ParamNames: variables}
+	return view.store.engine.Search(ctx, view.defs.Labeler(pins), view.state.Library(), targets, options, func(result search.Result, evidence ledger.Evidence) error {
+		return b.note(context.WithoutCancel(ctx), evidence, result.Stuck, opts.Progress)
 	})
-	return errors.Join(err, noteErr)
 }
 
 // note enters evidence whose proof, if it has one, the checker has accepted.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"oath/gitjournal/plaintext"
 	"oath/policy"
@@ -51,9 +50,9 @@ type candidate struct {
 
 type rejection struct {
 	name, reason, source string
-	// foreign says that the text has no form in it. It may be a key or a file of
+	// notSource says that the text has no form in it. It may be a key or a file of
 	// tokens that was named by mistake, so the journal quotes none of it.
-	foreign bool
+	notSource bool
 }
 
 // pipeline takes the candidates of one request through analysis and into the journal.
@@ -70,6 +69,19 @@ type pipeline struct {
 	blocked map[Version]bool
 	// named gives the name that a candidate will make an object known by.
 	named map[core.Hash]ledger.Pin
+}
+
+// submit lets gather add the candidates of a request, and then journals them.
+func (s *Session) submit(ctx context.Context, opts PutOptions, gather func(*pipeline) error) ([]Report, error) {
+	p, err := s.newPipeline(opts)
+	if err != nil {
+		return nil, err
+	}
+	defer p.stage.Close()
+	if err := gather(p); err != nil {
+		return nil, err
+	}
+	return p.finish(ctx)
 }
 
 func (s *Session) newPipeline(opts PutOptions) (*pipeline, error) {
@@ -94,32 +106,7 @@ func (s *Session) newPipeline(opts PutOptions) (*pipeline, error) {
 		blocked: map[Version]bool{}, named: map[core.Hash]ledger.Pin{}}, nil
 }
 
-func (p *pipeline) close() { p.stage.Close() }
-
-// printed makes source for a definition that came as bytes. It calls each
-// dependency by its name, if that name holds it.
-func (p *pipeline) printed(def core.Def, naming syntax.Naming) (*defs.Text, error) {
-	pins := map[string]ledger.Pin{}
-	for _, dep := range core.Deps(def) {
-		pin, named := p.named[dep]
-		if !named {
-			bound, _, err := p.view.defs.Lookup(p.view.defs.Label(dep).Name)
-			if err != nil {
-				return nil, err
-			}
-			pin = ledger.Pin{Name: bound.Name, Hash: bound.Hash, Ctors: bound.Ctors}
-		}
-		if pin.Hash == dep && pin.Name != naming.Name {
-			pins[pin.Name] = pin
-		}
-	}
-	byName := func(a, b ledger.Pin) int { return strings.Compare(a.Name, b.Name) }
-	text, err := p.view.defs.Printed(def, naming, slices.SortedFunc(maps.Values(pins), byName), defs.WithBody)
-	if err == nil {
-		p.named[text.Hash] = ledger.Pin{Name: naming.Name, Hash: text.Hash, Ctors: text.Naming.Ctors}
-	}
-	return text, err
-}
+func (p *pipeline) add(c *candidate) { p.candidates = append(p.candidates, c) }
 
 // finish analyses and journals the candidates, and reports on each submission.
 func (p *pipeline) finish(ctx context.Context) ([]Report, error) {
@@ -129,15 +116,19 @@ func (p *pipeline) finish(ctx context.Context) ([]Report, error) {
 	var reports []Report
 	scratch := p.session.scratch(p.view, p.policy)
 	for chunk := range slices.Chunk(p.candidates, maxBatch) {
-		decided, stopped, err := p.journal(ctx, chunk, scratch)
+		decided, err := p.journal(ctx, chunk, scratch)
 		if err != nil && len(reports) > 0 {
 			err = fmt.Errorf("after %d definitions were recorded: %w", len(reports), err)
 		}
-		if reports = append(reports, decided...); err != nil || stopped {
+		if reports = append(reports, decided...); err != nil || hasStatus(decided, ledger.StatusRejected) {
 			return reports, err
 		}
 	}
 	return reports, nil
+}
+
+func hasStatus(reports []Report, status ledger.Status) bool {
+	return slices.ContainsFunc(reports, func(report Report) bool { return report.Status == status })
 }
 
 // checkScope refuses the whole request if one of its names is not the caller's to write.
@@ -162,54 +153,60 @@ func (p *pipeline) analyze(ctx context.Context, chunk []*candidate) error {
 	})
 }
 
-// journal decides one chunk. stopped says that a rejection ended the submission.
-func (p *pipeline) journal(ctx context.Context, chunk []*candidate, scratch *batch) (reports []Report, stopped bool, err error) {
+// journal analyses and decides one chunk. A dry run decides it in scratch.
+func (p *pipeline) journal(ctx context.Context, chunk []*candidate, scratch *batch) (reports []Report, err error) {
 	blockedBefore := p.blocked
-	build := func(b *batch) error {
-		reports, stopped, p.policy, p.blocked = nil, false, b.policy, maps.Clone(blockedBefore)
-		for _, c := range chunk {
-			report, err := p.decide(b, c)
-			if err != nil {
-				return err
-			}
-			if c.other != nil {
-				continue
-			}
-			if p.opts.DryRun {
-				report.Seq = 0
-			}
-			if reports, stopped = append(reports, report), report.Status == ledger.StatusRejected; stopped {
-				break
-			}
-		}
-		return nil
+	build := func(b *batch) (err error) {
+		p.policy, p.blocked = b.policy, maps.Clone(blockedBefore)
+		reports, err = p.decideAll(b, chunk)
+		return err
 	}
 	// The policy may come to need a score while the analyses run.
 	for err = ledger.ErrNeedsScore; errors.Is(err, ledger.ErrNeedsScore); {
 		if err := p.analyze(ctx, chunk); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if p.opts.DryRun {
 			err = build(scratch)
-			return reports, stopped, err
+			return reports, err
 		}
 		err = p.session.decide(ctx, build)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	if slices.ContainsFunc(reports, func(report Report) bool { return report.Status == ledger.StatusPending }) {
+	if hasStatus(reports, ledger.StatusPending) {
 		p.session.store.queue.Wake()
 	}
-	return reports, stopped, nil
+	return reports, nil
+}
+
+// decideAll stops after the first candidate that is rejected.
+func (p *pipeline) decideAll(b *batch, chunk []*candidate) (reports []Report, err error) {
+	for _, c := range chunk {
+		if c.other != nil {
+			if _, err := b.add(*c.other); err != nil {
+				return reports, err
+			}
+			continue
+		}
+		report, err := p.decide(b, c)
+		if err != nil {
+			return reports, err
+		}
+		if p.opts.DryRun {
+			report.Seq = 0
+		}
+		if reports = append(reports, report); report.Status == ledger.StatusRejected {
+			break
+		}
+	}
+	return reports, nil
 }
 
 // decide adds one candidate's entry to the batch.
 func (p *pipeline) decide(b *batch, c *candidate) (Report, error) {
 	switch {
-	case c.other != nil:
-		_, err := b.add(*c.other)
-		return Report{}, err
 	case c.rejection != nil:
 		return p.reject(b, *c.rejection)
 	case c.kind == ledger.KindPropose:
@@ -228,17 +225,25 @@ func (p *pipeline) decide(b *batch, c *candidate) (Report, error) {
 	} else if err != nil {
 		return Report{}, err
 	}
-	delete(p.blocked, Version{change.Name, change.Object})
-	if change.Status == ledger.StatusBlocked {
-		if name, err := b.state.Name(change.Name); err != nil {
-			return Report{}, err
-		} else if !name.Means(ledger.Pin{Hash: text.Hash, Ctors: text.Naming.Ctors}) {
-			p.blocked[Version{change.Name, change.Object}] = true
-		}
+	if err := p.noteBlocked(b, change, text); err != nil {
+		return Report{}, err
 	}
 	report := reportOf(&change.Entry, text, change.Record.Verdicts)
 	report.Attached, report.AttachedSource = c.attached, c.attachedSource
 	return report, b.keep(change)
+}
+
+// noteBlocked leaves out a blocked copy of what the name holds anyway.
+func (p *pipeline) noteBlocked(b *batch, change *ledger.Change, text *defs.Text) error {
+	submitted := Version{change.Name, change.Object}
+	if delete(p.blocked, submitted); change.Status != ledger.StatusBlocked {
+		return nil
+	}
+	name, err := b.state.Name(change.Name)
+	if err == nil && !name.Means(ledger.Pin{Hash: text.Hash, Ctors: text.Naming.Ctors}) {
+		p.blocked[submitted] = true
+	}
+	return err
 }
 
 func (p *pipeline) event(c *candidate, text *defs.Text) ledger.Event {
@@ -261,7 +266,7 @@ func (p *pipeline) reject(b *batch, why rejection) (Report, error) {
 	if syntax.ValidName(why.name) == nil && p.session.covers(why.name) {
 		entry.Name = why.name
 	}
-	if why.foreign {
+	if why.notSource {
 		entry.Note = "The text is not Oath source, and is not quoted."
 	} else if why.source != "" {
 		entry.Note += fmt.Sprintf("\n\nSubmitted:\n%.*s", maxRejectedBytes, why.source)

@@ -7,6 +7,7 @@ import (
 
 	"oath/policy"
 	"oath/store/internal/catalog"
+	"oath/store/internal/history"
 	"oath/store/internal/parallel"
 	"oath/store/internal/policyfile"
 	"oath/store/lang/core"
@@ -47,26 +48,20 @@ func (v *View) CheckPolicy(ctx context.Context, candidate *policy.Policy) (*Poli
 		}
 		candidate, report.Unjournaled = next.Policy, next.Edited()
 	}
-	rows, err := v.store.catalog.Bound(ctx, v.state)
+	governed, err := v.holders(ctx, func(r *catalog.Row) bool { return !candidate.For(r.Name).IsZero() })
 	if err != nil {
 		return nil, err
 	}
-	rows = slices.DeleteFunc(rows, func(r *catalog.Row) bool { return candidate.For(r.Name).IsZero() })
-	report.Rules, report.Governed, report.Violations = candidate.Len(), len(rows), make([]Violation, len(rows))
-	err = parallel.Each(ctx, rows, func(ctx context.Context, i int, r *catalog.Row) error {
-		failures, err := v.holderFailures(ctx, candidate.For(r.Name), r.Name)
-		report.Violations[i] = Violation{r.Name, r.Hash, failures}
-		return err
+	weighed, err := parallel.Map(ctx, governed, func(ctx context.Context, ver *history.Version) (Violation, error) {
+		failures, err := v.holderFailures(ctx, candidate.For(ver.Name.Name), ver)
+		return Violation{ver.Name.Name, ver.Hash, failures}, err
 	})
-	report.Violations = slices.DeleteFunc(report.Violations, func(found Violation) bool { return len(found.Failures) == 0 })
+	report.Rules, report.Governed = candidate.Len(), len(governed)
+	report.Violations = slices.DeleteFunc(weighed, func(found Violation) bool { return len(found.Failures) == 0 })
 	return report, err
 }
 
-func (v *View) holderFailures(ctx context.Context, rules policy.Rules, name string) ([]policy.Failure, error) {
-	ver, err := v.resolve(name)
-	if err != nil {
-		return nil, err
-	}
+func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *history.Version) ([]policy.Failure, error) {
 	if verdicts := ver.Record.Verdicts; verdicts != nil && verdicts.Score == nil && rules.NeedsScore() {
 		text, err := v.defs.Read(ver)
 		if err != nil {

@@ -101,6 +101,21 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 	return results, err
 }
 
+// searchStaged returns what the prover finds of functions that may not be stored,
+// and records nothing. heard, if not nil, is told of each result.
+func (v *View) searchStaged(ctx context.Context, lib ledger.Library, targets []core.Hash, timeout time.Duration, heard func(search.Result)) (found []ledger.Evidence, err error) {
+	err = v.store.engine.Search(ctx, v.defs.Labeler(nil), lib, targets, search.Options{Timeout: timeout}, func(result search.Result, evidence ledger.Evidence) error {
+		if result.Outcome != search.Unproven {
+			found = append(found, evidence)
+		}
+		if heard != nil {
+			heard(result)
+		}
+		return nil
+	})
+	return found, err
+}
+
 // repeatUntil calls work at intervals and once more when done is closed.
 func repeatUntil(done <-chan struct{}, interval time.Duration, work func() error) (err error) {
 	ticker := time.NewTicker(interval)

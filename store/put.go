@@ -57,9 +57,11 @@ type faultError struct{ message string }
 
 func (e *faultError) Error() string { return e.message }
 
-// submitSource elaborates a submission, lets prepare make a candidate of each
-// definition, and journals them.
-func (s *Session) submitSource(ctx context.Context, sub Submission, f defs.Form, prepare func(*View, *syntax.Definition) (*candidate, error)) ([]Report, error) {
+// A preparer makes a candidate of a definition. A *faultError rejects the definition.
+type preparer func(*View, *syntax.Definition) (*candidate, error)
+
+// submitSource elaborates a submission, and journals what prepare makes of each definition.
+func (s *Session) submitSource(ctx context.Context, sub Submission, f defs.Form, prepare preparer) ([]Report, error) {
 	if len(sub.Source) > MaxSourceBytes {
 		return nil, fmt.Errorf("the source has %d bytes, and the limit is %d", len(sub.Source), MaxSourceBytes)
 	}
@@ -67,15 +69,17 @@ func (s *Session) submitSource(ctx context.Context, sub Submission, f defs.Form,
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.newPipeline(sub.PutOptions)
-	if err != nil {
-		return nil, err
-	}
-	defer p.close()
-	if err := p.assume(ctx, sub.Assume); err != nil {
-		return nil, err
-	}
-	forms, err := syntax.Read(sub.File, text)
+	return s.submit(ctx, sub.PutOptions, func(p *pipeline) error {
+		if err := p.assume(ctx, sub.Assume); err != nil {
+			return err
+		}
+		return p.addSource(ctx, sub.File, text, f, prepare)
+	})
+}
+
+// addSource adds each definition up to the first that has a fault, and a rejection for that.
+func (p *pipeline) addSource(ctx context.Context, file, text string, f defs.Form, prepare preparer) error {
+	forms, err := syntax.Read(file, text)
 	for err == nil && ctx.Err() == nil {
 		var def *syntax.Definition
 		if def, err = f.Next(forms, p.view.defs); err != nil {
@@ -84,72 +88,24 @@ func (s *Session) submitSource(ctx context.Context, sub Submission, f defs.Form,
 		p.stage.Add(def.Hash, def.Def)
 		var next *candidate
 		if next, err = prepare(p.view, def); err == nil {
-			p.candidates = append(p.candidates, next)
-		} else if fault := new(faultError); errors.As(err, &fault) {
-			err = &syntax.Error{File: sub.File, Line: def.Line, Column: 1, Name: def.Naming.Name, Message: fault.message}
+			p.add(next)
+		} else if fault, is := errors.AsType[*faultError](err); is {
+			err = &syntax.Error{File: file, Line: def.Line, Column: 1, Name: def.Naming.Name, Message: fault.message}
 		}
 	}
-	var fault *syntax.Error
-	switch {
-	case errors.As(err, &fault):
-		foreign := !strings.Contains(text, "(")
+	switch fault, isFault := errors.AsType[*syntax.Error](err); {
+	case isFault:
+		why := &rejection{name: fault.Name, reason: fault.Error(), source: text, notSource: !strings.Contains(text, "(")}
 		if forms != nil {
-			text = forms.Text()
+			why.source = forms.Text()
 		}
-		p.candidates = append(p.candidates, &candidate{rejection: &rejection{name: fault.Name, reason: fault.Error(), source: text, foreign: foreign}})
+		p.add(&candidate{rejection: why})
 	case !errors.Is(err, io.EOF):
-		return nil, cmp.Or(err, ctx.Err())
+		return cmp.Or(err, ctx.Err())
 	case len(p.candidates) == 0:
-		return nil, fmt.Errorf("%s holds no definition", cmp.Or(sub.File, "the source"))
-	}
-	return p.finish(ctx)
-}
-
-// assume moves a dry run to the state that some sources would leave. It takes
-// each definition as bound, up to a source's first fault, and tests none.
-func (p *pipeline) assume(ctx context.Context, sources []string) error {
-	if len(sources) == 0 {
-		return nil
-	}
-	if !p.opts.DryRun {
-		return errors.New("only a dry run can assume other sources")
-	}
-	scratch := p.session.scratch(p.view, nil)
-	assumed := p.view.state
-	assumed.State = scratch.state
-	p.view = p.session.store.viewOf(assumed)
-	for _, source := range sources {
-		forms, err := syntax.Read("", source)
-		for err == nil {
-			var def *syntax.Definition
-			if def, err = forms.Next(p.view.defs); err == nil {
-				err = cmp.Or(p.assumeBound(scratch, def), ctx.Err())
-			}
-		}
-		if !errors.Is(err, io.EOF) && !errors.As(err, new(*syntax.Error)) {
-			return err
-		}
+		return fmt.Errorf("%s holds no definition", cmp.Or(file, "the source"))
 	}
 	return nil
-}
-
-func (p *pipeline) assumeBound(scratch *batch, def *syntax.Definition) error {
-	p.stage.Add(def.Hash, def.Def)
-	text, err := p.view.defs.Verbatim(def, defs.WithBody)
-	if err != nil {
-		return err
-	}
-	change, _, err := scratch.submit(p.view, text, func(text *defs.Text) ledger.Event {
-		event := text.Event(ledger.KindPut)
-		if f := text.Func(); f != nil {
-			event.Verdicts = &ledger.Verdicts{Props: make([]ledger.PropVerdict, len(f.Props))}
-		}
-		return *event
-	})
-	if err != nil {
-		return err
-	}
-	return scratch.keep(change)
 }
 
 // PutObject submits canonical bytes under the name in their author's envelope.
@@ -164,21 +120,17 @@ func (s *Session) PutObject(ctx context.Context, object []byte, naming syntax.Na
 	if s.caller.Principal != principal.FromKey(envelope.Author) {
 		return nil, errors.New("the request must be signed by the envelope's key")
 	}
-	p, err := s.newPipeline(opts)
-	if err != nil {
-		return nil, err
-	}
-	defer p.close()
 	naming.Name = envelope.Name
-	def, err := p.stage.AdmitBytes(object)
-	var text *defs.Text
-	if err == nil {
-		text, err = p.printed(def, naming)
-	}
-	next := &candidate{Text: text, kind: ledger.KindPut}
-	if err != nil {
-		next = &candidate{rejection: &rejection{name: envelope.Name, reason: err.Error()}}
-	}
-	p.candidates = append(p.candidates, next)
-	return p.finish(ctx)
+	return s.submit(ctx, opts, func(p *pipeline) error {
+		next := &candidate{kind: ledger.KindPut}
+		def, err := p.stage.AdmitBytes(object)
+		if err == nil {
+			next.Text, err = p.printed(def, naming)
+		}
+		if err != nil {
+			next = &candidate{rejection: &rejection{name: envelope.Name, reason: err.Error()}}
+		}
+		p.add(next)
+		return nil
+	})
 }

@@ -88,22 +88,22 @@ func (v *View) job(put *history.Step) (job *Job, props int, err error) {
 
 // Attempt searches for the evidence that a job asks for. The store need not
 // hold the job's objects, and records nothing: Empty will do.
-func (s *Store) Attempt(ctx context.Context, job *Job, timeout time.Duration) (found []ledger.Evidence, err error) {
-	p, err := s.As(Caller{}).newPipeline(PutOptions{DryRun: true})
+func (s *Store) Attempt(ctx context.Context, job *Job, timeout time.Duration) ([]ledger.Evidence, error) {
+	view, err := s.View()
 	if err != nil {
 		return nil, err
 	}
-	defer p.close()
-	lib := p.view.state.Library()
+	stage, lib := s.defs.NewStage(), view.state.Library()
+	defer stage.Close()
 	for _, object := range job.Objects {
-		if _, err := p.stage.AdmitBytes(object); err != nil {
+		if _, err := stage.AdmitBytes(object); err != nil {
 			return nil, err
 		}
 	}
 	if err := lib.Offer(job.Known); err != nil {
 		return nil, err
 	}
-	return p.searchStaged(ctx, lib, []core.Hash{job.Hash}, ProveOptions{Timeout: timeout})
+	return view.searchStaged(ctx, lib, []core.Hash{job.Hash}, timeout, nil)
 }
 
 // Submit checks and records a worker's evidence on the pending entry seq, and

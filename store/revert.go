@@ -13,21 +13,15 @@ import (
 // Revert puts an earlier version of a name again, under the policy like any
 // other put. With no version it takes the one before the present.
 func (s *Session) Revert(ctx context.Context, name, version string, opts PutOptions) ([]Report, error) {
-	p, err := s.newPipeline(opts)
-	if err != nil {
-		return nil, err
-	}
-	defer p.close()
-	past, err := p.view.earlier(name, version)
-	if err != nil {
-		return nil, err
-	}
-	text, err := p.view.defs.ReadStep(past)
-	if err != nil {
-		return nil, err
-	}
-	p.candidates = append(p.candidates, &candidate{Text: text, kind: ledger.KindPut})
-	return p.finish(ctx)
+	return s.submit(ctx, opts, func(p *pipeline) error {
+		past, err := p.view.earlier(name, version)
+		if err != nil {
+			return err
+		}
+		text, err := p.view.defs.ReadStep(past)
+		p.add(&candidate{Text: text, kind: ledger.KindPut})
+		return err
+	})
 }
 
 // PastVersion is one of a name's versions: by its revision, or else by the start of its hash.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"oath/store/internal/catalog"
 	"oath/store/internal/defs"
 	"oath/store/internal/history"
 	"oath/store/internal/parallel"
@@ -44,28 +45,42 @@ type subject struct {
 }
 
 func (v *View) selected(ctx context.Context, sel Selection) ([]subject, error) {
-	var refs []string
-	var err error
 	if sel.All {
-		rows, err := v.store.catalog.Bound(ctx, v.state)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range rows {
-			if r.Kind == ledger.Func {
-				refs = append(refs, r.Name)
-			}
-		}
-	} else if refs, err = distinctRefs(sel.Refs, "function"); err != nil {
-		return nil, err
+		return v.everyFunction(ctx)
 	}
-	subjects := make([]subject, len(refs))
-	err = parallel.Each(ctx, refs, func(_ context.Context, i int, ref string) (err error) {
-		subjects[i].Version, subjects[i].text, err = v.function(ref)
-		return err
-	})
+	refs, err := distinctRefs(sel.Refs, "function")
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(subjects, func(s subject) bool { return sel.All && len(s.text.Naming.Props) == 0 }), nil
+	return parallel.Map(ctx, refs, func(_ context.Context, ref string) (subject, error) { return v.function(ref) })
+}
+
+func (v *View) everyFunction(ctx context.Context) ([]subject, error) {
+	held, err := v.holders(ctx, func(r *catalog.Row) bool { return r.Kind == ledger.Func })
+	if err != nil {
+		return nil, err
+	}
+	held = slices.DeleteFunc(held, func(ver *history.Version) bool { return ver.Record.Kind != ledger.Func })
+	subjects, err := parallel.Map(ctx, held, func(_ context.Context, ver *history.Version) (subject, error) { return v.subjectOf(ver) })
+	return slices.DeleteFunc(subjects, func(s subject) bool { return len(s.text.Naming.Props) == 0 }), err
+}
+
+// function resolves a reference that must be a function with verdicts.
+func (v *View) function(ref string) (subject, error) {
+	ver, err := v.resolve(ref)
+	if err != nil {
+		return subject{}, err
+	}
+	return v.subjectOf(ver)
+}
+
+func (v *View) subjectOf(ver *history.Version) (subject, error) {
+	switch {
+	case ver.Record.Kind == ledger.Data:
+		return subject{}, fmt.Errorf("%s is a datatype, and has no body or properties", ver.Name.Name)
+	case ver.Record.Verdicts == nil:
+		return subject{}, errOnlyProposed(ver.Hash)
+	}
+	text, err := v.defs.Read(ver)
+	return subject{ver, text}, err
 }

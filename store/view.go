@@ -1,13 +1,17 @@
 package store
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"oath/gitjournal"
 	"oath/gitjournal/plaintext"
 	"oath/policy/principal"
+	"oath/store/internal/catalog"
 	"oath/store/internal/defs"
 	"oath/store/internal/history"
+	"oath/store/internal/parallel"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -89,20 +93,48 @@ func errOnlyProposed(h core.Hash) error {
 	return fmt.Errorf("%s is a proposed spec, and has no body yet", h.Short())
 }
 
-// function resolves a reference that must be a function with verdicts.
-func (v *View) function(ref string) (*history.Version, *defs.Text, error) {
-	ver, err := v.resolve(ref)
+// holders returns what the bound names hold, for those whose row in the catalog
+// matches. The catalog may be ahead of the view, so it leaves out names bound since.
+func (v *View) holders(ctx context.Context, matches func(*catalog.Row) bool) ([]*history.Version, error) {
+	rows, err := v.store.catalog.Bound(ctx, v.state)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if ver.Record.Kind == ledger.Data {
-		return nil, nil, fmt.Errorf("%s is a datatype, and has no body or properties", ver.Name.Name)
+	rows = slices.DeleteFunc(rows, func(r *catalog.Row) bool { return !matches(r) })
+	held := make([]*history.Version, len(rows))
+	err = parallel.Each(ctx, rows, func(_ context.Context, i int, r *catalog.Row) error {
+		name, err := v.state.Name(r.Name)
+		if err == nil && name.Binding != nil {
+			held[i], err = v.state.Resolve(name)
+		}
+		return err
+	})
+	return slices.DeleteFunc(held, func(ver *history.Version) bool { return ver == nil }), err
+}
+
+// withDependencies visits some versions and all that they depend on, nearest first, each once.
+func (v *View) withDependencies(roots []*history.Version, visit func(*history.Version, *defs.Text) error) error {
+	seen := map[Version]bool{}
+	for queue := roots; len(queue) > 0; queue = queue[1:] {
+		ver := queue[0]
+		if seen[versionOf(ver)] {
+			continue
+		}
+		seen[versionOf(ver)] = true
+		text, err := v.defs.Read(ver)
+		if err != nil {
+			return err
+		}
+		if err := visit(ver, text); err != nil {
+			return err
+		}
+		deps, err := v.pinned(text)
+		if err != nil {
+			return err
+		}
+		queue = append(queue, deps...)
 	}
-	if ver.Record.Verdicts == nil {
-		return nil, nil, errOnlyProposed(ver.Hash)
-	}
-	text, err := v.defs.Read(ver)
-	return ver, text, err
+	return nil
 }
 
 // pinned returns a definition's dependencies, in order of hash. Each has the name

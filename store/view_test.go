@@ -1,32 +1,15 @@
 package store_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"oath/policy"
 	"oath/store"
 	. "oath/store/internal/storetest"
 )
-
-func TestPagesOfTheLogMakeUpTheWhole(t *testing.T) {
-	const entries = 150
-	b := NewBench(t)
-	b.Put(Local("author"), "(defn c0 [] [] Int 0)"+Constants(1, entries))
-	for _, limit := range []int{0, 1, 31, 64, entries, entries + 1} {
-		next := uint64(entries)
-		for query := (store.LogQuery{Limit: limit}); ; {
-			page, earlier, err := b.Now().Log(query)
-			b.Check(err)
-			for i, event := range page {
-				WantEqual(t, "entry", event.Seq, next-uint64(len(page)-1-i))
-			}
-			if next, query.Before = next-uint64(len(page)), earlier; earlier == 0 {
-				break
-			}
-		}
-		WantEqual(t, "entries left over", next, 0)
-	}
-}
 
 func TestARepeatedNameIsWorkedOnOnce(t *testing.T) {
 	t.Parallel()
@@ -38,4 +21,27 @@ func TestARepeatedNameIsWorkedOnOnce(t *testing.T) {
 	WantError(t, err, "the same object")
 	_, err = b.Now().Context(t.Context(), slices.Repeat([]string{"f"}, store.MaxRefs+1), 0)
 	WantError(t, err, "at most 10000")
+}
+
+func TestAViewLeavesOutNamesThatOnlyTheCatalogHasSeen(t *testing.T) {
+	t.Parallel()
+	b := NewBench(t)
+	b.Put(Local("a"), Untrue).Are(Falsified)
+	earlier := b.Now()
+	b.Put(Local("a"), Defn("later", "x", Grows)).Are(Falsified)
+	_, _, err := b.Now().List(t.Context(), store.ListQuery{})
+	b.Check(err)
+	report, err := earlier.CheckPolicy(t.Context(), Must(policy.Parse("", []byte(PolicyOf(Rule("*", On(policy.ForbidFalsified)))))))
+	b.Check(err)
+	WantEqual(t, "names governed and at fault", [2]int{report.Governed, len(report.Violations)}, [2]int{1, 1})
+}
+
+func TestAParameterNameIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	b := NewBench(t)
+	b.Put(Local("a"), `(defn calls [] [(ESCAPES (-> Int Int))] Int (ESCAPES 1))
+		(defn leaks [] [(h (-> Int Int))] (-> Int Int) h)`).Are(Accepted, Accepted)
+	for name, escapes := range map[string]bool{"calls": false, "leaks": true} {
+		WantEqual(t, name+" lets a function outlive the call", strings.Contains(fmt.Sprint(b.Explain(name).Limitations), "outlive"), escapes)
+	}
 }

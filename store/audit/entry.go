@@ -65,25 +65,12 @@ func (a *auditor) checkEntry(at gitjournal.Step) *entryCheck {
 
 // readSource completes the event from the source that the entry shows. Since the
 // replay writes the object from that, it also checks the object's bytes and type.
-func (c *entryCheck) readSource() (err error) {
-	source, holder := c.event.Source, &history.Step{Entry: c.entry, After: c.after.State}
-	if c.entry.Kind == ledger.KindBind {
-		put, err := c.before.State.At(c.entry.Pending)
-		if err != nil {
-			return err
-		}
-		if c.event.Settles = put.Entry; !c.entry.HasSource() {
-			if holder = put; !put.HasSource() {
-				return fmt.Errorf("entry %d is not a pending put", put.Seq)
-			}
-			if source, err = put.After.SubmittedSource(put.Entry); err != nil {
-				return err
-			}
-		}
-	} else if !c.entry.HasSource() {
-		return nil
+func (c *entryCheck) readSource() error {
+	source, writer, err := c.shownSource()
+	if writer == nil || err != nil {
+		return err
 	}
-	if c.text, err = c.before.Elaborate(source, defs.FormOf(holder.Entry), c.entry.Object); err != nil {
+	if c.text, err = c.before.Elaborate(source, defs.FormOf(writer), c.entry.Object); err != nil {
 		return fmt.Errorf("the source of %s is not that of its object: %w", c.entry.Name, err)
 	}
 	if c.text.Naming.Name != c.entry.Name {
@@ -97,6 +84,28 @@ func (c *entryCheck) readSource() (err error) {
 		}
 	}
 	return nil
+}
+
+// shownSource returns the source that the entry is about, and the entry that wrote
+// it, which is nil if there is none. A bind that moved no name is about its put's.
+func (c *entryCheck) shownSource() (source ledger.Source, writer *ledger.Entry, err error) {
+	var put *history.Step
+	if c.entry.Kind == ledger.KindBind {
+		if put, err = c.before.State.At(c.entry.Pending); err != nil {
+			return source, nil, err
+		}
+		c.event.Settles = put.Entry
+	}
+	switch {
+	case c.entry.HasSource():
+		return c.event.Source, c.entry, nil
+	case put == nil:
+		return source, nil, nil
+	case !put.HasSource():
+		return source, nil, fmt.Errorf("entry %d is not a pending put", put.Seq)
+	}
+	source, err = put.After.SubmittedSource(put.Entry)
+	return source, put.Entry, err
 }
 
 // checkPin makes sure that a name has meant what some source says it means. It

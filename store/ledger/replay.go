@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"oath/gitjournal"
 	"oath/policy"
@@ -57,11 +58,11 @@ func Replay(before State, inForce *policy.Policy, event *Event, committed *gitjo
 		return []string{"this entry should have been refused: " + err.Error()}
 	}
 	if change.Status != event.Status {
-		problem := fmt.Sprintf("it is recorded as %s, but under the policy of its time it is %s", event.Status, change.Status)
+		parts := []string{fmt.Sprintf("it is recorded as %s, but under the policy of its time it is %s", event.Status, change.Status)}
 		for _, failure := range change.Failures {
-			problem += "; " + failure.String()
+			parts = append(parts, failure.String())
 		}
-		return []string{problem}
+		return []string{strings.Join(parts, "; ")}
 	}
 	want := change.Draft()
 	if want.Subject != committed.Subject || want.Author != committed.Author || want.Ref != committed.Ref {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,17 +17,36 @@ import (
 	"oath/store/verify/search"
 )
 
-// Prover returns a prover that words its results with label.
-func (e *Engine) Prover(label core.Labeler) *search.Prover {
+func (e *Engine) prover(label core.Labeler) *search.Prover {
 	return search.NewProver(e.defs, e.program, e.solver, label)
+}
+
+// Search runs the prover on the properties of targets and of what they depend on,
+// and hands found each result with its evidence. An error of found does not stop it.
+func (e *Engine) Search(ctx context.Context, label core.Labeler, lib ledger.Library, targets []core.Hash, opts search.Options,
+	found func(search.Result, ledger.Evidence) error) error {
+	var failures error
+	err := e.prover(label).Prove(ctx, lib, targets, opts, func(result search.Result) {
+		evidence, err := e.evidenceOf(result)
+		if err == nil {
+			err = found(result, evidence)
+		}
+		failures = errors.Join(failures, err)
+	})
+	return errors.Join(err, failures)
+}
+
+// Equivalent reports whether the prover shows, within limit, that a mutant computes the same function as f.
+func (e *Engine) Equivalent(ctx context.Context, in *defs.Reader, f, mutant *core.Func, limit time.Duration) (bool, error) {
+	return e.prover(in.Labeler(nil)).Equivalent(ctx, in.State.Library(), f, mutant, limit)
 }
 
 // Checker returns a new proof checker. It remembers the proofs that it accepts.
 func (e *Engine) Checker() *proof.Checker { return proof.NewChecker(e.defs, e.solver) }
 
-// EvidenceOf returns what lets anyone check a result. For a property that is
+// evidenceOf returns what lets anyone check a result. For a property that is
 // unproven, it has neither a proof nor an input.
-func (e *Engine) EvidenceOf(result search.Result) (evidence ledger.Evidence, err error) {
+func (e *Engine) evidenceOf(result search.Result) (evidence ledger.Evidence, err error) {
 	evidence = ledger.Evidence{Hash: result.Hash, Prop: result.Prop}
 	switch result.Outcome {
 	case search.Proven:

@@ -34,7 +34,7 @@ func (e *Engine) Implies(ctx context.Context, in *defs.Reader, spec *core.Func, 
 			passing = append(passing, i)
 		}
 	}
-	prover := e.Prover(in.Labeler(nil))
+	prover := e.prover(in.Labeler(nil))
 	return levels, parallel.Each(ctx, passing, func(ctx context.Context, _ int, i int) error {
 		share := limit / time.Duration(min(len(passing), 10)*len(spec.Props))
 		results, err := prover.ProveFunc(ctx, in.State.Library(), heldTo(spec, candidates[i]), search.Options{Timeout: share})

@@ -8,7 +8,6 @@
 package catalog
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"maps"
@@ -100,7 +99,7 @@ func describe(at history.Snapshot, r *Row) error {
 // byObject visits rows on all cores in order of hash, which reads each folder of
 // objects once. It leaves them in that order.
 func byObject(ctx context.Context, rows []*Row, visit func(*Row) error) error {
-	slices.SortFunc(rows, func(a, b *Row) int { return bytes.Compare(a.Hash[:], b.Hash[:]) })
+	slices.SortFunc(rows, func(a, b *Row) int { return a.Hash.Compare(b.Hash) })
 	return parallel.Each(ctx, slices.Collect(slices.Chunk(rows, 256)), func(_ context.Context, _ int, chunk []*Row) (err error) {
 		for i := 0; i < len(chunk) && err == nil; i++ {
 			err = visit(chunk[i])

@@ -10,6 +10,19 @@ import (
 	"oath/store/internal/contain"
 )
 
+// Map returns what work makes of each item, in order, or the first error.
+func Map[T, R any](ctx context.Context, items []T, work func(context.Context, T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
+	err := Each(ctx, items, func(ctx context.Context, i int, item T) (err error) {
+		results[i], err = work(ctx, item)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
 // Each calls work for each item and its index, and stops at the first error.
 func Each[T any](ctx context.Context, items []T, work func(context.Context, int, T) error) error {
 	if len(items) == 1 {

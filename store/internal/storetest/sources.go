@@ -36,6 +36,15 @@ const (
 // Honest and Untrue are versions of g that keep and break their law.
 var Honest, Untrue = Defn("g", "(+ x 2)", Grows), Defn("g", "(- x 2)", Grows)
 
+// Constants returns definitions that each use the one before.
+func Constants(from, to int) string {
+	var source strings.Builder
+	for i := from; i < to; i++ {
+		fmt.Fprintf(&source, "(defn c%d [] [] Int (+ 1 c%d))\n", i, i-1)
+	}
+	return source.String()
+}
+
 // Rule writes a rule of a policy for one pattern.
 func Rule(pattern string, fields ...string) string {
 	return fmt.Sprintf(`{"names": [%q], %s}`, pattern, strings.Join(fields, ", "))
@@ -54,12 +63,3 @@ func PolicyOf(rules ...string) string { return `{"rules": [` + strings.Join(rule
 
 // StrictPolicy blocks Untrue, and LaxPolicy has no rules.
 var StrictPolicy, LaxPolicy = PolicyOf(Rule("g", On(policy.ForbidFalsified))), PolicyOf()
-
-// Constants returns definitions that each use the one before.
-func Constants(from, to int) string {
-	var source strings.Builder
-	for i := from; i < to; i++ {
-		fmt.Fprintf(&source, "(defn c%d [] [] Int (+ 1 c%d))\n", i, i-1)
-	}
-	return source.String()
-}

@@ -33,6 +33,7 @@ const (
 // Patient is a budget that no easy proof exceeds, however busy the machine.
 var Patient = store.ProveOptions{Timeout: 2 * time.Minute}
 
+// Must panics on an error.
 func Must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -40,6 +41,7 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
+// NeedSolver skips the test if z3 is not installed.
 func NeedSolver(t *testing.T) {
 	t.Helper()
 	if _, err := exec.LookPath("z3"); err != nil && os.Getenv("OATH_Z3") == "" {
@@ -59,6 +61,7 @@ type Bench struct {
 	Forged bool
 }
 
+// NewBench returns a new store, under a policy of the rules if there are any.
 func NewBench(t *testing.T, rules ...string) *Bench {
 	t.Helper()
 	b := &Bench{T: t, Dir: filepath.Join(t.TempDir(), "store.git")}
@@ -86,6 +89,7 @@ func (b *Bench) Reopen() *store.Store {
 	return s
 }
 
+// Check ends the test on an error.
 func (b *Bench) Check(err error) {
 	b.T.Helper()
 	if err != nil {
@@ -93,13 +97,16 @@ func (b *Bench) Check(err error) {
 	}
 }
 
+// SetRules edits policy.json to have these rules.
 func (b *Bench) SetRules(rules ...string) { b.WritePolicy(PolicyOf(rules...)) }
 
+// WritePolicy edits policy.json.
 func (b *Bench) WritePolicy(text string) {
 	b.T.Helper()
 	b.Check(os.WriteFile(store.PolicyFile(b.Dir), []byte(text), 0o644))
 }
 
+// Now returns the present view.
 func (b *Bench) Now() *store.View {
 	b.T.Helper()
 	view, err := b.View()
@@ -107,9 +114,10 @@ func (b *Bench) Now() *store.View {
 	return view
 }
 
-// Tip and Scope look at the journal behind the store's back.
+// Tip looks at the journal behind the store's back.
 func (b *Bench) Tip() history.Snapshot { return Must(history.Tip(b.Journal())) }
 
+// Scope returns a reader of the tip that shares no cache with the store.
 func (b *Bench) Scope() *defs.Reader {
 	return defs.NewCache(b.Journal(), history.Snapshot.SomeNames).In(b.Tip())
 }
@@ -117,6 +125,7 @@ func (b *Bench) Scope() *defs.Reader {
 // LocalPath returns the place of a file that is not part of the history.
 func (b *Bench) LocalPath(file string) string { return filepath.Join(b.Dir, "oath", file) }
 
+// Head returns the number of the last entry.
 func (b *Bench) Head() uint64 { return b.Now().Checkpoint().Seq }
 
 // Holds returns the zero hash for a name that is unbound.
@@ -125,6 +134,7 @@ func (b *Bench) Holds(name string) core.Hash {
 	return hash
 }
 
+// Explain is View.Explain, and must succeed.
 func (b *Bench) Explain(ref string) *store.Explanation {
 	b.T.Helper()
 	explanation, err := b.Now().Explain(ref)
@@ -132,6 +142,7 @@ func (b *Bench) Explain(ref string) *store.Explanation {
 	return explanation
 }
 
+// Log is View.Log, and must succeed.
 func (b *Bench) Log(q store.LogQuery) []store.Event {
 	b.T.Helper()
 	events, _, err := b.Now().Log(q)
@@ -139,6 +150,7 @@ func (b *Bench) Log(q store.LogQuery) []store.Event {
 	return events
 }
 
+// Audit is audit.Run, and must succeed.
 func (b *Bench) Audit(opts audit.Options) *audit.Report {
 	b.T.Helper()
 	report, err := audit.Run(context.WithoutCancel(b.T.Context()), b.Journal(), opts)
@@ -152,23 +164,26 @@ type Outcomes struct {
 	Reports []store.Report
 }
 
+// Outcomes takes the results of a submission that must not fail.
 func (b *Bench) Outcomes(reports []store.Report, err error) Outcomes {
 	b.T.Helper()
 	b.Check(err)
 	return Outcomes{b.T, reports}
 }
 
+// Put submits source.
 func (b *Bench) Put(by store.Caller, source string) Outcomes {
 	b.T.Helper()
 	return b.Outcomes(b.As(by).Put(b.T.Context(), store.Submission{Source: source}))
 }
 
+// Propose submits one spec, which must be accepted.
 func (b *Bench) Propose(by store.Caller, source string) store.Report {
 	b.T.Helper()
 	return b.Outcomes(b.As(by).Propose(b.T.Context(), store.Submission{Source: source})).Are(Accepted)
 }
 
-// Are returns the last report.
+// Are demands these statuses, and returns the last report.
 func (o Outcomes) Are(want ...ledger.Status) store.Report {
 	o.T.Helper()
 	if !slices.EqualFunc(o.Reports, want, func(r store.Report, status ledger.Status) bool { return r.Status == status }) {
@@ -177,6 +192,7 @@ func (o Outcomes) Are(want ...ledger.Status) store.Report {
 	return o.Reports[len(o.Reports)-1]
 }
 
+// BlockedBy demands one report, blocked on these grounds.
 func (o Outcomes) BlockedBy(grounds ...policy.Rule) store.Report {
 	o.T.Helper()
 	report := o.Are(Blocked)
@@ -186,6 +202,7 @@ func (o Outcomes) BlockedBy(grounds ...policy.Rule) store.Report {
 	return report
 }
 
+// Prove searches patiently, and must not fail.
 func (b *Bench) Prove(by store.Caller, refs ...string) []store.Proofs {
 	b.T.Helper()
 	proofs, err := b.As(by).Prove(b.T.Context(), store.Selection{Refs: refs}, Patient)
@@ -201,6 +218,7 @@ func (b *Bench) Settle() Outcomes {
 	return b.Outcomes(settled, err)
 }
 
+// WantError demands an error whose text has part in it.
 func WantError(t *testing.T, err error, part string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), part) {
@@ -208,6 +226,7 @@ func WantError(t *testing.T, err error, part string) {
 	}
 }
 
+// WantEqual reports a difference, and lets the test go on.
 func WantEqual[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
@@ -215,11 +234,13 @@ func WantEqual[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
+// ProvenBench returns a new store that requires proofs of the names that match pattern.
 func ProvenBench(t *testing.T, pattern string) *Bench {
 	NeedSolver(t)
 	return NewBench(t, Rule(pattern, On(policy.RequireProven)))
 }
 
+// WantPolicy demands that the file and the journal have this text, after so many policy entries.
 func (b *Bench) WantPolicy(text string, edits int) {
 	b.T.Helper()
 	WantEqual(b.T, "the journal's policy", string(Must(b.Tip().Policy())), text)

@@ -8,7 +8,6 @@ import (
 	"oath/store/internal/defs"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
-	"oath/store/ledger"
 	"oath/store/verify/smt"
 )
 
@@ -20,13 +19,23 @@ func (s *Session) PutLibrary(ctx context.Context, source string, opts PutOptions
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.newPipeline(opts)
-	if err != nil {
-		return nil, err
-	}
-	defer p.close()
+	return s.submit(ctx, opts, func(p *pipeline) error {
+		functions, err := p.addLibrary(library)
+		if err != nil || opts.DryRun {
+			return err
+		}
+		found, err := p.view.searchStaged(ctx, p.view.state.Library(), functions, 0, nil)
+		if err != nil && !errors.Is(err, smt.ErrNoSolver) {
+			return err
+		}
+		return p.adopt(ctx, found)
+	})
+}
+
+// addLibrary adds the definitions whose names are free. It returns the functions
+// among those and among the ones that the store holds already.
+func (p *pipeline) addLibrary(library []*syntax.Definition) ([]core.Hash, error) {
 	var functions []core.Hash
-	var missing []*syntax.Definition
 	for _, def := range library {
 		bound, taken, err := p.view.defs.Lookup(def.Naming.Name)
 		if err != nil {
@@ -39,28 +48,16 @@ func (s *Session) PutLibrary(ctx context.Context, source string, opts PutOptions
 		}
 		p.stage.Add(def.Hash, def.Def)
 		p.named[def.Hash] = defs.PinsOf(def.Binding())[0]
-		if !taken {
-			missing = append(missing, def)
-		}
 		if _, isFunc := def.Def.(*core.Func); isFunc {
 			functions = append(functions, def.Hash)
 		}
-	}
-	for _, def := range missing {
-		next, err := p.view.asWritten(def)
-		if err != nil {
-			return nil, err
-		}
-		p.candidates = append(p.candidates, next)
-	}
-	var found []ledger.Evidence
-	if !opts.DryRun {
-		if found, err = p.searchStaged(ctx, p.view.state.Library(), functions, ProveOptions{}); err != nil && !errors.Is(err, smt.ErrNoSolver) {
-			return nil, err
+		if !taken {
+			next, err := p.view.asWritten(def)
+			if err != nil {
+				return nil, err
+			}
+			p.add(next)
 		}
 	}
-	if err := p.adopt(ctx, found); err != nil {
-		return nil, err
-	}
-	return p.finish(ctx)
+	return functions, nil
 }
