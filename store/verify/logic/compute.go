@@ -14,8 +14,6 @@ const sharedSize = 24
 type Evaluator struct {
 	// Fuel is how many more terms may be visited.
 	Fuel int
-	// Unknown, if set, says what applying a function that is no closure gives.
-	Unknown func(application *Term) *Term
 
 	th    *Theory
 	calls map[*Term]*Term
@@ -98,8 +96,6 @@ func (e *Evaluator) call(t *Term) (result *Term) {
 	switch callee := t.Func; {
 	case t.Op == Apply && t.Args[0].Op == Closure:
 		result = e.Value(t.Args[0].Func.Body, append(slices.Clone(t.Args[0].Args), t.Args[1]))
-	case t.Op == Apply && e.Unknown != nil:
-		result = e.Unknown(t)
 	case t.Op == Apply || callee.Kind == Rank || callee.Kind == Witness:
 	case !callee.Partial || e.call(e.th.Defined(callee, t.Args...)) == e.th.True:
 		result = e.Value(callee.Body, t.Args)

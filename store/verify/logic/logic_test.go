@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"oath/store/lang/core"
@@ -51,7 +52,7 @@ func TestClaimsAgreeWithTheEvaluator(t *testing.T) {
 	}
 	m := provertest.Load(t, library)
 	th, program := theory(t, m, pool), eval.NewProgram(m)
-	sampler, outcomes := sample.New(th, nil), map[proptest.Outcome]int{}
+	sampler, exact, outcomes := sample.New(th, nil), th.NewEvaluator(), map[proptest.Outcome]int{}
 	for seed := range uint64(rounds) {
 		text := grammar.Expand(rand.New(rand.NewPCG(seed, 0)), "B", 3)
 		defs, err := m.Load("random.oath", "(defn f [] [] Int 0 (prop p [(n Int) (m Int) (r Rat) (x Float) (xs (List Int)) (g (-> Int Int))] "+text+"))")
@@ -59,8 +60,12 @@ func TestClaimsAgreeWithTheEvaluator(t *testing.T) {
 		m.Defs = append(m.Defs, defs...)
 		claim, vars := th.Property(defs[0].Hash, 0)
 		for range 3 {
-			env := sampler.Env(vars)
+			env := sampler.Env(nil, vars)
 			computed := sampler.Eval(claim, env)
+			// Only the sampler can apply g, which it makes up.
+			if exact.Fuel = 10_000; !strings.Contains(text, "(g ") && exact.Value(claim, env) != computed {
+				t.Fatalf("seed %d: the sampler and the logic disagree on %s", seed, text)
+			}
 			outcome, err := proptest.Check(t.Context(), program, m.Func("f"), 0, logic.Map(env, sampler.Source))
 			provertest.Must(t, err)
 			// A lambda counts as defined only if it is at every argument.

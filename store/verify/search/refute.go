@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	smallTests  = 60
-	largeTests  = 60
-	shapes      = 24
-	shapeSteps  = 100_000
-	shapeEffort = 300_000
+	smallTests     = 60
+	maxSuspects    = 80
+	firstFuzzSteps = 100_000
+	shapes         = 24
+	shapeSteps     = 100_000
+	shapeEffort    = 300_000
 )
 
 // refutation returns a counterexample, or nil.
@@ -30,24 +31,32 @@ func (t *trial) testInputs(ctx context.Context) (args []core.Term) {
 	return args
 }
 
-// solveInputs looks harder for a counterexample: among larger values, and by
+// solveInputs looks harder for a counterexample: by varying inputs, and by
 // fixing the shape of the data and leaving the numbers in it to the solver.
 func (t *trial) solveInputs(ctx context.Context) (args []core.Term) {
+	args = fuzzInputs(firstFuzzSteps)(t, ctx)
 	for round := 0; round < shapes && args == nil; round++ {
 		t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(ctx, round/5)) })
 		if !slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 }) {
 			break
 		}
 	}
-	for round := 0; round < largeTests && args == nil; round++ {
+	return args
+}
+
+// fuzzInputs returns a refutation that varies inputs for about this many steps.
+func fuzzInputs(steps int) refutation {
+	return func(t *trial, ctx context.Context) (args []core.Term) {
 		t.Tolerate(func() {
-			env := logic.Map(t.vars, func(v *logic.Term) *logic.Term { return t.guesser.Value(v.Sort, t.guesser.Random.IntN(2*round+2)) })
-			if t.guesser.Eval(t.claim, env) != t.True {
-				args = t.confirm(ctx, env)
+			left := maxSuspects
+			for env := range t.guesser.Suspects(t.claim, t.vars, steps) {
+				if args, left = t.confirm(ctx, env), left-1; args != nil || left == 0 {
+					break
+				}
 			}
 		})
+		return args
 	}
-	return args
 }
 
 // solveShape returns values of about this size that the solver takes to falsify

@@ -29,20 +29,31 @@ type round struct {
 	depth   int  // to which guessed lemmas may nest
 	steps   int  // of work, of which some four million take a second
 	explore bool // it first proves the basic laws of the functions involved
-	// narrow rounds guess in another order, and keep their lemmas apart, so that
-	// one which leads the search astray does not spoil every round.
-	narrow bool
+	style   style
 }
+
+// style is a way to search. Each keeps its lemmas apart, so that one which leads
+// the search astray does not spoil every round.
+type style uint8
+
+const (
+	usual  style = iota
+	narrow       // it guesses in another order
+	bare         // it knows no other property, as one may rewrite the goal into a harder one
+)
 
 // The paces: the whole of a brief search, and the passes of any other.
 var (
-	brief    = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
-	quick    = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}}}
-	doubtful = &pace{10, (*trial).solveInputs, nil}
-	moderate = &pace{20, nil, []round{{depth: 1, steps: 8_000_000}}}
-	thorough = &pace{100, nil, []round{
-		{depth: 2, steps: 6_000_000, narrow: true}, {depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 12_000_000},
-		{depth: 3, steps: 20_000_000, narrow: true}, {depth: 3, steps: 40_000_000}, {depth: 4, steps: 100_000_000}, {depth: 5, steps: 400_000_000},
+	brief      = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
+	quick      = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
+	doubtful   = &pace{10, (*trial).solveInputs, nil}
+	moderate   = &pace{20, nil, []round{{depth: 1, steps: 4_000_000}, {depth: 1, steps: 1_500_000, style: bare}}}
+	suspicious = &pace{10, fuzzInputs(5_000_000), nil}
+	thorough   = &pace{100, nil, []round{
+		{depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 8_000_000},
+		{depth: 2, steps: 6_000_000, style: narrow}, {depth: 2, steps: 5_000_000, style: bare},
+		{depth: 3, steps: 20_000_000}, {depth: 3, steps: 20_000_000, style: narrow},
+		{depth: 4, steps: 100_000_000}, {depth: 5, steps: 400_000_000},
 	}}
 )
 
@@ -92,7 +103,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.list(targets); err != nil {
 		return err
 	}
-	first, paces := quick, []*pace{quick, doubtful, moderate, thorough}
+	first, paces := quick, []*pace{quick, doubtful, moderate, suspicious, thorough}
 	if r.opts.brief {
 		first, paces = brief, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"oath/store/internal/contain"
@@ -18,7 +19,10 @@ import (
 
 const exploreSteps = 2_000_000
 
-var errFault = errors.New("the search stopped")
+var (
+	errFault     = errors.New("the search stopped")
+	errSlowProof = fmt.Errorf("%w: the one that was found takes too long to check", proof.ErrInvalid)
+)
 
 // trial is one try at one property, in a theory of its own.
 type trial struct {
@@ -29,6 +33,7 @@ type trial struct {
 	claim   *logic.Term
 	vars    []*logic.Term
 	rounds  []round // still to come
+	cited   bool    // it has taken in another property
 	result  Result
 }
 
@@ -51,7 +56,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 		err = t.attempt(timed, lemmas, nil) // in a new theory, as this one is full
 	}
 	if t.result.Proof != nil {
-		err = r.checker.Check(ctx, r, j.Hash, j.Index, t.result.Proof)
+		err = r.check(ctx, j, t.result.Proof)
 	}
 	switch {
 	case err == nil && t.result.Proof != nil:
@@ -67,6 +72,18 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 		return t.result, err
 	}
 	return t.result, nil
+}
+
+// check has the checker replay a new proof, and counts a slow one as invalid: on
+// products of unknowns z3 can go on for minutes without counting its work.
+func (r *run) check(ctx context.Context, j *job, p *proof.Proof) error {
+	timed, cancel := context.WithTimeoutCause(ctx, max(r.opts.Timeout, DefaultTimeout), errSlowProof)
+	defer cancel()
+	err := r.checker.Check(timed, r, j.Hash, j.Index, p)
+	if err != nil && errors.Is(context.Cause(timed), errSlowProof) {
+		return errSlowProof
+	}
+	return err
 }
 
 // attempt fills in the result.
@@ -104,20 +121,30 @@ func (t *trial) start(ctx context.Context) {
 
 // search goes through the rounds until one finds a proof.
 func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proof {
-	sessions := map[bool]*induct.Session{}
+	sessions := map[style]*induct.Session{}
 	for len(t.rounds) > 0 {
 		r := t.rounds[0]
 		t.rounds = t.rounds[1:]
-		s := sessions[r.narrow]
+		if r.style == bare && !t.cited {
+			continue
+		}
+		s := sessions[r.style]
 		if s == nil {
-			if s = t.Session; r.narrow {
+			if s = t.Session; r.style != usual {
 				s = induct.NewSession(ctx, t.pool, t.guesser)
 			}
-			s.Narrow, sessions[r.narrow] = r.narrow, s
+			s.Narrow, sessions[r.style] = r.style == narrow, s
 			if t.opts.brief {
 				s.MaxEffort = r.steps / 4
 			}
-			s.Within(r.steps, func() { t.learn(s, lemmas) })
+			s.Within(r.steps, func() {
+				if t.offerDefinedness(s); r.style != bare {
+					t.learn(s, lemmas)
+				}
+				if (r.depth > 0 || r.explore) && r.style != narrow {
+					s.LearnFoundations()
+				}
+			})
 		}
 		if r.explore {
 			s.Explore(exploreSteps)
@@ -129,21 +156,25 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 	return nil
 }
 
-// learn takes in the lemmas that speak of functions in the claim. It also tries
-// to show that those functions are always defined, which most are.
-func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
-	relevant := map[*logic.Func]bool{}
+// offerDefinedness tries to show that the functions in the claim are always
+// defined, which most are.
+func (t *trial) offerDefinedness(s *induct.Session) {
 	for _, f := range t.guesser.Bottom() {
-		relevant[f] = true
 		vars := t.Vars(f.Params)
 		if defined := t.Defined(f, vars...); defined != t.True {
 			s.Offer(defined, vars)
 		}
 	}
+}
+
+// learn takes in the lemmas that speak of functions in the claim.
+func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
+	relevant := t.guesser.Bottom()
 	for _, cited := range lemmas {
 		t.Tolerate(func() {
 			claim, vars := t.Theory.Property(cited.Hash, cited.Index)
-			if rewrite.Has(func(call *logic.Term) bool { return relevant[call.Func] }, claim) {
+			if rewrite.Has(func(call *logic.Term) bool { return slices.Contains(relevant, call.Func) }, claim) {
+				t.cited = true
 				t.guesser.Notice(claim)
 				s.Learn(&rewrite.Lemma{Claim: claim, Vars: vars, Cites: &cited})
 			}

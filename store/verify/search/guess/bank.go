@@ -16,6 +16,8 @@ const (
 	smallSize    = 4
 	maxValueSize = 40
 	maxEquals    = 3
+	bankFuel     = 60
+	maxBankSteps = 200_000 // to fill it, and for each target
 	maxTested    = 12
 )
 
@@ -28,6 +30,7 @@ type entry struct {
 // bank holds small terms over some variables: one for each way to behave.
 type bank struct {
 	*Guesser
+	premises []*term // which the samples meet
 	envs     [samples][]*term
 	builders []builder
 	entries  map[shelf][]*entry
@@ -42,27 +45,28 @@ type shelf struct {
 // builder makes a term from others.
 type builder struct {
 	params []*logic.Sort
-	result *logic.Sort
-	build  func(args ...*term) *term
+	shape  *term // with the variables 0, 1, … for those
 	// largest, if not zero, is the size beyond which it is not used in a bank.
 	largest int
 }
 
-func (g *Guesser) bank(vars, closures []*term) *bank {
+func (g *Guesser) bank(vars, closures []*term) *bank { return g.bankUnder(nil, vars, closures) }
+
+func (g *Guesser) bankUnder(premises, vars, closures []*term) *bank {
 	leaves := rewrite.Unique(slices.Concat(g.leaves(vars), closures, g.closures))
-	key := fmt.Sprint(logic.Map(leaves, func(t *term) int { return t.ID }))
+	key := fmt.Sprint(logic.Map(slices.Concat(leaves, premises), func(t *term) int { return t.ID }))
 	if b := g.banks[key]; b != nil {
 		return b
 	}
-	b := &bank{Guesser: g, builders: g.builders(leaves), entries: map[shelf][]*entry{}, seen: map[[samples]*term]bool{}}
+	b := &bank{Guesser: g, premises: premises, builders: g.builders(leaves), entries: map[shelf][]*entry{}, seen: map[[samples]*term]bool{}}
 	for i := range b.envs {
-		b.envs[i] = g.Env(vars)
+		b.envs[i] = g.Env(premises, vars)
 	}
 	for _, t := range append(leaves, g.True, g.False, g.Small(g.Int, 0), g.Small(g.Int, 1)) {
 		b.keep(b.entry(t), 1)
 	}
-	tries := maxBankTries
-	for size := 1; size <= maxBankSize; size++ {
+	tries, end := maxBankTries, g.Steps+maxBankSteps
+	for size := 1; size <= maxBankSize && g.Steps < end; size++ {
 		for _, f := range b.builders {
 			// Each builder gets a share, so that none is crowded out.
 			share := max(tries/len(b.builders), 0)
@@ -83,38 +87,38 @@ func (g *Guesser) bank(vars, closures []*term) *bank {
 
 // builders lists the functions, constructors and operators that terms may use.
 func (g *Guesser) builders(leaves []*term) (builders []builder) {
-	add := func(h logic.Head, result *logic.Sort, params []*logic.Sort, largest int) {
-		builders = append(builders, builder{params, result, func(args ...*term) *term { return g.Make(h, args...) }, largest})
+	add := func(h logic.Head, params []*logic.Sort, largest int) {
+		builders = append(builders, builder{params, g.Make(h, g.Vars(params)...), largest})
 	}
 	sorts := logic.Map(leaves, func(t *term) *logic.Sort { return t.Sort })
 	// A function that only wraps recursive ones says nothing that they cannot.
 	functions := rewrite.Filter(g.functions, func(f *logic.Func) bool { return len(f.Sites) > 0 || !rewrite.Has(rewrite.IsRecursive, f.Body) })
 	for _, f := range functions[:min(len(functions), maxFunctions)] {
-		add(logic.Head{Op: logic.Call, Func: f}, f.Result, f.Params, 0)
+		add(logic.Head{Op: logic.Call, Func: f}, f.Params, 0)
 		sorts = append(append(sorts, f.Params...), f.Result)
 	}
 	for _, s := range rewrite.Unique(sorts) {
 		for _, c := range s.Ctors {
-			add(logic.Head{Op: logic.Construct, Ctor: c}, s, c.Fields, 0)
-			for i, field := range c.Fields {
+			add(logic.Head{Op: logic.Construct, Ctor: c}, c.Fields, 0)
+			for i := range c.Fields {
 				if len(s.Ctors) == 1 {
-					add(logic.Head{Op: logic.Select, Ctor: c, Index: int64(i)}, field, []*logic.Sort{s}, 0)
+					add(logic.Head{Op: logic.Select, Ctor: c, Index: int64(i)}, []*logic.Sort{s}, 0)
 				}
 			}
 		}
-		pair := []*logic.Sort{s, s}
+		pair, x, y := []*logic.Sort{s, s}, g.Var(0, s), g.Var(1, s)
 		switch s.Kind {
 		case logic.FunSort:
-			add(logic.Head{Op: logic.Apply}, s.Args[1], []*logic.Sort{s, s.Args[0]}, 0)
+			add(logic.Head{Op: logic.Apply}, []*logic.Sort{s, s.Args[0]}, 0)
 		case logic.BoolSort:
-			builders = append(builders, builder{pair, s, g.And, 1}, builder{pair, s, g.Or, 1}, builder{pair[:1], s, func(a ...*term) *term { return g.Not(a[0]) }, 1})
+			builders = append(builders, builder{pair, g.And(x, y), 1}, builder{pair, g.Or(x, y), 1}, builder{pair[:1], g.Not(x), 1})
 		case logic.IntSort, logic.RatSort:
-			add(logic.Head{Op: logic.Add}, s, pair, 3)
-			builders = append(builders, builder{pair, s, func(a ...*term) *term { return g.Sub(a[0], a[1]) }, 4})
-			add(logic.Head{Op: logic.Le}, g.Bool, pair, 3)
+			add(logic.Head{Op: logic.Add}, pair, 3)
+			builders = append(builders, builder{pair, g.Sub(x, y), 4})
+			add(logic.Head{Op: logic.Le}, pair, 3)
 		}
 		if s.Comparable() && s != g.Bool {
-			add(logic.Head{Op: logic.Eq}, g.Bool, pair, 3)
+			add(logic.Head{Op: logic.Eq}, pair, 3)
 		}
 	}
 	return builders
@@ -127,6 +131,9 @@ func (b *bank) entry(t *term) entry {
 	}
 	return e
 }
+
+// deny returns the facts that contradict each other if claim holds.
+func (b *bank) deny(claim *term) []*term { return append(slices.Clip(b.premises), b.Not(claim)) }
 
 // holds reports whether claim is false on no sample, and true on most.
 func (b *bank) holds(claim *term) bool {
@@ -177,7 +184,7 @@ func (b *bank) tuples(sorts []*logic.Sort, size int, picked []*entry, visit func
 }
 
 func (b *bank) apply(f builder, args []*entry) entry {
-	e := entry{term: f.build(logic.Map(args, func(e *entry) *term { return e.term })...)}
+	e := entry{term: b.build(f, args)}
 	for i := range samples {
 		e.values[i] = b.value(f, args, i)
 	}
@@ -191,7 +198,11 @@ func (b *bank) value(f builder, args []*entry, sample int) *term {
 			return nil
 		}
 	}
-	return b.Reduce(f.build(values...))
+	return b.EvalWith(bankFuel, f.shape, values)
+}
+
+func (b *bank) build(f builder, args []*entry) *term {
+	return b.Subst(f.shape, logic.Map(args, func(e *entry) *term { return e.term }))
 }
 
 // small lists the smallest terms of a sort.
@@ -220,8 +231,9 @@ func (b *bank) equals(target entry, pieces []*term, limit int, wanted func(*term
 			}
 		}
 	}
-	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.result == target.Sort })
-	for size, tries := 1, maxTries; size <= limit && len(s.found) == 0 && tries > 0; size++ {
+	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.shape.Sort == target.Sort })
+	end := b.Steps + maxBankSteps
+	for size, tries := 1, maxTries; size <= limit && len(s.found) == 0 && tries > 0 && b.Steps < end; size++ {
 		for _, f := range builders {
 			share := maxTries / len(builders)
 			b.tuples(f.params, size-1, nil, func(args []*entry) bool {
@@ -250,7 +262,7 @@ type synthesis struct {
 func (s *synthesis) offer(terms ...*term) {
 	for _, t := range terms {
 		if s.tests > 0 && s.wanted(t) && !slices.Contains(s.found, t) {
-			if s.tests--; s.contradictory([]*term{s.Not(s.Eq(s.target.term, t))}) {
+			if s.tests--; s.contradictory(s.deny(s.Eq(s.target.term, t))) {
 				s.found = append(s.found, t)
 			}
 		}
@@ -259,7 +271,7 @@ func (s *synthesis) offer(terms ...*term) {
 
 func (s *synthesis) try(f builder, args ...*entry) {
 	if s.tests > 0 && s.agrees(func(i int) (*term, *term) { return s.value(f, args, i), s.target.values[i] }) {
-		s.offer(f.build(logic.Map(args, func(e *entry) *term { return e.term })...))
+		s.offer(s.build(f, args))
 	}
 }
 

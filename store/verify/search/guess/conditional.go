@@ -10,6 +10,7 @@ import (
 
 const (
 	witnesses       = 10
+	maxOffsets      = 24
 	maxNumbers      = 4
 	maxConditionals = 4
 )
@@ -45,21 +46,47 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 		if len(d.actual) == 0 {
 			continue
 		}
-		if g.contradictory(d.facts) {
-			d = g.prune(d, goal)
-			guesses = append(guesses, g.denial(d.facts, d.actual))
-		} else {
+		drafts := append([]draft{d}, g.offset(d)...)
+		i := slices.IndexFunc(drafts, func(d draft) bool { return g.contradictory(d.facts) })
+		if i >= 0 {
+			pruned := g.prune(drafts[i], goal)
+			guesses = append(guesses, g.denial(pruned.facts, pruned.actual))
+		}
+		if i != 0 {
 			guesses = append(guesses, g.restrict(d, goal)...)
 		}
 	}
 	return distinct(guesses)
 }
 
+// offset returns d with one comparison, or one number read from a result, moved
+// either way by how far a freed number is above its actual value.
+func (g *Guesser) offset(d draft) (drafts []draft) {
+	for _, v := range rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return d.actual[v] != nil && v.Sort.Numeric() }) {
+		for _, t := range logic.Subterms(d.facts...) {
+			for _, by := range []*term{g.Sub(v, d.actual[v]), g.Sub(d.actual[v], v)} {
+				var moved *term
+				switch {
+				case (t.Op == logic.Le || t.Op == logic.Eq) && t.Args[0].Sort == v.Sort:
+					moved = g.Make(t.Head, g.Add(t.Args[0], by), t.Args[1])
+				case (t.Op == logic.Select || rewrite.IsCall(t)) && t.Sort == v.Sort && rewrite.Contains(t, v):
+					moved = g.Add(t, by)
+				default:
+					continue
+				}
+				facts := logic.Map(d.facts, rewrite.Replacer(g.Theory, map[*term]*term{t: moved}))
+				drafts = append(drafts, draft{append([]*term{g.Le(d.actual[v], v)}, facts...), d.actual})
+			}
+		}
+	}
+	return drafts[:min(len(drafts), maxOffsets)]
+}
+
 // free puts a variable in place of argument i of call, and of the function's other
 // calls that work through the same data. Numbers keep their distance.
 func (g *Guesser) free(d draft, call *term, i int) draft {
 	value, v, with := call.Args[i], g.fresh(call.Args[i].Sort), map[*term]*term{}
-	if rewrite.IsVar(value) {
+	if arbitrary(value) {
 		return d
 	}
 	data := rewrite.Vars(call)
@@ -180,7 +207,7 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 		if v.Sort == g.Int {
 			numbers = append(numbers, v)
 		} else if v.Sort.Recursive() {
-			numbers = append(numbers, g.Size(v))
+			numbers = append(numbers, g.length(v))
 		}
 	}
 	for _, relation := range []func(a, b *term) *term{g.Le, g.Lt, g.Eq} {
@@ -200,6 +227,16 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 		}
 	}
 	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.pins(t) })
+}
+
+// length returns the size of v, by the claim's own function for it if it has one.
+func (g *Guesser) length(v *term) *term {
+	for _, f := range g.functions {
+		if f.Result == g.Int && slices.Equal(f.Params, []*logic.Sort{v.Sort}) && g.contradictory([]*term{g.Not(g.Eq(g.Call(f, v), g.Size(v)))}) {
+			return g.Call(f, v)
+		}
+	}
+	return g.Size(v)
 }
 
 // pins reports whether a premise allows a variable only one value, which would

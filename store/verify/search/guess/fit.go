@@ -1,6 +1,7 @@
 package guess
 
 import (
+	"math/big"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -8,8 +9,9 @@ import (
 )
 
 const (
-	maxColumns = 120
-	maxFactors = 6
+	maxColumns  = 120
+	maxFactors  = 6
+	maxUnknowns = 3 // in a polynomial
 )
 
 // column is an Int term with its values. They may overflow, which at worst
@@ -132,15 +134,15 @@ func (b *bank) multiple(want [samples]int64, x column) *term {
 	return b.Add(b.Mul(b.Small(b.Int, slope), x.term), b.Small(b.Int, offset))
 }
 
-// sumBounds returns comparisons of the target with a variable plus a call that
+// sumBounds returns comparisons of the target with a simple number plus a call that
 // hold on every sample, and are tight on some.
 func (b *bank) sumBounds(target entry) (claims []*term) {
 	if target.Sort != b.Int {
 		return nil
 	}
 	want, ok := columnOf(&target)
-	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize })
-	for _, x := range rewrite.Filter(columns, func(c column) bool { return !rewrite.Has(rewrite.IsCall, c.term) }) {
+	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize && !b.particular(c.term, target.term) })
+	for _, x := range rewrite.Filter(columns, func(c column) bool { return c.Func != target.Func }) {
 		for _, y := range rewrite.Filter(columns, func(c column) bool { return rewrite.IsRecursive(c.term) && c.Func != target.Func }) {
 			for _, sign := range []int64{1, -1} {
 				gaps := make([]int64, samples)
@@ -156,5 +158,57 @@ func (b *bank) sumBounds(target entry) (claims []*term) {
 			}
 		}
 	}
-	return claims
+	return rewrite.Unique(claims)
+}
+
+// polynomial returns an equation that gives a multiple of the target as a
+// polynomial of degree two in its integer variables, or nil. It takes a multiple
+// of each monomial away in turn, as in Gaussian elimination.
+func (b *bank) polynomial(target entry) *term {
+	factors := append(rewrite.Filter(rewrite.Vars(target.term), func(v *term) bool { return v.Sort == b.Int }), b.Small(b.Int, 1))
+	if target.Sort != b.Int || len(factors) > maxUnknowns+1 || len(factors) <= len(rewrite.Vars(target.term)) || slices.Contains(target.values[:], nil) {
+		return nil
+	}
+	var rows []entry
+	for i, x := range factors {
+		for _, y := range factors[i:] {
+			rows = append(rows, b.entry(b.Mul(x, y)))
+		}
+	}
+	rows = append(rows, target)
+	nonzero := func(value *term) bool { return value.Num.Sign() != 0 }
+	for i := range len(rows) - 1 {
+		if pivot := slices.IndexFunc(rows[i].values[:], nonzero); pivot >= 0 {
+			for j := i + 1; j < len(rows); j++ {
+				rows[j] = b.eliminate(rows[j], rows[i], pivot)
+			}
+		}
+	}
+	if rest := rows[len(rows)-1]; !slices.ContainsFunc(rest.values[:], nonzero) {
+		return b.IsZero(b.primitive(rest.term))
+	}
+	return nil
+}
+
+// eliminate returns the least combination of e and by that is zero on one sample.
+func (b *bank) eliminate(e, by entry, sample int) entry {
+	ratio := new(big.Rat).Quo(e.values[sample].Num, by.values[sample].Num)
+	ours, theirs := b.Number(b.Int, new(big.Rat).SetInt(ratio.Denom())), b.Number(b.Int, new(big.Rat).SetInt(ratio.Num()))
+	combine := func(x, y *term) *term { return b.Sub(b.Mul(ours, x), b.Mul(theirs, y)) }
+	e.term = combine(e.term, by.term)
+	for k := range samples {
+		e.values[k] = combine(e.values[k], by.values[k])
+	}
+	return e
+}
+
+// primitive divides a sum by the greatest factor that its parts share.
+func (b *bank) primitive(sum *term) *term {
+	parts, common := logic.Parts(sum), new(big.Int)
+	for _, p := range parts {
+		common.GCD(nil, nil, common, p.Times.Num())
+	}
+	return b.Sum(b.Int, logic.Map(parts, func(p logic.Part) logic.Part {
+		return logic.Part{Times: new(big.Rat).SetFrac(p.Times.Num(), common), Monomial: p.Monomial}
+	}))
 }

@@ -26,11 +26,15 @@ func (g *Guesser) Generalisations(goal Goal) (guesses []Guess) {
 	for _, variant := range g.variants(goal) {
 		whole := draft{facts: variant.facts()}
 		lean := g.drop(whole, variant.Given) // tests are more telling with fewer facts
-		for _, d := range []draft{
+		drafts := []draft{
 			g.abstract(g.prune(g.abstract(lean), variant)),
 			g.abstract(g.prune(whole, variant)),
 			g.abstract(g.prune(g.separate(lean), variant)),
-		} {
+		}
+		if divided := g.undivide(whole); len(divided.actual) > 0 {
+			drafts = append(drafts, g.abstract(g.prune(divided, variant)))
+		}
+		for _, d := range drafts {
 			// Dropping only the hypotheses leaves a case of the claim being proven.
 			kept := func(t *term) bool { return slices.Contains(d.facts, t) }
 			same := len(d.actual) == 0 && len(rewrite.Filter(slices.Concat(goal.Given, goal.Denied), kept)) == len(goal.Given)+len(goal.Denied)
@@ -125,21 +129,44 @@ func abstractable(facts []*term) (candidates []*term) {
 	return rewrite.Unique(candidates)
 }
 
-// separate gives a variable a new name where calls recurse on it, if it also
-// has other uses, and the facts do not seem to need the two to be equal.
+// separate gives a variable a new name where calls recurse on it, or where
+// closures hold it, if the facts do not seem to need its other uses to be equal.
 func (g *Guesser) separate(d draft) draft {
 	for _, v := range rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return v.Sort.Recursive() }) {
 		twin, with := g.fresh(v.Sort), map[*term]*term{}
 		for _, call := range rewrite.Find(rewrite.IsCall, d.facts...) {
 			descending := g.Rules.Recursion(call.Func).Descending
 			if len(descending) > 0 && call.Args[descending[0]] == v {
-				with[call] = g.Make(call.Head, slices.Replace(slices.Clone(call.Args), descending[0], descending[0]+1, twin)...)
+				with[call] = g.withArg(call, descending[0], twin)
 			}
 		}
-		next := g.replacing(d, with, twin, v)
-		if left := rewrite.Vars(next.facts...); len(with) > 0 && slices.Contains(left, v) && g.contradictory(next.facts) {
-			d = next
+		captured := map[*term]*term{}
+		for _, closure := range closuresOf(g.And(d.facts...)) {
+			captured[closure] = rewrite.Replace(g.Theory, closure, v, twin)
 		}
+		for _, with := range []map[*term]*term{with, captured} {
+			next := g.replacing(d, with, twin, v)
+			if left := rewrite.Vars(next.facts...); slices.Contains(left, twin) && slices.Contains(left, v) && g.contradictory(next.facts) {
+				d = next
+				break
+			}
+		}
+	}
+	return d
+}
+
+// undivide writes a variable in terms of its quotient by a constant, if a call
+// takes that quotient. Induction can then go by steps of one.
+func (g *Guesser) undivide(d draft) draft {
+	for _, t := range logic.Subterms(rewrite.Find(rewrite.IsRecursive, d.facts...)...) {
+		if t.Op != logic.Quo || !rewrite.IsVar(t.Args[0]) || rewrite.IsNonlinear(t) {
+			continue
+		}
+		v, divisor, remainder := t.Args[0], t.Args[1], g.Make(logic.Head{Op: logic.Rem}, t.Args...)
+		q, r := g.fresh(g.Int), g.fresh(g.Int)
+		facts := slices.Concat([]*term{g.Lt(r, g.Abs(divisor)), g.Le(g.Small(g.Int, 0), r)}, d.facts)
+		with := map[*term]*term{t: q, remainder: r, v: g.Add(g.Mul(divisor, q), r)}
+		return draft{logic.Map(facts, rewrite.Replacer(g.Theory, with)), map[*term]*term{q: t, r: remainder}}
 	}
 	return d
 }

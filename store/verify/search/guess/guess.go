@@ -7,7 +7,6 @@
 package guess
 
 import (
-	"math/big"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -20,6 +19,8 @@ type term = logic.Term
 const (
 	tests         = 250
 	firstFreshVar = 1 << 20
+	vettingSteps  = 12_000
+	maxProposals  = 4
 	maxFunctions  = 20
 )
 
@@ -49,6 +50,7 @@ type Guesser struct {
 	checks    []*logic.Func // see Notice
 	closures  []*term
 	valid     map[*term]bool
+	vetted    map[*term]bool
 	laws      map[*term][]Guess
 	banks     map[string]*bank
 	lastVar   int
@@ -57,15 +59,15 @@ type Guesser struct {
 // New returns a guesser for proofs of claim.
 func New(rules *rewrite.Rules, claim *term) *Guesser {
 	th := rules.Theory
-	g := &Guesser{Rules: rules, valid: map[*term]bool{}, laws: map[*term][]Guess{}, banks: map[string]*bank{}, lastVar: firstFreshVar}
-	var constants []*big.Rat
+	g := &Guesser{Rules: rules, valid: map[*term]bool{}, vetted: map[*term]bool{}, laws: map[*term][]Guess{}, banks: map[string]*bank{}, lastVar: firstFreshVar}
+	var literals []*term
 	seen := map[*logic.Func]bool{nil: true}
 	for queue := []*term{claim}; len(queue) > 0; queue = queue[1:] {
 		for _, t := range logic.Subterms(queue[0]) {
-			if th.Step(); t.Op == logic.Number && new(big.Rat).Abs(t.Num).Cmp(big.NewRat(3, 1)) > 0 {
-				constants = append(constants, t.Num)
-			} else if t.Op == logic.Closure && !t.Open {
+			if th.Step(); t.Op == logic.Closure && !t.Open {
 				g.closures = append(g.closures, t)
+			} else if t.Value {
+				literals = append(literals, t)
 			}
 			if !seen[t.Func] {
 				seen[t.Func], queue = true, append(queue, t.Func.Body)
@@ -74,7 +76,7 @@ func New(rules *rewrite.Rules, claim *term) *Guesser {
 		}
 	}
 	g.functions = rewrite.Filter(g.functions, func(f *logic.Func) bool { return f.Kind == logic.Definition })
-	g.Sampler = sample.New(th, rewrite.Unique(constants))
+	g.Sampler = sample.New(th, rewrite.Unique(literals))
 	return g
 }
 
@@ -110,6 +112,33 @@ func (g *Guesser) contradictory(facts []*term) bool {
 		g.valid[all] = valid
 	}
 	return valid
+}
+
+// Vetted returns those of propose's guesses that survive. It asks again if some
+// do not, since what takes the place of a false guess may be true.
+func (g *Guesser) Vetted(propose func(Goal) []Guess, goal Goal) (vetted []Guess) {
+	for range maxProposals {
+		guesses := propose(goal)
+		if vetted = rewrite.Filter(guesses, g.Survives); len(vetted) == len(guesses) {
+			break
+		}
+	}
+	return vetted
+}
+
+// Survives tests a guess far harder than before it was proposed. One that fails
+// is not proposed again.
+func (g *Guesser) Survives(guess Guess) bool {
+	denied := g.Not(guess.Claim)
+	if !g.vetted[denied] && !g.Credulous {
+		g.vetted[denied], g.valid[denied] = true, true
+		for env := range g.Suspects(guess.Claim, guess.Vars, vettingSteps) {
+			if g.valid[denied] = g.Eval(denied, env) != g.True; !g.valid[denied] {
+				break
+			}
+		}
+	}
+	return g.Credulous || g.valid[denied]
 }
 
 // denial returns the guess that the facts contradict each other. actual gives

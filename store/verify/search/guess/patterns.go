@@ -72,9 +72,10 @@ func (g *Guesser) Basics(f *logic.Func) []*term {
 	return rewrite.Unique(slices.Concat(ctors, []*term{plain}, calls))
 }
 
-// isResult reports whether t is a call, or a field of the record that one returns.
+// isResult reports whether t is a call, or a field of the record or option that
+// one returns.
 func isResult(t *term) bool {
-	for t.Op == logic.Select && len(t.Ctor.Sort.Ctors) == 1 {
+	for t.Op == logic.Select && !t.Ctor.Sort.Recursive() {
 		t = t.Args[0]
 	}
 	return rewrite.IsCall(t)
@@ -133,22 +134,32 @@ func (g *Guesser) Laws(pattern *term) []Guess {
 	}
 	vars := rewrite.Vars(pattern)
 	slices.SortFunc(vars, func(a, b *term) int { return int(a.Index - b.Index) })
-	b := g.bank(vars, rewrite.Find(func(t *term) bool { return t.Op == logic.Closure }, pattern))
+	b := g.bankUnder(g.shapes(pattern), vars, closuresOf(pattern))
 	target := b.entry(pattern)
 	var laws []Guess
-	for _, family := range [][]*term{g.equations(b, target), g.swaps(pattern, vars), g.bounds(b, target)} {
+	for _, family := range [][]*term{g.equations(b, target), g.frames(b, pattern, vars), g.sequences(pattern), g.swaps(pattern, vars), g.bounds(b, target)} {
 		found := 0
 		for _, claim := range family {
-			if found < maxLaws && claim != g.True && b.holds(claim) && g.contradictory([]*term{g.Not(claim)}) {
-				laws, found = append(laws, g.denial([]*term{g.Not(claim)}, nil)), found+1
+			if found < maxLaws && claim != g.True && b.holds(claim) && g.contradictory(b.deny(claim)) {
+				laws, found = append(laws, g.denial(b.deny(claim), nil)), found+1
 			}
 		}
 	}
-	g.laws[pattern] = distinct(laws)
+	g.laws[pattern] = distinct(append(laws, g.plausible(g.orders(pattern, vars))...))
 	return g.laws[pattern]
 }
 
-const maxLaws = 3 // of each kind, for one pattern
+// shapes lists what must hold for the fields that a pattern reads to be there.
+func (g *Guesser) shapes(pattern *term) []*term {
+	fields := rewrite.Find(func(t *term) bool { return t.Op == logic.Select && len(t.Ctor.Sort.Ctors) > 1 }, pattern)
+	return rewrite.Unique(logic.Map(fields, func(t *term) *term { return g.Is(t.Ctor, t.Args[0]) }))
+}
+
+func closuresOf(t *term) []*term {
+	return rewrite.Find(func(t *term) bool { return t.Op == logic.Closure }, t)
+}
+
+const maxLaws = 4 // of each kind, for one pattern
 
 // equations guesses what the target equals. A call on variables alone is as
 // simple as can be, unless it has an accumulator.
@@ -160,6 +171,9 @@ func (g *Guesser) equations(b *bank, target entry) []*term {
 		limit = target.Size
 	}
 	simpler := func(t *term) bool { return g.simpler(t, target.term) }
+	if closed := b.polynomial(target); closed != nil && g.contradictory(b.deny(closed)) {
+		return []*term{closed}
+	}
 	return logic.Map(b.equals(target, g.pieces(target.term), limit, simpler), func(t *term) *term { return g.Eq(target.term, t) })
 }
 
@@ -167,13 +181,8 @@ func (g *Guesser) equations(b *bank, target entry) []*term {
 // an inner call replaced by one of its arguments, or a variable or an accumulator
 // by a constant.
 func (g *Guesser) pieces(pattern *term) (pieces []*term) {
-	inner := rewrite.Find(func(t *term) bool { return rewrite.IsCall(t) && t != pattern }, pattern)
-	for _, call := range inner {
-		for _, arg := range rewrite.Filter(call.Args, func(arg *term) bool { return arg.Sort == call.Sort }) {
-			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, call, arg))
-		}
-	}
-	for _, v := range rewrite.Vars(inner...) {
+	pieces = g.withoutInnerCall(pattern)
+	for _, v := range rewrite.Vars(rewrite.Find(rewrite.IsCall, pattern.Args...)...) {
 		for _, c := range rewrite.Filter(v.Sort.Ctors, func(c *logic.Ctor) bool { return len(c.Fields) == 0 && v.Sort.Recursive() }) {
 			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, v, g.Construct(c)))
 		}
@@ -183,6 +192,15 @@ func (g *Guesser) pieces(pattern *term) (pieces []*term) {
 			if zero := g.zero(call.Args[i].Sort); zero != nil && rewrite.IsVar(call.Args[i]) {
 				pieces = append(pieces, rewrite.Replace(g.Theory, pattern, call.Args[i], zero))
 			}
+		}
+	}
+	return pieces
+}
+
+func (g *Guesser) withoutInnerCall(pattern *term) (pieces []*term) {
+	for _, call := range rewrite.Find(rewrite.IsCall, pattern.Args...) {
+		for _, arg := range rewrite.Filter(call.Args, func(arg *term) bool { return arg.Sort == call.Sort }) {
+			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, call, arg))
 		}
 	}
 	return pieces
@@ -237,10 +255,19 @@ func (g *Guesser) simpler(t, pattern *term) bool {
 
 const maxGrowth = 7
 
-// sameResult reports whether t calls the pattern's outer function on constants.
-// Bounds by such calls are many, and of little use.
-func (g *Guesser) sameResult(t, pattern *term) bool {
-	return t.Head == pattern.Head && slices.ContainsFunc(t.Args, func(arg *term) bool { return arg.Value && arg.Op != logic.Closure })
+// particular reports whether t makes a recursive call on a constant, other than
+// to start another function than the pattern's. Bounds by such calls are many,
+// and of little use.
+func (g *Guesser) particular(t, pattern *term) bool {
+	for _, call := range rewrite.Find(rewrite.IsRecursive, t) {
+		for i, arg := range call.Args {
+			starts := call.Head != pattern.Head && slices.Contains(g.Rules.Recursion(call.Func).Accumulating, i)
+			if arg.Value && arg.Op != logic.Closure && !starts {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // swaps guesses that two variables can trade places.
@@ -260,16 +287,37 @@ func (g *Guesser) swaps(pattern *term, vars []*term) (claims []*term) {
 func (g *Guesser) bounds(b *bank, target entry) (claims []*term) {
 	t := target.term
 	if t.Sort.Numeric() {
-		claims = append(claims, g.Positive(t), g.Le(g.Small(t.Sort, 0), t))
-		for _, e := range b.small(t.Sort) {
-			if e.Open && e.Size <= t.Size && !g.sameResult(e.term, t) && e.Op != logic.Add && e.Op != logic.Scale && !b.holds(g.Eq(t, e.term)) {
-				claims = append(claims, g.Le(t, e.term), g.Le(e.term, t))
-			}
-		}
-		claims = append(claims, b.sumBounds(target)...)
+		claims = append(g.tightest(b, t), b.sumBounds(target)...)
 	}
 	if len(t.Sort.Ctors) > 1 && !slices.ContainsFunc(t.Args, func(arg *term) bool { return len(arg.Args) > 0 }) {
 		claims = logic.Map(t.Sort.Ctors, func(c *logic.Ctor) *term { return g.Not(g.Is(c, t)) })
+	}
+	return claims
+}
+
+// tightest compares a number with zero, with itself less an inner call, give or
+// take one, and with simpler numbers. It leaves out what an earlier bound implies.
+func (g *Guesser) tightest(b *bank, t *term) (claims []*term) {
+	others, one := []*term{g.Small(t.Sort, 0)}, g.Small(t.Sort, 1)
+	if b.holds(g.Positive(t)) {
+		claims = append(claims, g.Positive(t))
+	}
+	for _, piece := range g.withoutInnerCall(t) {
+		others = append(others, piece, g.Add(piece, one), g.Sub(piece, one))
+	}
+	for _, e := range b.small(t.Sort) {
+		if e.Open && e.Size <= t.Size && !g.particular(e.term, t) && e.Op != logic.Add && e.Op != logic.Scale {
+			others = append(others, e.term)
+		}
+	}
+	var known [2][]*term // upper bounds, and lower ones
+	for _, other := range rewrite.Filter(others, func(other *term) bool { return !b.holds(g.Eq(t, other)) }) {
+		for side, le := range []func(x, y *term) *term{g.Le, func(x, y *term) *term { return g.Le(y, x) }} {
+			tighter := func(earlier *term) bool { return b.holds(le(earlier, other)) }
+			if b.holds(le(t, other)) && !slices.ContainsFunc(known[side], tighter) && g.contradictory(b.deny(le(t, other))) {
+				claims, known[side] = append(claims, le(t, other)), append(known[side], other)
+			}
+		}
 	}
 	return claims
 }

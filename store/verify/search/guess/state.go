@@ -17,44 +17,57 @@ type fold struct {
 	actual  map[*term]*term // the first value of each of those variables
 }
 
-// FromAnyState restates a goal about a call that starts from a particular state,
+// Restatements returns a whole claim about a loop, said of any point in the loop.
+func (g *Guesser) Restatements(goal Goal) []Guess {
+	unconditional := rewrite.Filter(g.Invariants(goal), func(guess Guess) bool { return guess.Condition == nil })
+	return distinct(slices.Concat(g.fromAnyState(goal), g.fromAnyCount(goal), unconditional))
+}
+
+// fromAnyState restates a goal about a call that starts from a particular state,
 // such as an empty tree or a full bucket, for whatever state it may start from.
-func (g *Guesser) FromAnyState(goal Goal) (guesses []Guess) {
+func (g *Guesser) fromAnyState(goal Goal) (guesses []Guess) {
 	if g.And(goal.facts()...).Size > maxGoalSize {
 		return nil
 	}
 	for _, call := range rewrite.Find(rewrite.IsCall, goal.Denied...) {
 		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
-			if start := call.Args[i]; start.Op == logic.Construct && start.Sort == call.Sort {
-				guesses = append(guesses, g.restate(g.loosen(call, i), goal)...)
+			if start := call.Args[i]; start.Op == logic.Construct && start.Sort == call.Sort && !arbitrary(start) {
+				if len(start.Sort.Ctors) > 1 {
+					guesses = append(guesses, g.restate(g.release(call, i), goal)...)
+				}
+				if len(start.Args) > 0 && !start.Sort.Recursive() {
+					guesses = append(guesses, g.restate(g.loosen(call, i), goal)...)
+				}
 			}
 		}
 	}
-	return distinct(guesses)
+	return guesses
 }
 
-// loosen frees argument i of call. The fields of a record that the call seems
-// to hand back unchanged, such as a limit, keep their values.
+// arbitrary reports whether t is a variable, or a record of them.
+func arbitrary(t *term) bool {
+	return rewrite.IsVar(t) || t.Op == logic.Construct && len(t.Sort.Ctors) == 1 && len(rewrite.Filter(t.Args, arbitrary)) == len(t.Args)
+}
+
+// release frees argument i of call.
+func (g *Guesser) release(call *term, i int) fold {
+	state := g.fresh(call.Sort)
+	return fold{call, state, g.withArg(call, i, state), map[*term]*term{state: call.Args[i]}}
+}
+
+// loosen frees the fields of argument i of call. Those that the call seems to
+// hand back unchanged, such as a limit, keep their values.
 func (g *Guesser) loosen(call *term, i int) fold {
-	f, start := fold{call: call, actual: map[*term]*term{}}, call.Args[i]
-	free := func(value *term) *term {
-		v := g.fresh(value.Sort)
-		f.actual[v] = value
-		return v
-	}
-	if len(start.Sort.Ctors) > 1 {
-		f.state = free(start)
-	} else {
-		fields := slices.Clone(start.Args)
-		for j, last := range g.Fields(start.Ctor, call) {
-			if !g.contradictory([]*term{g.Not(g.Eq(last, fields[j]))}) {
-				fields[j] = free(fields[j])
-			}
+	start, actual := call.Args[i], map[*term]*term{}
+	fields := slices.Clone(start.Args)
+	for j, last := range g.Fields(start.Ctor, call) {
+		if !g.contradictory([]*term{g.Not(g.Eq(last, fields[j]))}) {
+			fields[j] = g.fresh(last.Sort)
+			actual[fields[j]] = start.Args[j]
 		}
-		f.state = g.Construct(start.Ctor, fields...)
 	}
-	f.general = g.Make(call.Head, slices.Replace(slices.Clone(call.Args), i, i+1, f.state)...)
-	return f
+	state := g.Construct(start.Ctor, fields...)
+	return fold{call, state, g.withArg(call, i, state), actual}
 }
 
 // restate returns the first restatement that holds as it stands, or else some
@@ -65,9 +78,9 @@ func (g *Guesser) restate(f fold, goal Goal) []Guess {
 	for _, with := range g.allowances(f, facts) {
 		drafts = append(drafts, draft{logic.Map(facts, rewrite.Replacer(g.Theory, with)), f.actual})
 	}
-	for _, d := range drafts {
+	for _, d := range slices.Concat(drafts, g.offset(drafts[0])) {
 		if g.contradictory(d.facts) {
-			return []Guess{g.denial(d.facts, d.actual)}
+			return []Guess{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual)}
 		}
 	}
 	var guesses []Guess
@@ -86,6 +99,15 @@ func (g *Guesser) allowances(f fold, facts []*term) (all []map[*term]*term) {
 	atStart := func(t *term) *term {
 		simple, _ := g.Rules.NewContext().Simplify(rewrite.Replacer(g.Theory, f.actual)(t))
 		return simple
+	}
+	own := map[*term]*term{} // each number is lowered by the same one read from the state
+	for _, n := range rewrite.Find(func(t *term) bool { return t.Sort.Numeric() && rewrite.Contains(t, f.general) }, facts...) {
+		if now := rewrite.Replace(g.Theory, n, f.general, f.state); isResult(n) || n.Op == logic.Ite {
+			own[n] = g.Sub(n, g.Sub(now, atStart(now)))
+		}
+	}
+	if len(own) > 0 {
+		all = append(all, own)
 	}
 	for _, reading := range rewrite.Find(func(t *term) bool { return isResult(t) && rewrite.Contains(t, f.general) }, facts...) {
 		if reading.Sort == g.Int {
@@ -112,4 +134,35 @@ func (g *Guesser) potentials(f fold) (potentials []*term) {
 		}
 	}
 	return potentials[:min(len(potentials), maxPotentials)]
+}
+
+// fromAnyCount restates a goal about a loop that counts up to a limit. The loop
+// may start at any count, if the goal holds of its accumulator up to there.
+func (g *Guesser) fromAnyCount(goal Goal) (guesses []Guess) {
+	for _, call := range rewrite.Find(rewrite.IsRecursive, goal.Denied...) {
+		accumulating := g.Rules.Recursion(call.Func).Accumulating
+		for _, i := range rewrite.Filter(accumulating, func(i int) bool { return call.Args[i].Sort == g.Int && call.Args[i].Value }) {
+			for _, j := range rewrite.Filter(accumulating, func(j int) bool { return j != i && call.Args[j].Sort == call.Sort }) {
+				guesses = append(guesses, g.resume(call, i, j, goal)...)
+			}
+		}
+	}
+	return guesses
+}
+
+// resume takes argument i of call for the count, j for the accumulator, and each
+// integer variable in turn for the limit.
+func (g *Guesser) resume(call *term, i, j int, goal Goal) (guesses []Guess) {
+	count, sum, denied := g.fresh(g.Int), g.fresh(call.Sort), g.And(goal.Denied...)
+	resumed := rewrite.Replace(g.Theory, denied, call, g.withArg(g.withArg(call, i, count), j, sum))
+	for _, limit := range rewrite.Filter(call.Args, func(t *term) bool { return rewrite.IsVar(t) && t.Sort == g.Int }) {
+		for _, done := range []*term{count, g.Sub(count, g.Small(g.Int, 1))} {
+			soFar := g.Not(rewrite.Replacer(g.Theory, map[*term]*term{call: sum, limit: done})(denied))
+			facts := slices.Concat(goal.Given, []*term{g.Le(call.Args[i], count), g.Le(done, limit), soFar, resumed})
+			if g.contradictory(facts) && !g.contradictory(facts[:len(facts)-1]) {
+				guesses = append(guesses, g.denial(facts, map[*term]*term{count: call.Args[i], sum: call.Args[j]}))
+			}
+		}
+	}
+	return guesses
 }

@@ -84,8 +84,12 @@ func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven 
 	if a.nodes = lemmaNodes * (1 + 2*depth); a.onGoal() {
 		a.nodes = goalNodes * (1 + 2*depth)
 	}
+	share := a.Left() / 2
+	if a.first {
+		share += share / 2
+	}
 	a.Tolerate(func() {
-		a.Within(min(a.nodes*stepsPerNode<<(3*depth), a.Left()/2), func() {
+		a.Within(min(a.nodes*stepsPerNode<<(3*depth), share), func() {
 			if why, ok := refute(a.root()); ok {
 				proven = a.conclude(why)
 			}
@@ -174,7 +178,7 @@ func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) 
 		if depth > 0 {
 			cheaply.guessed = max(cheaply.guessed, maxGuessed-1)
 		}
-		if why, ok := a.split(cheaply, cases, 0); ok {
+		if why, ok := a.speculate(cheaply, cases); ok {
 			return why, true
 		}
 	}
@@ -190,6 +194,16 @@ func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) 
 		return why, ok
 	}
 	return a.split(further, cases, depth)
+}
+
+// speculate splits q on the chance that it helps. A lemma gets only a glance.
+func (a *attempt) speculate(q *sequent, cases []*term) (why *reason, ok bool) {
+	steps := a.glance
+	if a.onGoal() {
+		steps = a.Left()
+	}
+	a.Tolerate(func() { a.Within(steps, func() { why, ok = a.split(q, cases, 0) }) })
+	return why, ok
 }
 
 // split refutes q in each case. One that is refuted without using its case

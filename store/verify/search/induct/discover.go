@@ -53,21 +53,26 @@ func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
 		return func() (*reason, verdict) { return a.tryLaws(q, a.guesser.Patterns(goal, least, most), depth) }
 	}
 	guesses := func(propose func(guess.Goal) []guess.Guess) stage {
-		return func() (*reason, verdict) { return a.tryGuesses(q, propose(goal), depth) }
+		return func() (*reason, verdict) { return a.tryGuesses(q, a.guesser.Vetted(propose, goal), depth) }
 	}
 	general := guesses(func(goal guess.Goal) []guess.Guess { return a.generalisations(goal, q.whole) })
 	bound, invariant, conditional := guesses(a.guesser.Bounds), guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
-	cheap, costly := []stage{laws(1, 2), bound, general, invariant}, []stage{laws(3, 4), conditional}
+	premised, monotone := guesses(a.guesser.PremisedLaws), guesses(a.guesser.Monotones)
+	cheap, costly := []stage{laws(1, 2), bound, monotone, general, invariant}, []stage{premised, laws(3, 4), conditional}
 	if a.Narrow {
-		cheap, costly = []stage{general, invariant, laws(1, 2), bound}, []stage{conditional, laws(3, 4)}
+		cheap, costly = []stage{general, invariant, laws(1, 2), bound, monotone}, []stage{conditional, premised, laws(3, 4)}
 	}
 	switch {
 	case !q.whole:
 		return slices.Concat([]stage{func() (*reason, verdict) { return a.tryPremises(q, goal, depth) }}, cheap, costly)
 	case dividesInArgument(goal.Denied...):
-		return []stage{laws(1, 2)}
+		return []stage{guesses(a.guesser.Divisors), laws(1, 2)}
 	}
-	return append(cheap, guesses(a.guesser.FromAnyState))
+	// A restatement of the claim is seldom easier, so it gets the claim's own depth.
+	restated := func() (*reason, verdict) {
+		return a.tryGuesses(q, a.guesser.Vetted(a.guesser.Restatements, goal), depth+1)
+	}
+	return append([]stage{restated, guesses(a.guesser.Divisors)}, cheap...)
 }
 
 // stage tries one kind of lemma.
@@ -96,7 +101,7 @@ func (a *attempt) retry(q *sequent, more ...fact) (why *reason, ok bool) {
 	a.nodes = lemmaNodes
 	again := q.with(more...)
 	again.guessed, again.whole = max(again.guessed, maxGuessed-2), false
-	a.Tolerate(func() { a.Within(lemmaNodes*stepsPerNode, func() { why, ok = a.solve(again, 0) }) })
+	a.Tolerate(func() { a.Within(4*a.glance, func() { why, ok = a.solve(again, 0) }) })
 	return why, ok
 }
 
@@ -141,7 +146,7 @@ func (a *attempt) tryLaws(q *sequent, patterns []*term, depth int) (*reason, ver
 // proveLaw goes to the full depth only for a law that would refute q.
 func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
 	p := a.prepare(&lemma{Claim: law.Claim, Vars: law.Vars})
-	if p == nil {
+	if p == nil || !a.guesser.Survives(law) {
 		return nil
 	}
 	if atom, _ := rewrite.Atom(law.Claim); atom.Op == logic.Le && a.follows(law) {

@@ -20,11 +20,7 @@ func (s *Session) Explore(steps int) {
 func (s *Session) explore(pattern *term) {
 	defer s.aside()()
 	for _, law := range s.lawsOf(pattern) {
-		if s.proven[law.Claim] == nil && s.prepare(&lemma{Claim: law.Claim, Vars: law.Vars}) != nil {
-			if l := s.Prove(law.Claim, law.Vars, 0); l != nil {
-				s.Learn(l)
-			}
-		}
+		s.establish(law)
 	}
 }
 
@@ -35,4 +31,21 @@ func (s *Session) lawsOf(pattern *term) []guess.Guess {
 		return nil
 	}
 	return s.guesser.Laws(pattern)
+}
+
+// LearnFoundations proves the laws that few proofs go without.
+func (s *Session) LearnFoundations() {
+	defer s.aside()()
+	for _, law := range s.guesser.Foundations() {
+		s.establish(law)
+	}
+}
+
+// establish learns a law if it is new and has an easy proof.
+func (s *Session) establish(law guess.Guess) {
+	if s.proven[law.Claim] == nil && s.prepare(&lemma{Claim: law.Claim, Vars: law.Vars}) != nil {
+		if l := s.Prove(law.Claim, law.Vars, 0); l != nil {
+			s.Learn(l)
+		}
+	}
 }

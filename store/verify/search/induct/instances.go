@@ -176,10 +176,11 @@ func (a *attempt) hypotheses(q *sequent, m *matcher) (all []rewrite.Binding) {
 }
 
 // withinCurrent reports whether each variable that further binds beyond b gets a
-// part of its present value.
+// part or a quotient of its present value.
 func (a *attempt) withinCurrent(q *sequent, b, further rewrite.Binding) bool {
 	return !slices.ContainsFunc(a.lemma.Vars, func(v *term) bool {
-		return further[v.Index] != b[v.Index] && !rewrite.Contains(q.current(v), further[v.Index])
+		value, now := further[v.Index], q.current(v)
+		return value != b[v.Index] && !rewrite.Contains(now, value) && (value.Op != logic.Quo || value.Args[0] != now)
 	})
 }
 

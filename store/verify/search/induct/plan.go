@@ -47,11 +47,29 @@ func (s *Session) plans(claim *term) (plans []plan) {
 			add(plan{measure: m, call: call}, 3)
 		}
 	}
+	// Cases of what a call accumulates in do not carry over to its next step.
+	for _, p := range plans {
+		if p.variable != nil && s.accumulates(claim, p.variable) {
+			votes[p.measure] /= 4
+		}
+	}
 	slices.SortStableFunc(plans, func(a, b plan) int { return votes[b.measure] - votes[a.measure] })
 	if len(plans) > 0 {
 		plans[0].first = true
 	}
 	return plans
+}
+
+// accumulates reports whether a call in claim has v in an accumulator, and
+// descends on something else.
+func (s *Session) accumulates(claim, v *term) bool {
+	return rewrite.Has(func(call *term) bool {
+		if !rewrite.IsRecursive(call) {
+			return false
+		}
+		recursion, holds := s.Recursion(call.Func), func(i int) bool { return rewrite.Contains(call.Args[i], v) }
+		return recursion.Structural && slices.ContainsFunc(recursion.Accumulating, holds) && !slices.ContainsFunc(recursion.Descending, holds)
+	}, claim)
 }
 
 // descendsAlike reports whether one parameter of f shrinks at every call.

@@ -18,7 +18,7 @@ func (a *attempt) products(facts []*term) (pairs [][2]*term) {
 	for _, m := range monomials {
 		for i, factor := range m.Args {
 			factors = append(factors, factor)
-			cofactors[factor] = append(cofactors[factor], a.Make(m.Head, slices.Delete(slices.Clone(m.Args), i, i+1)...))
+			cofactors[factor] = append(cofactors[factor], a.cofactor(m.Args, i))
 		}
 	}
 	for _, factor := range rewrite.Unique(factors) {
@@ -41,8 +41,30 @@ func (a *attempt) products(facts []*term) (pairs [][2]*term) {
 			}
 		}
 	}
-	pairs = rewrite.Unique(slices.Concat(a.quotientProducts(facts), a.inverseProducts(facts), pairs))
+	pairs = rewrite.Unique(slices.Concat(a.quotientProducts(facts), a.inverseProducts(facts), a.equationProducts(facts), pairs))
 	return pairs[:min(len(pairs), maxProducts)]
+}
+
+// equationProducts scales each equation so that one of its products becomes
+// another that the facts have.
+func (a *attempt) equationProducts(facts []*term) (pairs [][2]*term) {
+	monomials := a.monomials(facts)
+	for _, eq := range rewrite.Filter(facts, func(t *term) bool { return t.Op == logic.Eq && t.Args[0].Sort.Numeric() }) {
+		for _, part := range rewrite.Filter(logic.Parts(eq.Args[0]), func(p logic.Part) bool { return p.Monomial.Op == logic.Mul }) {
+			for _, m := range monomials {
+				rest := slices.Clone(m.Args)
+				for _, factor := range part.Monomial.Args {
+					if i := slices.Index(rest, factor); i >= 0 {
+						rest = slices.Delete(rest, i, i+1)
+					}
+				}
+				if len(rest) > 0 && len(rest)+len(part.Monomial.Args) == len(m.Args) {
+					pairs = append(pairs, [2]*term{a.Sub(eq.Args[0], eq.Args[1]), a.Make(m.Head, rest...)})
+				}
+			}
+		}
+	}
+	return pairs
 }
 
 // monomials lists the products in facts, and those that define their divisions.
@@ -81,30 +103,85 @@ func (a *attempt) gaps(facts []*term) (gaps []*term) {
 // quotientProducts pins down quotients by the same divisor: a multiple of the
 // divisor that is small must be one of a few.
 func (a *attempt) quotientProducts(facts []*term) (pairs [][2]*term) {
-	divisions := rewrite.Find(func(t *term) bool { return rewrite.IsNonlinear(t) && (t.Op == logic.Quo || t.Op == logic.Rem) }, facts...)
-	quotients := rewrite.Unique(logic.Map(divisions, a.quotient))
-	for i, q := range quotients {
-		divisor, multiples := q.Args[1], []*term{q}
-		for _, other := range quotients[:i] {
-			if other.Args[1] == divisor {
-				multiples = append(multiples, a.Sub(q, other))
-			}
-			if other.Args[1] == a.Neg(divisor) || other.Args[1] == divisor && other.Args[0] == a.Neg(q.Args[0]) {
-				multiples = append(multiples, a.Add(q, other))
-			}
+	quotients := rewrite.Unique(logic.Map(rewrite.Find(func(t *term) bool { return t.Op == logic.Quo || t.Op == logic.Rem }, facts...), a.quotient))
+	for _, q := range quotients {
+		divisor := q.Args[1]
+		var multiples []*term
+		for _, d := range a.congruences(q, quotients) {
+			multiple, reasons := a.divideOut(d.dividend, q, quotients)
+			pairs, multiples = append(pairs, reasons...), append(multiples, d.quotient, a.Sub(d.quotient, multiple))
 		}
-		for _, m := range a.monomials([]*term{q.Args[0]}) {
-			if at := slices.Index(m.Args, divisor); at >= 0 {
-				multiples = append(multiples, a.Sub(q, a.Make(m.Head, slices.Delete(slices.Clone(m.Args), at, at+1)...)))
-			}
+		for _, m := range rewrite.Find(func(t *term) bool { return t.Op == logic.Mul && slices.Contains(t.Args, q) }, facts...) {
+			_, reasons := a.divideOut(m, q, quotients)
+			pairs = append(pairs, reasons...)
 		}
-		for _, multiple := range multiples {
-			for k := int64(-2); k <= 2; k++ {
+		for _, multiple := range rewrite.Unique(multiples) {
+			for k := int64(-2); k <= 2 && rewrite.IsNonlinear(q); k++ {
 				pairs = append(pairs, [2]*term{divisor, a.Add(multiple, a.Small(a.Int, k))})
 			}
 		}
 	}
 	return pairs
+}
+
+// division is a number, and its quotient by some divisor, give or take one.
+type division struct{ dividend, quotient *term }
+
+// congruences lists ways to write what q divides: as it is, together with what
+// another quotient by the same divisor divides, and by another division of it.
+func (a *attempt) congruences(q *term, quotients []*term) []division {
+	all := []division{{q.Args[0], q}}
+	for _, other := range quotients {
+		switch {
+		case other.ID < q.ID && other.Args[1] == a.Neg(q.Args[1]):
+			all = append(all, division{a.Sub(q.Args[0], other.Args[0]), a.Add(q, other)})
+		case other.ID < q.ID && other.Args[1] == q.Args[1] && other.Args[0] == a.Neg(q.Args[0]):
+			all = append(all, division{a.Small(a.Int, 0), a.Add(q, other)})
+		case other.ID < q.ID && other.Args[1] == q.Args[1]:
+			all = append(all, division{a.Sub(q.Args[0], other.Args[0]), a.Sub(q, other)})
+		case other.Args[0] == q.Args[0] && other != q:
+			all = append(all, division{a.undivided(other), q})
+		}
+	}
+	return all
+}
+
+// undivided returns what q divides, in terms of q and the remainder.
+func (a *attempt) undivided(q *term) *term {
+	return a.Add(a.Mul(q.Args[1], q), a.Make(logic.Head{Op: logic.Rem}, q.Args...))
+}
+
+// divideOut returns how often q's divisor goes into a sum, once each factor that
+// another quotient divides by it is written out, and the products that show it.
+func (a *attempt) divideOut(sum, q *term, quotients []*term) (multiple *term, pairs [][2]*term) {
+	multiple = a.Small(a.Int, 0)
+	if op := q.Args[1].Op; op == logic.Add || op == logic.Scale || op == logic.Mul {
+		return multiple, nil // such a divisor is never a factor
+	}
+	for parts := logic.Parts(sum); len(parts) > 0 && len(pairs) < maxProducts; {
+		part, factors := a.Number(a.Int, parts[0].Times), logic.Factors(parts[0].Monomial)
+		parts = parts[1:]
+		if i := slices.Index(factors, q.Args[1]); i >= 0 {
+			multiple = a.Add(multiple, a.Mul(part, a.cofactor(factors, i)))
+			continue
+		}
+		for _, other := range quotients {
+			if i := slices.Index(factors, other.Args[0]); i >= 0 && other.Args[1] == q.Args[1] {
+				rest, written := a.cofactor(factors, i), a.undivided(other)
+				if len(factors) > 1 {
+					pairs = append(pairs, [2]*term{a.Sub(factors[i], written), rest}, [2]*term{a.Make(logic.Head{Op: logic.Rem}, other.Args...), rest})
+				}
+				parts = append(parts, logic.Parts(a.Mul(part, a.Mul(written, rest)))...)
+				break
+			}
+		}
+	}
+	return multiple, pairs
+}
+
+// cofactor returns the product of all factors but one.
+func (a *attempt) cofactor(factors []*term, i int) *term {
+	return a.Make(logic.Head{Op: logic.Mul}, slices.Replace(slices.Clone(factors), i, i+1, a.Small(factors[i].Sort, 1))...)
 }
 
 // inverseProducts multiplies out the divisors of each comparison of rationals.
@@ -117,8 +194,7 @@ func (a *attempt) inverseProducts(facts []*term) (pairs [][2]*term) {
 				continue
 			}
 			divisor, one := factors[at].Args[0], a.Small(a.Rat, 1)
-			rest := a.Make(logic.Head{Op: logic.Mul}, slices.Replace(slices.Clone(factors), at, at+1, one)...)
-			pairs = append(pairs, [2]*term{divisor, gap}, [2]*term{rest, a.Sub(a.Mul(divisor, factors[at]), one)})
+			pairs = append(pairs, [2]*term{divisor, gap}, [2]*term{a.cofactor(factors, at), a.Sub(a.Mul(divisor, factors[at]), one)})
 		}
 	}
 	return pairs

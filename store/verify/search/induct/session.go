@@ -10,7 +10,6 @@ package induct
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -29,7 +28,12 @@ const (
 	firstFreshVar = 1 << 10
 	goalNodes     = 600 // cases that one attempt at the goal may visit
 	lemmaNodes    = 60  // and one at a guessed lemma
-	maxPlans      = 5
+	// A lemma that needs no other is proven quickly, and the rest fail slowly. So
+	// each chance taken in a proof of one gets a glance: this share of the round.
+	glancesPerRound = 200
+	glancesPerLemma = 8
+	firstGlance     = 40_000
+	maxPlans        = 5
 )
 
 // Session holds what has been learnt on the way to one goal.
@@ -51,6 +55,7 @@ type Session struct {
 	learnt  int        // how many lemmas there are in all
 	proven  map[*term]*lemma
 	failed  map[*term]effort
+	glance  int     // in steps
 	active  []*term // the claims being proven, outermost first
 	lastVar int
 	origins map[*term]*term // see Origin
@@ -63,7 +68,8 @@ type effort struct{ depth, learnt int }
 func NewSession(ctx context.Context, pool *smt.Pool, guesser *guess.Guesser) *Session {
 	return &Session{
 		Rules: rewrite.NewRules(guesser.Theory, guesser.Rules.Fuel), ctx: ctx, pool: pool, guesser: guesser,
-		proven: map[*term]*lemma{}, failed: map[*term]effort{}, lastVar: firstFreshVar,
+		proven: map[*term]*lemma{}, failed: map[*term]effort{},
+		glance: firstGlance, lastVar: firstFreshVar,
 	}
 }
 
@@ -115,7 +121,11 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 	futile := tried && before.depth >= depth && before.learnt == now.learnt
 	if s.proven[claim] == nil && !futile && !s.Late() && !slices.Contains(s.active, claim) {
 		defer s.enter(claim)()
-		s.Tolerate(func() { s.proven[claim] = s.prove(claim, vars, depth) })
+		steps := s.Left()
+		if depth == 0 && !s.onGoal() {
+			steps = glancesPerLemma * s.glance
+		}
+		s.Tolerate(func() { s.Within(steps, func() { s.proven[claim] = s.prove(claim, vars, depth) }) })
 		s.failed[claim] = now
 	}
 	return s.proven[claim]
@@ -125,8 +135,8 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 // as long as that turns up lemmas.
 func (s *Session) Pursue(claim *term, vars []*term, depth, steps int) (l *lemma) {
 	// A claim that failed for lack of steps deserves another try with more.
-	maps.DeleteFunc(s.failed, func(_ *term, e effort) bool { return e.depth > 0 })
-	delete(s.failed, claim)
+	clear(s.failed)
+	s.glance = steps / glancesPerRound
 	s.Within(steps, func() {
 		for learnt := -1; l == nil && learnt != s.learnt; {
 			if learnt = s.learnt; depth > 0 {

@@ -12,10 +12,11 @@ import (
 
 // The solver's allowances, all far below the checker's.
 const (
-	caseEffort      = 300_000
-	lastEffort      = 5_000_000 // for a case of the goal on which there is nothing else to try
-	nonlinearEffort = 300_000
-	floatEffort     = 30_000_000
+	caseEffort       = 300_000
+	lastEffort       = 5_000_000 // for a case of the goal on which there is nothing else to try
+	nonlinearEffort  = 300_000
+	comparisonEffort = 2_000_000 // for floats that are only compared
+	floatEffort      = 30_000_000
 )
 
 func (a *attempt) ask(q logic.Question) smt.Answer {
@@ -45,6 +46,8 @@ func (a *attempt) contradictory(facts []fact, effort int) (*reason, bool) {
 
 func isFloat(t *term) bool { return t.Op == logic.Prim }
 
+func isFloatResult(t *term) bool { return isFloat(t) && t.Sort.Kind != logic.BoolSort }
+
 // refute asks the solver.
 func (a *attempt) refute(q *sequent) (*reason, bool) {
 	terms := logic.Map(q.facts, termOf)
@@ -52,6 +55,8 @@ func (a *attempt) refute(q *sequent) (*reason, bool) {
 	switch {
 	case floats && a.onGoal() && !rewrite.Has(rewrite.IsRecursive, terms...):
 		effort = floatEffort
+	case floats && !rewrite.Has(isFloatResult, terms...):
+		effort = comparisonEffort
 	case a.onGoal() && !rewrite.Has(matters, terms...):
 		effort = lastEffort
 	}

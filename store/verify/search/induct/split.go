@@ -80,8 +80,12 @@ func (a *attempt) condition(q *sequent) *term {
 	var atoms []*term
 	for _, t := range rewrite.Find(matters, facts...) {
 		for i, arg := range t.Args {
-			if isIte(arg) && (t.Op != logic.Call || !a.Recursion(t.Func).Structural || slices.Contains(a.Recursion(t.Func).Descending, i)) {
-				atoms = append(atoms, firstAtom(arg.Args[0]))
+			ite := arg
+			if arg.Op == logic.Add {
+				ite = cmp.Or(exposedIte(arg, map[*term]bool{}), arg)
+			}
+			if isIte(ite) && (t.Op != logic.Call || !a.Recursion(t.Func).Structural || slices.Contains(a.Recursion(t.Func).Descending, i)) {
+				atoms = append(atoms, firstAtom(ite.Args[0]))
 			}
 		}
 	}
@@ -118,7 +122,7 @@ func (a *attempt) depthOf(t *term) int {
 
 func openAtom(formula *term) *term {
 	atom, _ := rewrite.Atom(formula)
-	if !rewrite.Has(matters, atom) {
+	if !rewrite.Has(matters, atom) && formula.Op != logic.Eq { // an equation may come to give a variable its value
 		return nil
 	}
 	if atom.Op == logic.Eq && isCompound(atom) {
@@ -149,6 +153,10 @@ func (a *attempt) remainder(q *sequent) *term {
 			if q.current(equation) == equation && a.guesser.Implied(known, equation) {
 				return equation
 			}
+		}
+		// Without an induction, it is worth asking whether dividing changes anything.
+		if same := a.Eq(r, x); a.measure == nil && rewrite.IsVar(x) && rewrite.IsVar(y) && q.current(same) == same {
+			return same
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"math/big"
 	"slices"
 
 	"oath/store/verify/logic"
@@ -142,14 +143,17 @@ func Compare(a, b *Term) int {
 	return cmp.Or(cmp.Compare(b.Op, a.Op), cmp.Compare(a.ID, b.ID))
 }
 
-// Solve returns what the numeric equation eq says that atom equals, or nil if
-// that would take a division.
-func Solve(th *logic.Theory, eq, atom *Term) *Term {
-	difference := th.Sub(eq.Args[0], eq.Args[1])
-	for _, rest := range []*Term{th.Sub(atom, difference), th.Add(atom, difference)} {
-		if !Contains(rest, atom) {
-			return rest
+// solve returns what the numeric equation eq says that a part of it equals, or
+// nil if that would take a fraction.
+func solve(th *logic.Theory, eq *Term, part logic.Part) *Term {
+	parts := logic.Parts(th.Sub(eq.Args[1], eq.Args[0]))
+	for i, p := range parts {
+		if parts[i].Times = new(big.Rat).Quo(p.Times, part.Times); !parts[i].Times.IsInt() && part.Monomial.Sort == th.Int {
+			return nil
 		}
+	}
+	if rest := th.Add(part.Monomial, th.Sum(part.Monomial.Sort, parts)); !Contains(rest, part.Monomial) {
+		return rest
 	}
 	return nil
 }
@@ -160,7 +164,7 @@ func Sides(th *logic.Theory, eq *Term) (sides [][2]*Term) {
 		return [][2]*Term{{eq.Args[0], eq.Args[1]}, {eq.Args[1], eq.Args[0]}}
 	}
 	for _, part := range logic.Parts(eq.Args[0]) {
-		if rest := Solve(th, eq, part.Monomial); rest != nil && part.Monomial.Op != logic.Mul {
+		if rest := solve(th, eq, part); rest != nil && part.Monomial.Op != logic.Mul {
 			sides = append(sides, [2]*Term{part.Monomial, rest})
 		}
 	}

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	fuel           = 4000 // for one evaluation
 	stockSize      = 160
 	firstFunction  = 1 << 24 // the number of the first variable that stands for a made-up function
 	tinyStock      = 40      // the first values of a stock, which meet most conditions
+	stepsPerTry    = 60      // on average, where calls are costly
+	envTries       = 100
 	repairsPerFact = 5
 )
 
@@ -25,54 +26,41 @@ type Sampler struct {
 	*logic.Theory
 	Random *rand.Rand
 
-	evaluator *logic.Evaluator
-	constants []*big.Rat
+	literals  []*logic.Term
+	constants []*big.Rat // the numbers among them that are not small
 	stock     map[*logic.Sort][]*logic.Term
-	tables    map[*logic.Term][][2]*logic.Term // the arguments and results of each made-up function
-	hopeless  map[*logic.Term]bool
 	parts     map[*logic.Term][]*logic.Term // the subterms of each fact that has been repaired
-	functions int
+
+	functions int                            // how many have been made up
+	asked     map[*logic.Term][]*logic.Term  // the arguments that each has been applied to
+	results   map[[2]*logic.Term]*logic.Term // by function and argument
+
+	exact    *logic.Evaluator // for arithmetic
+	programs map[*logic.Term][]node
+	recent   []reduction
+	taken    map[branch]uint // how often, if Suspects is counting
+	stack    []*logic.Term   // the part that is free
+	fuel     int
 }
 
-// New returns a sampler whose numbers are small, or near one of the constants.
-func New(th *logic.Theory, constants []*big.Rat) *Sampler {
-	s := &Sampler{
-		Theory: th, Random: rand.New(rand.NewPCG(1, 2)), evaluator: th.NewEvaluator(), constants: constants,
-		parts: map[*logic.Term][]*logic.Term{}, hopeless: map[*logic.Term]bool{},
-		stock: map[*logic.Sort][]*logic.Term{}, tables: map[*logic.Term][][2]*logic.Term{},
+// New returns a sampler whose numbers are small, or near one of the literals.
+func New(th *logic.Theory, literals []*logic.Term) *Sampler {
+	var constants []*big.Rat
+	for _, t := range literals {
+		if t.Op == logic.Number && new(big.Rat).Abs(t.Num).Cmp(big.NewRat(3, 1)) > 0 {
+			constants = append(constants, t.Num)
+		}
 	}
-	s.evaluator.Unknown = func(application *logic.Term) *logic.Term {
-		f, result := application.Args[0], s.Value(application.Sort, s.Random.IntN(4))
-		s.tables[f] = append(s.tables[f], [2]*logic.Term{application.Args[1], result})
-		return result
+	return &Sampler{
+		Theory: th, Random: rand.New(rand.NewPCG(1, 2)), literals: literals, constants: constants,
+		stock: map[*logic.Sort][]*logic.Term{}, parts: map[*logic.Term][]*logic.Term{},
+		asked: map[*logic.Term][]*logic.Term{}, results: map[[2]*logic.Term]*logic.Term{},
+		exact: th.NewEvaluator(), programs: map[*logic.Term][]node{},
 	}
-	return s
 }
 
-// Eval returns the value of t when each variable i is env[i], or nil.
-func (s *Sampler) Eval(t *logic.Term, env []*logic.Term) *logic.Term {
-	s.evaluator.Fuel = fuel
-	return s.evaluator.Value(t, env)
-}
-
-// Reduce returns the value of a function applied to values, or nil.
-func (s *Sampler) Reduce(t *logic.Term) *logic.Term {
-	if s.hopeless[t] {
-		return nil
-	}
-	var vars []*logic.Term
-	if t.Open { // it holds made-up functions, which are variables
-		t, _, vars = rewrite.Renumber(s.Theory, t)
-	}
-	value := s.Eval(t, vars)
-	if value == nil && !t.Open {
-		s.hopeless[t] = true
-	}
-	return value
-}
-
-// pick returns a small value. It draws among the first of a fixed stock, so that most calls on
-// such values have been computed before.
+// pick returns a small value. It draws among the first of a fixed stock, which is
+// far cheaper than making one.
 func (s *Sampler) pick(sort *logic.Sort, among int) *logic.Term {
 	if s.stock[sort] == nil {
 		stock := make([]*logic.Term, stockSize)
@@ -88,9 +76,16 @@ func (s *Sampler) pick(sort *logic.Sort, among int) *logic.Term {
 	return s.stock[sort][s.Random.IntN(among)]
 }
 
-// Env returns a small value for each variable.
-func (s *Sampler) Env(vars []*logic.Term) []*logic.Term {
-	return logic.Map(vars, func(v *logic.Term) *logic.Term { return s.pick(v.Sort, stockSize) })
+// Env returns a small value for each variable, or nil if it finds none that
+// meet the facts.
+func (s *Sampler) Env(facts, vars []*logic.Term) []*logic.Term {
+	for range envTries {
+		env := logic.Map(vars, func(v *logic.Term) *logic.Term { return s.pick(v.Sort, stockSize) })
+		if !slices.ContainsFunc(facts, func(fact *logic.Term) bool { return s.Eval(fact, env) != s.True }) {
+			return env
+		}
+	}
+	return s.Model(facts, vars, envTries)
 }
 
 // Value returns a new value with about size recursive constructors.
@@ -170,7 +165,7 @@ func (s *Sampler) float() *logic.Term {
 func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
 	var env, broken []*logic.Term
 	period := 2 + repairsPerFact*max(len(facts)-1, 0)
-	for try := range tries {
+	for try, end := 0, s.Steps+tries*stepsPerTry; try < tries && s.Steps < end; try++ {
 		var next []*logic.Term
 		among, restart := []int{tinyStock, stockSize}[try/period%2], try%period == 0
 		if restart {
@@ -210,14 +205,13 @@ func (s *Sampler) repair(fact *logic.Term, env []*logic.Term, among int) []*logi
 	value := s.pick(v.Sort, among)
 	switch s.Random.IntN(4) {
 	case 0:
-		if alike := rewrite.Find(func(t *logic.Term) bool { return t.Sort == v.Sort }, env...); len(alike) > 0 {
-			value = alike[s.Random.IntN(len(alike))]
-		}
+		value = s.alike(value, logic.Subterms(env...))
 	case 1:
-		alike := rewrite.Filter(s.parts[fact], func(t *logic.Term) bool { return t.Sort == v.Sort })
-		if other := s.Eval(alike[s.Random.IntN(len(alike))], env); other != nil && other.Size < 40 {
+		if other := s.Eval(s.alike(v, s.parts[fact]), env); other != nil && other.Size < 40 {
 			value = other
 		}
+	case 2:
+		value = s.mutate(env[v.Index], env, false)
 	}
 	env[v.Index] = value
 	return env

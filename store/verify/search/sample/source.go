@@ -27,12 +27,13 @@ func (s *Sampler) Source(value *logic.Term) core.Term {
 		return &core.Ctor{Data: sort.Hash, Index: value.Ctor.Index, TypeArgs: logic.Map(sort.Args, Type), Args: logic.Map(value.Args, s.Source)}
 	}
 	body := s.Source(s.Value(sort.Args[1], 0))
-	for i, row := range slices.Backward(s.tables[value]) {
+	for i, arg := range slices.Backward(s.asked[value]) {
+		result := s.Source(s.results[[2]*logic.Term{value, arg}])
 		if sort.Args[0].Comparable() {
-			matches := &core.Prim{Op: core.OpEq, Args: []core.Term{&core.Var{}, s.Source(row[0])}}
-			body = &core.If{Cond: matches, Then: s.Source(row[1]), Else: body}
+			matches := &core.Prim{Op: core.OpEq, Args: []core.Term{&core.Var{}, s.Source(arg)}}
+			body = &core.If{Cond: matches, Then: result, Else: body}
 		} else if i == 0 {
-			body = s.Source(row[1])
+			body = result
 		}
 	}
 	return &core.Lam{Param: Type(sort.Args[0]), Body: body}
