@@ -4,11 +4,14 @@ package main
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/ops"
+	"oath/gitjournal/plaintext"
 	"oath/store/lang/prelude"
 )
 
@@ -39,12 +42,21 @@ func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Report
 			var reports ops.Reports
 			reports, err = op.Call(c.Context, b, inputs[i])
 			if err == nil && c.Bool("wait") && !c.Bool("dry-run") {
-				err = cmp.Or(ops.Await(c.Context, b, reports.Items, progress.step), c.Err())
+				err = await(c, b, reports)
 			}
-			all.Items = append(all.Items, reports.Items...)
+			all.Items, all.Stalled = append(all.Items, reports.Items...), cmp.Or(reports.Stalled, all.Stalled)
 		}
 		return conclude(c, op, all, err)
 	})
+}
+
+// await goes on waiting on a stalled server, since a worker elsewhere may serve it.
+func await(c *cli.Context, b ops.Backend, reports ops.Reports) error {
+	if b.Remote != nil && reports.Stalled != "" {
+		progress.clear()
+		fmt.Fprintf(os.Stderr, "waiting: %s; Ctrl-C leaves the put pending\n", plaintext.Line(reports.Stalled))
+	}
+	return cmp.Or(ops.Await(c.Context, b, reports.Items, progress.step), c.Err())
 }
 
 // sources reads every file first, so that a missing one changes nothing.

@@ -199,5 +199,5 @@ var SubmitEvidence = submitting(Info{Name: "submit_evidence", Unlisted: true, De
 		if err != nil {
 			return Reports{}, err
 		}
-		return Reports{Items: []store.Report{report}}, nil
+		return env.reports(report), nil
 	})

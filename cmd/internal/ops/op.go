@@ -62,8 +62,9 @@ type Env struct {
 	Progress func(line string)
 	// PageSize, if not 0, is the default length of a listing, and MaxPage the greatest.
 	PageSize, MaxPage int
-	// Unattended says that no worker is known to run, so that waiting for a
-	// pending entry means proving it.
+	// Workerless says that this is a server which runs no worker.
+	Workerless bool
+	// Unattended says that waiting for a pending entry means proving it.
 	Unattended bool
 }
 

@@ -5,10 +5,12 @@ package ops
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"oath/store"
 	"oath/store/ledger"
+	"oath/store/verify/smt"
 )
 
 // maxWait keeps a wait within the time that MCP clients allow a call.
@@ -41,14 +43,30 @@ var Outcome = &Op[OutcomeInput, Reports]{
 		if err != nil {
 			return Reports{}, err
 		}
-		return Reports{Items: []store.Report{report}}, nil
+		return env.reports(report), nil
 	},
 }
+
+// reports adds to a result what would keep it pending.
+func (e *Env) reports(items ...store.Report) Reports {
+	reports := Reports{Items: items}
+	if !slices.ContainsFunc(items, isPending) {
+		return reports
+	}
+	if _, err := smt.Path(); err != nil {
+		reports.Stalled = "z3 is not installed where the store is, so the proofs await that, or oath prove-worker --remote"
+	} else if e.Workerless {
+		reports.Stalled = "this server runs no worker, so the proofs await oath prove-worker"
+	}
+	return reports
+}
+
+func isPending(report store.Report) bool { return report.Status == ledger.StatusPending }
 
 // Await replaces each pending report by its outcome. If ctx ends first, the rest stay pending.
 func Await(ctx context.Context, b Backend, reports []store.Report, progress func(line string)) error {
 	for i := range reports {
-		for report := &reports[i]; report.Status == ledger.StatusPending && ctx.Err() == nil; {
+		for report := &reports[i]; isPending(*report) && ctx.Err() == nil; {
 			progress("waiting for the proofs of " + report.Name)
 			outcome, err := Outcome.Call(ctx, b, OutcomeInput{Seq: report.Seq, Wait: true})
 			if err != nil {

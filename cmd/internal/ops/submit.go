@@ -16,7 +16,14 @@ import (
 )
 
 // Reports is the result of every submission.
-type Reports = Items[store.Report]
+type Reports struct {
+	Items []store.Report `json:"items"`
+	// Stalled says why nothing is at work on those that are pending, if that is known.
+	Stalled string `json:"stalled,omitempty"`
+}
+
+// Bare returns the list, which is all that the command line prints as JSON.
+func (r Reports) Bare() any { return r.Items }
 
 // PutOptions are the arguments that every submission takes.
 type PutOptions struct {
@@ -59,7 +66,7 @@ func (o PutOptions) submit(ctx context.Context, env *Env, send func(*store.Sessi
 		defer cancel()
 		err = Await(limited, Backend{Env: env}, reports, env.step)
 	}
-	return Reports{Items: reports}, err
+	return env.reports(reports...), err
 }
 
 func submitting[In any](info Info, seal func(context.Context, Backend, *In) error, run func(context.Context, *Env, In) (Reports, error)) *Op[In, Reports] {

@@ -167,6 +167,9 @@ func reportsText(reports Reports) string {
 			out.block("      ", r.AttachedSource)
 		}
 	}
+	if reports.Stalled != "" && slices.ContainsFunc(reports.Items, isPending) {
+		out.add("%s %s", Unsure, reports.Stalled)
+	}
 	if len(reports.Items) > 0 && reports.Items[0].Seq == 0 {
 		out.add("dry run: nothing was recorded")
 	}

@@ -79,7 +79,8 @@ func (s *Server) envFor(caller store.Caller) *ops.Env {
 	if s.replica {
 		caller.ReadOnly = errReplica
 	}
-	return &ops.Env{Store: s.config.Store, Caller: caller, Registered: s.config.Access.Registered, PageSize: pageSize, MaxPage: maxPage}
+	return &ops.Env{Store: s.config.Store, Caller: caller, Registered: s.config.Access.Registered, PageSize: pageSize, MaxPage: maxPage,
+		Workerless: s.config.Workers == 0}
 }
 
 // startWorkers returns a function that stops them, and waits until they have.

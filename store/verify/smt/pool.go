@@ -112,7 +112,8 @@ func (p *Pool) take() (z *process, err error) {
 	return z, nil
 }
 
-func solverPath() (string, error) {
+// Path returns where z3 is, or ErrNoSolver.
+func Path() (string, error) {
 	path, err := exec.LookPath(cmp.Or(os.Getenv("OATH_Z3"), "z3"))
 	if err != nil {
 		return "", fmt.Errorf("%w (%w)", ErrNoSolver, err)

@@ -28,7 +28,7 @@ type process struct {
 }
 
 func (p *Pool) start() (*process, error) {
-	path, err := solverPath()
+	path, err := Path()
 	if err != nil {
 		return nil, err
 	}
