@@ -31,6 +31,8 @@ type Mutation struct {
 	// Untested counts the mutants beyond the budget, which count as survivors.
 	Untested  int        `json:"untested,omitzero"`
 	Survivors []Survivor `json:"survivors"`
+	// Warning says why the score means nothing, if it does.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Survivor is a mutant that no property notices.
@@ -71,10 +73,17 @@ func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.
 		return m, err
 	}
 	m.Waived, m.Survivors = len(waived), make([]Survivor, len(survivors))
+	shown := worthShowing(survivors, waived)
+	switch {
+	case len(sub.text.Func().Props) == 0:
+		m.Warning, shown = "it has no properties, so every mutant survives", nil
+	case sub.Record.Verdicts.Level() == ledger.Falsified:
+		m.Warning = "it is falsified, so a mutant may be killed by a fault that it only inherits"
+	}
 	err = parallel.Each(ctx, survivors, func(ctx context.Context, i int, mutant mutate.Mutant) (err error) {
 		survivor := &m.Survivors[i]
 		survivor.Hash, survivor.Description, survivor.Waiver = mutant.Hash, mutant.Description, waived[mutant.Hash]
-		if i >= maxShownSurvivors {
+		if !shown[i] {
 			return nil
 		}
 		target := sub.text
@@ -83,7 +92,7 @@ func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.
 				return err
 			}
 		}
-		if survivor.Diff, err = v.mutantDiff(target, mutant.Def); err != nil || equivalence == 0 || survivor.Waiver != "" {
+		if survivor.Diff, err = v.mutantDiff(target, mutant.Def); err != nil || equivalence == 0 {
 			return err
 		}
 		survivor.Equivalent, err = v.store.engine.Equivalent(ctx, v.defs, target.Func(), mutant.Def, equivalence)
@@ -93,6 +102,18 @@ func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.
 		return err
 	})
 	return m, err
+}
+
+// worthShowing picks the survivors that get a diff and a proof attempt. A string has
+// three for each character, which would crowd out the rest, so its first stands for all.
+func worthShowing(survivors []mutate.Mutant, waived map[core.Hash]string) map[int]bool {
+	shown, literals := map[int]bool{}, map[*core.Ctor]bool{}
+	for i, mutant := range survivors {
+		if len(shown) < maxShownSurvivors && waived[mutant.Hash] == "" && !literals[mutant.Literal] {
+			shown[i], literals[mutant.Literal] = true, mutant.Literal != nil
+		}
+	}
+	return shown
 }
 
 // countedWaivers returns the reason for each mutant whose waiver adds to the score.

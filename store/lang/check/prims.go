@@ -17,6 +17,13 @@ var bytesType = sync.OnceValue(func() *core.DataType {
 	return &core.DataType{Hash: core.HashOf(list), Args: []core.Type{core.Int}}
 })
 
+// Str returns the hash of the datatype that string literals usually have.
+func Str() core.Hash { return strHash() }
+
+var strHash = sync.OnceValue(func() core.Hash {
+	return core.HashOf(&core.Data{Ctors: [][]core.Type{{}, {core.Int, &core.RecType{}}}})
+})
+
 // Operands returns the types that op works on, or nil for ==, which works on
 // many. All the operands of one call have the same type.
 func Operands(op core.Op) []core.Type {

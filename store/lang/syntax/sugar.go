@@ -3,7 +3,6 @@ package syntax
 import (
 	"math/big"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"oath/store/lang/check"
@@ -19,9 +18,7 @@ type sugar struct {
 
 var (
 	listSugar = &sugar{"list", "List", "Nil", "Cons", func() core.Hash { return check.Bytes().Hash }}
-	strSugar  = &sugar{"string", "Str", "SNil", "SCons", sync.OnceValue(func() core.Hash {
-		return core.HashOf(&core.Data{Ctors: [][]core.Type{{}, {core.Int, &core.RecType{}}}})
-	})}
+	strSugar  = &sugar{"string", "Str", "SNil", "SCons", check.Str}
 )
 
 // sugarFor returns the literal that writes the datatype h, or nil.

@@ -1,11 +1,13 @@
 package mutate
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math/big"
 	"slices"
 
+	"oath/store/lang/check"
 	"oath/store/lang/core"
 )
 
@@ -21,6 +23,20 @@ type site struct {
 	term   core.Term
 	parent *site
 	index  int // among the children of the parent
+	// literal is the string that the node is a link or a character of, if any.
+	literal *core.Ctor
+}
+
+// child returns the site of a node's i'th child.
+func (at *site) child(i int, kid core.Term) *site {
+	below := &site{term: kid, parent: at, index: i}
+	if link, ok := at.term.(*core.Ctor); ok && link.Data == check.Str() {
+		switch kid.(type) {
+		case *core.IntLit, *core.Ctor:
+			below.literal = cmp.Or(at.literal, link)
+		}
+	}
+	return below
 }
 
 // apply returns the edited body, which shares all that is off the path.
@@ -48,7 +64,7 @@ func standardEdits(body core.Term, ctorsOf func(core.Hash) [][]core.Type) iter.S
 				return more
 			})
 			for i, kid := range core.Children(at.term) {
-				more = more && visit(&site{kid, at, i})
+				more = more && visit(at.child(i, kid))
 			}
 			return more
 		}

@@ -40,6 +40,7 @@ type Mutant struct {
 	Description string
 	Target      core.Hash  // the definition that was changed
 	Def         *core.Func // Target with the change made
+	Literal     *core.Ctor // the string in which a character was changed, if any
 	KilledBy    int        // the index of a property, or -1 if none notices
 }
 
@@ -160,7 +161,7 @@ func (b *builder) add(of *subject, edits iter.Seq[edit]) {
 			continue
 		}
 		def := withBody(of.def, e.apply())
-		v := variant{Mutant: Mutant{Description: e.description, Target: of.hash, Def: def}}
+		v := variant{Mutant: Mutant{Description: e.description, Target: of.hash, Def: def, Literal: e.site.literal}}
 		v.link(of)
 		b.spent += v.cost
 		if b.seen[v.Hash] {
