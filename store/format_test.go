@@ -21,8 +21,8 @@ func TestFormat1(t *testing.T) {
 	defer func() { b.Check(s.Close()) }()
 
 	report := b.Audit(audit.Options{})
-	if len(report.Findings) > 0 {
-		t.Errorf("findings: %v", report.Findings)
+	if len(report.Findings)+len(report.Notes) > 0 {
+		t.Errorf("findings: %v, notes: %v", report.Findings, report.Notes)
 	}
 	WantEqual(t, "the head", report.Head.Digest.String(), "13d9103e2bda9b4dd4392bf76b7bad111ae0299a8f1818686645c78ee2b5940e")
 	WantEqual(t, "envelopes and proofs", [2]uint64{report.AuthorSigned, report.Proofs}, [2]uint64{5, 3})

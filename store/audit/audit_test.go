@@ -99,7 +99,7 @@ var tamperings = []struct {
 		v.Score = &ledger.Score{Killed: v.Score.Total, Total: v.Score.Total}
 	})},
 	{"false termination", audit.FaultVerdict, "recorded as terminating", lying(Defn("g", "(f x)"), func(v *ledger.Verdicts) { v.Termination = total.Structural })},
-	{"false confinement", audit.FaultVerdict, "confinement", lying("(defn g [] [(h (-> Int Int))] (-> Int Int) h)", func(v *ledger.Verdicts) {
+	{"false confinement", audit.FaultVerdict, `as "confined", and is "escapes"`, lying("(defn g [] [(h (-> Int Int))] (-> Int Int) h)", func(v *ledger.Verdicts) {
 		v.Confinement[0] = confine.Confined
 	})},
 	{"verdicts of no version", audit.FaultVerdict, "do not fit", lying(Honest, func(v *ledger.Verdicts) { v.Analyses = 0 })},
@@ -341,10 +341,24 @@ func TestAuditByLaterAnalyses(t *testing.T) {
 	}
 	WantEqual(t, "findings by the same version", len(b.Audit(audit.Options{}).Findings), 1)
 
-	// No version excuses a lie about the standard cases or the standard mutants.
+	// No version excuses a lie about the standard cases, the standard mutants or a capability that escapes.
+	lying("(defn leak [] [(h (-> Int Int))] (-> Int Int) h)", func(v *ledger.Verdicts) { v.Confinement[0] = confine.Confined })(b)
 	lying(Untrue, func(v *ledger.Verdicts) { v.Props[0].Outcome = proptest.Passed })(b)
 	lying(Honest, func(v *ledger.Verdicts) { v.Score.Killed++ })(b)
-	WantEqual(t, "findings by a later version", len(later().Findings), 2)
+	WantEqual(t, "findings by a later version", len(later().Findings), 3)
+}
+
+func TestAuditOfTheFirstAnalyses(t *testing.T) {
+	t.Parallel()
+	b := NewBench(t)
+	// They took a capability that a recursive call wraps in a lambda to escape.
+	lying("(defn wrap [] [(h (-> Int Int)) (again Bool)] Int (if again (wrap (fn [(x Int)] (h x)) false) (h 0)))", func(v *ledger.Verdicts) {
+		v.Analyses, v.Confinement[0] = 1, confine.Escapes
+	})(b)
+	report := b.Audit(audit.Options{})
+	if len(report.Findings) != 0 || len(report.Notes) != 1 || !strings.Contains(report.Notes[0].Problem, `as "escapes", and is "confined"`) {
+		t.Errorf("got the findings %v and the notes %v, want one note", report.Findings, report.Notes)
+	}
 }
 
 func TestAuditWithoutSolver(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"oath/store/internal/analysis"
 	"oath/store/internal/defs"
 	"oath/store/ledger"
+	"oath/store/verify/confine"
 	"oath/store/verify/proof"
 	"oath/store/verify/proptest"
 	"oath/store/verify/smt"
@@ -99,8 +100,22 @@ func (c *entryCheck) staticVerdicts(claimed, fresh *ledger.Verdicts) {
 	case was != is:
 		c.differs(claimed, "the termination of %s is recorded as %s, and is %s", name, was, is)
 	}
-	if !slices.Equal(claimed.Confinement, fresh.Confinement) {
-		c.differs(claimed, "the confinement of %s is recorded as %q, and is %q", name, claimed.Confinement, fresh.Confinement)
+	c.confinement(claimed, fresh.Confinement)
+}
+
+func (c *entryCheck) confinement(claimed *ledger.Verdicts, fresh []confine.Verdict) {
+	if len(claimed.Confinement) != len(fresh) {
+		c.fail(FaultVerdict, "the confinement of %s does not fit its parameters", c.entry.Name)
+		return
+	}
+	const problem = "the confinement of parameter %d of %s is recorded as %q, and is %q"
+	for i, was := range claimed.Confinement {
+		switch is := fresh[i]; {
+		case was == confine.Escapes && is == confine.Confined:
+			c.differs(claimed, problem, i+1, c.entry.Name, was, is)
+		case was != is: // No version excuses a promise that does not hold.
+			c.fail(FaultVerdict, problem, i+1, c.entry.Name, was, is)
+		}
 	}
 }
 
