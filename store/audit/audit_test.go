@@ -335,30 +335,18 @@ func TestAuditByLaterAnalyses(t *testing.T) {
 	lying(Defn("missed", "x", "(not (== (f x) 4711))"), func(v *ledger.Verdicts) {
 		v.Props[0], v.Termination = ledger.PropVerdict{Outcome: proptest.Passed, Passed: proptest.Cases}, total.Unknown
 	})(b)
+	lying("(defn keep [] [(h (-> Int Int))] Int (h 0))", func(v *ledger.Verdicts) { v.Confinement[0] = confine.Escapes })(b)
 	later := func() *audit.Report { return Must(audit.RunNextVersion(t.Context(), b.Journal())) }
-	if report := later(); len(report.Findings) != 0 || len(report.Notes) != 2 {
-		t.Errorf("got the findings %v and the notes %v, want two notes", report.Findings, report.Notes)
+	if report := later(); len(report.Findings) != 0 || len(report.Notes) != 3 {
+		t.Errorf("got the findings %v and the notes %v, want three notes", report.Findings, report.Notes)
 	}
-	WantEqual(t, "findings by the same version", len(b.Audit(audit.Options{}).Findings), 1)
+	WantEqual(t, "findings by the same version", len(b.Audit(audit.Options{}).Findings), 2)
 
 	// No version excuses a lie about the standard cases, the standard mutants or a capability that escapes.
 	lying("(defn leak [] [(h (-> Int Int))] (-> Int Int) h)", func(v *ledger.Verdicts) { v.Confinement[0] = confine.Confined })(b)
 	lying(Untrue, func(v *ledger.Verdicts) { v.Props[0].Outcome = proptest.Passed })(b)
 	lying(Honest, func(v *ledger.Verdicts) { v.Score.Killed++ })(b)
 	WantEqual(t, "findings by a later version", len(later().Findings), 3)
-}
-
-func TestAuditOfTheFirstAnalyses(t *testing.T) {
-	t.Parallel()
-	b := NewBench(t)
-	// They took a capability that a recursive call wraps in a lambda to escape.
-	lying("(defn wrap [] [(h (-> Int Int)) (again Bool)] Int (if again (wrap (fn [(x Int)] (h x)) false) (h 0)))", func(v *ledger.Verdicts) {
-		v.Analyses, v.Confinement[0] = 1, confine.Escapes
-	})(b)
-	report := b.Audit(audit.Options{})
-	if len(report.Findings) != 0 || len(report.Notes) != 1 || !strings.Contains(report.Notes[0].Problem, `as "escapes", and is "confined"`) {
-		t.Errorf("got the findings %v and the notes %v, want one note", report.Findings, report.Notes)
-	}
 }
 
 func TestAuditWithoutSolver(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 // AnalysesVersion numbers the tests, mutants and termination rules. It rises
 // when they change, so that an audit can tell a newer finding from a false record.
-const AnalysesVersion = 2
+const AnalysesVersion = 1
 
 // Object is what the journal knows of a definition, under whatever name.
 type Object struct {
