@@ -12,12 +12,10 @@ import (
 )
 
 const (
-	smallTests     = 60
-	maxSuspects    = 80
-	firstFuzzSteps = 100_000
-	shapes         = 24
-	shapeSteps     = 100_000
-	shapeEffort    = 300_000
+	smallTests  = 60
+	maxSuspects = 80
+	shapeSteps  = 100_000
+	shapeEffort = 300_000
 )
 
 // refutation returns a counterexample, or nil.
@@ -31,32 +29,30 @@ func (t *trial) testInputs(ctx context.Context) (args []core.Term) {
 	return args
 }
 
-// solveInputs looks harder for a counterexample: by varying inputs, and by
-// fixing the shape of the data and leaving the numbers in it to the solver.
-func (t *trial) solveInputs(ctx context.Context) (args []core.Term) {
-	args = fuzzInputs(firstFuzzSteps)(t, ctx)
-	for round := 0; round < shapes && args == nil; round++ {
-		t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(ctx, round/5)) })
-		if !slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 }) {
+// hunt returns a refutation that looks harder. It fixes the shape of the data, at
+// each of the sizes, and leaves the numbers in it to the solver. Then it varies
+// inputs for about this many steps.
+func hunt(steps int, sizes ...int) refutation {
+	return func(t *trial, ctx context.Context) (args []core.Term) {
+		hasShape := slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 })
+		for i := 0; i < len(sizes) && args == nil && (hasShape || i == 0 && sizes[i] == 0); i++ {
+			t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(ctx, sizes[i])) })
+		}
+		if args == nil {
+			t.Tolerate(func() { args = t.fuzz(ctx, steps) })
+		}
+		return args
+	}
+}
+
+func (t *trial) fuzz(ctx context.Context, steps int) (args []core.Term) {
+	left := maxSuspects
+	for env := range t.guesser.Suspects(t.claim, t.vars, steps) {
+		if args, left = t.confirm(ctx, env), left-1; args != nil || left == 0 {
 			break
 		}
 	}
 	return args
-}
-
-// fuzzInputs returns a refutation that varies inputs for about this many steps.
-func fuzzInputs(steps int) refutation {
-	return func(t *trial, ctx context.Context) (args []core.Term) {
-		t.Tolerate(func() {
-			left := maxSuspects
-			for env := range t.guesser.Suspects(t.claim, t.vars, steps) {
-				if args, left = t.confirm(ctx, env), left-1; args != nil || left == 0 {
-					break
-				}
-			}
-		})
-		return args
-	}
 }
 
 // solveShape returns values of about this size that the solver takes to falsify

@@ -46,9 +46,9 @@ const (
 var (
 	brief      = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
 	quick      = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
-	doubtful   = &pace{10, (*trial).solveInputs, nil}
-	moderate   = &pace{20, nil, []round{{depth: 1, steps: 4_000_000}, {depth: 1, steps: 1_500_000, style: bare}}}
-	suspicious = &pace{10, fuzzInputs(5_000_000), nil}
+	doubtful   = &pace{10, hunt(100_000, slices.Repeat([]int{0, 1, 2, 3, 4}, 4)...), nil}
+	moderate   = &pace{35, nil, []round{{depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
+	suspicious = &pace{10, hunt(4_000_000, 10, 24, 64), nil}
 	thorough   = &pace{100, nil, []round{
 		{depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 8_000_000},
 		{depth: 2, steps: 6_000_000, style: narrow}, {depth: 2, steps: 5_000_000, style: bare},

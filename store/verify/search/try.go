@@ -77,7 +77,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 // check has the checker replay a new proof, and counts a slow one as invalid: on
 // products of unknowns z3 can go on for minutes without counting its work.
 func (r *run) check(ctx context.Context, j *job, p *proof.Proof) error {
-	timed, cancel := context.WithTimeoutCause(ctx, max(r.opts.Timeout, DefaultTimeout), errSlowProof)
+	timed, cancel := context.WithTimeoutCause(ctx, 2*max(r.opts.Timeout, DefaultTimeout), errSlowProof)
 	defer cancel()
 	err := r.checker.Check(timed, r, j.Hash, j.Index, p)
 	if err != nil && errors.Is(context.Cause(timed), errSlowProof) {

@@ -39,24 +39,54 @@ func joins(f *logic.Func) bool {
 }
 
 // Foundations guesses the laws that few proofs go without: that counts are not
-// negative, and that joining data is associative, with the empty value as its
-// unit. Those of a function come after those of the functions that it calls.
+// negative, that joining data is associative with the empty value as its unit,
+// and what other functions make of joined data. Simpler laws come first.
 func (g *Guesser) Foundations() []Guess {
 	var claims []*term
-	for _, f := range g.Bottom() {
-		if len(f.Sites) > 0 && f.Result == g.Int {
-			claims = append(claims, g.Le(g.Small(g.Int, 0), g.Call(f, g.Vars(f.Params)...)))
-		}
-		if !joins(f) {
-			continue
-		}
+	recursive := rewrite.Filter(g.Bottom(), func(f *logic.Func) bool { return len(f.Sites) > 0 })
+	joiners := rewrite.Filter(recursive, joins)
+	for _, f := range joiners {
 		x, y, z := g.Var(0, f.Result), g.Var(1, f.Result), g.Var(2, f.Result)
 		claims = append(claims, g.Eq(g.Call(f, g.Call(f, x, y), z), g.Call(f, x, g.Call(f, y, z))))
 		if empty := g.zero(f.Result); empty != nil {
 			claims = append(claims, g.Eq(g.Call(f, x, empty), x))
 		}
 	}
+	for _, f := range rewrite.Filter(recursive, func(f *logic.Func) bool { return !joins(f) }) {
+		call := g.Call(f, g.Vars(f.Params)...)
+		if f.Result == g.Int {
+			claims = append(claims, g.Le(g.Small(g.Int, 0), call))
+		}
+		for _, join := range joiners {
+			claims = append(claims, g.homomorphisms(call, join, joiners)...)
+		}
+	}
 	return g.plausible(claims)
+}
+
+// homomorphisms lists the common ways in which a call on joined data follows
+// from the calls on its two pieces.
+func (g *Guesser) homomorphisms(call *term, join *logic.Func, joiners []*logic.Func) []*term {
+	recursion := g.Rules.Recursion(call.Func)
+	if len(recursion.Descending) != 1 || call.Args[recursion.Descending[0]].Sort != join.Result {
+		return nil
+	}
+	i, more := recursion.Descending[0], g.Var(len(call.Args), join.Result)
+	second := g.withArg(call, i, more)
+	var values []*term
+	for _, j := range rewrite.Filter(recursion.Accumulating, func(j int) bool { return call.Args[j].Sort == call.Sort }) {
+		values = append(values, g.withArg(second, j, call))
+	}
+	if call.Sort.Numeric() {
+		values = append(values, g.Add(call, second))
+	} else if call.Sort == g.Bool {
+		values = append(values, g.And(call, second), g.Or(call, second))
+	}
+	for _, other := range rewrite.Filter(joiners, func(f *logic.Func) bool { return f.Result == call.Sort }) {
+		values = append(values, g.Call(other, call, second), g.Call(other, second, call))
+	}
+	whole := g.withArg(call, i, g.Call(join, call.Args[i], more))
+	return logic.Map(values, func(value *term) *term { return g.Eq(whole, value) })
 }
 
 // plausible returns the claims that pass tests.

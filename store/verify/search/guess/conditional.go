@@ -60,26 +60,37 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 }
 
 // offset returns d with one comparison, or one number read from a result, moved
-// either way by how far a freed number is above its actual value.
+// either way by how far a freed number has risen. The others have risen no further.
 func (g *Guesser) offset(d draft) (drafts []draft) {
-	for _, v := range rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return d.actual[v] != nil && v.Sort.Numeric() }) {
+	freed := rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return d.actual[v] != nil && v.Sort.Numeric() })
+	for _, v := range freed {
+		rise := g.Sub(v, d.actual[v])
+		var premises []*term
+		for _, w := range rewrite.Filter(freed, func(w *term) bool { return w.Sort == v.Sort }) {
+			premises = append(premises, g.Le(d.actual[w], w), g.Le(g.Sub(w, d.actual[w]), rise))
+		}
 		for _, t := range logic.Subterms(d.facts...) {
-			for _, by := range []*term{g.Sub(v, d.actual[v]), g.Sub(d.actual[v], v)} {
-				var moved *term
-				switch {
-				case (t.Op == logic.Le || t.Op == logic.Eq) && t.Args[0].Sort == v.Sort:
-					moved = g.Make(t.Head, g.Add(t.Args[0], by), t.Args[1])
-				case (t.Op == logic.Select || rewrite.IsCall(t)) && t.Sort == v.Sort && rewrite.Contains(t, v):
-					moved = g.Add(t, by)
-				default:
-					continue
+			for _, by := range []*term{rise, g.Neg(rise)} {
+				if moved := g.move(t, by, v); moved != nil {
+					facts := logic.Map(d.facts, rewrite.Replacer(g.Theory, map[*term]*term{t: moved}))
+					drafts = append(drafts, draft{slices.Concat(premises, facts), d.actual})
 				}
-				facts := logic.Map(d.facts, rewrite.Replacer(g.Theory, map[*term]*term{t: moved}))
-				drafts = append(drafts, draft{append([]*term{g.Le(d.actual[v], v)}, facts...), d.actual})
 			}
 		}
 	}
 	return drafts[:min(len(drafts), maxOffsets)]
+}
+
+// move adds to a comparison, a dividend, or a number that is read from a call on
+// v. It returns nil for any other term.
+func (g *Guesser) move(t, by, v *term) *term {
+	switch {
+	case (t.Op == logic.Le || t.Op == logic.Eq || t.Op == logic.Rem) && t.Args[0].Sort == by.Sort:
+		return g.Make(t.Head, g.Add(t.Args[0], by), t.Args[1])
+	case isResult(t) && t.Sort == by.Sort && rewrite.Contains(t, v):
+		return g.Add(t, by)
+	}
+	return nil
 }
 
 // free puts a variable in place of argument i of call, and of the function's other
@@ -207,7 +218,7 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 		if v.Sort == g.Int {
 			numbers = append(numbers, v)
 		} else if v.Sort.Recursive() {
-			numbers = append(numbers, g.length(v))
+			numbers = append(numbers, g.Size(v))
 		}
 	}
 	for _, relation := range []func(a, b *term) *term{g.Le, g.Lt, g.Eq} {
@@ -227,16 +238,6 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 		}
 	}
 	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.pins(t) })
-}
-
-// length returns the size of v, by the claim's own function for it if it has one.
-func (g *Guesser) length(v *term) *term {
-	for _, f := range g.functions {
-		if f.Result == g.Int && slices.Equal(f.Params, []*logic.Sort{v.Sort}) && g.contradictory([]*term{g.Not(g.Eq(g.Call(f, v), g.Size(v)))}) {
-			return g.Call(f, v)
-		}
-	}
-	return g.Size(v)
 }
 
 // pins reports whether a premise allows a variable only one value, which would

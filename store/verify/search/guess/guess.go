@@ -3,7 +3,8 @@
 //
 // Generalisations are the goal itself with less in it. Laws are about a pattern
 // of calls in the goal: what other term it equals, or what bounds it.
-// Conditionals are generalisations that hold only under a premise.
+// Conditionals are generalisations that hold only under a premise. Restatements
+// say of any point in a loop what the goal says of its start.
 package guess
 
 import (

@@ -42,7 +42,7 @@ func (g *Guesser) PremisedLaws(goal Goal) (guesses []Guess) {
 }
 
 // supposed lists what the given facts say of the terms that vars stand for: the
-// facts that speak of nothing else, and how the integers seem to be ordered.
+// facts that speak of nothing else, and how the integers and sizes seem to compare.
 func (g *Guesser) supposed(given, vars []*term, actual map[*term]*term) (premises []*term) {
 	names, numbers := map[*term]*term{}, []*term{g.Small(g.Int, 0)}
 	for _, v := range vars {
@@ -51,18 +51,27 @@ func (g *Guesser) supposed(given, vars []*term, actual map[*term]*term) (premise
 		}
 		if v.Sort == g.Int {
 			numbers = append(numbers, v)
+		} else if v.Sort.Recursive() && !actual[v].Value {
+			numbers = append(numbers, g.length(v))
 		}
 	}
 	foreign := func(t *term) bool { return rewrite.IsVar(t) && !slices.Contains(vars, t) }
 	premises = rewrite.Filter(logic.Map(given, rewrite.Replacer(g.Theory, names)), func(t *term) bool {
 		atom, _ := rewrite.Atom(t)
-		return !rewrite.Has(foreign, t) && (atom.Op == logic.Eq || rewrite.Has(rewrite.IsCall, t))
+		return !rewrite.Has(foreign, t) && !rewrite.Has(rewrite.IsNonlinear, t) && (atom.Op == logic.Eq || rewrite.Has(rewrite.IsCall, t))
 	})
+	implied := func(premise *term) bool {
+		fact := rewrite.Replacer(g.Theory, actual)(premise)
+		return fact.Open && g.contradictory(append(given, g.Not(fact)))
+	}
 	for _, a := range numbers {
 		for _, b := range numbers[1:] {
-			order := g.Le(a, b)
-			if fact := rewrite.Replacer(g.Theory, actual)(order); fact.Open && g.contradictory(append(given, g.Not(fact))) {
-				premises = append(premises, order)
+			orders := []*term{g.Le(a, b)}
+			if rewrite.IsCall(b) && !a.Value { // an index within data
+				orders = []*term{g.Lt(a, b), g.Le(a, b)}
+			}
+			if i := slices.IndexFunc(orders, implied); i >= 0 && !g.contradictory([]*term{g.Not(orders[i])}) {
+				premises = append(premises, orders[i])
 			}
 		}
 	}
@@ -82,7 +91,8 @@ func (g *Guesser) lawsUnder(pattern *term, premises []*term, actual map[*term]*t
 	}
 	b := g.bankUnder(premises, vars, closuresOf(numbered))
 	target := b.entry(numbered)
-	needed := func(claim *term) []*term { return g.drop(draft{facts: b.deny(claim)}, premises).facts }
+	// That a number is not negative is easily shown, and can make a proof far easier.
+	optional := rewrite.Filter(premises, func(t *term) bool { return rewrite.Has(rewrite.IsCall, t) || len(rewrite.Vars(t)) > 1 })
 	claims := rewrite.Filter(slices.Concat(g.equations(b, target), g.bounds(b, target)), func(claim *term) bool {
 		return b.holds(claim) && g.contradictory(b.deny(claim)) && !g.contradictory(append(g.shapes(numbered), g.Not(claim)))
 	})
@@ -91,9 +101,29 @@ func (g *Guesser) lawsUnder(pattern *term, premises []*term, actual map[*term]*t
 		claims = append(claims, g.And(claims...))
 	}
 	for _, claim := range claims {
-		guess := g.denial(needed(claim), nil)
-		guess.Args = logic.Map(guess.Args, func(v *term) *term { return actual[old[v.Index]] })
+		facts, values := g.drop(draft{facts: b.deny(claim)}, optional).facts, logic.Map(old, func(v *term) *term { return actual[v] })
+		guess := g.denial(facts, nil)
+		guess.Args = logic.Map(guess.Args, func(v *term) *term { return values[v.Index] })
+		if sizes := rewrite.Filter(facts[:len(facts)-1], comparesCalls); len(sizes) > 0 {
+			guess.Condition = g.Subst(g.And(sizes...), values)
+		}
 		guesses = append(guesses, guess)
 	}
 	return guesses
+}
+
+// comparesCalls reports whether a premise may take a lemma of its own to show.
+func comparesCalls(premise *term) bool {
+	atom, _ := rewrite.Atom(premise)
+	return atom.Op == logic.Le && rewrite.Has(rewrite.IsCall, atom)
+}
+
+// length returns the size of v, by the claim's own function for it if it has one.
+func (g *Guesser) length(v *term) *term {
+	for _, f := range g.functions {
+		if f.Result == g.Int && slices.Equal(f.Params, []*logic.Sort{v.Sort}) && g.contradictory([]*term{g.Not(g.Eq(g.Call(f, v), g.Size(v)))}) {
+			return g.Call(f, v)
+		}
+	}
+	return g.Size(v)
 }

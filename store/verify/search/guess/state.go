@@ -20,7 +20,7 @@ type fold struct {
 // Restatements returns a whole claim about a loop, said of any point in the loop.
 func (g *Guesser) Restatements(goal Goal) []Guess {
 	unconditional := rewrite.Filter(g.Invariants(goal), func(guess Guess) bool { return guess.Condition == nil })
-	return distinct(slices.Concat(g.fromAnyState(goal), g.fromAnyCount(goal), unconditional))
+	return distinct(slices.Concat(g.fromAnyState(goal), g.fromAnyCount(goal), g.fromAnyTerm(goal), unconditional))
 }
 
 // fromAnyState restates a goal about a call that starts from a particular state,
@@ -80,7 +80,7 @@ func (g *Guesser) restate(f fold, goal Goal) []Guess {
 	}
 	for _, d := range slices.Concat(drafts, g.offset(drafts[0])) {
 		if g.contradictory(d.facts) {
-			return []Guess{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual)}
+			return []Guess{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual), g.inductive(f, goal)}
 		}
 	}
 	var guesses []Guess
@@ -90,6 +90,14 @@ func (g *Guesser) restate(f fold, goal Goal) []Guess {
 		}
 	}
 	return guesses
+}
+
+// inductive supposes the conclusion of the state itself. Tests do not see the
+// need for that where small values never reach a limit that it sets.
+func (g *Guesser) inductive(f fold, goal Goal) Guess {
+	denied := g.And(goal.Denied...)
+	at := func(result *term) *term { return rewrite.Replace(g.Theory, denied, f.call, result) }
+	return g.denial(append(slices.Clip(goal.Given), g.Not(at(f.state)), at(f.general)), f.actual)
 }
 
 // allowances lists replacements that make up for what the state holds already.
@@ -162,6 +170,36 @@ func (g *Guesser) resume(call *term, i, j int, goal Goal) (guesses []Guess) {
 			if g.contradictory(facts) && !g.contradictory(facts[:len(facts)-1]) {
 				guesses = append(guesses, g.denial(facts, map[*term]*term{count: call.Args[i], sum: call.Args[j]}))
 			}
+		}
+	}
+	return guesses
+}
+
+// fromAnyTerm restates that a loop, which starts from the first terms of a series
+// and counts down from n, gives term n. It may start from any later terms.
+func (g *Guesser) fromAnyTerm(goal Goal) (guesses []Guess) {
+	claim := g.Not(g.And(goal.Denied...))
+	if claim.Op != logic.Eq {
+		return nil
+	}
+	for _, side := range rewrite.Sides(g.Theory, claim) {
+		loop, series, zero := side[0], side[1], g.Small(g.Int, 0)
+		counts := rewrite.Filter(rewrite.Vars(series), func(v *term) bool { return v.Sort == g.Int && slices.Contains(loop.Args, v) })
+		if !rewrite.IsRecursive(loop) || !rewrite.IsRecursive(series) || len(counts) != 1 {
+			continue
+		}
+		n, start := counts[0], g.fresh(g.Int)
+		at := func(index *term) *term { return rewrite.Replace(g.Theory, series, n, index) }
+		next := start
+		later := g.Rebuild(loop, func(arg *term) *term {
+			if arg.Value && arg.Sort == series.Sort {
+				arg, next = at(next), g.Add(next, g.Small(g.Int, 1))
+			}
+			return arg
+		})
+		facts := []*term{g.Le(zero, n), g.Le(zero, start), g.Not(g.Eq(later, at(g.Add(n, start))))}
+		if later != loop && g.contradictory(facts) {
+			guesses = append(guesses, g.denial(facts, map[*term]*term{start: zero}))
 		}
 	}
 	return guesses

@@ -30,20 +30,31 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 	return nil, false
 }
 
-// generalisations leaves out those that look like the claim again, only larger.
-// Proving one would lead to the next.
-func (a *attempt) generalisations(goal guess.Goal, whole bool) []guess.Guess {
-	return rewrite.Filter(a.guesser.Generalisations(goal), func(g guess.Guess) bool {
-		abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
-		if whole {
-			return abstracts || g.Claim.Size < a.Not(a.And(slices.Concat(goal.Given, goal.Denied)...)).Size
+// promising reports whether a generalisation is more than the claim again, only
+// larger. Proving one of those would mostly lead to the next.
+func (a *attempt) promising(g guess.Guess, goal guess.Goal, whole bool) bool {
+	abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
+	if whole {
+		return abstracts || g.Claim.Size < a.Not(a.And(slices.Concat(goal.Given, goal.Denied)...)).Size
+	}
+	lacks := func(call *term) bool {
+		return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
+	}
+	return g.Claim.Size <= a.lemma.Claim.Size || len(goal.Hypotheses) == 0 || rewrite.Has(lacks, a.lemma.Claim) ||
+		abstracts && (a.onGoal() || g.Claim.Size <= 2*a.lemma.Claim.Size)
+}
+
+// tryGeneralisations tries the promising ones, and the smallest of all if it has
+// an easy proof.
+func (a *attempt) tryGeneralisations(q *sequent, goal guess.Goal, depth int) (*reason, verdict) {
+	all := a.guesser.Vetted(a.guesser.Generalisations, goal)
+	promising := rewrite.Filter(all, func(g guess.Guess) bool { return a.promising(g, goal, q.whole) })
+	if len(all) > 0 && !q.whole && !a.promising(all[0], goal, false) {
+		if why, v := a.tryGuesses(q, all[:1], 1); v == refuted {
+			return why, v
 		}
-		lacks := func(call *term) bool {
-			return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
-		}
-		return g.Claim.Size <= a.lemma.Claim.Size || len(goal.Hypotheses) == 0 || rewrite.Has(lacks, a.lemma.Claim) ||
-			abstracts && (a.onGoal() || g.Claim.Size <= 2*a.lemma.Claim.Size)
-	})
+	}
+	return a.tryGuesses(q, promising, depth)
 }
 
 // stages lists the kinds of lemma to try for q, in order. General laws usually
@@ -55,7 +66,7 @@ func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
 	guesses := func(propose func(guess.Goal) []guess.Guess) stage {
 		return func() (*reason, verdict) { return a.tryGuesses(q, a.guesser.Vetted(propose, goal), depth) }
 	}
-	general := guesses(func(goal guess.Goal) []guess.Guess { return a.generalisations(goal, q.whole) })
+	general := func() (*reason, verdict) { return a.tryGeneralisations(q, goal, depth) }
 	bound, invariant, conditional := guesses(a.guesser.Bounds), guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
 	premised, monotone := guesses(a.guesser.PremisedLaws), guesses(a.guesser.Monotones)
 	cheap, costly := []stage{laws(1, 2), bound, monotone, general, invariant}, []stage{premised, laws(3, 4), conditional}

@@ -49,7 +49,7 @@ func (s *Session) plans(claim *term) (plans []plan) {
 	}
 	// Cases of what a call accumulates in do not carry over to its next step.
 	for _, p := range plans {
-		if p.variable != nil && s.accumulates(claim, p.variable) {
+		if vars := rewrite.Vars(p.measure); len(vars) == 1 && s.accumulates(claim, vars[0]) {
 			votes[p.measure] /= 4
 		}
 	}
@@ -60,16 +60,14 @@ func (s *Session) plans(claim *term) (plans []plan) {
 	return plans
 }
 
-// accumulates reports whether a call in claim has v in an accumulator, and
-// descends on something else.
+// accumulates reports whether a call in claim has v in an accumulator, and in
+// nothing that decides when it ends.
 func (s *Session) accumulates(claim, v *term) bool {
-	return rewrite.Has(func(call *term) bool {
-		if !rewrite.IsRecursive(call) {
-			return false
-		}
-		recursion, holds := s.Recursion(call.Func), func(i int) bool { return rewrite.Contains(call.Args[i], v) }
-		return recursion.Structural && slices.ContainsFunc(recursion.Accumulating, holds) && !slices.ContainsFunc(recursion.Descending, holds)
-	}, claim)
+	return slices.ContainsFunc(rewrite.Find(rewrite.IsRecursive, claim), func(call *term) bool {
+		recursion := s.Recursion(call.Func)
+		return !rewrite.Contains(s.Subst(s.And(recursion.Exits()...), call.Args), v) &&
+			slices.ContainsFunc(recursion.Accumulating, func(i int) bool { return rewrite.Contains(call.Args[i], v) })
+	})
 }
 
 // descendsAlike reports whether one parameter of f shrinks at every call.

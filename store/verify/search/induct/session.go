@@ -170,6 +170,7 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 		return direct.discoverWhole(q, depth)
 	})
 	if first == nil && dividesInArgument(simple) {
+		direct.first = true
 		first = direct.run(depth)
 	}
 	if first != nil {

@@ -154,10 +154,6 @@ func (a *attempt) remainder(q *sequent) *term {
 				return equation
 			}
 		}
-		// Without an induction, it is worth asking whether dividing changes anything.
-		if same := a.Eq(r, x); a.measure == nil && rewrite.IsVar(x) && rewrite.IsVar(y) && q.current(same) == same {
-			return same
-		}
 	}
 	return nil
 }

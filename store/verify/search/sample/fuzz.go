@@ -30,7 +30,7 @@ func (s *Sampler) Suspects(claim *logic.Term, vars []*logic.Term, steps int) ite
 		s.taken = map[branch]uint{}
 		defer func() { s.taken = nil }()
 		var kept [][]*logic.Term
-		reached, unknown := map[branch]uint{}, 0
+		reached, most, unknown := map[branch]uint{}, map[branch]uint{}, 0
 		for end := s.Steps + steps; s.Steps < end && len(vars) > 0; clear(s.taken) {
 			env := s.vary(vars, kept)
 			value := s.EvalWith(suspectFuel, claim, env)
@@ -42,8 +42,8 @@ func (s *Sampler) Suspects(claim *logic.Term, vars []*logic.Term, steps int) ite
 			}
 			novel := false
 			for b, times := range s.taken {
-				if mark := uint(1) << bits.Len(times); value != nil && reached[b]&mark == 0 {
-					reached[b], novel = reached[b]|mark, true
+				if mark := uint(1) << bits.Len(times); value != nil && (reached[b]&mark == 0 || times > most[b]) {
+					reached[b], most[b], novel = reached[b]|mark, max(most[b], times), true
 				}
 			}
 			if novel {
@@ -57,6 +57,8 @@ func (s *Sampler) Suspects(claim *logic.Term, vars []*logic.Term, steps int) ite
 // further, so it favours them.
 func (s *Sampler) vary(vars []*logic.Term, kept [][]*logic.Term) []*logic.Term {
 	if len(kept) == 0 || s.Random.IntN(8) == 0 {
+		return s.Env(nil, vars)
+	} else if s.Random.IntN(24) == 0 {
 		return logic.Map(vars, func(v *logic.Term) *logic.Term { return s.Value(v.Sort, s.Random.IntN(2<<s.Random.IntN(6))) })
 	}
 	env := slices.Clone(kept[max(s.Random.IntN(len(kept)), s.Random.IntN(len(kept)))])

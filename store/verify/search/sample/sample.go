@@ -69,7 +69,13 @@ func (s *Sampler) pick(sort *logic.Sort, among int) *logic.Term {
 			if i < tinyStock {
 				sizes = []int{0, 1, 1, 0, 2}
 			}
-			stock[i] = s.Value(sort, sizes[i%len(sizes)])
+			// Conditions on data mostly ask for equal parts, so half has few numbers in it.
+			stock[i] = s.Shape(sort, sizes[i%len(sizes)], func(part *logic.Sort) *logic.Term {
+				if part != s.Int || sort == s.Int || i/len(sizes)%2 == 1 {
+					return nil
+				}
+				return s.Small(s.Int, s.Random.Int64N(2))
+			})
 		}
 		s.stock[sort] = stock
 	}
