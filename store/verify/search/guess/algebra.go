@@ -163,7 +163,8 @@ func (g *Guesser) withArg(call *term, i int, arg *term) *term {
 // Divisors guesses that a call which the goal divides by divides its own
 // arguments, as a greatest common divisor does.
 func (g *Guesser) Divisors(goal Goal) (guesses []Guess) {
-	for _, t := range rewrite.Find(func(t *term) bool { return t.Op == logic.Quo && rewrite.IsRecursive(t.Args[1]) }, goal.Denied...) {
+	byCall := func(t *term) bool { return (t.Op == logic.Quo || t.Op == logic.Rem) && rewrite.IsRecursive(t.Args[1]) }
+	for _, t := range rewrite.Find(byCall, goal.Denied...) {
 		f := t.Args[1].Func
 		if slices.ContainsFunc(f.Params, func(s *logic.Sort) bool { return s != g.Int }) {
 			continue
