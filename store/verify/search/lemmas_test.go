@@ -61,6 +61,8 @@ func TestFindsCounterexamplesThatChanceWouldNot(t *testing.T) {
 		(defn unlock [] [(stage Int) (keys (List Bool))] Int
 		  (match keys ((Nil) stage) ((Cons k more) (unlock (if (== k (== (% stage 3) 0)) (+ stage 1) 0) more)))
 		  (prop sequence [(keys (List Bool))] (< (unlock 0 keys) 9)))
+		(defn square [] [(n Int)] Int (* n n)
+		  (prop no-branch [(n Int)] (not (== (% (square n) 1009) 777))))
 		(defn exact [] [(n Int)] Int (floor (to-float n))
 		  (prop rounded [(n Int)] (== (exact n) n)))`)
 	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Falsified)

@@ -40,7 +40,7 @@ func (s *Sampler) Suspects(claim *logic.Term, vars []*logic.Term, steps int) ite
 			if (value == s.False || value == nil && unknown <= maxUnknown) && !yield(env) {
 				return
 			}
-			novel := false
+			novel := len(kept) == 0 // a claim may have no branch
 			for b, times := range s.taken {
 				if mark := uint(1) << bits.Len(times); value != nil && (reached[b]&mark == 0 || times > most[b]) {
 					reached[b], most[b], novel = reached[b]|mark, max(most[b], times), true
