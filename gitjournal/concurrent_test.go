@@ -245,12 +245,13 @@ func TestMergingSparesWhatFsckListed(t *testing.T) {
 	var listed []string
 	// git fsck starts at the last moment: the merged pack is written, and the old ones are about to go.
 	j := closing(t, must(Open(dir, Options{hook: func(step disk.Step, run func() error) error {
-		if listed == nil && filepath.Base(step.Path) == "multi-pack-index" {
+		if filepath.Base(step.Path) == "multi-pack-index" && listed == nil {
 			listed = must(filepath.Glob(filepath.Join(dir, "objects", "pack", "*.idx")))
 			must(journaltest.Command(dir, "fsck").Output())
 		}
 		return run()
 	}})))
+	j.packsChore.run = func() error { return nil } // Only this test merges, so that it knows when.
 	write := func(count int) {
 		for range count {
 			fill(t, j, 1)
