@@ -92,8 +92,8 @@ func (g *Guesser) homomorphisms(call *term, join *logic.Func, joiners []*logic.F
 // plausible returns the claims that pass tests.
 func (g *Guesser) plausible(claims []*term) (guesses []Guess) {
 	for _, claim := range claims {
-		if denied := []*term{g.Not(claim)}; g.contradictory(denied) {
-			guesses = append(guesses, g.denial(denied, nil))
+		if g.seemsTrue(claim) {
+			guesses = append(guesses, g.denial([]*term{g.Not(claim)}, nil))
 		}
 	}
 	return guesses

@@ -115,6 +115,9 @@ func (g *Guesser) contradictory(facts []*term) bool {
 	return valid
 }
 
+// seemsTrue reports whether no sample values refute claim.
+func (g *Guesser) seemsTrue(claim *term) bool { return g.contradictory([]*term{g.Not(claim)}) }
+
 // Vetted returns those of propose's guesses that survive. It asks again if some
 // do not, since what takes the place of a false guess may be true.
 func (g *Guesser) Vetted(propose func(Goal) []Guess, goal Goal) (vetted []Guess) {

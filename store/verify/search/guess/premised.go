@@ -70,7 +70,7 @@ func (g *Guesser) supposed(given, vars []*term, actual map[*term]*term) (premise
 			if rewrite.IsCall(b) && !a.Value { // an index within data
 				orders = []*term{g.Lt(a, b), g.Le(a, b)}
 			}
-			if i := slices.IndexFunc(orders, implied); i >= 0 && !g.contradictory([]*term{g.Not(orders[i])}) {
+			if i := slices.IndexFunc(orders, implied); i >= 0 && !g.seemsTrue(orders[i]) {
 				premises = append(premises, orders[i])
 			}
 		}
@@ -121,7 +121,7 @@ func comparesCalls(premise *term) bool {
 // length returns the size of v, by the claim's own function for it if it has one.
 func (g *Guesser) length(v *term) *term {
 	for _, f := range g.functions {
-		if f.Result == g.Int && slices.Equal(f.Params, []*logic.Sort{v.Sort}) && g.contradictory([]*term{g.Not(g.Eq(g.Call(f, v), g.Size(v)))}) {
+		if f.Result == g.Int && slices.Equal(f.Params, []*logic.Sort{v.Sort}) && g.seemsTrue(g.Eq(g.Call(f, v), g.Size(v))) {
 			return g.Call(f, v)
 		}
 	}

@@ -61,7 +61,7 @@ func (g *Guesser) loosen(call *term, i int) fold {
 	start, actual := call.Args[i], map[*term]*term{}
 	fields := slices.Clone(start.Args)
 	for j, last := range g.Fields(start.Ctor, call) {
-		if !g.contradictory([]*term{g.Not(g.Eq(last, fields[j]))}) {
+		if !g.seemsTrue(g.Eq(last, fields[j])) {
 			fields[j] = g.fresh(last.Sort)
 			actual[fields[j]] = start.Args[j]
 		}

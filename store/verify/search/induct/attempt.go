@@ -88,12 +88,10 @@ func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven 
 	if a.first {
 		share += share / 2
 	}
-	a.Tolerate(func() {
-		a.Within(min(a.nodes*stepsPerNode<<(3*depth), share), func() {
-			if why, ok := refute(a.root()); ok {
-				proven = a.conclude(why)
-			}
-		})
+	a.venture(min(a.nodes*stepsPerNode<<(3*depth), share), func() {
+		if why, ok := refute(a.root()); ok {
+			proven = a.conclude(why)
+		}
 	})
 	if a.onGoal() && a.stuck != nil && (a.Stuck == nil || a.first) {
 		a.publishStuck()
@@ -202,7 +200,7 @@ func (a *attempt) speculate(q *sequent, cases []*term) (why *reason, ok bool) {
 	if a.onGoal() {
 		steps = a.Left()
 	}
-	a.Tolerate(func() { a.Within(steps, func() { why, ok = a.split(q, cases, 0) }) })
+	a.venture(steps, func() { why, ok = a.split(q, cases, 0) })
 	return why, ok
 }
 

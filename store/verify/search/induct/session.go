@@ -125,7 +125,7 @@ func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 		if depth == 0 && !s.onGoal() {
 			steps = glancesPerLemma * s.glance
 		}
-		s.Tolerate(func() { s.Within(steps, func() { s.proven[claim] = s.prove(claim, vars, depth) }) })
+		s.venture(steps, func() { s.proven[claim] = s.prove(claim, vars, depth) })
 		s.failed[claim] = now
 	}
 	return s.proven[claim]
@@ -217,6 +217,9 @@ func (s *Session) enter(claim *term) (leave func()) {
 // Origin returns the variable of the goal that a variable in Stuck is, or is a
 // part of with the same sort.
 func (s *Session) Origin(v *term) *term { return s.origins[v] }
+
+// venture gives about this many steps to work that may come to nothing.
+func (s *Session) venture(steps int, work func()) { s.Tolerate(func() { s.Within(steps, work) }) }
 
 // Tolerate runs work, and carries on if it only met a term that is too large or
 // has no translation.
