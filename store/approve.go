@@ -32,13 +32,13 @@ type Answered struct {
 }
 
 // Approve records all the answers or none, and then makes each move that lacks
-// nothing more. standing, if not nil, says what a move's author may write now.
-func (s *Session) Approve(ctx context.Context, answers []Answer, standing func(principal.Key) principal.Standing) (*Answered, error) {
+// nothing more. roleOf, if not nil, says what a move's author may write now.
+func (s *Session) Approve(ctx context.Context, answers []Answer, roleOf func(principal.Key) principal.Role) (*Answered, error) {
 	result, err := s.answer(ctx, ledger.KindApprove, answers, "")
 	if err != nil {
 		return nil, err
 	}
-	if result.Items, err = s.release(ctx, standing); err != nil {
+	if result.Items, err = s.release(ctx, roleOf); err != nil {
 		return result, fmt.Errorf("the approvals are recorded, and approving again makes the moves: %w", err)
 	}
 	return result, s.addOutcomes(result, answers)
@@ -100,7 +100,7 @@ func (s *Session) addOutcomes(result *Answered, answers []Answer) error {
 }
 
 // release makes the moves that have their approvals, oldest first, so that each follows those that it uses.
-func (s *Session) release(ctx context.Context, standing func(principal.Key) principal.Standing) (reports []Report, err error) {
+func (s *Session) release(ctx context.Context, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
 	view, err := s.View()
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (s *Session) release(ctx context.Context, standing func(principal.Key) prin
 		}) {
 			continue
 		}
-		made, err := s.releaseGroup(ctx, view, group, standing)
+		made, err := s.releaseGroup(ctx, view, group, roleOf)
 		if err != nil && !errors.Is(err, ledger.ErrWaits) && !errors.Is(err, ledger.ErrSettled) {
 			return reports, err
 		}
@@ -127,12 +127,12 @@ func (s *Session) release(ctx context.Context, standing func(principal.Key) prin
 }
 
 // releaseGroup makes all the moves or none. If one is blocked by now, that alone is journaled, which ends them all.
-func (s *Session) releaseGroup(ctx context.Context, view *View, group []request, standing func(principal.Key) principal.Standing) (reports []Report, err error) {
+func (s *Session) releaseGroup(ctx context.Context, view *View, group []request, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
 	var blocked []request
 	build := func(b *batch) error {
 		reports = nil
 		for i, r := range group {
-			report, err := b.resume(view, r.asked, standing)
+			report, err := b.resume(view, r.asked, roleOf)
 			if reports = append(reports, report); err != nil {
 				return err
 			} else if !report.moves() && len(group) > 1 {
@@ -172,10 +172,10 @@ func (s *Session) releaseGroup(ctx context.Context, view *View, group []request,
 }
 
 // resume adds the entry that completes a deferred put or unbind, for its author.
-func (b *batch) resume(view *View, asked *history.Step, standing func(principal.Key) principal.Standing, grounds ...policy.Rule) (Report, error) {
+func (b *batch) resume(view *View, asked *history.Step, roleOf func(principal.Key) principal.Role, grounds ...policy.Rule) (Report, error) {
 	guest := false
-	if key, keyed := asked.By.Key(); keyed && standing != nil {
-		switch standing(key) {
+	if key, keyed := asked.By.Key(); keyed && roleOf != nil {
+		switch roleOf(key) {
 		case principal.Member:
 		case principal.Guest:
 			// A put of version 1 does not say whether its author was a guest.

@@ -191,7 +191,7 @@ func (s *Session) Import(ctx context.Context, data []byte, as string, opts PutOp
 		return nil, err
 	}
 	return s.submit(ctx, opts, func(p *pipeline) error {
-		in := p.intakeOf(bundle.Objects)
+		in := p.importerOf(bundle.Objects)
 		in.provenance = bundle.Provenance
 		for _, root := range roots {
 			in.taken[root.Naming.Name] = true

@@ -118,7 +118,7 @@ func (v *View) commentedSpec(ver *history.Version, text *defs.Text) (_ string, e
 func (v *View) section(ver *history.Version, text *defs.Text) (string, error) {
 	source, err := v.commentedSpec(ver, text)
 	note := "#" + ver.Hash.Short()
-	switch st := standing(text, ver.Record.Verdicts); {
+	switch st := summarize(text, ver.Record.Verdicts); {
 	case !ver.Current() && ver.Then.Kind == ledger.KindPropose:
 		note += " proposed by " + ver.Then.By.String()
 	case st.Termination != nil:

@@ -20,10 +20,10 @@
 // decision is made under the journal's lock (batch.go), against the state that it
 // will follow, and report.go puts it into words.
 //
-// # Learning
+// # Analysing again
 //
 // [Session.Verify], [Session.Mutate] and [Session.Prove] find out more about
-// stored functions, and journal what is news (lesson.go). They move no name.
+// stored functions, and journal the verdicts that changed (verdicts.go). They move no name.
 //
 // # Settling
 //

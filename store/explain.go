@@ -36,7 +36,7 @@ type Explanation struct {
 	Rules        []policy.Requirement `json:"rules"`
 	Provenance   Provenance           `json:"provenance"`
 	Limitations  []string             `json:"limitations"`
-	Custody
+	VersionHistory
 }
 
 // HashedProperty is a property with the hash that Find matches it by.
@@ -71,25 +71,25 @@ type Dependency struct {
 
 // Provenance says who wrote what, and how well that is known.
 type Provenance struct {
-	Author      string  `json:"author"`
-	SpecAuthor  string  `json:"spec_author"`
-	BodyAuthor  string  `json:"body_author"`
-	Owner       string  `json:"owner"`
-	Authorship  Rung    `json:"authorship"`
-	SpecLineage Lineage `json:"spec_lineage"`
-	BodyLineage Lineage `json:"body_lineage"`
+	Author      string     `json:"author"`
+	SpecAuthor  string     `json:"spec_author"`
+	BodyAuthor  string     `json:"body_author"`
+	Owner       string     `json:"owner"`
+	Authorship  Authorship `json:"authorship"`
+	SpecLineage Lineage    `json:"spec_lineage"`
+	BodyLineage Lineage    `json:"body_lineage"`
 }
 
-// Rung is how far the journal shows that spec and body have different authors.
+// Authorship is how far the journal shows that spec and body have different authors.
 // None shows who holds a key or a token.
-type Rung string
+type Authorship string
 
-// The rungs, lowest first.
+// The degrees of authorship, lowest first.
 const (
-	Unattributed       Rung = "UNATTRIBUTED"
-	SamePrincipal      Rung = "SAME_PRINCIPAL"
-	DistinctPrincipals Rung = "DISTINCT_PRINCIPALS_CUSTODY_UNVERIFIED"
-	DistinctKeys       Rung = "DISTINCT_KEYS_CUSTODY_UNVERIFIED"
+	Unattributed       Authorship = "UNATTRIBUTED"
+	SamePrincipal      Authorship = "SAME_PRINCIPAL"
+	DistinctPrincipals Authorship = "DISTINCT_PRINCIPALS_CUSTODY_UNVERIFIED"
+	DistinctKeys       Authorship = "DISTINCT_KEYS_CUSTODY_UNVERIFIED"
 )
 
 // Tier says whether an author's own signature shows a lineage. TierUnknown is not
@@ -131,7 +131,7 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	st, rules := standing(text, ver.Record.Verdicts), inForce.For(ver.Name.Name)
+	st, rules := summarize(text, ver.Record.Verdicts), inForce.For(ver.Name.Name)
 	e := &Explanation{
 		Name: st.Name, Hash: st.Hash, Kind: st.Kind, Bound: ver.Current(), Level: st.Level, Guarantee: cmp.Or(st.Guarantee, string(st.Level)),
 		Termination: st.Termination, Confinement: st.Confinement, Rules: rules.Describe(),
@@ -153,7 +153,7 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	if e.Strength, e.Waivers, err = v.strength(rules, ver, *binding); err != nil {
 		return nil, err
 	}
-	if e.Custody, err = v.custody(ver, binding); err != nil {
+	if e.VersionHistory, err = v.versionHistory(ver, binding); err != nil {
 		return nil, err
 	}
 	e.Limitations = e.limitations(ver.Record.Verdicts)

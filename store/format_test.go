@@ -45,9 +45,9 @@ func TestFormat1(t *testing.T) {
 	}
 	WantEqual(t, "the prover's counterexample", Must(b.Now().Outcome(13)).Props[0].Evidence(), "x = 7919, y = 104729")
 	WantEqual(t, "the value", Must(b.Now().Eval(t.Context(), "(bigger (S (Z)))")).Value, "2")
-	for shelf, name := range map[store.Shelf]string{store.Blocked: "needle", store.Pending: "waiting", store.Proposals: "wanted"} {
-		if listed, _, err := b.Now().List(t.Context(), store.ListQuery{Shelf: shelf}); err != nil || len(listed) != 1 || listed[0].Name != name {
-			t.Errorf("%s: got %+v, %v", shelf, listed, err)
+	for listing, name := range map[store.Listing]string{store.Blocked: "needle", store.Pending: "waiting", store.Proposals: "wanted"} {
+		if listed, _, err := b.Now().List(t.Context(), store.ListQuery{Listing: listing}); err != nil || len(listed) != 1 || listed[0].Name != name {
+			t.Errorf("%s: got %+v, %v", listing, listed, err)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Definition is a stored object as source, with what is known of it.
 type Definition struct {
-	Standing
+	Summary
 	// Source has the same hash if it is put now. It is empty for a name that has
 	// only proposals.
 	Source string `json:"source"`
@@ -61,7 +61,7 @@ func (v *View) Get(ref string) (*Definition, error) {
 		return nil, err
 	}
 	if name.Binding == nil && len(proposals) > 0 {
-		return &Definition{Standing: Standing{Name: ref}, Proposals: proposals}, nil
+		return &Definition{Summary: Summary{Name: ref}, Proposals: proposals}, nil
 	}
 	ver, err := v.resolveName(name)
 	if err != nil {
@@ -71,7 +71,7 @@ func (v *View) Get(ref string) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	def := &Definition{Standing: standing(text, ver.Record.Verdicts), Bound: ver.Current(), Proposals: proposals, Deprecated: deprecationOf(ver.Name)}
+	def := &Definition{Summary: summarize(text, ver.Record.Verdicts), Bound: ver.Current(), Proposals: proposals, Deprecated: deprecationOf(ver.Name)}
 	if def.Updates, err = v.waitingUpdates(name); err != nil {
 		return nil, err
 	}

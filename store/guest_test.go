@@ -113,7 +113,7 @@ func TestAnOldPendingPutIsBoundByItsKeysPresentStanding(t *testing.T) {
 	}))
 	var settled []store.Report
 	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true,
-		Standing: func(principal.Key) principal.Standing { return principal.Guest },
-		Settled:  func(r store.Report) { settled = append(settled, r) }}))
+		RoleOf:  func(principal.Key) principal.Role { return principal.Guest },
+		Settled: func(r store.Report) { settled = append(settled, r) }}))
 	b.Outcomes(settled, nil).BlockedBy(policy.TrustOnFirstPublish)
 }

@@ -48,8 +48,8 @@ func (s *Session) changeKey(ctx context.Context, key principal.Key, entry ledger
 	return change, err
 }
 
-// Taint is a part of a binding that a compromised key answers for.
-type Taint struct {
+// CompromisedPart is a part of a binding that a compromised key answers for.
+type CompromisedPart struct {
 	// Part is spec, body, move, approval or waiver.
 	Part string        `json:"part"`
 	Key  principal.Key `json:"key"`
@@ -58,15 +58,15 @@ type Taint struct {
 	Marked uint64 `json:"marked_in"`
 }
 
-func (t Taint) String() string {
+func (t CompromisedPart) String() string {
 	return fmt.Sprintf("its %s in entry %d is by key %s, which entry %d marked compromised", t.Part, t.Seq, t.Key, t.Marked)
 }
 
-func (v *View) taints(ver *history.Version, binding *ledger.Binding) (taints []Taint, err error) {
+func (v *View) compromisedParts(ver *history.Version, binding *ledger.Binding) (compromisedParts []CompromisedPart, err error) {
 	add := func(part string, l ledger.Lineage) {
 		mark, markErr := v.state.Tainted(l)
 		if key, _ := l.By.Key(); mark != nil {
-			taints = append(taints, Taint{part, key, l.Seq, mark.Seq})
+			compromisedParts = append(compromisedParts, CompromisedPart{part, key, l.Seq, mark.Seq})
 		} else if markErr != nil {
 			err = markErr
 		}
@@ -85,7 +85,7 @@ func (v *View) taints(ver *history.Version, binding *ledger.Binding) (taints []T
 			add("waiver", ledger.Lineage{Seq: waiver.Seq, By: waiver.By})
 		}
 	}
-	return taints, err
+	return compromisedParts, err
 }
 
 // annotated returns the function that gives a bound name's line, with what the catalog does not hold.
@@ -102,7 +102,7 @@ func (v *View) annotated() (func(*catalog.Row) (Listed, error), error) {
 		}
 		ver, err := v.state.Held(name)
 		if line.Deprecated = deprecationOf(name); err == nil {
-			line.Compromised, err = v.taints(ver, name.Binding)
+			line.Compromised, err = v.compromisedParts(ver, name.Binding)
 		}
 		return line, err
 	}, err

@@ -98,16 +98,16 @@ func (v *View) withCited(roots []core.Hash, visit func(core.Hash, core.Def, []le
 	return nil
 }
 
-// judgeTermination finds total those of the notebook's functions and their dependencies that a
+// judgeTermination finds total those of the searched functions and their dependencies that a
 // proven lemma says return, and those that only called one.
-func (b *notebook) judgeTermination(ctx context.Context) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.closeLessons() // The lemmas' proofs come first.
+func (r *searchResults) judgeTermination(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queueChanges() // The lemmas' proofs come first.
 	affected := map[core.Hash]bool{}
-	roots := slices.SortedFunc(maps.Keys(b.pages), core.Hash.Compare)
-	return logic.Dependencies(b.view.defs, roots, func(h core.Hash, def core.Def) error {
-		known := b.verdicts(h)
+	roots := slices.SortedFunc(maps.Keys(r.functions), core.Hash.Compare)
+	return logic.Dependencies(r.view.defs, roots, func(h core.Hash, def core.Def) error {
+		known := r.verdicts(h)
 		if known == nil {
 			return nil
 		}
@@ -115,42 +115,42 @@ func (b *notebook) judgeTermination(ctx context.Context) error {
 		if known.Termination.Total() {
 			return nil
 		}
-		lemma, err := b.returnsLemma(h)
+		lemma, err := r.returnsLemma(h)
 		if affected[h] = affected[h] || !lemma.IsZero(); err != nil || !affected[h] {
 			return err
 		}
-		verdict, err := b.view.store.engine.TerminationWith(ctx, h, lemma, b.verdicts)
+		verdict, err := r.view.store.engine.TerminationWith(ctx, h, lemma, r.verdicts)
 		if errors.Is(err, smt.ErrNoSolver) || err == nil && !verdict.Total() {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		page, err := b.page(h)
+		fn, err := r.function(h)
 		if err == nil {
-			page.verdicts = page.verdicts.Merge(page.verdicts)
-			page.verdicts.Termination, page.verdicts.NoSolver, page.verdicts.Returns = verdict, false, lemma
-			b.unrecorded = append(b.unrecorded, page)
+			fn.verdicts = fn.verdicts.Merge(fn.verdicts)
+			fn.verdicts.Termination, fn.verdicts.NoSolver, fn.verdicts.Returns = verdict, false, lemma
+			r.unrecorded = append(r.unrecorded, fn)
 		}
 		return err
 	})
 }
 
 // verdicts returns what is known of an object, or nil. The lock must be held.
-func (b *notebook) verdicts(h core.Hash) *ledger.Verdicts {
-	if page := b.pages[h]; page != nil {
-		return page.verdicts
+func (r *searchResults) verdicts(h core.Hash) *ledger.Verdicts {
+	if fn := r.functions[h]; fn != nil {
+		return fn.verdicts
 	}
-	return b.view.state.Verdicts(h)
+	return r.view.state.Verdicts(h)
 }
 
 // returnsLemma returns a proven lemma that says that h returns, or the zero hash.
-func (b *notebook) returnsLemma(h core.Hash) (core.Hash, error) {
-	listed, err := b.view.state.Lemmas(h)
+func (r *searchResults) returnsLemma(h core.Hash) (core.Hash, error) {
+	listed, err := r.view.state.Lemmas(h)
 	for _, l := range listed {
-		if b.verdicts(l.Hash).Weakest() != ledger.Proven {
+		if r.verdicts(l.Hash).Weakest() != ledger.Proven {
 			continue
 		}
-		if returns, err := b.view.store.engine.SaysReturns(l.Hash, h); returns || err != nil {
+		if returns, err := r.view.store.engine.SaysReturns(l.Hash, h); returns || err != nil {
 			return l.Hash, err
 		}
 	}

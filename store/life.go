@@ -96,7 +96,7 @@ func (b *batch) unbind(event ledger.Event) (Report, error) {
 }
 
 func unbindReport(e *ledger.Entry) Report {
-	report := Report{Status: e.Status, Standing: Standing{Name: e.Name, Hash: e.Parent}, Seq: e.Seq, Grounds: e.Grounds, Unbinds: true, RenamedTo: e.To}
+	report := Report{Status: e.Status, Summary: Summary{Name: e.Name, Hash: e.Parent}, Seq: e.Seq, Grounds: e.Grounds, Unbinds: true, RenamedTo: e.To}
 	if e.Status == ledger.StatusBlocked {
 		report.Error = e.Note
 	}

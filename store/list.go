@@ -35,29 +35,29 @@ type Listed struct {
 	// Stale has the versions that it pins, and that their names have left.
 	Stale []Version `json:"stale,omitempty"`
 	// Missing counts the approvals that a move which awaits them still lacks.
-	Missing     *int         `json:"missing_approvals,omitzero"`
-	Deprecated  *Deprecation `json:"deprecated,omitzero"`
-	Compromised []Taint      `json:"compromised,omitempty"`
+	Missing     *int              `json:"missing_approvals,omitzero"`
+	Deprecated  *Deprecation      `json:"deprecated,omitzero"`
+	Compromised []CompromisedPart `json:"compromised,omitempty"`
 }
 
-// Shelf says what to list.
-type Shelf string
+// Listing says what to list.
+type Listing string
 
-// The shelves. Blocked has each name's latest submission, if that was blocked.
+// The listings. Blocked has each name's latest submission, if that was blocked.
 const (
-	Bound     Shelf = ""
-	Blocked   Shelf = "blocked"
-	Pending   Shelf = "pending"
-	Proposals Shelf = "proposals"
-	Stale     Shelf = "stale"
+	Bound     Listing = ""
+	Blocked   Listing = "blocked"
+	Pending   Listing = "pending"
+	Proposals Listing = "proposals"
+	Stale     Listing = "stale"
 	// Awaiting has the moves that await approval, and Compromised the names that a compromised key answers for.
-	Awaiting    Shelf = "awaiting"
-	Compromised Shelf = "compromised"
+	Awaiting    Listing = "awaiting"
+	Compromised Listing = "compromised"
 )
 
 // ListQuery selects names. Its zero value selects all that are bound.
 type ListQuery struct {
-	Shelf Shelf
+	Listing Listing
 	// Contains keeps the names that hold this text, in any case and Unicode form.
 	Contains string
 	Level    ledger.Level
@@ -66,14 +66,14 @@ type ListQuery struct {
 	After string
 }
 
-// List returns what is on a shelf, sorted by name, and the After of the next
+// List returns the lines of a listing, sorted by name, and the After of the next
 // page, which is "" if there is none.
 func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next string, err error) {
 	rows, err := v.store.catalog.Rows(ctx, v.state)
 	if err != nil {
 		return nil, "", err
 	}
-	shelved, err := v.shelf(ctx, q.Shelf)
+	linesOf, err := v.listing(ctx, q.Listing)
 	if err != nil {
 		return nil, "", err
 	}
@@ -82,7 +82,7 @@ func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next stri
 		if contains != "" && !strings.Contains(plaintext.Fold(r.Name), contains) {
 			continue
 		}
-		lines, err := shelved(r)
+		lines, err := linesOf(r)
 		if err != nil {
 			return nil, "", err
 		}
@@ -95,9 +95,9 @@ func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next stri
 	return items, "", nil
 }
 
-// shelf returns the function that gives a name's lines on a shelf.
-func (v *View) shelf(ctx context.Context, shelf Shelf) (func(*catalog.Row) ([]Listed, error), error) {
-	switch shelf {
+// listing returns the function that gives a name's lines in a listing.
+func (v *View) listing(ctx context.Context, listing Listing) (func(*catalog.Row) ([]Listed, error), error) {
+	switch listing {
 	case Bound, Compromised:
 		annotated, err := v.annotated()
 		return func(r *catalog.Row) ([]Listed, error) {
@@ -105,7 +105,7 @@ func (v *View) shelf(ctx context.Context, shelf Shelf) (func(*catalog.Row) ([]Li
 				return nil, nil
 			}
 			line, err := annotated(r)
-			if shelf == Compromised && len(line.Compromised) == 0 {
+			if listing == Compromised && len(line.Compromised) == 0 {
 				return nil, err
 			}
 			return []Listed{line}, err
@@ -136,7 +136,7 @@ func (v *View) shelf(ctx context.Context, shelf Shelf) (func(*catalog.Row) ([]Li
 			return []Listed{line}, nil
 		}, nil
 	}
-	return nil, fmt.Errorf("unknown listing %.40q: use %s, %s, %s, %s, %s or %s", shelf, Blocked, Pending, Awaiting, Proposals, Stale, Compromised)
+	return nil, fmt.Errorf("unknown listing %.40q: use %s, %s, %s, %s, %s or %s", listing, Blocked, Pending, Awaiting, Proposals, Stale, Compromised)
 }
 
 func listed(r *catalog.Row) Listed {

@@ -37,7 +37,7 @@ type Migrated struct {
 func (s *Session) Migrate(ctx context.Context, from *Foreign, opts ProveOptions) (*Migrated, error) {
 	mig := &migrator{from: from, holds: map[string]foreign.Entry{}}
 	_, err := s.submit(ctx, PutOptions{}, func(p *pipeline) error {
-		mig.intake = p.intakeOf(from.Objects)
+		mig.importer = p.importerOf(from.Objects)
 		if err := mig.plan(); err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (s *Session) Migrate(ctx context.Context, from *Foreign, opts ProveOptions)
 }
 
 type migrator struct {
-	*intake
+	*importer
 	from *foreign.Store
 	// holds is the entry that last bound each name.
 	holds map[string]foreign.Entry

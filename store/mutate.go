@@ -67,11 +67,11 @@ const maxShownSurvivors = 50
 // Mutate scores functions and records the scores. Unless limit is 0, it also seeks
 // for each survivor an input that refutes it or, for that long, a proof that it changes nothing.
 func (s *Session) Mutate(ctx context.Context, sel Selection, limit time.Duration) ([]Mutation, error) {
-	return study(ctx, s, sel, func(ctx context.Context, view *View, sub subject) (Mutation, lesson, error) {
+	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, sub subject) (Mutation, verdictChange, error) {
 		f, engine := sub.text.Func(), s.store.engine
 		report, err := engine.Mutate(ctx, f)
 		if err != nil {
-			return Mutation{}, lesson{}, err
+			return Mutation{}, verdictChange{}, err
 		}
 		scored := *sub.Record.Verdicts
 		if scored.Score = analysis.ScoreOf(report); sub.Record.Verdicts.Score != nil {
@@ -79,13 +79,13 @@ func (s *Session) Mutate(ctx context.Context, sel Selection, limit time.Duration
 		}
 		if limit > 0 && len(f.Props) > 0 && scored.Level() != ledger.Falsified {
 			if scored.Score, err = engine.Examine(ctx, view.defs, f, report, scored.Score, limit, limit > BriefTimeout); err != nil {
-				return Mutation{}, lesson{}, err
+				return Mutation{}, verdictChange{}, err
 			}
 		}
-		learnt := sub.lesson(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
+		updated := sub.changeTo(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
 		sub.Record.Verdicts = &scored
 		mutation, err := view.describeMutation(ctx, sub, report)
-		return mutation, learnt, err
+		return mutation, updated, err
 	})
 }
 

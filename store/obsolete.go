@@ -7,7 +7,7 @@ import (
 	"oath/store/ledger"
 )
 
-// obsoleteWarning is for a property that lost its standing with its proof.
+// obsoleteWarning is for a property that no longer counts as proven.
 var obsoleteWarning = "it no longer counts as proven: " + proof.ErrObsolete.Error() + ", or cites one that did; run prove"
 
 // obsoleteRemark is what a summary of verdicts, which may be nil, says of obsolete proofs.

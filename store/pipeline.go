@@ -366,7 +366,7 @@ func (p *pipeline) reject(b *batch, why rejection) (Report, error) {
 	if syntax.ValidName(why.name) == nil && p.session.covers(why.name) {
 		entry.Name = why.name
 	}
-	report := Report{Status: ledger.StatusRejected, Standing: Standing{Name: plaintext.Line(why.name)}, Seq: b.next, Error: why.reason, Errors: why.faults}
+	report := Report{Status: ledger.StatusRejected, Summary: Summary{Name: plaintext.Line(why.name)}, Seq: b.next, Error: why.reason, Errors: why.faults}
 	_, err := b.add(ledger.Event{Entry: entry})
 	return report, err
 }

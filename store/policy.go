@@ -107,11 +107,11 @@ func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *hist
 	if missing > 0 {
 		failures = append(failures, policy.Failure{Rule: policy.RequireApproval, Reason: fmt.Sprintf("its present version lacks %d of the approvals that a move needs now", missing)})
 	}
-	taints, taintsErr := v.taints(ver, held)
-	for _, taint := range taints {
-		failures = append(failures, policy.Failure{Rule: compromisedKey, Reason: taint.String()})
+	compromisedParts, partsErr := v.compromisedParts(ver, held)
+	for _, part := range compromisedParts {
+		failures = append(failures, policy.Failure{Rule: compromisedKey, Reason: part.String()})
 	}
-	return failures, errors.Join(err, tallyErr, taintsErr)
+	return failures, errors.Join(err, tallyErr, partsErr)
 }
 
 // compromisedKey is reported of a holder whatever the policy says.

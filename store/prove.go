@@ -53,10 +53,10 @@ type ProofOutcome struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// impasse is where a search ended.
-type impasse struct{ stuck, reason string }
+// searchEnd is where a search ended.
+type searchEnd struct{ stuck, reason string }
 
-func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at impasse) ProofOutcome {
+func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at searchEnd) ProofOutcome {
 	prop := property(text, index, verdicts.Props[index])
 	switch prop.Status {
 	case ledger.Proven:
@@ -79,7 +79,7 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 		return nil, err
 	}
 	opts.author = s.caller.Principal
-	return s.learner(view).prove(ctx, view, sel, opts)
+	return s.recorder(view).prove(ctx, view, sel, opts)
 }
 
 func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts ProveOptions) ([]Proofs, error) {
@@ -87,8 +87,8 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 	if err != nil {
 		return nil, err
 	}
-	book := view.newNotebook(subjects...)
-	if err := book.measureScopes(ctx); err != nil {
+	found := view.newSearchResults(subjects...)
+	if err := found.measureScopes(ctx); err != nil {
 		return nil, err
 	}
 	// A proof is no use without its lemmas, so those are recorded whatever their names.
@@ -97,23 +97,23 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 		if !inScope {
 			return nil
 		}
-		return s.record(context.WithoutCancel(ctx), book.takeLessons())
+		return s.record(context.WithoutCancel(ctx), found.takeChanges())
 	}
 	searched, recorded := make(chan struct{}), make(chan error)
 	go func() { recorded <- repeatUntil(searched, recordEvery, keep) }()
-	err = book.search(ctx, subjects, opts)
+	err = found.search(ctx, subjects, opts)
 	close(searched)
 	err = errors.Join(err, <-recorded)
 
 	results := make([]Proofs, len(subjects))
 	for i, sub := range subjects {
-		page := book.pages[sub.Hash]
-		results[i] = Proofs{Name: sub.Name.Name, Hash: sub.Hash, Level: page.verdicts.Level()}
-		for prop, verdict := range page.verdicts.Props {
+		fn := found.functions[sub.Hash]
+		results[i] = Proofs{Name: sub.Name.Name, Hash: sub.Hash, Level: fn.verdicts.Level()}
+		for prop, verdict := range fn.verdicts.Props {
 			if verdict.Kind == core.Test && verdict.Level() != ledger.Falsified {
 				continue
 			}
-			results[i].Props = append(results[i].Props, proofOutcome(sub.text, prop, page.verdicts, page.stuck[prop]))
+			results[i].Props = append(results[i].Props, proofOutcome(sub.text, prop, fn.verdicts, fn.stuck[prop]))
 		}
 	}
 	return results, err

@@ -87,7 +87,7 @@ func (p *pipeline) addFolder(ctx context.Context, folder Folder) (*FolderReport,
 			return nil, err
 		}
 		if problem != "" {
-			result.Items = append(result.Items, Report{Status: ledger.StatusRejected, Standing: Standing{Name: form.Name}, Error: problem, File: form.File.Name, Line: form.Line})
+			result.Items = append(result.Items, Report{Status: ledger.StatusRejected, Summary: Summary{Name: form.Name}, Error: problem, File: form.File.Name, Line: form.Line})
 		}
 	}
 	return result, nil
@@ -213,7 +213,7 @@ func (s *Session) Check(ctx context.Context, folder Folder) (*Check, error) {
 	if err := p.prepareToBind(ctx); err != nil {
 		return nil, err
 	}
-	reports, err := p.rehearse()
+	reports, err := p.decideDry()
 	if err != nil {
 		return nil, err
 	}

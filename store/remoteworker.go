@@ -118,7 +118,7 @@ func (s *Store) Attempt(ctx context.Context, job *Job, timeout time.Duration) ([
 // Submit checks and records a worker's evidence on the pending entry seq, and
 // settles the entry if it is now proven, falsified, superseded or stale. Otherwise only a
 // vouched caller ends it, as not proven; for another it stays pending.
-func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evidence, standing func(principal.Key) principal.Standing) (Report, error) {
+func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evidence, roleOf func(principal.Key) principal.Role) (Report, error) {
 	view, err := s.writableView()
 	if err != nil {
 		return Report{}, err
@@ -147,7 +147,7 @@ func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evid
 	if err != nil || report.Status != ledger.StatusPending || !decided(report.Level) && !s.caller.Vouched && !name.Moot(put.Entry) {
 		return report, err
 	}
-	if report, err = s.settle(ctx, put, standing); errors.Is(err, ledger.ErrSettled) || errors.Is(err, ledger.ErrWaits) {
+	if report, err = s.settle(ctx, put, roleOf); errors.Is(err, ledger.ErrSettled) || errors.Is(err, ledger.ErrWaits) {
 		return s.outcome(seq)
 	}
 	return report, err
@@ -159,7 +159,7 @@ func (s *Session) accept(ctx context.Context, all []ledger.Evidence) error {
 	if err != nil {
 		return err
 	}
-	lib, book := view.state.Library(), view.newNotebook()
+	lib, found := view.state.Library(), view.newSearchResults()
 	if err := lib.Offer(all); err != nil {
 		return err
 	}
@@ -169,11 +169,11 @@ func (s *Session) accept(ctx context.Context, all []ledger.Evidence) error {
 			evidence.Proof, err = replay(ctx, evidence)
 		}
 		if err == nil {
-			err = book.note(ctx, evidence, impasse{}, nil)
+			err = found.note(ctx, evidence, searchEnd{}, nil)
 		}
 		if err != nil {
 			return fmt.Errorf("the evidence on property %d of %s is refused: %w", evidence.Prop, evidence.Hash.Short(), err)
 		}
 	}
-	return s.record(ctx, book.takeLessons())
+	return s.record(ctx, found.takeChanges())
 }

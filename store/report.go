@@ -20,7 +20,7 @@ import (
 // Report says what became of one submitted definition.
 type Report struct {
 	Status ledger.Status `json:"status"`
-	Standing
+	Summary
 	// Prev is the hash that the name held, if the submission moved it.
 	Prev core.Hash `json:"prev,omitzero"`
 	// Seq is the journal entry. A dry run makes none.
@@ -56,8 +56,8 @@ func (r Report) waits() bool {
 	return r.Status == ledger.StatusPending || r.Status == ledger.StatusAwaiting
 }
 
-// Standing is what is known of a definition, in its author's words.
-type Standing struct {
+// Summary is what is known of a definition, in its author's words.
+type Summary struct {
 	Name  string         `json:"name"`
 	Hash  core.Hash      `json:"hash,omitzero"`
 	Kind  ledger.DefKind `json:"kind,omitempty"`
@@ -116,9 +116,9 @@ func (p Property) Evidence() string {
 	return cmp.Or(evidence, p.Counterexample, "it has no variables, and is false")
 }
 
-func standing(text *defs.Text, verdicts *ledger.Verdicts) Standing {
+func summarize(text *defs.Text, verdicts *ledger.Verdicts) Summary {
 	naming := text.Naming
-	st := Standing{Name: naming.Name, Hash: text.Hash, Kind: ledger.KindOf(text.Def), Level: verdicts.Level(), Ctors: len(naming.Ctors)}
+	st := Summary{Name: naming.Name, Hash: text.Hash, Kind: ledger.KindOf(text.Def), Level: verdicts.Level(), Ctors: len(naming.Ctors)}
 	if st.Alias = text.IsAlias(); st.Alias {
 		st.Ctors = 0
 	}
@@ -189,9 +189,9 @@ func confinement(verdicts []confine.Verdict, params []string) string {
 
 // reportOf describes an entry that submitted text, when its object has the given verdicts.
 func reportOf(e *ledger.Entry, text *defs.Text, verdicts *ledger.Verdicts) Report {
-	report := Report{Status: e.Status, Standing: standing(text, verdicts), Seq: e.Seq, Grounds: e.Grounds}
+	report := Report{Status: e.Status, Summary: summarize(text, verdicts), Seq: e.Seq, Grounds: e.Grounds}
 	if e.Kind == ledger.KindPropose {
-		report.Status, report.Proposed, report.Standing = ledger.StatusAccepted, true, standing(text, nil)
+		report.Status, report.Proposed, report.Summary = ledger.StatusAccepted, true, summarize(text, nil)
 	}
 	if e.Status == ledger.StatusAwaiting {
 		report.Seq = cmp.Or(e.Pending, e.Seq) // A request goes by the number of its put.
@@ -211,7 +211,7 @@ const (
 	maxEvidenceBytes = 2000
 )
 
-func counterexamples(st Standing) (lines []string) {
+func counterexamples(st Summary) (lines []string) {
 	for _, prop := range st.Props {
 		if prop.Status == ledger.Falsified || prop.Status == ledger.Indeterminate {
 			lines = append(lines, fmt.Sprintf("property %s is %s: %.*s", prop.Name, prop.Status, maxEvidenceBytes, prop.Evidence()))
@@ -223,7 +223,7 @@ func counterexamples(st Standing) (lines []string) {
 // reasons writes the commit body of a decision: what a reviewer, or the author
 // of a blocked put, needs to know.
 func reasons(change *ledger.Change, text *defs.Text) string {
-	st := standing(text, change.Record.Verdicts)
+	st := summarize(text, change.Record.Verdicts)
 	var lines []string
 	for _, failure := range change.Failures {
 		lines = append(lines, failure.String())

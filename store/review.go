@@ -111,7 +111,7 @@ func (v *View) requestGroups(ctx context.Context) (groups [][]request, err error
 	return groups, nil
 }
 
-// awaitingLines returns the lines of the shelf Awaiting, by name.
+// awaitingLines returns the lines of the listing Awaiting, by name.
 func (v *View) awaitingLines(ctx context.Context) (map[string][]Listed, error) {
 	groups, err := v.requestGroups(ctx)
 	inForce, policyErr := v.Policy()

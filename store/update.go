@@ -65,7 +65,7 @@ func (s *Session) Update(ctx context.Context, refs []string, opts PutOptions) (*
 			return orNil(result, err)
 		}
 	}
-	if result.Items, err = p.rehearse(); err != nil {
+	if result.Items, err = p.decideDry(); err != nil {
 		return nil, err
 	}
 	for _, report := range result.Items {

@@ -20,8 +20,8 @@ type WorkOptions struct {
 	Once bool
 	// Only, if not empty, limits the worker to these pending entries and the others for their names.
 	Only []uint64
-	// Standing, if not nil, says what a key may write now.
-	Standing func(principal.Key) principal.Standing
+	// RoleOf, if not nil, says what a key may write now.
+	RoleOf func(principal.Key) principal.Role
 	// Settled, if not nil, hears of each outcome.
 	Settled func(Report)
 }
@@ -106,7 +106,7 @@ func (w worker) work(ctx context.Context, claim *queue.Claim) (settled bool, err
 			return false, err
 		}
 	}
-	report, err := session.settle(ctx, put, w.opts.Standing)
+	report, err := session.settle(ctx, put, w.opts.RoleOf)
 	if errors.Is(err, ledger.ErrSettled) || errors.Is(err, ledger.ErrWaits) {
 		return false, nil
 	}
@@ -120,7 +120,7 @@ func (w worker) work(ctx context.Context, claim *queue.Claim) (settled bool, err
 func decided(level ledger.Level) bool { return level != ledger.Tested && level != ledger.Asserted }
 
 // settle journals the outcome of a pending put, given what is proven by now.
-func (s *Session) settle(ctx context.Context, put *history.Step, standing func(principal.Key) principal.Standing) (report Report, err error) {
+func (s *Session) settle(ctx context.Context, put *history.Step, roleOf func(principal.Key) principal.Role) (report Report, err error) {
 	build := func(b *batch) error {
 		now := history.Of(b.tx.Snapshot())
 		if queued, err := b.state.Queued(put.Seq); err != nil || !queued {
@@ -134,7 +134,7 @@ func (s *Session) settle(ctx context.Context, put *history.Step, standing func(p
 		if corrected {
 			grounds = append(grounds, ledger.Superseded)
 		}
-		report, err = b.resume(s.store.viewOf(now), put, standing, grounds...)
+		report, err = b.resume(s.store.viewOf(now), put, roleOf, grounds...)
 		return err
 	}
 	if put.Schema < ledger.SchemaVersion { // No decision may rest on an earlier release's analyses.

@@ -33,7 +33,7 @@ func TestBindIsDecidedAfresh(t *testing.T) {
 
 	var grounds []string
 	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true,
-		Standing: func(key principal.Key) principal.Standing {
+		RoleOf: func(key principal.Key) principal.Role {
 			if key == Keyed(2).Signer.Key() {
 				return principal.Barred
 			}
@@ -128,8 +128,8 @@ func TestLaterRunsLoseNoVerdict(t *testing.T) {
 	b.Prove(Local("a"), "g", "needle")
 	head := b.Head()
 	var levels []ledger.Level
-	for _, standing := range Must(b.As(Local("a")).Verify(t.Context(), store.Selection{All: true})) {
-		levels = append(levels, standing.Level)
+	for _, summary := range Must(b.As(Local("a")).Verify(t.Context(), store.Selection{All: true})) {
+		levels = append(levels, summary.Level)
 	}
 	if !slices.Equal(levels, []ledger.Level{ledger.Proven, ledger.Falsified}) || b.Head() != head {
 		t.Errorf("verify gave %v, and moved the head from %d to %d", levels, head, b.Head())

@@ -156,7 +156,7 @@ func withBackendAs(c *cli.Context, key principal.Signer, missing ifMissing, use 
 		return err
 	}
 	keys := server.FolderKeys{Dir: storeDir(c), Caller: caller}
-	err = use(ops.Backend{Env: &ops.Env{Store: st, Caller: caller, Standing: keys.Standing, Progress: progress.step, Unattended: true}})
+	err = use(ops.Backend{Env: &ops.Env{Store: st, Caller: caller, RoleOf: keys.RoleOf, Progress: progress.step, Unattended: true}})
 	// A verdict must not hide a failure to close.
 	return cmp.Or(st.Close(), err)
 }

@@ -121,14 +121,14 @@ func list(c *cli.Context) error {
 		return err
 	}
 	in := ops.ListInput{Contains: c.Args().First(), Level: c.String("level"), Limit: unlimited}
-	for _, shelf := range []store.Shelf{store.Blocked, store.Pending, store.Awaiting, store.Compromised, store.Proposals, store.Stale} {
-		if !c.Bool(string(shelf)) {
+	for _, listing := range []store.Listing{store.Blocked, store.Pending, store.Awaiting, store.Compromised, store.Proposals, store.Stale} {
+		if !c.Bool(string(listing)) {
 			continue
 		}
 		if in.Show != "" {
-			return misuse(c, "give --%s or --%s, not both", in.Show, shelf)
+			return misuse(c, "give --%s or --%s, not both", in.Show, listing)
 		}
-		in.Show = string(shelf)
+		in.Show = string(listing)
 	}
 	return withBackend(c, refuse, func(b ops.Backend) error {
 		var all ops.Listing

@@ -53,7 +53,7 @@ func work(c *cli.Context) error {
 		if err := keys.Check(); err != nil {
 			return err
 		}
-		opts.Progress, opts.Standing = b.Env.ProofProgress, keys.Standing
+		opts.Progress, opts.RoleOf = b.Env.ProofProgress, keys.RoleOf
 		watching, stop := context.WithCancel(c.Context)
 		var watcher sync.WaitGroup
 		watcher.Go(func() { b.Env.Store.WatchPolicy(watching) })

@@ -170,7 +170,7 @@ func (t *transition) dispatch() error {
 	case KindPropose:
 		return t.propose()
 	case KindVerdict:
-		return errors.Join(t.loadObject(), t.learn())
+		return errors.Join(t.loadObject(), t.addVerdicts())
 	case KindWaive:
 		return t.waive()
 	case KindCross:
@@ -242,9 +242,9 @@ func (t *transition) storeObject() (err error) {
 	return nil
 }
 
-// learn adds the event's verdicts and proofs to the object's record. A property
+// addVerdicts adds the event's verdicts and proofs to the object's record. A property
 // counts as proven exactly when a proof of it is stored that is not obsolete.
-func (t *transition) learn() error {
+func (t *transition) addVerdicts() error {
 	if t.Record == nil || t.event.Verdicts == nil && len(t.event.Proofs) == 0 {
 		return nil
 	}

@@ -35,7 +35,7 @@ func (t *transition) put() error {
 	if err := errors.Join(t.storeObject(), t.seal(), t.keepProvenance()); err != nil {
 		return err
 	}
-	if err := errors.Join(t.learn(), t.listLemma()); err != nil {
+	if err := errors.Join(t.addVerdicts(), t.listLemma()); err != nil {
 		return err
 	}
 	var refusals []policy.Failure
@@ -119,7 +119,7 @@ func (t *transition) decide(refusals []policy.Failure) error {
 		return err
 	}
 	if refusals = append(refusals, t.follows.refusals...); t.Kind == KindBind {
-		refusals = append(t.standing(t.event.Settles), refusals...)
+		refusals = append(t.groundsSince(t.event.Settles), refusals...)
 	}
 	if err := t.exemptLemma(); err != nil {
 		return err

@@ -65,8 +65,8 @@ func (n *Name) Ahead(put *Entry) *Waiter {
 	return &n.Waiting[0]
 }
 
-// standing returns the grounds on which the name's course since a pending put blocks it.
-func (t *transition) standing(put *Entry) []policy.Failure {
+// groundsSince returns the grounds on which the name's course since a pending put blocks it.
+func (t *transition) groundsSince(put *Entry) []policy.Failure {
 	const superseded = "its author has put another version of %s since%s, and that one counts"
 	refuse := func(ground policy.Rule, format string, args ...any) []policy.Failure {
 		return []policy.Failure{{Rule: ground, Reason: fmt.Sprintf(format, args...)}}

@@ -90,7 +90,7 @@ func (t *transition) waive() error {
 	} else if decision.Outcome != policy.Allow {
 		return fmt.Errorf("a waiver needs the right to write %s: %s", t.Name, decision.Reason())
 	}
-	if err := t.learn(); err != nil {
+	if err := t.addVerdicts(); err != nil {
 		return err
 	}
 	t.Other = t.event.Other

@@ -134,7 +134,7 @@ const (
 	Indeterminate Level = "indeterminate"
 )
 
-// Level returns the standing of one property.
+// Level returns the level of one property.
 func (p PropVerdict) Level() Level {
 	switch {
 	case p.Outcome == proptest.Falsified:
@@ -183,7 +183,7 @@ func (v *Verdicts) WithoutTests() *Verdicts {
 	return &rest
 }
 
-// Level returns the standing of the definition. v may be nil.
+// Level returns the level of the definition. v may be nil.
 func (v *Verdicts) Level() Level {
 	switch weakest := v.Weakest(); {
 	case weakest != Tested && weakest != Proven || !v.LacksGeneral():
@@ -198,7 +198,7 @@ func (v *Verdicts) Level() Level {
 	return Vacuous
 }
 
-// Weakest returns the standing of the weakest property, whatever the scopes. A test
+// Weakest returns the level of the weakest property, whatever the scopes. A test
 // that has passed is not waiting for a proof, so it lowers nothing. v may be nil.
 func (v *Verdicts) Weakest() Level {
 	switch {

@@ -69,7 +69,7 @@ func (l *lines) review(r store.Review) {
 	if r.Rule != nil {
 		row("needs", "%s; %d more", r.Rule, r.Missing)
 	}
-	custodyRows(row, store.Custody{Approvals: r.Approvals})
+	historyRows(row, store.VersionHistory{Approvals: r.Approvals})
 	for _, need := range r.Needs {
 		row("waits for", "%s #%s", need.Name, need.Hash.Short())
 	}
@@ -107,7 +107,7 @@ type AnswerInput struct {
 var Approve = &Op[AnswerInput, *store.Answered]{
 	Info: Info{Name: "approve", Effect: Writes, Slow: true, Unlisted: true, Description: "Approve moves, each with the signature of the request's key."},
 	run: func(ctx context.Context, env *Env, in AnswerInput) (*store.Answered, error) {
-		return env.session().Approve(ctx, in.Answers, env.Standing)
+		return env.session().Approve(ctx, in.Answers, env.RoleOf)
 	},
 	text: func(a *store.Answered) string {
 		if len(a.Items) == 0 {

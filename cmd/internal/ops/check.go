@@ -46,14 +46,14 @@ func falsifiedIf(falsified bool) Exit {
 }
 
 // Verify tests functions again.
-var Verify = &Op[Targets, Items[store.Standing]]{
+var Verify = &Op[Targets, Items[store.Summary]]{
 	Info: Info{Name: "verify", Effect: Learns, Slow: true, Description: "Run a function's property tests and analyses again."},
-	run: func(ctx context.Context, env *Env, in Targets) (Items[store.Standing], error) {
+	run: func(ctx context.Context, env *Env, in Targets) (Items[store.Summary], error) {
 		return items(env.session().Verify(ctx, in.selection()))
 	},
-	text: standingsText,
-	exit: func(out Items[store.Standing]) Exit {
-		return falsifiedIf(slices.ContainsFunc(out.Items, func(s store.Standing) bool { return s.Level == ledger.Falsified }))
+	text: summariesText,
+	exit: func(out Items[store.Summary]) Exit {
+		return falsifiedIf(slices.ContainsFunc(out.Items, func(s store.Summary) bool { return s.Level == ledger.Falsified }))
 	},
 }
 

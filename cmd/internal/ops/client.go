@@ -195,7 +195,7 @@ type EvidenceInput struct {
 // SubmitEvidence takes a worker's proofs and counterexamples.
 var SubmitEvidence = submitting(Info{Name: "submit_evidence", Unlisted: true, Description: "Hand in proofs for a pending entry. They are replayed first."},
 	nil, func(ctx context.Context, env *Env, in EvidenceInput) (Reports, error) {
-		report, err := env.session().Submit(ctx, in.Seq, in.Evidence, env.Standing)
+		report, err := env.session().Submit(ctx, in.Seq, in.Evidence, env.RoleOf)
 		if err != nil {
 			return Reports{}, err
 		}

@@ -178,8 +178,8 @@ var MarkCompromised = &Op[CompromiseInput, store.KeyChange]{
 	},
 }
 
-// custodyRows gives explain its rows on how a version came to its name.
-func custodyRows(row func(label, format string, args ...any), c store.Custody) {
+// historyRows gives explain its rows on how a version came to its name.
+func historyRows(row func(label, format string, args ...any), c store.VersionHistory) {
 	for _, approval := range c.Approvals {
 		row("approved", "by %s in entry %d", approval.By, approval.Seq)
 	}
@@ -196,8 +196,8 @@ func custodyRows(row func(label, format string, args ...any), c store.Custody) {
 	if d := c.Deprecated; d != nil {
 		row("deprecated", "by %s in entry %d: %s", d.By, d.Seq, d.Reason)
 	}
-	for _, taint := range c.Compromised {
-		row("COMPROMISED", "%s", taint)
+	for _, part := range c.Compromised {
+		row("COMPROMISED", "%s", part)
 	}
 }
 
@@ -207,8 +207,8 @@ func custodyRemarks(item store.Listed) (remarks string) {
 		remarks = " · deprecated: " + clip(item.Deprecated.Reason, 80)
 	}
 	parts := make([]string, len(item.Compromised))
-	for i, taint := range item.Compromised {
-		parts[i] = taint.Part
+	for i, part := range item.Compromised {
+		parts[i] = part.Part
 	}
 	if len(parts) > 0 {
 		remarks += " · by a COMPROMISED key: " + strings.Join(parts, ", ")

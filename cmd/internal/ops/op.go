@@ -56,8 +56,8 @@ const (
 type Env struct {
 	Store  *store.Store
 	Caller store.Caller
-	// Standing, if not nil, says what a key may write now.
-	Standing func(principal.Key) principal.Standing
+	// RoleOf, if not nil, says what a key may write now.
+	RoleOf func(principal.Key) principal.Role
 	// Progress, if not nil, hears a line for each step of long work.
 	Progress func(line string)
 	// PageSize, if not 0, is the default length of a listing, and MaxPage the greatest.

@@ -32,7 +32,7 @@ var Outcome = &Op[OutcomeInput, Reports]{
 			patience = maxWait
 		}
 		if in.Wait && env.Unattended && env.Caller.ReadOnly == nil {
-			opts := store.WorkOptions{Once: true, Only: []uint64{in.Seq}, Standing: env.Standing, ProveOptions: store.ProveOptions{Progress: env.ProofProgress}}
+			opts := store.WorkOptions{Once: true, Only: []uint64{in.Seq}, RoleOf: env.RoleOf, ProveOptions: store.ProveOptions{Progress: env.ProofProgress}}
 			if err := env.Store.Work(ctx, opts); err != nil && ctx.Err() == nil {
 				return Reports{}, err
 			}

@@ -60,7 +60,7 @@ var List = &Op[ListInput, Listing]{
 	Info: Info{Name: "ls", Description: "List the bound names with their guarantee, a page at a time; or what is blocked, pending or proposed."},
 	text: listingText,
 	run: func(ctx context.Context, env *Env, in ListInput) (page Listing, err error) {
-		query := store.ListQuery{Shelf: store.Shelf(in.Show), Contains: in.Contains, Level: ledger.Level(in.Level), After: in.Cursor}
+		query := store.ListQuery{Listing: store.Listing(in.Show), Contains: in.Contains, Level: ledger.Level(in.Level), After: in.Cursor}
 		if query.Limit, err = env.page(in.Limit); err != nil {
 			return page, err
 		}

@@ -27,7 +27,7 @@ func definitionText(def *store.Definition) string {
 		quote = "; "
 		out.add("%s", strings.TrimRight(def.Source, "\n"))
 		out.add("; hash: %s", def.Hash)
-		out.add("; %s", summary(def.Standing))
+		out.add("; %s", summary(def.Summary))
 		for _, prop := range def.Props {
 			if prop.Failed {
 				out.block("; ", fmt.Sprintf("counterexample to %s: %s", prop.Name, prop.Evidence()))
@@ -186,7 +186,7 @@ func explanationText(e *store.Explanation) string {
 	if p.Owner != "" {
 		row("owner", "%s", p.Owner)
 	}
-	custodyRows(row, e.Custody)
+	historyRows(row, e.VersionHistory)
 	for _, rule := range e.Rules {
 		row("rule", "%s: %s", rule.Rule, rule.Text)
 	}

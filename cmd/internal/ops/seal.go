@@ -152,8 +152,8 @@ func sealPropose(ctx context.Context, b Backend, in *SourceInput) error {
 	return errors.Join(in.sign(scope, principal.OpPut, datatypes...), in.sign(scope, principal.OpPropose, specs...))
 }
 
-// rehearse returns the reports of a dry run, which say what the server would choose.
-func rehearse[In any](ctx context.Context, b Backend, tool string, dryRun In) ([]store.Report, error) {
+// dryRunReports returns the reports of a dry run, which say what the server would choose.
+func dryRunReports[In any](ctx context.Context, b Backend, tool string, dryRun In) ([]store.Report, error) {
 	var reports Reports
 	err := b.Remote.Call(ctx, tool, dryRun, &reports)
 	return reports.Items, err
@@ -162,7 +162,7 @@ func rehearse[In any](ctx context.Context, b Backend, tool string, dryRun In) ([
 func sealImplement(ctx context.Context, b Backend, in *ImplementInput) error {
 	dryRun := *in
 	dryRun.DryRun, dryRun.Wait = true, false
-	plan, err := rehearse(ctx, b, "implement", dryRun)
+	plan, err := dryRunReports(ctx, b, "implement", dryRun)
 	if err != nil || len(plan) == 0 {
 		return err
 	}
@@ -220,7 +220,7 @@ func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
 	}
 	dryRun := *in
 	dryRun.DryRun, dryRun.Wait = true, false
-	reports, err := rehearse(ctx, b, "revert", dryRun)
+	reports, err := dryRunReports(ctx, b, "revert", dryRun)
 	if err != nil || len(reports) == 0 {
 		return cmp.Or(err, errors.New("the server did not say what it would revert to"))
 	}

@@ -114,7 +114,7 @@ func terminationText(verdict *ledger.Termination) string {
 	}
 }
 
-func summary(st store.Standing) string {
+func summary(st store.Summary) string {
 	switch {
 	case st.Alias:
 		return "alias"
@@ -129,7 +129,7 @@ func summary(st store.Standing) string {
 	}
 }
 
-func (l *lines) standing(mark string, st store.Standing, suffix string) {
+func (l *lines) definition(mark string, st store.Summary, suffix string) {
 	doubtful := func(p store.Property) bool { return propertyMark(p.Status, p.Scope) == Unsure }
 	if mark == Good && (st.Level == ledger.Vacuous || slices.ContainsFunc(st.Props, doubtful)) {
 		mark = Unsure
@@ -178,7 +178,7 @@ func reportsText(reports Reports) string {
 		}
 		switch r.Status {
 		case ledger.StatusAwaiting:
-			out.standing(Waiting, r.Standing, "")
+			out.definition(Waiting, r.Summary, "")
 			out.awaiting(r)
 		case ledger.StatusRejected:
 			first, rest, _ := strings.Cut(r.Error, "\n")
@@ -191,7 +191,7 @@ func reportsText(reports Reports) string {
 				out.add("    to see each survivor as a diff: oath mutate %s", r.Hash.Short())
 			}
 		case ledger.StatusPending:
-			out.standing(Waiting, r.Standing, "")
+			out.definition(Waiting, r.Summary, "")
 			out.add("    PENDING: the name moves once every property is proven%s", entryText(r.Seq))
 		default:
 			moved := ""
@@ -200,7 +200,7 @@ func reportsText(reports Reports) string {
 			} else if !r.Prev.IsZero() {
 				moved = " · was #" + r.Prev.Short()
 			}
-			out.standing(statusMark(r.Status), r.Standing, moved)
+			out.definition(statusMark(r.Status), r.Summary, moved)
 		}
 		out.ignored(r)
 		for _, use := range r.Deprecated {
@@ -247,10 +247,10 @@ func entryText(seq uint64) string {
 	return fmt.Sprintf(" (entry %d)", seq)
 }
 
-func standingsText(standings Items[store.Standing]) string {
+func summariesText(summaries Items[store.Summary]) string {
 	var out lines
-	for _, st := range standings.Items {
-		out.standing(levelMark(st.Level), st, "")
+	for _, st := range summaries.Items {
+		out.definition(levelMark(st.Level), st, "")
 	}
 	return cmp.Or(out.String(), "no function has properties\n")
 }

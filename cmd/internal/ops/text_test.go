@@ -18,8 +18,8 @@ func wantLines(t *testing.T, text string, want ...string) {
 }
 
 func TestUnfinishedTestsGetNoTick(t *testing.T) {
-	standing := store.Standing{Name: "loop", Props: []store.Property{{Name: "ends", Status: ledger.Indeterminate}}}
-	wantLines(t, Put.Text(Reports{Items: []store.Report{{Status: ledger.StatusAccepted, Standing: standing, Seq: 1}}}), "? loop ")
+	summary := store.Summary{Name: "loop", Props: []store.Property{{Name: "ends", Status: ledger.Indeterminate}}}
+	wantLines(t, Put.Text(Reports{Items: []store.Report{{Status: ledger.StatusAccepted, Summary: summary, Seq: 1}}}), "? loop ")
 }
 
 func TestProofsExplainThemselves(t *testing.T) {

@@ -95,7 +95,7 @@ func (l *lines) rehearsed(mark string, r store.Report, verdict string) {
 	if r.Status == ledger.StatusRejected {
 		l.add("%s %-16s %s", mark, r.Name, verdict)
 	} else {
-		l.add("%s %-16s #%s  %s · %s", mark, r.Name, r.Hash.Short(), summary(r.Standing), verdict)
+		l.add("%s %-16s #%s  %s · %s", mark, r.Name, r.Hash.Short(), summary(r.Summary), verdict)
 	}
 	l.block("    ", r.Error)
 	if r.Status == ledger.StatusFalsified {

@@ -54,9 +54,9 @@ func (a *Access) listed() principal.AuthorizedKeys {
 	return keys
 }
 
-// unlisted returns the best standing of a key that is not listed, at a server
+// unlisted returns the best role of a key that is not listed, at a server
 // that does or does not listen on loopback alone.
-func (a *Access) unlisted(loopback bool) principal.Standing {
+func (a *Access) unlisted(loopback bool) principal.Role {
 	switch {
 	case a.options.KeysFile != "" || a.options.Private:
 		return principal.Barred
@@ -71,7 +71,7 @@ func (a *Access) admit(key principal.Key, caller *store.Caller, from source) err
 	if caller.Vouched = a.listed().Has(key); caller.Vouched {
 		return nil
 	}
-	standing := a.unlisted(from == overLoopback)
+	role := a.unlisted(from == overLoopback)
 	switch shutOut := from == beyond && !a.options.Open; {
 	case a.options.Private:
 		return forbidden("this store is private, and the key %s is not among its authorized keys", key)
@@ -82,10 +82,10 @@ func (a *Access) admit(key principal.Key, caller *store.Caller, from source) err
 			return refused
 		}
 		caller.ReadOnly = refused
-	case standing == principal.Barred:
+	case role == principal.Barred:
 		caller.ReadOnly = fmt.Errorf("the key %s is not authorized to write here; ask the operator to add it to --authorized-keys", key)
 	}
-	caller.Guest = standing != principal.Member
+	caller.Guest = role != principal.Member
 	return nil
 }
 
@@ -103,10 +103,10 @@ func (a *Access) describe(loopback bool) (reads, writes string) {
 		unlisted = "any key"
 	}
 	readers, writers := []string{unlisted}, []string{listed}
-	switch standing := a.unlisted(loopback); {
-	case standing == principal.Guest:
+	switch role := a.unlisted(loopback); {
+	case role == principal.Guest:
 		writers = []string{unlisted + " (as a guest)"}
-	case standing == principal.Member:
+	case role == principal.Member:
 		writers = []string{unlisted}
 	case a.options.Private:
 		readers = []string{listed}

@@ -198,7 +198,7 @@ func TestAReloadNeverOpensTheGate(t *testing.T) {
 		for key, want := range map[*principal.Signer]bool{&a: aWrites, &b: bWrites} {
 			before := s.entries()
 			s.put(signedBy(*key), adder("f", int(before))).has(200)
-			if wrote := s.entries() > before; wrote != want || (FolderKeys{Dir: s.config.Store.Journal().Dir()}.Standing((*key).Key()) == principal.Member) != want {
+			if wrote := s.entries() > before; wrote != want || (FolderKeys{Dir: s.config.Store.Journal().Dir()}.RoleOf((*key).Key()) == principal.Member) != want {
 				t.Errorf("%s: key %s wrote: %v", state, (*key).Key(), wrote)
 			}
 		}

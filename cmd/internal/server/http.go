@@ -44,7 +44,7 @@ func (s *Server) Serve(ctx context.Context, at Endpoint) error {
 	}
 	work, endWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer endWork(nil)
-	defer s.startWorkers(work, s.ownStanding)()
+	defer s.startWorkers(work, s.ownRole)()
 	front := &http.Server{Handler: s.handler(at.Pages), BaseContext: func(net.Listener) context.Context { return work },
 		ReadHeaderTimeout: s.config.Limits.ReadTime / 2, ReadTimeout: s.config.Limits.ReadTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
 		ConnState: newConnections(s.config.Limits.Connections).changed, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)}

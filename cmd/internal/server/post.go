@@ -75,7 +75,7 @@ func (t *toolsRoute) serve(w http.ResponseWriter, r *http.Request) (err error) {
 	if !sender.Vouched {
 		sender.Spend = t.quotas.spend
 	}
-	return t.answer(w, r, body, caller{visitor: sender, env: t.envFor(sender.Caller, t.ownStanding)})
+	return t.answer(w, r, body, caller{visitor: sender, env: t.envFor(sender.Caller, t.ownRole)})
 }
 
 func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte, by caller) error {

@@ -81,18 +81,18 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) envFor(caller store.Caller, standing func(principal.Key) principal.Standing) *ops.Env {
+func (s *Server) envFor(caller store.Caller, roleOf func(principal.Key) principal.Role) *ops.Env {
 	if s.replica {
 		caller.ReadOnly = errReplica
 	}
-	return &ops.Env{Store: s.config.Store, Caller: caller, Standing: standing, PageSize: pageSize, MaxPage: maxPage,
+	return &ops.Env{Store: s.config.Store, Caller: caller, RoleOf: roleOf, PageSize: pageSize, MaxPage: maxPage,
 		Workerless: s.config.Workers == 0}
 }
 
 // startWorkers returns a function that stops them, and waits until they have.
-func (s *Server) startWorkers(ctx context.Context, standing func(principal.Key) principal.Standing) (stop func()) {
+func (s *Server) startWorkers(ctx context.Context, roleOf func(principal.Key) principal.Role) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	opts := store.WorkOptions{ProveOptions: store.ProveOptions{Timeout: s.config.ProveTimeout}, Standing: standing,
+	opts := store.WorkOptions{ProveOptions: store.ProveOptions{Timeout: s.config.ProveTimeout}, RoleOf: roleOf,
 		Settled: func(report store.Report) {
 			s.metrics.settled.add(string(report.Status), 0)
 			s.config.Logger.Debug("settled a pending entry", "name", report.Name, "status", report.Status, "entry", report.Seq)

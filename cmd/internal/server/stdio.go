@@ -24,7 +24,7 @@ import (
 // every call is answered, or until ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, as store.Caller) error {
 	keys := FolderKeys{Dir: s.config.Store.Journal().Dir(), Own: s.config.Access, Caller: as}
-	defer s.startWorkers(ctx, keys.Standing)()
+	defer s.startWorkers(ctx, keys.RoleOf)()
 	p := &pipe{server: s, as: as, keys: keys, out: out, lifetime: ctx, incoming: make(chan *jsonrpc.Request), closed: make(chan struct{}),
 		open: map[jsonrpc.ID]*turn{}, turns: map[*mcp.RequestExtra]*turn{}}
 	p.answered.L, p.close = &p.mu, sync.OnceFunc(func() { close(p.closed) })
@@ -221,7 +221,7 @@ func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work fun
 			return ctx.Err()
 		}
 	}
-	env := p.server.envFor(p.as, p.keys.Standing)
+	env := p.server.envFor(p.as, p.keys.RoleOf)
 	env.Unattended = p.server.config.Workers == 0
 	if token := request.Params.GetProgressToken(); token != nil {
 		var steps atomic.Int64

@@ -57,7 +57,7 @@ func (s *site) definition(r *http.Request, _ branch) (page, error) {
 	if d.Timeline, err = timelineOf(view, profile); err != nil {
 		return page{}, err
 	}
-	if d.Awaiting, _, err = view.List(r.Context(), store.ListQuery{Shelf: store.Awaiting, Contains: profile.Name}); err != nil {
+	if d.Awaiting, _, err = view.List(r.Context(), store.ListQuery{Listing: store.Awaiting, Contains: profile.Name}); err != nil {
 		return page{}, err
 	}
 	d.Awaiting = slices.DeleteFunc(d.Awaiting, func(item store.Listed) bool { return item.Name != profile.Name })

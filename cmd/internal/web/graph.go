@@ -44,7 +44,7 @@ type drawing struct {
 func (d *drawing) Shrinks() bool { return d.Width <= maxShrunk }
 
 func (d *drawing) add(node store.Dependency) *box {
-	if level := standing(node.Kind, node.Level); !slices.Contains(d.Levels, level) {
+	if level := shownLevel(node.Kind, node.Level); !slices.Contains(d.Levels, level) {
 		d.Levels = append(d.Levels, level)
 	}
 	b := &box{Dependency: node, Label: clip(labelLimit, node.Name)}

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	namesPerPage = 100
-	shelfPreview = 4
+	namesPerPage   = 100
+	listingPreview = 4
 )
 
 type overview struct {
 	store.ListQuery
 	Tallies []tally
 	Total   int
-	// Shelves are those that have something on them. A page about one shelf has only that.
-	Shelves []shelf
-	Names   []store.Listed
+	// Sections are the listings that are not empty. A page about one listing has only that.
+	Sections []section
+	Names    []store.Listed
 	// Next is the link to the following page, if there is one.
 	Next string
 }
@@ -35,8 +35,8 @@ type tally struct {
 	Start, Share float64
 }
 
-type shelf struct {
-	store.Shelf
+type section struct {
+	store.Listing
 	Title string
 	Items []store.Listed
 	More  bool
@@ -54,13 +54,13 @@ func levels() []tally {
 	}
 }
 
-func shelves() []shelf {
-	return []shelf{
-		{Shelf: store.Awaiting, Title: "Awaiting approval"},
-		{Shelf: store.Blocked, Title: "Blocked"},
-		{Shelf: store.Pending, Title: "Waiting for proof"},
-		{Shelf: store.Proposals, Title: "Proposed specs"},
-		{Shelf: store.Stale, Title: "Stale pins"},
+func sections() []section {
+	return []section{
+		{Listing: store.Awaiting, Title: "Awaiting approval"},
+		{Listing: store.Blocked, Title: "Blocked"},
+		{Listing: store.Pending, Title: "Waiting for proof"},
+		{Listing: store.Proposals, Title: "Proposed specs"},
+		{Listing: store.Stale, Title: "Stale pins"},
 	}
 }
 
@@ -68,7 +68,7 @@ func (s *site) overview(r *http.Request, _ branch) (page, error) {
 	query := r.URL.Query()
 	o := &overview{Tallies: levels(), ListQuery: store.ListQuery{
 		Contains: strings.TrimSpace(query.Get("q")), Level: ledger.Level(query.Get("level")),
-		Shelf: store.Shelf(query.Get("shelf")), After: query.Get("after"), Limit: namesPerPage,
+		Listing: store.Listing(query.Get("shelf")), After: query.Get("after"), Limit: namesPerPage,
 	}}
 	if o.Level != "" && !slices.ContainsFunc(o.Tallies, func(t tally) bool { return t.Level == o.Level }) {
 		return page{}, badQuery(fmt.Sprintf("%.40q is not a level", o.Level))
@@ -78,22 +78,22 @@ func (s *site) overview(r *http.Request, _ branch) (page, error) {
 		return page{}, err
 	}
 	fill := o.fillNames
-	if o.Shelf != store.Bound {
+	if o.Listing != store.Bound {
 		fill = o.fillOneShelf
 	}
 	next, err := fill(r.Context(), view)
 	if next != "" {
-		o.Next = link("/", "q", o.Contains, "level", string(o.Level), "shelf", string(o.Shelf), "after", next)
+		o.Next = link("/", "q", o.Contains, "level", string(o.Level), "shelf", string(o.Listing), "after", next)
 	}
 	return page{template: "overview.html", Title: "Definitions", Search: o.Contains, Tab: "/", Content: o}, err
 }
 
 func (o *overview) fillOneShelf(ctx context.Context, view *store.View) (next string, err error) {
-	o.Shelves = slices.DeleteFunc(shelves(), func(s shelf) bool { return s.Shelf != o.Shelf })
-	if len(o.Shelves) == 0 {
-		return "", badQuery(fmt.Sprintf("%.40q is not a listing", o.Shelf))
+	o.Sections = slices.DeleteFunc(sections(), func(s section) bool { return s.Listing != o.Listing })
+	if len(o.Sections) == 0 {
+		return "", badQuery(fmt.Sprintf("%.40q is not a listing", o.Listing))
 	}
-	o.Shelves[0].Items, next, err = view.List(ctx, o.ListQuery)
+	o.Sections[0].Items, next, err = view.List(ctx, o.ListQuery)
 	return next, err
 }
 
@@ -112,7 +112,7 @@ func (o *overview) fillNames(ctx context.Context, view *store.View) (next string
 	}
 	// The store lists datatypes as asserted. It answers from memory.
 	both, _, err := view.List(ctx, store.ListQuery{Contains: o.Contains, Level: ledger.Asserted, After: o.After})
-	o.Names = slices.DeleteFunc(both, func(item store.Listed) bool { return standing(item.Kind, item.Level) != o.Level })
+	o.Names = slices.DeleteFunc(both, func(item store.Listed) bool { return shownLevel(item.Kind, item.Level) != o.Level })
 	if len(o.Names) > o.Limit {
 		o.Names, next = o.Names[:o.Limit], o.Names[o.Limit-1].Name
 	}
@@ -139,16 +139,16 @@ func (o *overview) count(ctx context.Context, view *store.View) error {
 }
 
 func (o *overview) previewShelves(ctx context.Context, view *store.View) error {
-	for _, s := range shelves() {
-		if s.Shelf == store.Stale {
+	for _, s := range sections() {
+		if s.Listing == store.Stale {
 			continue // To find that none is stale takes reading every name.
 		}
-		items, next, err := view.List(ctx, store.ListQuery{Shelf: s.Shelf, Contains: o.Contains, Limit: shelfPreview})
+		items, next, err := view.List(ctx, store.ListQuery{Listing: s.Listing, Contains: o.Contains, Limit: listingPreview})
 		if err != nil {
 			return err
 		}
-		if s.Items, s.More = items[:min(len(items), shelfPreview)], next != "" || len(items) > shelfPreview; len(items) > 0 {
-			o.Shelves = append(o.Shelves, s)
+		if s.Items, s.More = items[:min(len(items), listingPreview)], next != "" || len(items) > listingPreview; len(items) > 0 {
+			o.Sections = append(o.Sections, s)
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ const (
 	half    = `(defn half [] [(x Int)] Int (/ x 2) (prop doubles-back [(x Int)] (== (* 2 (half x)) x)))`
 )
 
-// teamStore has a name at each level but proven, and one on each shelf.
+// teamStore has a name at each level but proven, and one in each listing.
 func teamStore(t *testing.T) *fixture {
 	f, agent := newFixture(t), local("build-agent")
 	f.setPolicy(`{"rules": [{"names": ["max2"], "require_authorship_separation": true},

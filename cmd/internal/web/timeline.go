@@ -69,6 +69,6 @@ func linesOf(e *store.Explanation) []rail {
 		{Part: "body", X: 36, Established: &e.Provenance.BodyLineage, Holds: e.Bound},
 	}
 	return slices.DeleteFunc(lines, func(r rail) bool {
-		return r.Established.Seq == 0 || r.Part == "spec" && standing(e.Kind, e.Level) == datatype
+		return r.Established.Seq == 0 || r.Part == "spec" && shownLevel(e.Kind, e.Level) == datatype
 	})
 }

@@ -21,7 +21,7 @@ func helpers() template.FuncMap {
 		"link": link, "nameLink": nameLink, "dependencyLink": dependencyLink,
 		"versionLink": versionLink, "versionRef": versionRef, "compareLink": compareLink, "deref": func(n *int) int { return *n },
 		"count": count[int], "number": count[uint64], "clip": clip, "line": plaintext.Line, "when": when,
-		"author": authorOf, "standing": standing, "guarantee": guarantee, "termination": termination, "authorship": authorship,
+		"author": authorOf, "shownLevel": shownLevel, "guarantee": guarantee, "termination": termination, "authorship": authorship,
 		"highlight": func(source string) []span { return highlight(source, nil) },
 	}
 }
@@ -70,7 +70,7 @@ func authorOf(name string, auth principal.Auth) author {
 // datatype stands in for a level, since a datatype promises nothing.
 const datatype ledger.Level = "datatype"
 
-func standing(kind ledger.DefKind, level ledger.Level) ledger.Level {
+func shownLevel(kind ledger.DefKind, level ledger.Level) ledger.Level {
 	if kind == ledger.Data {
 		return datatype
 	}
@@ -128,7 +128,7 @@ func termination(verdict *ledger.Termination) fact {
 	return fact{"Not shown", "it may run for ever"}
 }
 
-func authorship(rung store.Rung) fact {
+func authorship(rung store.Authorship) fact {
 	switch rung {
 	case store.DistinctKeys:
 		return fact{"Two keys", "custody of the keys is unverified"}

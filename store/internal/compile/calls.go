@@ -23,7 +23,7 @@ func (l *lowering) application(t core.Term) *expr {
 		return l.apply(l.expression(head), args)
 	}
 	given := min(len(args), len(fn.params))
-	return l.apply(l.partial(fn, l.learn(l.def, typeArgs...), l.values(args[:given])), args[given:])
+	return l.apply(l.partial(fn, l.recordTypes(l.def, typeArgs...), l.values(args[:given])), args[given:])
 }
 
 func call(fn *function, typeArgs []core.Type, args []*expr) *expr {
@@ -86,7 +86,7 @@ func (l *lowering) apply(f *expr, args []core.Term) *expr {
 func (l *lowering) lambda(t core.Term) *expr {
 	var params []*variable
 	for lam, ok := t.(*core.Lam); ok; lam, ok = t.(*core.Lam) {
-		params, t = append(params, l.bind(l.learn(l.def, lam.Param)[0])), lam.Body
+		params, t = append(params, l.bind(l.recordTypes(l.def, lam.Param)[0])), lam.Body
 	}
 	body, typ := l.detached(t)
 	l.unbind(len(params))

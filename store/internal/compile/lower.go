@@ -40,7 +40,7 @@ func (p *program) function(def *Definition) *function {
 	written := def.Written.(*core.Func)
 	params, _ := written.Params()
 	precondition, body := written.Precondition()
-	f := &function{def: def, typeVars: written.TypeVars, result: p.learn(def, written.Type)[0]}
+	f := &function{def: def, typeVars: written.TypeVars, result: p.recordTypes(def, written.Type)[0]}
 	l := &lowering{program: p, def: def, self: f, locals: map[int][]string{}}
 	for i, name := range def.Naming.Params {
 		l.locals[i] = []string{name}
@@ -347,7 +347,7 @@ func (l *lowering) prim(t *core.Prim) *expr {
 
 func (l *lowering) construct(t *core.Ctor) *expr {
 	data := l.datatype(l.def, t.Data)
-	typ := &core.DataType{Hash: t.Data, Args: l.learn(l.def, t.TypeArgs...)}
+	typ := &core.DataType{Hash: t.Data, Args: l.recordTypes(l.def, t.TypeArgs...)}
 	build := func(args []*expr) *expr {
 		return node(expr{kind: eConstruct, typ: typ, data: data, ctor: t.Index, args: args})
 	}

@@ -112,13 +112,13 @@ func (p *program) callee(def *Definition, id core.Hash) *function {
 	return p.function(same[max(0, slices.IndexFunc(same, func(d *Definition) bool { return d.Naming.Name == name }))])
 }
 
-// learn records the datatypes in some types of def, and returns the types.
-func (p *program) learn(def *Definition, types ...core.Type) []core.Type {
+// recordTypes records the datatypes in some types of def, and returns the types.
+func (p *program) recordTypes(def *Definition, types ...core.Type) []core.Type {
 	for _, t := range types {
 		if data, ok := t.(*core.DataType); ok {
 			p.datatype(def, data.Hash)
 		}
-		p.learn(def, core.TypeParts(t)...)
+		p.recordTypes(def, core.TypeParts(t)...)
 	}
 	return types
 }
@@ -141,7 +141,7 @@ func (p *program) datatype(def *Definition, id core.Hash) *datatype {
 			d.source = given
 		}
 	}
-	fields := p.learn(def, slices.Concat(data.Ctors...)...)
+	fields := p.recordTypes(def, slices.Concat(data.Ctors...)...)
 	if p.shapes[hash] == nil {
 		p.shapes[hash] = &shape{
 			hash: hash, first: d, enum: len(fields) == 0,

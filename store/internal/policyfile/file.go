@@ -21,10 +21,10 @@ type File struct {
 	Scratch string
 }
 
-type standing int
+type syncState int
 
 const (
-	inSync standing = iota
+	inSync syncState = iota
 	edited
 	behind // missing, or untouched since the journal moved on
 	// disputed is a file that was saved while the journal had a policy that the
@@ -36,7 +36,7 @@ const (
 type Next struct {
 	Policy *policy.Policy
 	Text   []byte
-	file   standing
+	file   syncState
 	// local is the file's text, or nil if it is missing.
 	local []byte
 }
@@ -59,7 +59,7 @@ func (f *File) Next(now history.Snapshot) (next Next, err error) {
 	if next.local, err = readText(f.Path); err != nil {
 		return next, fmt.Errorf("writes are refused until the policy can be read: %w", err)
 	}
-	if next.file, err = f.standingOf(now, next.local, inForce); err != nil {
+	if next.file, err = f.syncStateOf(now, next.local, inForce); err != nil {
 		return next, err
 	}
 	if next.Text = next.local; next.file == behind {
@@ -96,7 +96,7 @@ func readText(path string) ([]byte, error) {
 // sameText tells an empty text from none.
 func sameText(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
 
-func (f *File) standingOf(now history.Snapshot, local, inForce []byte) (standing, error) {
+func (f *File) syncStateOf(now history.Snapshot, local, inForce []byte) (syncState, error) {
 	switch {
 	case sameText(local, inForce):
 		return inSync, nil

@@ -24,21 +24,21 @@ type keysRecord struct {
 	// File is the list's path. Copy is the list itself, if no other process could read it there.
 	File string `json:"file,omitempty"`
 	Copy []byte `json:"copy,omitempty"`
-	// Unlisted is the standing of all other keys.
-	Unlisted principal.Standing `json:"unlisted"`
+	// Unlisted is the role of all other keys.
+	Unlisted principal.Role `json:"unlisted"`
 }
 
 func recordPath(dir string) string { return filepath.Join(dir, "oath", "server-keys.json") }
 
-func standingOf(key principal.Key, listed principal.AuthorizedKeys, unlisted principal.Standing) principal.Standing {
+func roleOf(key principal.Key, listed principal.AuthorizedKeys, unlisted principal.Role) principal.Role {
 	if listed.Has(key) {
 		return principal.Member
 	}
 	return unlisted
 }
 
-func (s *Server) ownStanding(key principal.Key) principal.Standing {
-	return standingOf(key, s.config.Access.listed(), s.config.Access.unlisted(s.hosts.loopback))
+func (s *Server) ownRole(key principal.Key) principal.Role {
+	return roleOf(key, s.config.Access.listed(), s.config.Access.unlisted(s.hosts.loopback))
 }
 
 func (s *Server) recordKeys() (err error) {
@@ -80,8 +80,8 @@ func (f FolderKeys) Check() error {
 	return err
 }
 
-// Standing returns what key may write now. While the list cannot be read, that is nothing.
-func (f FolderKeys) Standing(key principal.Key) principal.Standing {
+// RoleOf returns what key may write now. While the list cannot be read, that is nothing.
+func (f FolderKeys) RoleOf(key principal.Key) principal.Role {
 	if f.Caller.Principal == principal.FromKey(key) {
 		return principal.Member
 	}
@@ -90,10 +90,10 @@ func (f FolderKeys) Standing(key principal.Key) principal.Standing {
 		slog.Error("no key's pending put can be bound", "error", err)
 		return principal.Barred
 	}
-	return standingOf(key, listed, unlisted)
+	return roleOf(key, listed, unlisted)
 }
 
-func (f FolderKeys) read() (listed principal.AuthorizedKeys, unlisted principal.Standing, err error) {
+func (f FolderKeys) read() (listed principal.AuthorizedKeys, unlisted principal.Role, err error) {
 	if f.Own != nil && f.Own.options.KeysFile != "" {
 		listed, err = f.Own.keys.current()
 		return listed, principal.Barred, err

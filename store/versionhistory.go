@@ -1,6 +1,6 @@
 package store
 
-// This file adds to an explanation what has befallen the name and the keys behind it.
+// This file adds to an explanation the approvals, renames and imports of a version, and its compromised keys.
 
 import (
 	"time"
@@ -10,17 +10,17 @@ import (
 	"oath/store/ledger"
 )
 
-// Custody says how a version came to its name, and who has signed for it besides its authors.
-type Custody struct {
+// VersionHistory says how a version came to its name, and who has signed for it besides its authors.
+type VersionHistory struct {
 	// Approvals are the entries that approved the move, each signed by its key.
 	Approvals []ledger.Lineage `json:"approvals,omitempty"`
 	// Formerly lists the names that it was renamed from, oldest first.
 	Formerly []ledger.FormerName `json:"formerly,omitempty"`
 	// RestoredBy is the entry of the revert that brought it back.
-	RestoredBy  *ledger.Lineage `json:"restored,omitzero"`
-	Imported    *ImportedFrom   `json:"imported,omitzero"`
-	Deprecated  *Deprecation    `json:"deprecated,omitzero"`
-	Compromised []Taint         `json:"compromised,omitempty"`
+	RestoredBy  *ledger.Lineage   `json:"restored,omitzero"`
+	Imported    *ImportedFrom     `json:"imported,omitzero"`
+	Deprecated  *Deprecation      `json:"deprecated,omitzero"`
+	Compromised []CompromisedPart `json:"compromised,omitempty"`
 }
 
 // ImportedFrom is the entry in which another store bound a version. Its signatures have been checked.
@@ -35,9 +35,9 @@ type ImportedFrom struct {
 	AuthorSigned bool `json:"author_signed,omitzero"`
 }
 
-func (v *View) custody(ver *history.Version, binding *ledger.Binding) (c Custody, err error) {
-	c = Custody{Approvals: binding.Approvals, Formerly: binding.Formerly, Deprecated: deprecationOf(ver.Name)}
-	if c.Compromised, err = v.taints(ver, binding); err != nil || binding.Bound.Seq == 0 {
+func (v *View) versionHistory(ver *history.Version, binding *ledger.Binding) (c VersionHistory, err error) {
+	c = VersionHistory{Approvals: binding.Approvals, Formerly: binding.Formerly, Deprecated: deprecationOf(ver.Name)}
+	if c.Compromised, err = v.compromisedParts(ver, binding); err != nil || binding.Bound.Seq == 0 {
 		return c, err
 	}
 	if bound, err := v.state.At(binding.Bound.Seq); err != nil {

@@ -161,9 +161,9 @@ func (p *pipeline) takeFindings(ctx context.Context) error {
 	return nil
 }
 
-// rehearse decides every candidate in a scratch copy of the store. One that is kept
+// decideDry decides every candidate in a scratch copy of the store. One that is kept
 // from its name is then taken as bound, so that each is judged by itself.
-func (p *pipeline) rehearse() (reports []Report, err error) {
+func (p *pipeline) decideDry() (reports []Report, err error) {
 	q, unsigned := *p, p.session.caller
 	unsigned.Signer = nil
 	q.session, q.blocked = p.session.store.As(unsigned), maps.Clone(p.blocked)

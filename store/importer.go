@@ -14,8 +14,8 @@ import (
 	"oath/store/ledger"
 )
 
-// intake makes a pipeline's candidates out of foreign objects.
-type intake struct {
+// importer makes a pipeline's candidates out of foreign objects.
+type importer struct {
 	*pipeline
 	from foreign.Objects
 	// taken holds the names that a candidate is for.
@@ -26,14 +26,14 @@ type intake struct {
 	provenance map[core.Hash][]byte
 }
 
-func (p *pipeline) intakeOf(from foreign.Objects) *intake {
-	return &intake{p, from, map[string]bool{}, map[core.Hash]*syntax.Datatype{}, nil}
+func (p *pipeline) importerOf(from foreign.Objects) *importer {
+	return &importer{p, from, map[string]bool{}, map[core.Hash]*syntax.Datatype{}, nil}
 }
 
 // submit adds a candidate for h, after one for each dependency that the store
 // lacks. All are copies of template.
-func (in *intake) submit(h core.Hash, naming syntax.Naming, template candidate) error {
-	def, err := in.from.Defs.Def(h)
+func (im *importer) submit(h core.Hash, naming syntax.Naming, template candidate) error {
+	def, err := im.from.Defs.Def(h)
 	if err != nil {
 		return err
 	}
@@ -41,73 +41,73 @@ func (in *intake) submit(h core.Hash, naming syntax.Naming, template candidate) 
 	if err != nil {
 		return err
 	}
-	_, err = in.submitWith(def, naming, signature, template)
+	_, err = im.submitWith(def, naming, signature, template)
 	return err
 }
 
 // submitWith is submit for a definition whose datatypes elsewhere are given, unless they are nil.
-func (in *intake) submitWith(def core.Def, naming syntax.Naming, signature syntax.Datatypes, template candidate) (_ *defs.Text, err error) {
-	in.taken[naming.Name] = true
-	if signature, err = in.localAll(signature, template); err != nil {
+func (im *importer) submitWith(def core.Def, naming syntax.Naming, signature syntax.Datatypes, template candidate) (_ *defs.Text, err error) {
+	im.taken[naming.Name] = true
+	if signature, err = im.localAll(signature, template); err != nil {
 		return nil, err
 	}
 	for _, dep := range core.Deps(def) {
-		if err := in.supply(dep, template); err != nil {
+		if err := im.supply(dep, template); err != nil {
 			return nil, err
 		}
 	}
-	if err := in.stage.Admit(def); err != nil {
+	if err := im.stage.Admit(def); err != nil {
 		return nil, err
 	}
 	template.kind = ledger.KindPut
-	if template.Text, err = in.printed(def, naming, signature); err != nil {
+	if template.Text, err = im.printed(def, naming, signature); err != nil {
 		return nil, err
 	}
 	if d := template.Binding().Datatype(); d != nil {
-		in.local[d.ID()] = d
+		im.local[d.ID()] = d
 	}
-	template.provenance = in.provenance[template.Hash]
-	in.add(&template)
+	template.provenance = im.provenance[template.Hash]
+	im.add(&template)
 	return template.Text, nil
 }
 
-func (in *intake) localAll(all syntax.Datatypes, template candidate) (local syntax.Datatypes, err error) {
+func (im *importer) localAll(all syntax.Datatypes, template candidate) (local syntax.Datatypes, err error) {
 	for _, d := range all {
-		if in.local[d.ID()] == nil {
-			found, err := in.localDatatype(d, template)
+		if im.local[d.ID()] == nil {
+			found, err := im.localDatatype(d, template)
 			if err != nil {
 				return nil, err
 			}
-			in.local[d.ID()] = found
+			im.local[d.ID()] = found
 		}
-		local = append(local, in.local[d.ID()])
+		local = append(local, im.local[d.ID()])
 	}
 	return local, nil
 }
 
 // localDatatype finds or submits a datatype with d's constructors in d's order.
 // One that only has its name and its shape would give them another meaning.
-func (in *intake) localDatatype(d *syntax.Datatype, template candidate) (*syntax.Datatype, error) {
-	fields, err := in.localAll(d.Fields, template)
+func (im *importer) localDatatype(d *syntax.Datatype, template candidate) (*syntax.Datatype, error) {
+	fields, err := im.localAll(d.Fields, template)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range spareNames(d.Name, d.Hash, d.ID()) {
 		want := syntax.NewDatatype(name, d.Hash, d.Ctors, fields)
-		stored, _, err := in.view.defs.Lookup(want.Binding().ByID().Name)
-		if found := cmp.Or(stored.Datatype(), in.local[want.ID()]); err != nil || found != nil {
+		stored, _, err := im.view.defs.Lookup(want.Binding().ByID().Name)
+		if found := cmp.Or(stored.Datatype(), im.local[want.ID()]); err != nil || found != nil {
 			return found, err
 		}
-		if free, err := in.isFree(name); err != nil {
+		if free, err := im.isFree(name); err != nil {
 			return nil, err
 		} else if !free {
 			continue
 		}
-		def, err := core.Load[*core.Data](in.from.Defs, d.Hash)
+		def, err := core.Load[*core.Data](im.from.Defs, d.Hash)
 		if err != nil {
 			return nil, err
 		}
-		text, err := in.submitWith(def, syntax.Naming{Name: name, Ctors: d.Ctors, TypeVars: in.from.Namings[d.Hash].TypeVars}, d.Fields, template)
+		text, err := im.submitWith(def, syntax.Naming{Name: name, Ctors: d.Ctors, TypeVars: im.from.Namings[d.Hash].TypeVars}, d.Fields, template)
 		if err != nil {
 			return nil, err
 		}
@@ -129,57 +129,57 @@ func spareNames(name string, digests ...core.Hash) []string {
 	return names
 }
 
-func (in *intake) isFree(name string) (bool, error) {
-	record, err := in.view.state.Name(name)
-	return err == nil && record.Binding == nil && !in.taken[name] && syntax.ValidName(name) == nil && ledger.CheckName(name) == nil, err
+func (im *importer) isFree(name string) (bool, error) {
+	record, err := im.view.state.Name(name)
+	return err == nil && record.Binding == nil && !im.taken[name] && syntax.ValidName(name) == nil && ledger.CheckName(name) == nil, err
 }
 
 // supply submits a dependency unless it is there. It never moves a name that the
 // caller did not ask for: if the dependency's own is in use, it gets another.
-func (in *intake) supply(h core.Hash, template candidate) error {
-	if _, submitted := in.named[h]; submitted {
+func (im *importer) supply(h core.Hash, template candidate) error {
+	if _, submitted := im.named[h]; submitted {
 		return nil
 	}
-	naming := in.from.Namings[h]
-	stored, err := in.view.state.Has(h)
+	naming := im.from.Namings[h]
+	stored, err := im.view.state.Has(h)
 	if err != nil {
 		return err
 	}
-	if data, isData := in.from.Defs[h].(*core.Data); isData && len(naming.Ctors) == len(data.Ctors) {
-		return in.supplyDatatype(data, naming, template)
+	if data, isData := im.from.Defs[h].(*core.Data); isData && len(naming.Ctors) == len(data.Ctors) {
+		return im.supplyDatatype(data, naming, template)
 	}
-	free, err := in.isFree(naming.Name)
+	free, err := im.isFree(naming.Name)
 	if err != nil || stored && !free {
 		return err
 	}
 	if !free {
 		naming.Name = spareNames(naming.Name, h)[1]
 	}
-	return in.submit(h, naming, template)
+	return im.submit(h, naming, template)
 }
 
-func (in *intake) supplyDatatype(data *core.Data, naming syntax.Naming, template candidate) error {
+func (im *importer) supplyDatatype(data *core.Data, naming syntax.Naming, template candidate) error {
 	fields, err := signatureIn(naming, data)
 	if err != nil {
 		return err
 	}
 	if fields == nil {
 		for _, h := range syntax.Places(data) {
-			if err := in.supply(h, template); err != nil {
+			if err := im.supply(h, template); err != nil {
 				return err
 			}
-			pin, err := in.pinOf(h)
+			pin, err := im.pinOf(h)
 			if err != nil {
 				return err
 			}
 			for _, d := range pin.Datatypes {
-				fields, in.local[d.ID()] = append(fields, d), d
+				fields, im.local[d.ID()] = append(fields, d), d
 			}
 		}
 	}
-	local, err := in.localAll(syntax.Datatypes{syntax.NewDatatype(naming.Name, core.HashOf(data), naming.Ctors, fields)}, template)
-	if err == nil && in.named[local[0].Hash].Name == "" {
-		in.named[local[0].Hash] = defs.PinsOf(local[0].Binding().ByID())[0]
+	local, err := im.localAll(syntax.Datatypes{syntax.NewDatatype(naming.Name, core.HashOf(data), naming.Ctors, fields)}, template)
+	if err == nil && im.named[local[0].Hash].Name == "" {
+		im.named[local[0].Hash] = defs.PinsOf(local[0].Binding().ByID())[0]
 	}
 	return err
 }

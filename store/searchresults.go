@@ -1,0 +1,179 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"oath/store/internal/defs"
+	"oath/store/internal/verify/search"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// searchResults gathers the results of a search, function by function.
+type searchResults struct {
+	view *View
+
+	mu        sync.Mutex
+	functions map[core.Hash]*functionResults
+	// unrecorded lists the functions whose verdicts have changed.
+	unrecorded []*functionResults
+	// queued are changes that must be recorded before those functions.
+	queued []verdictChange
+}
+
+type functionResults struct {
+	text *defs.Text
+	// stored is the entry that stored the function.
+	stored   uint64
+	verdicts *ledger.Verdicts
+	proofs   map[int][]byte
+	stuck    map[int]searchEnd
+}
+
+func (v *View) newSearchResults(subjects ...subject) *searchResults {
+	found := &searchResults{view: v, functions: map[core.Hash]*functionResults{}}
+	for _, sub := range subjects {
+		found.open(sub.text, sub.Record)
+	}
+	return found
+}
+
+func (r *searchResults) open(text *defs.Text, record *ledger.Object) *functionResults {
+	if r.functions[text.Hash] == nil {
+		r.functions[text.Hash] = &functionResults{text, record.Seq, record.Verdicts, map[int][]byte{}, map[int]searchEnd{}}
+	}
+	return r.functions[text.Hash]
+}
+
+// function must be called with the lock held.
+func (r *searchResults) function(h core.Hash) (*functionResults, error) {
+	if known := r.functions[h]; known != nil {
+		return known, nil
+	}
+	ver, err := r.view.state.ByHash(h)
+	if err != nil {
+		return nil, err
+	}
+	if ver.Record.Verdicts == nil {
+		return nil, fmt.Errorf("%s is not a function with a body", h.Short())
+	}
+	text, err := r.view.defs.Read(ver)
+	if err != nil {
+		return nil, err
+	}
+	return r.open(text, ver.Record), nil
+}
+
+// measureScopes analyses again the functions whose properties have no scope, so
+// that no proof of an empty promise is reported as a guarantee.
+func (r *searchResults) measureScopes(ctx context.Context) (err error) {
+	for _, fn := range r.functions {
+		if !fn.verdicts.Unscoped() {
+			continue
+		}
+		if fn.verdicts, err = r.view.store.engine.Complete(ctx, r.view.defs, fn.text, false); err != nil {
+			return err
+		}
+		r.unrecorded = append(r.unrecorded, fn)
+	}
+	return nil
+}
+
+func (r *searchResults) search(ctx context.Context, subjects []subject, opts ProveOptions) error {
+	targets := make([]core.Hash, len(subjects))
+	var pins []ledger.Pin
+	for i, sub := range subjects {
+		targets[i], pins = sub.Hash, append(pins, sub.text.Source.Pins...)
+	}
+	variables := func(h core.Hash, prop int) []string {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if fn, err := r.function(h); err == nil {
+			return fn.text.Naming.PropVars[prop]
+		}
+		return nil
+	}
+	labels := func(h core.Hash) core.Labeler {
+		if i := slices.Index(targets, h); i >= 0 {
+			text := subjects[i].text
+			return r.view.defs.Labeler(append(defs.PinsOf(text.Binding()), text.Source.Pins...))
+		}
+		return r.view.defs.Labeler(pins)
+	}
+	view := r.view
+	options := search.Options{Timeout: opts.Timeout, ParamNames: variables, Labels: labels, Lemmas: view.lemmasFor(opts.author, nil)}
+	err := view.store.engine.Search(ctx, view.defs.Labeler(pins), view.state.Library(), targets, options, func(result search.Result, evidence ledger.Evidence) error {
+		return r.note(context.WithoutCancel(ctx), evidence, searchEnd{result.Stuck, result.Reason}, opts.Progress)
+	})
+	if err != nil {
+		return err
+	}
+	return r.judgeTermination(ctx)
+}
+
+// note enters evidence whose proof, if it has one, the checker has accepted.
+func (r *searchResults) note(ctx context.Context, evidence ledger.Evidence, stuck searchEnd, progress func(string, ProofOutcome)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fn, err := r.function(evidence.Hash)
+	if err != nil {
+		return err
+	}
+	prop := evidence.Prop
+	if prop < 0 || prop >= len(fn.verdicts.Props) {
+		return fmt.Errorf("%s has no property %d", fn.text.Naming.Name, prop)
+	}
+	updated := fn.verdicts.Merge(fn.verdicts)
+	switch {
+	case evidence.Proof == nil && evidence.Input == nil:
+		stuck.stuck = r.view.subgoal(fn.text, prop, stuck.stuck)
+	case evidence.Proof != nil:
+		if slices.ContainsFunc(evidence.Cited(), func(h core.Hash) bool { return r.functions[h] != nil && r.functions[h].stored > fn.stored }) {
+			r.queueChanges()
+		}
+		fn.proofs[prop], updated.Props[prop].Proven = append(evidence.Proof.Clone(), '\n'), true
+		updated.Props[prop].Obsolete = false
+	case evidence.Input != nil && updated.Props[prop].Level() != ledger.Falsified:
+		passed := updated.Props[prop].Passed
+		if updated.Props[prop], err = r.view.store.engine.Refute(ctx, r.view.defs, fn.text, prop, *evidence.Input); err != nil {
+			return err
+		}
+		updated.Props[prop].Passed = passed
+	}
+	if !updated.Equal(fn.verdicts) && !slices.Contains(r.unrecorded, fn) {
+		r.unrecorded = append(r.unrecorded, fn)
+	}
+	fn.verdicts, fn.stuck[prop] = updated, stuck
+	if progress != nil {
+		progress(fn.text.Naming.Name, proofOutcome(fn.text, prop, updated, stuck))
+	}
+	return nil
+}
+
+// takeChanges returns the changes made since it was last called.
+func (r *searchResults) takeChanges() (changes []verdictChange) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queueChanges()
+	changes, r.queued = r.queued, nil
+	return changes
+}
+
+// queueChanges queues a change for each unrecorded function, in the order in which
+// they were stored. That puts each proof after those that it cites, unless it
+// cites a later lemma, so note calls this before it enters such a proof.
+func (r *searchResults) queueChanges() {
+	slices.SortFunc(r.unrecorded, func(a, b *functionResults) int { return cmp.Compare(a.stored, b.stored) })
+	for _, fn := range r.unrecorded {
+		st := summarize(fn.text, fn.verdicts)
+		note := strings.Join(append([]string{st.Guarantee}, counterexamples(st)...), "\n")
+		r.queued = append(r.queued, verdictChange{st.Name, st.Hash, fn.verdicts, maps.Clone(fn.proofs), note})
+	}
+	r.unrecorded = nil
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"oath/gitjournal"
+	"oath/store/internal/parallel"
+	"oath/store/lang/core"
+	"oath/store/ledger"
+)
+
+// verdictChange holds new verdicts and proofs for a stored function.
+type verdictChange struct {
+	name     string
+	hash     core.Hash
+	verdicts *ledger.Verdicts
+	proofs   map[int][]byte
+	note     string
+}
+
+// changeTo returns the change that records verdicts, which is zero if the journal has them already.
+func (s subject) changeTo(verdicts *ledger.Verdicts, note string) verdictChange {
+	if verdicts.Equal(s.Record.Verdicts) {
+		return verdictChange{}
+	}
+	return verdictChange{name: s.Name.Name, hash: s.Hash, verdicts: verdicts, note: note}
+}
+
+// examineEach runs examine on each selected function, and records the verdicts that changed.
+func examineEach[T any](ctx context.Context, s *Session, sel Selection, examine func(context.Context, *View, subject) (T, verdictChange, error)) ([]T, error) {
+	view, err := s.View()
+	if err != nil {
+		return nil, err
+	}
+	subjects, err := view.selected(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	results, changes := make([]T, len(subjects)), make([]verdictChange, len(subjects))
+	err = parallel.Each(ctx, subjects, func(ctx context.Context, i int, sub subject) (err error) {
+		results[i], changes[i], err = examine(ctx, view, sub)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, s.recorder(view).record(ctx, s.recordable(changes))
+}
+
+// recordable returns the changes that are not zero, and that the caller may record.
+func (s *Session) recordable(changes []verdictChange) []verdictChange {
+	return slices.DeleteFunc(changes, func(c verdictChange) bool { return c.verdicts == nil || !s.covers(c.name) })
+}
+
+// record journals the changes that the journal lacks. A read-only caller records nothing.
+func (s *Session) record(ctx context.Context, changes []verdictChange) error {
+	if s.caller.ReadOnly != nil {
+		return nil
+	}
+	for chunk := range slices.Chunk(changes, maxBatch) {
+		if err := parallel.Each(ctx, chunk, func(ctx context.Context, i int, c verdictChange) (err error) {
+			chunk[i].verdicts, err = s.store.upToDate(ctx, c.hash, c.verdicts)
+			return err
+		}); err != nil {
+			return err
+		}
+		err := s.commit(ctx, func(b *batch) error {
+			for _, c := range chunk {
+				if err := b.addVerdicts(c); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		// A clone has no key, and is there to be read.
+		if errors.Is(err, gitjournal.ErrNoKey) || errors.Is(err, gitjournal.ErrReplica) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) addVerdicts(c verdictChange) error {
+	before, err := b.state.Object(c.hash)
+	if err != nil {
+		return err
+	}
+	change, err := b.apply(ledger.Event{Verdicts: c.verdicts, Proofs: c.proofs,
+		Entry: ledger.Entry{Kind: ledger.KindVerdict, Name: c.name, Object: c.hash, Note: c.note}})
+	if err != nil || before.Verdicts.Equal(change.Record.Verdicts) {
+		return err
+	}
+	return b.keep(change)
+}
+
+// upToDate adds today's analyses to verdicts on a stored function that an earlier
+// release made, since a new entry may record no older ones.
+func (s *Store) upToDate(ctx context.Context, h core.Hash, verdicts *ledger.Verdicts) (*ledger.Verdicts, error) {
+	if verdicts.Analyses == ledger.AnalysesVersion {
+		return verdicts, nil
+	}
+	view, err := s.View()
+	if err != nil {
+		return nil, err
+	}
+	text, err := view.defs.ReadHash(h)
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := s.engine.Complete(ctx, view.defs, text, false)
+	return verdicts.Merge(fresh), err
+}
