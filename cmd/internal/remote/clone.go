@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"time"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 	"oath/gitjournal"
 )
 
@@ -23,10 +23,10 @@ func (c *Client) Clone(ctx context.Context, dir string) error {
 	if c.options.CAFile != "" {
 		env = append(env, "GIT_SSL_CAINFO="+c.options.CAFile)
 	}
-	git := exec.CommandContext(ctx, "git", append(args, "clone", "--quiet", "--mirror", "--template=", "--", c.base+wire.GitPath, dir)...)
+	git := exec.CommandContext(ctx, "git", append(args, "clone", "--quiet", "--mirror", "--template=", "--", c.base+api.GitPath, dir)...)
 	git.Env, git.WaitDelay = env, time.Second
 	if output, err := git.CombinedOutput(); err != nil {
-		return fmt.Errorf("git cannot clone %s: %w: %.500s", c.base+wire.GitPath, err, output)
+		return fmt.Errorf("git cannot clone %s: %w: %.500s", c.base+api.GitPath, err, output)
 	}
 	return nil
 }

@@ -25,8 +25,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 )
@@ -77,7 +77,7 @@ func New(address string, options Options) (*Client, error) {
 	options.Token = strings.TrimSpace(options.Token)
 	// A redirect would take the token or the signed body to whoever it names.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	base := strings.TrimSuffix(strings.TrimRight(parsed.String(), "/"), wire.ToolsPath)
+	base := strings.TrimSuffix(strings.TrimRight(parsed.String(), "/"), api.ToolsPath)
 	return &Client{base: base, options: options, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
@@ -136,15 +136,15 @@ func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Req
 	if err != nil {
 		return nil, err
 	}
-	message := wire.Request{Version: wire.Version, ID: jsontext.Value("1"), Method: wire.CallTool, Params: wire.Params{Name: tool, Arguments: arguments}}
+	message := api.Request{Version: api.Version, ID: jsontext.Value("1"), Method: api.CallTool, Params: api.Params{Name: tool, Arguments: arguments}}
 	if c.options.Signer != nil {
-		message.Params.Meta.Stamp = wire.Stamp{Store: c.storeID, Nonce: rand.Text(), Expires: time.Now().Add(validity).UTC().Truncate(time.Second)}
+		message.Params.Meta.Stamp = api.Stamp{Store: c.storeID, Nonce: rand.Text(), Expires: time.Now().Add(validity).UTC().Truncate(time.Second)}
 	}
 	body, err := ops.Encode(message)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+wire.ToolsPath, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+api.ToolsPath, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -154,8 +154,8 @@ func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Req
 		if err != nil {
 			return nil, err
 		}
-		request.Header.Set(wire.KeyHeader, c.options.Signer.Key().String())
-		request.Header.Set(wire.SignatureHeader, hex.EncodeToString(signature))
+		request.Header.Set(api.KeyHeader, c.options.Signer.Key().String())
+		request.Header.Set(api.SignatureHeader, hex.EncodeToString(signature))
 	} else if c.options.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.options.Token)
 	}
@@ -163,7 +163,7 @@ func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Req
 }
 
 func (c *Client) decode(body []byte, out any) error {
-	var response wire.Response
+	var response api.Response
 	if err := json.Unmarshal(body, &response); err != nil || response.Result == nil && response.Error == nil {
 		return fmt.Errorf("%s does not answer as an MCP server does", c.base)
 	}
@@ -178,7 +178,7 @@ func (c *Client) decode(body []byte, out any) error {
 		}
 	}
 	if result.IsError && len(result.Content) > 0 {
-		return errors.New(strings.TrimPrefix(result.Content[0].Text, wire.ErrorPrefix))
+		return errors.New(strings.TrimPrefix(result.Content[0].Text, api.ErrorPrefix))
 	}
 	if result.IsError || !structured {
 		return fmt.Errorf("%s gave no structured result; is it an oath server?", c.base)
@@ -203,7 +203,7 @@ func (c *Client) transportError(err error) error {
 func (c *Client) statusError(response *http.Response, body []byte) error {
 	status := response.StatusCode
 	message := fmt.Sprintf("%s answered %d %s", c.base, status, http.StatusText(status))
-	if reason, ours := strings.CutPrefix(strings.TrimSpace(string(body)), wire.ErrorPrefix); ours {
+	if reason, ours := strings.CutPrefix(strings.TrimSpace(string(body)), api.ErrorPrefix); ours {
 		message += fmt.Sprintf(": %.500s", reason)
 	}
 	switch retry := response.Header.Get("Retry-After"); {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/policy/principal"
 )
 
@@ -97,12 +97,12 @@ func TestCredentialsNeverFollowARedirect(t *testing.T) {
 
 func TestASignedCallIsStamped(t *testing.T) {
 	signer := principal.NewSigner(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	stamps := make(chan wire.Stamp, 10)
+	stamps := make(chan api.Stamp, 10)
 	client := clientOf(t, Options{Signer: signer, Token: "unused"}, func(w http.ResponseWriter, r *http.Request) {
-		var request wire.Request
+		var request api.Request
 		body, _ := io.ReadAll(r.Body)
-		signature, _ := principal.ParseSignature(r.Header.Get(wire.SignatureHeader))
-		if !signer.Key().Verify(body, signature) || json.Unmarshal(body, &request) != nil || r.Header.Get("Authorization") != "" || r.URL.Path != wire.ToolsPath {
+		signature, _ := principal.ParseSignature(r.Header.Get(api.SignatureHeader))
+		if !signer.Key().Verify(body, signature) || json.Unmarshal(body, &request) != nil || r.Header.Get("Authorization") != "" || r.URL.Path != api.ToolsPath {
 			t.Errorf("bad request to %s: %v %s", r.URL, r.Header, body)
 		}
 		stamps <- request.Params.Meta.Stamp

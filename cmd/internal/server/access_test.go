@@ -14,14 +14,14 @@ import (
 	"testing"
 	"time"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
 
-const gitRefs = wire.GitPath + "/info/refs?service=git-upload-pack"
+const gitRefs = api.GitPath + "/info/refs?service=git-upload-pack"
 
 func TestBadCredentialsGet401Everywhere(t *testing.T) {
 	// Even where no credentials would do, bad ones do not.
@@ -47,10 +47,10 @@ func TestBadCredentialsGet401Everywhere(t *testing.T) {
 	identity := "01" + strings.Repeat("00", 31)
 	for _, signature := range []credential{
 		func(h http.Header, body string) { signedBy(key)(h, body+" ") },
-		both(signedBy(key), header(wire.KeyHeader, keyOf("b").Key().String())),
-		header(wire.KeyHeader, key.Key().String()),
-		header(wire.SignatureHeader, ""),
-		both(header(wire.KeyHeader, identity), header(wire.SignatureHeader, identity+strings.Repeat("00", 32))),
+		both(signedBy(key), header(api.KeyHeader, keyOf("b").Key().String())),
+		header(api.KeyHeader, key.Key().String()),
+		header(api.SignatureHeader, ""),
+		both(header(api.KeyHeader, identity), header(api.SignatureHeader, identity+strings.Repeat("00", 32))),
 	} {
 		s.put(both(signature, bearer(writeToken)), adder("f", 1)).has(401)
 	}
@@ -133,14 +133,14 @@ func TestGitTakesATokenAsPasswordAndNoSignature(t *testing.T) {
 	if challenge := s.get(signedBy(keyOf("a")), gitRefs).has(401).header.Get("WWW-Authenticate"); !strings.HasPrefix(challenge, "Basic") {
 		t.Errorf("the challenge is %q", challenge)
 	}
-	s.request(t.Context(), http.MethodPost, wire.GitPath+"/git-receive-pack", "0000", bearer(writeToken)).has(403)
-	s.get(bearer(writeToken), wire.GitPath+"/oath/store.key").has(404)
+	s.request(t.Context(), http.MethodPost, api.GitPath+"/git-receive-pack", "0000", bearer(writeToken)).has(403)
+	s.get(bearer(writeToken), api.GitPath+"/oath/store.key").has(404)
 }
 
 func TestTheAuthorIsWhoAuthenticated(t *testing.T) {
 	s, key := start(t), keyOf("a")
 	delegated, _ := s.mint(key, nil)
-	upper := both(signedBy(key), header(wire.KeyHeader, strings.ToUpper(key.Key().String())))
+	upper := both(signedBy(key), header(api.KeyHeader, strings.ToUpper(key.Key().String())))
 	for i, as := range []credential{bearer(writeToken), both(upper, bearer(writeToken)), bearer(delegated)} {
 		s.tool(as, "put", args{"source": adder("f", i), "author": "someone-else"}).succeeds()
 	}
@@ -271,13 +271,13 @@ func TestASignedRequestWritesOnce(t *testing.T) {
 
 func TestAStampIsEnforced(t *testing.T) {
 	s := start(t)
-	stamped := func(stamp wire.Stamp) reply {
+	stamped := func(stamp api.Stamp) reply {
 		meta := `"params":{"_meta":{"oath/request":` + string(must(json.Marshal(stamp))) + "},"
 		return s.post(signedBy(keyOf("a")), strings.Replace(toolCall(1, "put", args{"source": adder("f", 1)}), `"params":{`, meta, 1))
 	}
-	stamped(wire.Stamp{Store: strings.Repeat("0", 32)}).has(401, "another store")
-	stamped(wire.Stamp{Store: s.storeID, Expires: time.Now().Add(-time.Second)}).has(401, "expired")
-	stamped(wire.Stamp{Store: s.storeID, Expires: time.Now().Add(time.Hour), Nonce: "1"}).succeeds()
+	stamped(api.Stamp{Store: strings.Repeat("0", 32)}).has(401, "another store")
+	stamped(api.Stamp{Store: s.storeID, Expires: time.Now().Add(-time.Second)}).has(401, "expired")
+	stamped(api.Stamp{Store: s.storeID, Expires: time.Now().Add(time.Hour), Nonce: "1"}).succeeds()
 }
 
 func TestPutObjectAndAReplayedEnvelope(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 	"oath/gitjournal"
 	"oath/policy/principal"
 	"oath/store"
@@ -44,18 +44,18 @@ func forbidden(format string, args ...any) error {
 
 // isSigned is true for half a signature too: that is a bad one, never a reason to try a token.
 func isSigned(r *http.Request) bool {
-	return len(r.Header[wire.KeyHeader]) > 0 || len(r.Header[wire.SignatureHeader]) > 0
+	return len(r.Header[api.KeyHeader]) > 0 || len(r.Header[api.SignatureHeader]) > 0
 }
 
 // bySignature authenticates a request whose body has been read.
 func (s *Server) bySignature(r *http.Request, body []byte) (visitor, error) {
-	key, err := principal.ParseKey(r.Header.Get(wire.KeyHeader))
+	key, err := principal.ParseKey(r.Header.Get(api.KeyHeader))
 	if err != nil {
-		return visitor{}, unauthorized("%s: %v", wire.KeyHeader, err)
+		return visitor{}, unauthorized("%s: %v", api.KeyHeader, err)
 	}
-	signature, err := principal.ParseSignature(r.Header.Get(wire.SignatureHeader))
+	signature, err := principal.ParseSignature(r.Header.Get(api.SignatureHeader))
 	if err != nil {
-		return visitor{}, unauthorized("%s: %v", wire.SignatureHeader, err)
+		return visitor{}, unauthorized("%s: %v", api.SignatureHeader, err)
 	}
 	if !key.VerifyRequest(body, signature) {
 		return visitor{}, unauthorized("the signature is not that key's signature of the request body")
@@ -78,7 +78,7 @@ func (s *Server) forKey(r *http.Request, key principal.Key, caller store.Caller)
 func (s *Server) byToken(r *http.Request) (visitor, error) {
 	if len(r.Header["Authorization"]) == 0 {
 		if !s.config.Access.options.PublicReads {
-			return visitor{}, unauthorized("this store needs credentials: a token, or on %s a signature", wire.ToolsPath)
+			return visitor{}, unauthorized("this store needs credentials: a token, or on %s a signature", api.ToolsPath)
 		}
 		return visitor{store.Caller{ReadOnly: errAnonymous}, account{name: network(r)}}, nil
 	}

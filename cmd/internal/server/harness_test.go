@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 	"oath/policy/principal"
 	"oath/store"
 )
@@ -197,8 +197,8 @@ func bearer(token string) credential { return header("Authorization", "Bearer "+
 
 func signedBy(key principal.Signer) credential {
 	return func(h http.Header, body string) {
-		h.Set(wire.KeyHeader, key.Key().String())
-		h.Set(wire.SignatureHeader, hex.EncodeToString(must(key.Sign([]byte(body)))))
+		h.Set(api.KeyHeader, key.Key().String())
+		h.Set(api.SignatureHeader, hex.EncodeToString(must(key.Sign([]byte(body)))))
 	}
 }
 
@@ -237,7 +237,7 @@ func (s *site) request(ctx context.Context, method, path, body string, as creden
 }
 
 func (s *site) post(as credential, body string) reply {
-	return s.request(s.t.Context(), http.MethodPost, wire.ToolsPath, body, as)
+	return s.request(s.t.Context(), http.MethodPost, api.ToolsPath, body, as)
 }
 
 func (s *site) get(as credential, path string) reply {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 )
 
 var forwarded = header("X-Forwarded-For", "192.0.2.1")
@@ -31,7 +31,7 @@ func TestRightsByAddress(t *testing.T) {
 	handler := s.handler(nil) // as if it listened on every address
 	put := func(key, from, proto string, n int) reply {
 		body := toolCall(1, "put", args{"source": adder("f", n)})
-		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost"+wire.ToolsPath, strings.NewReader(body))
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost"+api.ToolsPath, strings.NewReader(body))
 		request.RemoteAddr = from
 		request.ProtoMajor, request.ProtoMinor, _ = http.ParseHTTPVersion(proto)
 		signedBy(keyOf(key))(request.Header, body)

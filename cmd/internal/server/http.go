@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 )
 
 const (
@@ -88,12 +88,12 @@ func (s *Server) handler(pages http.Handler) http.Handler {
 	}
 	tools := s.newToolsRoute()
 	routes := map[string]route{
-		wire.ToolsPath:          s.whileFresh(tools.serve),
-		wire.ToolsPath + "/{$}": s.whileFresh(tools.serve), // some clients add the slash
-		wire.GitPath + "/":      s.forReaders(s.config.Store.Journal().UploadPack()),
-		"GET /healthz":          s.serveHealth,
-		"GET /metrics":          s.serveMetrics,
-		"/":                     s.forReaders(pages),
+		api.ToolsPath:          s.whileFresh(tools.serve),
+		api.ToolsPath + "/{$}": s.whileFresh(tools.serve), // some clients add the slash
+		api.GitPath + "/":      s.forReaders(s.config.Store.Journal().UploadPack()),
+		"GET /healthz":         s.serveHealth,
+		"GET /metrics":         s.serveMetrics,
+		"/":                    s.forReaders(pages),
 	}
 	mux := http.NewServeMux()
 	for pattern, serve := range routes {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/store"
 )
 
@@ -68,7 +68,7 @@ func TestACallerWaitsOnlyBehindItself(t *testing.T) {
 	replies := make(chan reply, maxWaiting+2)
 	for range cap(replies) {
 		go func() {
-			replies <- s.request(ctx, http.MethodPost, wire.ToolsPath, toolCall(1, "stub", nil), bearer(writeToken))
+			replies <- s.request(ctx, http.MethodPost, api.ToolsPath, toolCall(1, "stub", nil), bearer(writeToken))
 		}()
 	}
 	(<-replies).has(429, "under way")
@@ -222,7 +222,7 @@ func TestStalledBodiesHoldBoundedMemoryAndNobodyUp(t *testing.T) {
 	var readers sync.WaitGroup
 	t.Cleanup(readers.Wait)
 	for range 3 * heldBodies {
-		conn := s.stall(requestStart(wire.KeyHeader+": 00", limit) + strings.Repeat(" ", limit-1))
+		conn := s.stall(requestStart(api.KeyHeader+": 00", limit) + strings.Repeat(" ", limit-1))
 		readers.Go(func() {
 			status := make([]byte, len("HTTP/1.1 503"))
 			if _, err := io.ReadFull(conn, status); err == nil && strings.HasSuffix(string(status), "503") {

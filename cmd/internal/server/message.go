@@ -9,16 +9,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 )
 
 // parseMessage reads one JSON-RPC message. It refuses a repeated key at any
 // depth, so that no two readers of a signed body can differ on what it says.
-func parseMessage(data []byte) (wire.Request, *wire.Error) {
-	var request wire.Request
-	invalid := func(message string) (wire.Request, *wire.Error) {
-		return request, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: message}
+func parseMessage(data []byte) (api.Request, *api.Error) {
+	var request api.Request
+	invalid := func(message string) (api.Request, *api.Error) {
+		return request, &api.Error{Code: jsonrpc.CodeInvalidRequest, Message: message}
 	}
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
 		return invalid("batches are not served; send one JSON-RPC message at a time")
@@ -32,8 +32,8 @@ func parseMessage(data []byte) (wire.Request, *wire.Error) {
 	case errors.As(err, new(*json.SemanticError)):
 		return invalid("this is not an MCP request: " + err.Error())
 	case err != nil:
-		return wire.Request{}, &wire.Error{Code: jsonrpc.CodeParseError, Message: "the request is not valid JSON: " + err.Error()}
-	case request.Version != wire.Version:
+		return api.Request{}, &api.Error{Code: jsonrpc.CodeParseError, Message: "the request is not valid JSON: " + err.Error()}
+	case request.Version != api.Version:
 		return invalid(`a request needs "jsonrpc": "2.0"`)
 	case request.Method == "":
 		return invalid("a request needs a method")
@@ -43,11 +43,11 @@ func parseMessage(data []byte) (wire.Request, *wire.Error) {
 
 // forSDK decodes a request that parseMessage took. Scripts often leave out the
 // parameters of initialize, which the SDK would refuse.
-func forSDK(data []byte) (*jsonrpc.Request, *wire.Error) {
+func forSDK(data []byte) (*jsonrpc.Request, *api.Error) {
 	message, err := jsonrpc.DecodeMessage(data)
 	request, isRequest := message.(*jsonrpc.Request)
 	if err != nil || !isRequest {
-		return nil, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprint("this is not an MCP request: ", err)}
+		return nil, &api.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprint("this is not an MCP request: ", err)}
 	}
 	if request.IsCall() && len(request.Params) == 0 {
 		request.Params = []byte("{}")
@@ -56,7 +56,7 @@ func forSDK(data []byte) (*jsonrpc.Request, *wire.Error) {
 }
 
 // encodeFault returns a line. id is nil if the request's could not be read.
-func encodeFault(id jsontext.Value, fault *wire.Error) ([]byte, error) {
-	line, err := ops.Encode(wire.Response{Version: wire.Version, ID: id, Error: fault}, jsontext.AllowDuplicateNames(true))
+func encodeFault(id jsontext.Value, fault *api.Error) ([]byte, error) {
+	line, err := ops.Encode(api.Response{Version: api.Version, ID: id, Error: fault}, jsontext.AllowDuplicateNames(true))
 	return append(line, '\n'), err
 }

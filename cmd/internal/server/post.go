@@ -17,7 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/semaphore"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 )
 
 const (
@@ -93,7 +93,7 @@ func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte,
 		w.WriteHeader(http.StatusAccepted)
 		return nil
 	case classic && !hasMethod(request.Method):
-		return respondFault(w, http.StatusOK, request, &wire.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no such method"})
+		return respondFault(w, http.StatusOK, request, &api.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no such method"})
 	}
 	decoded, fault := forSDK(body)
 	if fault != nil {
@@ -123,14 +123,14 @@ func (t *toolsRoute) passToSDK(w http.ResponseWriter, r *http.Request, request *
 // hasMethod spares a client the SDK's answer to the others, which is not JSON-RPC.
 func hasMethod(method string) bool {
 	switch method {
-	case "initialize", "ping", "tools/list", wire.CallTool, "resources/list", "resources/read", "resources/templates/list", "prompts/list":
+	case "initialize", "ping", "tools/list", api.CallTool, "resources/list", "resources/read", "resources/templates/list", "prompts/list":
 		return true
 	}
 	return false
 }
 
 // respondFault answers a message that the SDK is not given.
-func respondFault(w http.ResponseWriter, status int, to wire.Request, fault *wire.Error) error {
+func respondFault(w http.ResponseWriter, status int, to api.Request, fault *api.Error) error {
 	body, err := encodeFault(to.ID, fault)
 	if err == nil {
 		send(w, status, "application/json", body)

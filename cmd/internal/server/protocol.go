@@ -9,8 +9,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/store/lang/prelude"
 )
 
@@ -83,7 +83,7 @@ func (s *Server) listTools(protocol *mcp.Server) error {
 }
 
 func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	var result *wire.Result
+	var result *api.Result
 	err := ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) {
 		var err error // The result holds it too.
 		result, err = s.call(ctx, by, request.Params.Name, request.Params.Arguments)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/policy/principal"
 	"oath/store"
 )
@@ -51,7 +51,7 @@ func TestTheRulesOfHTTP(t *testing.T) {
 		s.post(as, body).has(want.status, want.text)
 	}
 	for _, method := range []string{http.MethodGet, http.MethodPut, http.MethodDelete} {
-		s.request(t.Context(), method, wire.ToolsPath, "", as).has(405)
+		s.request(t.Context(), method, api.ToolsPath, "", as).has(405)
 	}
 	for _, origin := range []string{"https://elsewhere.example", "null", "http://127.0.0.1:1"} {
 		s.tool(both(as, header("Origin", origin)), "prelude", nil).has(403)
@@ -134,7 +134,7 @@ func overStdio(s *site) mcp.Transport {
 }
 
 func overHTTP(s *site) mcp.Transport {
-	return &mcp.StreamableClientTransport{Endpoint: s.url + wire.ToolsPath, HTTPClient: &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+	return &mcp.StreamableClientTransport{Endpoint: s.url + api.ToolsPath, HTTPClient: &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		bearer(writeToken)(r.Header, "")
 		return s.client.Transport.RoundTrip(r)

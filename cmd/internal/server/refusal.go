@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"oath/cmd/internal/wire"
+	"oath/cmd/internal/api"
 	"oath/policy/plaintext"
 )
 
@@ -38,7 +38,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if !isRefusal {
 		refused = &refusal{status: http.StatusInternalServerError, reason: "the server failed; its log says why"}
 	}
-	forTools := strings.HasPrefix(r.Pattern, wire.ToolsPath)
+	forTools := strings.HasPrefix(r.Pattern, api.ToolsPath)
 	// git and browsers send no password until they are asked for one.
 	routine := refused.status == http.StatusUnauthorized && !forTools && r.Header.Get("Authorization") == ""
 	if !routine && s.complaints.Allow() {
@@ -62,7 +62,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if r.ContentLength != 0 {
 		w.Header().Set("Connection", "close")
 	}
-	send(w, refused.status, plainText, []byte(wire.ErrorPrefix+plaintext.Line(refused.reason)+"\n"))
+	send(w, refused.status, plainText, []byte(api.ErrorPrefix+plaintext.Line(refused.reason)+"\n"))
 	if duplexErr == nil && control.Flush() == nil {
 		_, _ = io.CopyN(io.Discard, r.Body, maxDiscard) // however it ends, the connection closes
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/store"
 )
 
@@ -104,9 +104,9 @@ func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
 // deliver hands a line to the SDK, or answers it if it is no request.
 func (p *pipe) deliver(line []byte) error {
 	if limit := p.server.config.Limits.RequestBytes; int64(len(line)) > limit {
-		var start wire.Request
+		var start api.Request
 		_ = json.Unmarshal(line, &start) // it is cut short, but may have got as far as its id
-		return p.refuse(start, &wire.Error{Code: jsonrpc.CodeInvalidRequest, Message: tooLarge(limit).reason})
+		return p.refuse(start, &api.Error{Code: jsonrpc.CodeInvalidRequest, Message: tooLarge(limit).reason})
 	}
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
 	parsed, fault := parseMessage(line)
@@ -131,7 +131,7 @@ func (p *pipe) deliver(line []byte) error {
 	return nil
 }
 
-func (p *pipe) refuse(request wire.Request, fault *wire.Error) error {
+func (p *pipe) refuse(request api.Request, fault *api.Error) error {
 	line, err := encodeFault(request.ID, fault)
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func (p *pipe) refuse(request wire.Request, fault *wire.Error) error {
 
 // begin gives a call its turn. It first waits for an open call that has the same
 // id, as scripts reuse them, or for any if too many are open.
-func (p *pipe) begin(request *jsonrpc.Request, parsed wire.Request) {
+func (p *pipe) begin(request *jsonrpc.Request, parsed api.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.open[request.ID] != nil || len(p.open) >= maxOpen {

@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
-	"oath/cmd/internal/wire"
 	"oath/policy/plaintext"
 )
 
@@ -115,7 +115,7 @@ type caller struct {
 
 // call runs a tool under the limits. The result says what went wrong, if
 // anything; the error is the same, for a transport that can say more.
-func (s *Server) call(ctx context.Context, by caller, name string, arguments []byte) (*wire.Result, error) {
+func (s *Server) call(ctx context.Context, by caller, name string, arguments []byte) (*api.Result, error) {
 	t, err := s.tools.find(name)
 	if err != nil {
 		return resultOf(ops.Result{}, err), err
@@ -150,13 +150,13 @@ func (s *Server) call(ctx context.Context, by caller, name string, arguments []b
 }
 
 // resultOf puts the error, if any, before the results so far.
-func resultOf(out ops.Result, err error) *wire.Result {
-	result := &wire.Result{Structured: out.JSON, IsError: err != nil}
+func resultOf(out ops.Result, err error) *api.Result {
+	result := &api.Result{Structured: out.JSON, IsError: err != nil}
 	if err != nil {
-		result.Content = append(result.Content, wire.Text{Type: "text", Text: wire.ErrorPrefix + plaintext.Block(err.Error())})
+		result.Content = append(result.Content, api.Text{Type: "text", Text: api.ErrorPrefix + plaintext.Block(err.Error())})
 	}
 	if out.JSON != nil {
-		result.Content = append(result.Content, wire.Text{Type: "text", Text: out.Text})
+		result.Content = append(result.Content, api.Text{Type: "text", Text: out.Text})
 	}
 	return result
 }

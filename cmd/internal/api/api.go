@@ -1,6 +1,6 @@
-// Package wire holds what an oath server and its client agree on beyond MCP: the
+// Package api holds what an oath server and its client agree on beyond MCP: the
 // paths, the signature headers, and the stamp in a signed body.
-package wire
+package api
 
 import (
 	"errors"
