@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"oath/store/internal/parallel"
 	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
@@ -49,17 +50,25 @@ func (p *pipeline) adopt(ctx context.Context, offered []ledger.Evidence) error {
 	if err := lib.Offer(wanted); err != nil {
 		return err
 	}
-	replay, replayed := p.session.store.engine.Replayer(lib), []ledger.Evidence(nil)
-	for _, evidence := range wanted {
-		evidence.Proof, err = replay(ctx, evidence)
+	replay := p.session.store.engine.Replayer(lib)
+	err = parallel.Each(ctx, wanted, func(ctx context.Context, i int, evidence ledger.Evidence) (err error) {
+		wanted[i].Proof, err = replay(ctx, evidence)
 		if errors.Is(err, proof.ErrInvalid) || errors.Is(err, proof.ErrObsolete) || errors.Is(err, smt.ErrNoSolver) {
-			continue
-		} else if err != nil {
-			return err
+			return nil
 		}
-		replayed = append(replayed, evidence)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return p.enter(ctx, replayed, stored)
+	return p.enter(ctx, slices.DeleteFunc(wanted, func(e ledger.Evidence) bool { return e.Proof == nil }), stored)
+}
+
+// adoptAndReport is adopt for candidates whose reports must count the proofs that follow their entries.
+func (p *pipeline) adoptAndReport(ctx context.Context, offered []ledger.Evidence) error {
+	err := p.adopt(ctx, offered)
+	p.placeLateProofs()
+	return err
 }
 
 // enter adds proofs that the checker has accepted to the entries that will be made.
@@ -84,16 +93,19 @@ func (p *pipeline) enter(ctx context.Context, checked []ledger.Evidence, stored 
 	return err
 }
 
-func (p *pipeline) isStored(h core.Hash) bool {
-	stored, _ := p.view.state.Has(h) // A proof that is taken for late is only journaled later.
-	return stored
-}
-
-// citingLemmas takes out of proofs those that rest on a standalone lemma, which is
-// stored after the function that it is about. It returns an entry for each, after
-// those that it cites.
+// citingLemmas takes out of proofs those that rest on a new proof of something that
+// is stored later, as a lemma is after the function that it is about. It returns an
+// entry for each, after those that it cites.
 func (p *pipeline) citingLemmas(all []ledger.Evidence, proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) (late []*candidate, err error) {
-	isLate := map[proof.Property]bool{}
+	isLate, turn := map[proof.Property]bool{}, map[core.Hash]uint64{}
+	for i, c := range slices.Backward(p.candidates) {
+		if c.Text != nil {
+			turn[c.Hash] = p.view.Checkpoint().Seq + uint64(i) + 1
+		}
+	}
+	for h, record := range stored {
+		turn[h] = record.Seq
+	}
 	var visit func(proof.Property) bool
 	visit = func(of proof.Property) bool {
 		encoded := proofs[of.Hash][of.Index]
@@ -107,8 +119,7 @@ func (p *pipeline) citingLemmas(all []ledger.Evidence, proofs map[core.Hash]map[
 			return false
 		}
 		for _, cited := range decoded.Cited() {
-			def, defErr := p.view.defs.Def(cited.Hash)
-			isLate[of], err = visit(cited) || isLate[of] || core.LemmaOf(def) != nil && !p.isStored(cited.Hash), cmp.Or(err, defErr)
+			isLate[of] = visit(cited) || isLate[of] || proofs[cited.Hash][cited.Index] != nil && turn[cited.Hash] > turn[of.Hash]
 		}
 		if isLate[of] {
 			event := &ledger.Event{Proofs: map[int][]byte{of.Index: encoded},

@@ -12,7 +12,6 @@ import (
 	"oath/store"
 	"oath/store/audit"
 	. "oath/store/internal/storetest"
-	"oath/store/lang/prelude"
 	"oath/store/ledger"
 )
 
@@ -178,7 +177,7 @@ func TestEverySubgoalOfTheHardModulesCanBePut(t *testing.T) {
 	for _, path := range modules {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			b := NewBench(t)
-			b.Outcomes(b.As(Token("author")).PutLibrary(t.Context(), prelude.Source, store.PutOptions{}))
+			putLibrary(t, b.As(Token("author")))
 			pasteBack(t, b, string(Must(os.ReadFile(path))), 2*time.Second)
 		})
 	}
@@ -191,7 +190,7 @@ func TestTheLemmasOfTheManualProveTheirModules(t *testing.T) {
 	}
 	for name, functions := range map[string][]string{"avl": {"add", "build"}, "compiler": {"nnf", "compile"}} {
 		b, author := NewBench(t), Token("author")
-		b.Outcomes(b.As(author).PutLibrary(t.Context(), prelude.Source, store.PutOptions{}))
+		putLibrary(t, b.As(author))
 		for _, file := range []string{name, name + "-lemmas"} {
 			b.Put(author, string(Must(os.ReadFile("../docs/examples/"+file+".oath"))))
 		}
@@ -201,5 +200,12 @@ func TestTheLemmasOfTheManualProveTheirModules(t *testing.T) {
 			}
 		}
 		wantCleanAudit(t, b)
+	}
+}
+
+func putLibrary(t *testing.T, s *store.Session) {
+	t.Helper()
+	if _, _, err := s.PutLibrary(t.Context(), store.PutOptions{}); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -1,63 +1,143 @@
 package store
 
 import (
+	"bytes"
 	"context"
-	"errors"
-	"slices"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
 
 	"oath/store/internal/defs"
-	"oath/store/internal/verify/smt"
+	"oath/store/internal/foreign"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 	"oath/store/lang/syntax"
+	"oath/store/ledger"
 )
 
-// PutLibrary puts source that is meant to be there for everyone, and proves it
-// first if a solver is at hand. Unlike Put it moves no name that is in use, and
-// makes no entry for what the store already has.
-func (s *Session) PutLibrary(ctx context.Context, source string, opts PutOptions) ([]Report, error) {
-	library, err := syntax.NewMemory().Load("", source)
-	if err != nil {
-		return nil, err
-	}
-	return s.submit(ctx, opts, func(p *pipeline) error {
-		functions, err := p.addLibrary(library)
-		if err != nil || opts.DryRun {
-			return err
-		}
-		found, err := p.view.searchStaged(ctx, p.view.state.Library(), functions, 0, nil)
-		if err != nil && !errors.Is(err, smt.ErrNoSolver) {
-			return err
-		}
-		return p.adopt(ctx, found)
-	})
+// Displaced is a definition of the library whose name holds something else.
+type Displaced struct {
+	Name string `json:"name"`
+	// As is how source can refer to it.
+	As string `json:"as"`
 }
 
-// addLibrary adds the definitions whose names are free. It returns the functions
-// among those and among the ones that the store holds already.
-func (p *pipeline) addLibrary(library []*syntax.Definition) ([]core.Hash, error) {
-	var functions []core.Hash
+// PutLibrary puts the standard library, with those of its proofs that the solver
+// confirms. Unlike Put it moves no name that is in use, and makes no entry for what
+// the store already has.
+func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Report, displaced []Displaced, err error) {
+	memory := syntax.NewMemory()
+	library, err := memory.Load("", prelude.Source)
+	if err != nil {
+		return nil, nil, err
+	}
+	proofs, err := shippedProofs()
+	if err != nil {
+		return nil, nil, err
+	}
+	from := foreign.Objects{Defs: core.Defs{}, Namings: map[core.Hash]syntax.Naming{}}
 	for _, def := range library {
-		bound, taken, err := p.view.defs.Lookup(def.Naming.Name)
-		if err != nil {
-			return nil, err
+		from.Defs[def.Hash], from.Namings[def.Hash] = def.Def, def.Naming
+	}
+	reports, err = s.submit(ctx, opts, func(p *pipeline) error {
+		in := libraryImporter{importer: p.importerOf(from), asWritten: map[string]bool{}}
+		for _, def := range library {
+			if err := in.define(def); err != nil {
+				return fmt.Errorf("the library's %s: %w", def.Naming.Name, err)
+			}
 		}
-		// What builds on a name that means something else here would not read as it is written.
-		same := taken && bound.ID() == def.Binding().ID()
-		if taken && !same || slices.ContainsFunc(def.Uses, func(use syntax.Binding) bool { return p.named[use.Hash].Name == "" }) {
-			continue
-		}
-		p.stage.Add(def.Hash, def.Def)
-		p.named[def.Hash] = defs.PinsOf(def.Binding())[0]
-		if _, isFunc := def.Def.(*core.Func); isFunc {
-			functions = append(functions, def.Hash)
-		}
-		if !taken {
-			next, err := p.view.asWritten(def)
-			if err != nil {
+		displaced = in.displaced
+		return p.adoptAndReport(ctx, proofs)
+	})
+	return reports, displaced, err
+}
+
+func shippedProofs() (proofs []ledger.Evidence, err error) {
+	for _, file := range prelude.Files {
+		for line := range bytes.Lines(file.Proofs) {
+			proofs = append(proofs, ledger.Evidence{})
+			if err := json.Unmarshal(line, &proofs[len(proofs)-1]); err != nil {
 				return nil, err
 			}
-			p.add(next)
 		}
 	}
-	return functions, nil
+	return proofs, nil
+}
+
+// libraryImporter makes candidates of the library's definitions.
+type libraryImporter struct {
+	*importer
+	// asWritten holds the names that mean here what they mean in the library.
+	asWritten map[string]bool
+	displaced []Displaced
+}
+
+// define sees to it that the store has def, under another name if its own is in use.
+func (in *libraryImporter) define(def *syntax.Definition) error {
+	in.stage.Add(def.Hash, def.Def)
+	name := def.Naming.Name
+	bound, taken, err := in.view.defs.Lookup(name)
+	if err != nil {
+		return err
+	}
+	if taken && (bound.ID() == def.Binding().ID() || bound.Hash == def.Hash && bound.Datatype() == nil) {
+		in.asWritten[name] = bound.ID() == def.Binding().ID()
+		in.know(bound)
+		return nil
+	} else if taken {
+		return in.displace(def)
+	}
+	for _, use := range def.Uses {
+		if !in.asWritten[use.Name] {
+			return in.reworded(def, name)
+		}
+	}
+	next, err := in.view.asWritten(def)
+	if err == nil {
+		in.asWritten[name], in.taken[name], in.fresh[def.Binding().ID()] = true, true, true
+		in.know(def.Binding())
+		in.add(next)
+	}
+	return err
+}
+
+// know makes b the way in which reworded definitions refer to its object.
+func (in *libraryImporter) know(b syntax.Binding) {
+	in.named[b.Hash] = defs.PinsOf(b)[0]
+	if d := b.Datatype(); d != nil {
+		in.local[d.ID()] = d
+	}
+}
+
+// displace finds def under a spare name or by its hash, or else puts it under that name.
+func (in *libraryImporter) displace(def *syntax.Definition) error {
+	spare := spareNames(def.Naming.Name, def.Hash)[1]
+	for _, ref := range []string{spare, def.Binding().ByID().Name} {
+		stored, found, err := in.view.defs.Lookup(ref)
+		if err != nil {
+			return err
+		} else if found && stored.Hash == def.Hash {
+			in.know(stored)
+			in.displaced = append(in.displaced, Displaced{def.Naming.Name, ref})
+			return nil
+		}
+	}
+	if free, err := in.isFree(spare); err != nil {
+		return err
+	} else if !free {
+		return fmt.Errorf("its name and %s both hold something else", spare)
+	}
+	in.displaced = append(in.displaced, Displaced{def.Naming.Name, spare})
+	return in.reworded(def, spare)
+}
+
+// reworded adds def with source that is printed anew, since its own would not mean the same here.
+func (in *libraryImporter) reworded(def *syntax.Definition, name string) error {
+	naming, signature := def.Naming, def.Datatypes
+	if d := def.Binding().Datatype(); d != nil {
+		signature = d.Fields
+	}
+	naming.Name = name
+	_, err := in.submitWith(def.Def, naming, signature, candidate{})
+	return err
 }

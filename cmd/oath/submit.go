@@ -45,6 +45,7 @@ func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Report
 				err = await(c, b, reports)
 			}
 			all.Items, all.Stalled = append(all.Items, reports.Items...), cmp.Or(reports.Stalled, all.Stalled)
+			all.Displaced = reports.Displaced
 		}
 		return conclude(c, op, all, err)
 	})

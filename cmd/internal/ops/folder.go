@@ -28,7 +28,7 @@ type FolderResult struct {
 }
 
 // Reports returns the part that any put has.
-func (r FolderResult) Reports() Reports { return Reports{r.Items, r.Stalled} }
+func (r FolderResult) Reports() Reports { return Reports{Items: r.Items, Stalled: r.Stalled} }
 
 // Bare returns the list, which is all that the command line prints as JSON.
 func (r FolderResult) Bare() any { return r.Items }

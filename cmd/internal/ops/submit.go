@@ -11,7 +11,6 @@ import (
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/lang/core"
-	"oath/store/lang/prelude"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
@@ -21,6 +20,8 @@ type Reports struct {
 	Items []store.Report `json:"items"`
 	// Stalled says why nothing is at work on those that are pending, if that is known.
 	Stalled string `json:"stalled,omitempty"`
+	// Displaced are the definitions of the library whose names hold something else.
+	Displaced []store.Displaced `json:"displaced,omitempty"`
 }
 
 // Bare returns the list, which is all that the command line prints as JSON.
@@ -122,9 +123,13 @@ var Put = submitting(Info{Name: "put", Description: "Submit Oath definitions. Ea
 var Prelude = briefly(submitting(Info{Name: "prelude", Description: "Put the standard library: List, Str, Option, Result, Pair and their usual functions, " +
 	"with proofs. List and string literals need it. Names that already hold something else are left alone."},
 	sealPrelude, func(ctx context.Context, env *Env, in PutOptions) (Reports, error) {
-		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
-			return s.PutLibrary(ctx, prelude.Source, opts)
+		var displaced []store.Displaced
+		reports, err := in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) (reports []store.Report, err error) {
+			reports, displaced, err = s.PutLibrary(ctx, opts)
+			return reports, err
 		})
+		reports.Displaced = displaced
+		return reports, err
 	}))
 
 func briefly(op *Op[PutOptions, Reports]) *Op[PutOptions, Reports] {

@@ -234,10 +234,14 @@ func libraryText(reports Reports) string {
 		}
 	}
 	reports.Items = brief
-	if blocked == 0 {
-		return reportsText(reports)
+	var notes lines
+	for _, d := range reports.Displaced {
+		notes.add("%s %s holds another definition, and is left alone; the library uses its own, which is %s", Unsure, d.Name, d.As)
 	}
-	return reportsText(reports) + fmt.Sprintf("%s the policy blocks %s; exempt those names, or put the library before the policy\n", Unsure, Count(blocked, "definition"))
+	if blocked > 0 {
+		notes.add("%s the policy blocks %s; exempt those names, or put the library before the policy", Unsure, Count(blocked, "definition"))
+	}
+	return reportsText(reports) + notes.String()
 }
 
 func entryText(seq uint64) string {

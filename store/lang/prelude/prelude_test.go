@@ -70,7 +70,7 @@ func TestPropertiesKillEveryMutantThatDiffers(t *testing.T) {
 	equivalent := map[string]int{"min": 1, "max": 1, "abs": 2}
 	m := syntax.NewMemory()
 	program := eval.NewProgram(m)
-	for _, d := range load(t, m, prelude.Source) {
+	for _, d := range load(t, m, prelude.Files[0].Source) {
 		if f, ok := d.Def.(*core.Func); ok {
 			report, err := mutate.Run(t.Context(), program, f)
 			if err != nil || report.Total-report.Killed != equivalent[d.Naming.Name] {
@@ -121,7 +121,7 @@ func TestGuideListsTheLibrary(t *testing.T) {
 		listed = append(listed, strings.Fields(item[1])...)
 	}
 	for _, d := range load(t, syntax.NewMemory(), prelude.Source) {
-		if _, ok := d.Def.(*core.Func); ok {
+		if _, ok := d.Def.(*core.Func); ok && core.LemmaOf(d.Def) == nil && !strings.Contains(d.Naming.Name, "/") {
 			defined = append(defined, d.Naming.Name)
 		}
 	}
