@@ -122,7 +122,11 @@ func MayWrite(r Rules, f Facts) Decision {
 	d := Decision{Outcome: Allow}
 	switch {
 	case r.OwnerContested:
-		d.fail(OwnerPubkey, "equally specific rules reserve this name to different keys, so nobody may write it; policy.json must name one owner")
+		d.fail(OwnerPubkey, "equally specific rules reserve this name to different owners, so nobody may write it; policy.json must name one owner")
+	case !r.OwnerSubject.IsZero():
+		if submitter != r.OwnerSubject {
+			d.fail(OwnerSubject, fmt.Sprintf("the name is reserved to %s, and this write is by %s; sign in as the owner or use another name", r.OwnerSubject, submitter))
+		}
 	case r.reserved():
 		if submitter != principal.FromKey(r.OwnerPubkey) {
 			d.fail(OwnerPubkey, fmt.Sprintf("the name is reserved to key %s, and this write is by %s; sign with that key (no token can stand in for it) or use another name",

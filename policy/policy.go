@@ -35,6 +35,7 @@ type clause struct {
 	Score      *scoreFloor    `json:"min_mutation_score"`
 	Proven     *bool          `json:"require_proven"`
 	Owner      *owner         `json:"owner_pubkey"`
+	Subject    *subject       `json:"owner_subject"`
 	FirstOwns  *bool          `json:"trust_on_first_publish"`
 	Approval   *quorums       `json:"require_approval"`
 }
@@ -57,6 +58,12 @@ func Parse(file string, data []byte) (*Policy, error) {
 		if len(c.Names) == 0 {
 			err := errors.New(`the rule has no "names"; ["*"] matches every name`)
 			return nil, source.ErrorAt(err, "rules", strconv.Itoa(i))
+		}
+		if c.Subject != nil {
+			if c.Owner != nil {
+				return nil, source.ErrorAt(errors.New(`a rule has "owner_pubkey" or "owner_subject", not both`), "rules", strconv.Itoa(i))
+			}
+			c.Owner = &owner{subject: principal.Principal(*c.Subject)}
 		}
 		p.asksApproval = p.asksApproval || c.Approval != nil && len(*c.Approval) > 0
 		for j := range c.Names {
@@ -89,10 +96,24 @@ func (s *scoreFloor) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
-// An owner is the key that a name is reserved to. In the file, false is the zero owner.
+// A subject is someone whom an OAuth provider signs in. In the file, false is nobody.
+type subject principal.Principal
+
+func (s *subject) UnmarshalJSON(value []byte) error {
+	if jsontext.Value(value).Kind() == 'f' {
+		return nil
+	}
+	text, _ := jsontext.AppendUnquote(nil, value) // What is no string is no subject either.
+	who, err := principal.ParseSubject(string(text))
+	*s = subject(who)
+	return err
+}
+
+// An owner is the key or the subject that a name is reserved to. In the file, false is the zero owner.
 type owner struct {
 	key       principal.Key
-	contested bool // rules of equal rank name different keys
+	subject   principal.Principal
+	contested bool // rules of equal rank name different owners
 }
 
 func (o *owner) UnmarshalJSON(value []byte) error {

@@ -37,6 +37,7 @@ func (p *Policy) For(name string) Rules {
 		RequireProven:       proven.resolve(either),
 		Approval:            approvers.resolve(bothQuorums).approval(),
 		OwnerPubkey:         reservedTo.key,
+		OwnerSubject:        reservedTo.subject,
 		OwnerContested:      reservedTo.contested,
 		TrustOnFirstPublish: firstOwns.resolve(either),
 		OpenToGuests:        firstOwns.fit != glob.None && !firstOwns.resolve(either),

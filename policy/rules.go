@@ -13,6 +13,7 @@ type Rule string
 // The rules, in the order that decisions report them.
 const (
 	OwnerPubkey         Rule = "owner_pubkey"
+	OwnerSubject        Rule = "owner_subject"
 	TrustOnFirstPublish Rule = "trust_on_first_publish"
 	RequireSeparation   Rule = "require_authorship_separation"
 	RequireTotal        Rule = "require_total"
@@ -25,6 +26,8 @@ const (
 // Rules are the requirements on one name. The zero Rules are those of a name that the policy is silent on.
 type Rules struct {
 	OwnerPubkey principal.Key `json:"owner_pubkey,omitzero"`
+	// OwnerSubject is an owner whom an OAuth provider signs in. A name has at most one owner.
+	OwnerSubject principal.Principal `json:"owner_subject,omitzero"`
 	// OwnerContested means that equally specific rules name different owners.
 	// Nobody may write the name until the policy settles it.
 	OwnerContested      bool `json:"owner_contested,omitzero"`
@@ -58,7 +61,15 @@ func (r Rules) Owned(firstBinder principal.Principal) bool {
 	return r.reserved() || r.TrustOnFirstPublish && !firstBinder.IsZero()
 }
 
-func (r Rules) reserved() bool { return r.OwnerContested || !r.OwnerPubkey.IsZero() }
+// Owner returns the principal that the policy reserves the name to, or nobody.
+func (r Rules) Owner() principal.Principal {
+	if r.OwnerPubkey.IsZero() {
+		return r.OwnerSubject
+	}
+	return principal.FromKey(r.OwnerPubkey)
+}
+
+func (r Rules) reserved() bool { return r.OwnerContested || !r.Owner().IsZero() }
 
 // CountsWaiver reports whether a waiver made by the given principal adds to the
 // score of a body that bodyAuthor wrote.
@@ -82,6 +93,7 @@ func (r Rules) Describe() []Requirement {
 	}
 	add(r.OwnerContested, OwnerPubkey, "nobody may write it, since equally specific rules name different owners")
 	add(!r.OwnerPubkey.IsZero(), OwnerPubkey, "only key "+r.OwnerPubkey.String()+" may write it")
+	add(!r.OwnerSubject.IsZero(), OwnerSubject, "only "+r.OwnerSubject.Name+" may write it")
 	add(r.TrustOnFirstPublish && !r.reserved(), TrustOnFirstPublish, "only its first binder may write it")
 	add(r.RequireSeparation, RequireSeparation, "its spec and its body must have different authors")
 	add(r.RequireTotal, RequireTotal, "it must be shown to terminate")

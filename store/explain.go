@@ -163,8 +163,8 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 func (v *View) provenance(binding *ledger.Binding, rules policy.Rules) (p Provenance, err error) {
 	spec, body := binding.Spec.By, binding.Body.By
 	p = Provenance{Author: binding.Bound.By.Name, SpecAuthor: spec.Name, BodyAuthor: body.Name}
-	if !rules.OwnerPubkey.IsZero() {
-		p.Owner = rules.OwnerPubkey.String()
+	if owner := rules.Owner(); !owner.IsZero() {
+		p.Owner = owner.Name
 	} else if rules.Owned(binding.Owner) {
 		p.Owner = binding.Owner.Name
 	}

@@ -44,7 +44,7 @@ func (b *batch) mayPropose(name string) error {
 	if err != nil || len(open) < maxGuestProposals {
 		return err
 	}
-	entitled := []principal.Principal{principal.FromKey(b.policy.For(name).OwnerPubkey)}
+	entitled := []principal.Principal{b.policy.For(name).Owner()}
 	if bound := record.Binding; bound != nil {
 		entitled = append(entitled, bound.Owner, bound.Spec.By)
 	}

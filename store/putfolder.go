@@ -254,7 +254,7 @@ func prospectOf(r Report) Prospect {
 		if ground == policy.RequireSeparation {
 			return !slices.ContainsFunc(r.Props, func(p Property) bool { return p.Kind != core.Returns })
 		}
-		return !slices.Contains([]policy.Rule{policy.OwnerPubkey, policy.TrustOnFirstPublish, ledger.SpecChanged, ledger.Contested,
+		return !slices.Contains([]policy.Rule{policy.OwnerPubkey, policy.OwnerSubject, policy.TrustOnFirstPublish, ledger.SpecChanged, ledger.Contested,
 			policy.RequireApproval, ledger.AwaitedDependency}, ground)
 	}
 	switch {

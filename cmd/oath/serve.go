@@ -39,6 +39,8 @@ func serveCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{storeFlag(), keyFlag(),
 			&cli.StringFlag{Name: "http", Usage: "listen on `HOST:PORT`; port 0 takes a free one"},
 			file("tokens", "accept the bearer tokens in `FILE`"), authorizedKeysFlag(),
+			&cli.StringFlag{Name: "oidc-issuer", Usage: "accept the access tokens of the OAuth provider at `URL`"},
+			&cli.StringFlag{Name: "oidc-resource", Usage: "the `URL` that clients use, which those tokens must be meant for"},
 			&cli.StringSliceFlag{Name: "host", Usage: "answer to the host `NAME` too, as behind a proxy"},
 			switchFlag("open", "admit unlisted keys from beyond this machine"),
 			switchFlag("public-reads", "let requests with no credentials read and clone"),
@@ -108,7 +110,7 @@ func newLogger(c *cli.Context) (*slog.Logger, error) {
 // checkServeFlags refuses a flag that would silently do nothing.
 func checkServeFlags(c *cli.Context) error {
 	overHTTP := c.String("http") != ""
-	for _, name := range []string{"http", "host", "tokens", "open", "public-reads", "private", "tls-cert", "tls-key"} {
+	for _, name := range []string{"http", "host", "tokens", "oidc-issuer", "oidc-resource", "open", "public-reads", "private", "tls-cert", "tls-key"} {
 		if c.IsSet(name) && !overHTTP {
 			return misuse(c, "--%s needs an address to listen on, as in --http 127.0.0.1:7777", name)
 		}
@@ -127,6 +129,8 @@ func checkServeFlags(c *cli.Context) error {
 		return misuse(c, "a limit cannot be negative")
 	case c.IsSet("tls-cert") != c.IsSet("tls-key"):
 		return misuse(c, "give both --tls-cert and --tls-key")
+	case (c.IsSet("oidc-issuer") || c.IsSet("oidc-resource")) && c.String("oidc-issuer") == "":
+		return misuse(c, "--oidc-issuer must name the provider, as in --oidc-issuer https://login.example")
 	case c.IsSet("follow") && c.IsSet("origin"):
 		return misuse(c, "give --follow or --origin, not both")
 	case c.IsSet("trust") && !c.IsSet("follow") && !c.IsSet("origin"):
@@ -163,7 +167,7 @@ func loadAccess(c *cli.Context, logger *slog.Logger) (*server.Access, error) {
 		return nil, misuse(c, "--authorized-keys names no file")
 	}
 	return server.LoadAccess(server.AccessOptions{TokensFile: c.String("tokens"), KeysFile: c.String("authorized-keys"),
-		Open: c.Bool("open"), PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, logger)
+		Issuer: c.String("oidc-issuer"), Open: c.Bool("open"), PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, logger)
 }
 
 // After the order to stop, a write gives up on the origin while its caller can still
@@ -214,6 +218,11 @@ func serveHTTP(c *cli.Context, config server.Config) (err error) {
 	}
 	if at.Listener, err = net.Listen("tcp", at.Address); err != nil {
 		return err
+	}
+	if c.IsSet("oidc-issuer") {
+		if at.Resource, err = server.ResourceOf(at, c.String("oidc-resource")); err != nil {
+			return err
+		}
 	}
 	return withServer(c, config, func(s *server.Server, st *store.Store) error {
 		at.Pages = web.New(st)

@@ -47,6 +47,8 @@ func ParseTokens(file string, data []byte) (Tokens, error) {
 		who, err := FromToken(entries[token].Principal)
 		if err == nil && strings.Contains(who.Name, token) {
 			err = errors.New("a principal's name is published, so it cannot contain the token")
+		} else if _, other := ParseSubject(who.Name); other == nil {
+			err = errors.New("a token's label cannot read as an OAuth issuer and subject")
 		}
 		if err != nil {
 			return Tokens{}, source.ErrorAt(fmt.Errorf(`"principal": %w`, err), token)

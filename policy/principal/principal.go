@@ -2,7 +2,7 @@
 //
 // A [Principal] is a name and the way it was authenticated. The credentials
 // behind one are an Ed25519 [Key] with its [Signer], a bearer token listed in
-// [Tokens], or a [Grant] that a key issued. An [Envelope] is an author's own
+// [Tokens], a [Grant] that a key issued, or an OAuth provider's token. An [Envelope] is an author's own
 // signed statement of one move of one name, which anyone can check later.
 //
 // One key signs requests, envelopes and grants. A request is JSON and the other
@@ -25,14 +25,15 @@ const (
 	ByKey     Auth = "key"       // a signature
 	ByToken   Auth = "token"     // a bearer token from the server's file
 	Delegated Auth = "delegated" // a bearer token that a key issued
+	ByOIDC    Auth = "oidc"      // an access token from the server's OAuth provider
 	Local     Auth = "local"     // self-reported
 	Imported  Auth = "imported"  // reported by another store
 )
 
-// UnmarshalText refuses anything but the five ways.
+// UnmarshalText refuses anything but those ways.
 func (a *Auth) UnmarshalText(text []byte) error {
 	switch auth := Auth(text); auth {
-	case ByKey, ByToken, Delegated, Local, Imported:
+	case ByKey, ByToken, Delegated, ByOIDC, Local, Imported:
 		*a = auth
 		return nil
 	}
@@ -47,7 +48,7 @@ const MaxLabel = 200
 
 // A Principal is the author of a write. The zero Principal is nobody.
 type Principal struct {
-	// Name is a key in hex, a label, or for a delegated token "<issuer>/<label>".
+	// Name is a key in hex, a label, for a delegated token "<issuer>/<label>", or as [FromSubject] makes it.
 	Name    string `json:"name,omitempty"`
 	Auth    Auth   `json:"auth,omitempty"`
 	Issuer  Key    `json:"issuer,omitzero"`    // of a delegated token
@@ -148,6 +149,8 @@ func (p Principal) Validate() error {
 		if err = checkLabel(label); err == nil {
 			err = MayRevoke(p.Issuer, p.TokenID)
 		}
+	case ByOIDC:
+		want, err = ParseSubject(p.Name)
 	case Local:
 		want, err = FromAuthor(p.Name)
 	case Imported:
@@ -191,9 +194,10 @@ func (p Principal) DistinctFrom(other Principal) bool {
 }
 
 // ActsFor reports whether p is the same party as other, on evidence at least as
-// good. Claiming a token's label or a key's name is not enough to pass for it.
+// good. Claiming a token's label or a key's name is not enough to pass for it,
+// and only a provider's word stands for one of its subjects.
 func (p Principal) ActsFor(other Principal) bool {
-	return p.Party() == other.Party() && p.Auth.evidence() >= other.Auth.evidence()
+	return p.Party() == other.Party() && (p.Auth == ByOIDC) == (other.Auth == ByOIDC) && p.Auth.evidence() >= other.Auth.evidence()
 }
 
 func (a Auth) evidence() int {

@@ -185,6 +185,9 @@ func (t *transition) admit() error {
 	if err := t.By.Validate(); err != nil {
 		return err
 	}
+	if t.By.Auth == principal.ByOIDC && t.Schema < 2 {
+		return errors.New("version 1 has no principal that signs in")
+	}
 	if (t.By.Auth == principal.Imported) != (t.Origin != nil) {
 		return errors.New("an entry is marked as imported exactly when its author is")
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"oath/cmd/internal/oidc"
 	"oath/cmd/internal/ops"
 	"oath/policy/principal"
 	"oath/store"
@@ -14,6 +15,8 @@ import (
 // AccessOptions say who may read and write. The zero value admits only keys on this machine.
 type AccessOptions struct {
 	TokensFile, KeysFile string
+	// Issuer, if not "", is the URL of the OAuth provider whose access tokens are taken.
+	Issuer string
 	// Open admits unlisted keys from beyond this machine.
 	Open bool
 	// PublicReads lets a request with no credentials read. Private keeps unlisted keys from reading.
@@ -25,6 +28,8 @@ type Access struct {
 	options AccessOptions
 	tokens  *watched[principal.Tokens]
 	keys    *watched[principal.AuthorizedKeys]
+	// provider is nil if nobody can sign in.
+	provider *oidc.Provider
 }
 
 // LoadAccess reads the files that options name. The logger hears of reloads.
@@ -35,10 +40,15 @@ func LoadAccess(options AccessOptions, logger *slog.Logger) (a *Access, err erro
 	if options.Private && options.Open {
 		return nil, errors.New("a server cannot be both --private and --open")
 	}
-	if options.Private && options.TokensFile == "" && options.KeysFile == "" {
-		return nil, errors.New("--private needs --authorized-keys or --tokens, or nobody could read")
+	if options.Private && options.TokensFile == "" && options.KeysFile == "" && options.Issuer == "" {
+		return nil, errors.New("--private needs --authorized-keys, --tokens or --oidc-issuer, or nobody could read")
 	}
 	a = &Access{options: options}
+	if options.Issuer != "" {
+		if a.provider, err = oidc.New(options.Issuer, logger); err != nil {
+			return nil, fmt.Errorf("--oidc-issuer: %w", err)
+		}
+	}
 	if a.tokens, err = watch(options.TokensFile, principal.ParseTokens, logger); err != nil {
 		return nil, fmt.Errorf("cannot load the tokens: %w", err)
 	}
@@ -60,7 +70,7 @@ func (a *Access) unlisted(loopback bool) principal.Role {
 	switch {
 	case a.options.KeysFile != "" || a.options.Private:
 		return principal.Barred
-	case a.options.TokensFile != "" || !loopback:
+	case a.options.TokensFile != "" || a.provider != nil || !loopback:
 		return principal.Guest
 	}
 	return principal.Member
@@ -116,6 +126,10 @@ func (a *Access) describe(loopback bool) (reads, writes string) {
 	if tokens, err := a.tokens.current(); err == nil && a.options.TokensFile != "" {
 		readers = append(readers, ops.Count(tokens.Len(), "token"))
 		writers = append(writers, ops.Count(tokens.Writers(), "token"))
+	}
+	if a.provider != nil {
+		readers = append(readers, "whoever has "+readScope+" from "+a.options.Issuer)
+		writers = append(writers, "whoever has "+writeScope+" from "+a.options.Issuer)
 	}
 	if a.options.PublicReads {
 		readers = []string{"anyone, with no credentials"}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"oath/cmd/internal/api"
+	"oath/cmd/internal/oidc"
 	"oath/gitjournal"
 	"oath/policy/principal"
 	"oath/store"
@@ -80,18 +81,26 @@ func (s *Server) byToken(r *http.Request) (visitor, error) {
 		if !s.config.Access.options.PublicReads {
 			return visitor{}, unauthorized("this store needs credentials: a token, or on %s a signature", api.ToolsPath)
 		}
-		return visitor{store.Caller{ReadOnly: errAnonymous}, account{name: network(r)}}, nil
+		nobody := store.Caller{ReadOnly: errAnonymous}
+		if s.config.Access.provider != nil { // A client signs in when it meets a 401.
+			nobody.ReadOnly = unauthorized("a request with no credentials may only read; sign in, sign it, or send a token")
+		}
+		return visitor{nobody, account{name: network(r)}}, nil
 	}
 	token := tokenOf(r)
 	if principal.IsGrant(token) {
 		return s.byGrant(r, token)
 	}
 	tokens, err := s.config.Access.tokens.current()
-	if err != nil {
-		return visitor{}, unauthorized("no token is accepted while the server's tokens file is broken")
-	}
 	access, known := tokens.Lookup(token)
-	if !known {
+	switch signsIn := s.config.Access.provider != nil; {
+	case !known && signsIn && oidc.IsJWT(token):
+		return s.bySignIn(r, token)
+	case err != nil:
+		return visitor{}, unauthorized("no token is accepted while the server's tokens file is broken")
+	case !known && signsIn:
+		return visitor{}, unauthorized("the token is not one of this server's, nor a JWT; the provider must issue JWT access tokens for %s", s.hosts.resource)
+	case !known:
 		return visitor{}, unauthorized("the token is not one of this server's")
 	}
 	caller := store.Caller{Principal: access.Principal, Vouched: true}

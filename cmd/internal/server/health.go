@@ -44,6 +44,9 @@ func (s *Server) findFaults(ctx context.Context) (faults []fault) {
 	note("too stale to know of revocations", s.checkFresh())
 	note("following, mirroring or repacking fails", journal.Health())
 	note("a file of credentials is broken", s.config.Access.health())
+	if provider := s.config.Access.provider; provider != nil {
+		note("the sign-in provider fails", provider.Health(ctx))
+	}
 	return faults
 }
 

@@ -30,16 +30,21 @@ type hosts struct {
 	// own is the name that it was told to listen on, and added are the operator's other names for it.
 	own   string
 	added []string
+	// resource is the URL that access tokens must be meant for.
+	resource string
 }
 
 func hostsOf(at Endpoint) hosts {
 	address, isTCP := at.Listener.Addr().(*net.TCPAddr)
-	h := hosts{loopback: isTCP && address.IP.IsLoopback()}
+	h := hosts{loopback: isTCP && address.IP.IsLoopback(), resource: at.Resource}
 	if h.loopback {
 		h.own = hostName(at.Address)
 	}
 	for _, name := range at.Hosts {
 		h.added = append(h.added, hostName(name))
+	}
+	if resource, err := url.Parse(at.Resource); err == nil && resource.Host != "" && (h.loopback || len(h.added) > 0) {
+		h.added = append(h.added, hostName(resource.Host))
 	}
 	return h
 }

@@ -28,6 +28,8 @@ type Endpoint struct {
 	// Address is the HOST:PORT that Listener was asked for, and Hosts are the other names to answer to.
 	Address string
 	Hosts   []string
+	// Resource is what ResourceOf returns. Only a server with a sign-in provider needs it.
+	Resource string
 	// TLS, if not nil, makes it HTTPS.
 	TLS *tls.Config
 	// Pages, if not nil, answers the authenticated requests for all other paths.
@@ -45,6 +47,9 @@ func (s *Server) Serve(ctx context.Context, at Endpoint) error {
 	work, endWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer endWork(nil)
 	defer s.startWorkers(work, s.ownRole)()
+	if provider := s.config.Access.provider; provider != nil {
+		go provider.Watch(work)
+	}
 	front := &http.Server{Handler: s.handler(at.Pages), BaseContext: func(net.Listener) context.Context { return work },
 		ReadHeaderTimeout: s.config.Limits.ReadTime / 2, ReadTimeout: s.config.Limits.ReadTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
 		ConnState: newConnections(s.config.Limits.Connections).changed, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)}
@@ -91,6 +96,8 @@ func (s *Server) handler(pages http.Handler) http.Handler {
 		api.ToolsPath:          s.whileFresh(tools.serve),
 		api.ToolsPath + "/{$}": s.whileFresh(tools.serve), // some clients add the slash
 		api.GitPath + "/":      s.forReaders(s.config.Store.Journal().UploadPack()),
+		metadataPath:           s.serveMetadata,
+		metadataPath + "/":     s.serveMetadata,
 		"GET /healthz":         s.serveHealth,
 		"GET /metrics":         s.serveMetrics,
 		"/":                    s.forReaders(pages),

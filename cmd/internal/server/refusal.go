@@ -20,6 +20,8 @@ type refusal struct {
 	status       int
 	reason       string
 	retrySeconds int
+	// lacksScope says that the sign-in provider's token is good, but does not allow this.
+	lacksScope bool
 }
 
 func (r *refusal) Error() string { return r.reason }
@@ -48,11 +50,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if refused.retrySeconds > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(refused.retrySeconds))
 	}
-	if refused.status == http.StatusUnauthorized {
-		challenge := `Basic realm="oath"`
-		if forTools {
-			challenge = `Bearer realm="oath"`
-		}
+	if challenge := s.challenge(r, refused, forTools); challenge != "" {
 		w.Header().Set("WWW-Authenticate", challenge)
 	}
 	// Many clients read nothing until they have sent everything, and others wait for
@@ -73,8 +71,8 @@ func tooMany(empty *rate.Limiter, need int, reason string) error {
 	return &refusal{status: http.StatusTooManyRequests, reason: reason, retrySeconds: max(1, int(math.Ceil(wait)))}
 }
 
-// isLimit reports whether err says to come back later.
+// isLimit reports whether err says to come back later, or after signing in. Clients act on the HTTP status of that.
 func isLimit(err error) bool {
 	refused, isRefusal := errors.AsType[*refusal](err)
-	return isRefusal && refused.retrySeconds > 0
+	return isRefusal && (refused.retrySeconds > 0 || refused.lacksScope || refused.status == http.StatusUnauthorized)
 }

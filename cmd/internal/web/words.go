@@ -57,6 +57,9 @@ func authorOf(name string, auth principal.Auth) author {
 		a.Short, a.Known = fmt.Sprintf("%.12s/%s", issuer, clip(28, label)), "delegated token"
 	case principal.ByToken:
 		a.Known = "token"
+	case principal.ByOIDC:
+		_, subject, _ := strings.Cut(name, "#")
+		a.Short, a.Known = clip(40, subject), "signed in"
 	case principal.Imported:
 		a.Known = "imported"
 	default:

@@ -34,7 +34,7 @@ func statementsOf(text []byte) (statements, error) {
 		for _, pattern := range patterns {
 			for key, value := range rule {
 				at := statement{pattern, key}
-				if demand, ordered := demandOf(value); ordered && key != string(policy.OwnerPubkey) {
+				if demand, ordered := demandOf(value); ordered && key != string(policy.OwnerPubkey) && key != string(policy.OwnerSubject) {
 					all.demands[at] = max(all.demands[at], demand)
 				} else {
 					all.others[at] += string(value)
