@@ -110,7 +110,7 @@ func Run(ctx context.Context, config Config, in io.Reader, out, stderr io.Writer
 	r.spawn(r.keepTidy)
 	go func() {
 		defer r.leave()
-		r.complain(wire.NewReader(in).Each(r.fromClient))
+		r.complain(wire.NewReader(in).EachFromClient(r.fromClient))
 	}()
 
 	select {
@@ -221,11 +221,7 @@ func (r *relay) toClient(line []byte) {
 	}
 }
 
-func (r *relay) fromClient(line []byte, bad *wire.Malformed) {
-	var m *wire.Message
-	if bad == nil {
-		m, bad = wire.Parse(line)
-	}
+func (r *relay) fromClient(_ []byte, m *wire.Message, bad *wire.Malformed) {
 	switch {
 	case bad != nil:
 		r.refuseMalformed(bad)

@@ -21,7 +21,7 @@ func (b *bench) timeAllowed() (err error) {
 	guarded := append([]string{b.oath, "guard", "run", "--server", "db", "--reads", reads, "--home", filepath.Join(b.dir, "allowed"), "--"}, b.server(0)...)
 	var trials []func() (time.Duration, error)
 	for _, path := range [][]string{b.server(0), guarded} {
-		c, failure := connect(path)
+		c, failure := b.connect(path)
 		if failure != nil {
 			return failure
 		}

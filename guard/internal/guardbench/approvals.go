@@ -53,7 +53,7 @@ type pair struct {
 
 func (b *bench) sitDown(home string) (p *pair, err error) {
 	p = &pair{window: exec.Command(b.oath, "guard", "approve", "--server", "db", "--home", filepath.Join(b.dir, home))}
-	if p.agent, err = connect(b.guarded(home, b.server(0))); err != nil {
+	if p.agent, err = b.connect(b.guarded(home, b.server(0))); err != nil {
 		return nil, err
 	}
 	if p.terminal, err = pty.Start(p.window); err != nil {

@@ -26,7 +26,7 @@ type bench struct {
 	oath, self, dir       string
 	reads, starts, events int
 	shape                 string
-	onlyReads             bool
+	onlyReads, widePipes  bool
 }
 
 func main() {
@@ -37,6 +37,7 @@ func main() {
 	flag.IntVar(&b.events, "events", 100_000, "events in the long record")
 	flag.StringVar(&b.shape, "shape", "code", "what a long result holds: code, image or rows")
 	flag.BoolVar(&b.onlyReads, "only-reads", false, "time nothing but reads")
+	flag.BoolVar(&b.widePipes, "wide-pipes", false, "give the direct path and the relay the pipes of 1 MiB that the guard asks for")
 	fileSize := flag.Int("file", 0, "for the server, the `bytes` of text to add to each result")
 	flag.Parse()
 	var err error
@@ -44,7 +45,7 @@ func main() {
 	case "server":
 		err = serve(b.shape, *fileSize)
 	case "relay":
-		err = relay(flag.Args()[1:])
+		err = relay(flag.Args()[1:], b.widePipes)
 	default:
 		err = b.run()
 	}
@@ -103,7 +104,7 @@ func (b *bench) guarded(home string, server []string) []string {
 // paths returns the three ways to the server: direct, relayed and guarded.
 func (b *bench) paths(fileSize int) [][]string {
 	server := b.server(fileSize)
-	return [][]string{server, append([]string{b.self, "relay"}, server...), b.guarded("reads", server)}
+	return [][]string{server, append([]string{b.self, fmt.Sprint("-wide-pipes=", b.widePipes), "relay"}, server...), b.guarded("reads", server)}
 }
 
 // medians runs the trials in turn, and returns the median time of each.
@@ -127,26 +128,36 @@ func medians(rounds int, trials ...func() (time.Duration, error)) ([]time.Durati
 }
 
 func (b *bench) timeReads(fileSize int) (err error) {
+	var clients []*client
 	var trials []func() (time.Duration, error)
 	for _, path := range b.paths(fileSize) {
-		c, failure := connect(path)
-		if failure != nil {
-			return failure
+		c, failure := b.connect(path)
+		if err = failure; err != nil {
+			break
 		}
-		defer func() { err = errors.Join(err, c.close()) }()
-		trials = append(trials, func() (time.Duration, error) {
+		clients, trials = append(clients, c), append(trials, func() (time.Duration, error) {
 			start := time.Now()
 			err := c.exchange(callOf("look", 0))
 			return time.Since(start), err
 		})
 	}
-	took, err := medians(1+b.reads/(1+fileSize/10_000), trials...)
+	rounds := 1 + b.reads/(1+fileSize/50_000)
+	var took, used []time.Duration
+	if err == nil {
+		// Each path comes after each other equally often, since the one before leaves the caches warm or cold.
+		took, err = medians(rounds/2+1, trials[0], trials[1], trials[2], trials[0], trials[2], trials[1])
+	}
+	for _, c := range clients {
+		err = errors.Join(err, c.close())
+		used = append(used, (c.cmd.ProcessState.UserTime()+c.cmd.ProcessState.SystemTime())/time.Duration(rounds)) // with its server's
+	}
 	if err != nil {
 		return err
 	}
-	relayed, guarded := took[1]-took[0], took[2]-took[0]
-	fmt.Printf("a read of %7d bytes: direct %v; a bare relay adds %v; the guard adds %v, %.2f times as much\n",
-		len(answer)+fileSize, took[0], relayed, guarded, guarded.Seconds()/relayed.Seconds())
+	direct := (took[0] + took[3]) / 2
+	relayed, guarded := (took[1]+took[5])/2-direct, (took[2]+took[4])/2-direct
+	fmt.Printf("a read of %7d bytes: direct %v; a bare relay adds %v; the guard adds %v, %.2f times as much, and %.2f times the processor time\n",
+		len(answer)+fileSize, direct, relayed, guarded, guarded.Seconds()/relayed.Seconds(), (used[2]-used[0]).Seconds()/(used[1]-used[0]).Seconds())
 	return nil
 }
 
@@ -155,7 +166,7 @@ func (b *bench) timeStarts() error {
 	for _, path := range b.paths(0) {
 		trials = append(trials, func() (time.Duration, error) {
 			start := time.Now()
-			c, err := connect(path)
+			c, err := b.connect(path)
 			if err != nil {
 				return 0, err
 			}

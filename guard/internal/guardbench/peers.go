@@ -1,7 +1,8 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"oath/guard/internal/upstream"
 	"oath/guard/internal/wire"
 )
 
@@ -22,40 +24,50 @@ var shapes = map[string]struct{ start, unit, end string }{
 	"rows":  {"[", `{"id":1042,"name":"Ada","paid":true},`, "{}]"},
 }
 
-// serve is a server that answers at once, and adds a file of fileSize bytes.
+// serve is a server that answers at once, and adds a file of fileSize bytes. It
+// writes the id last, as the official TypeScript SDK does, so that the guard
+// cannot tell whose reply it is until all of it has come.
 func serve(shapeName string, fileSize int) (failure error) {
 	shape, ok := shapes[shapeName]
 	if !ok {
 		return fmt.Errorf("there is no shape %q", shapeName)
 	}
-	rest := []byte(`,"file":` + shape.start + strings.Repeat(shape.unit, fileSize/len(shape.unit)) + shape.end + "}")
-	out := wire.NewWriter(os.Stdout)
-	var reply []byte
-	err := wire.NewReader(os.Stdin).Each(func(line []byte, _ *wire.Malformed) {
-		if m, bad := wire.Parse(line); bad == nil && m.IsRequest() && failure == nil {
-			reply = append(fmt.Appendf(reply[:0], `{"jsonrpc":"2.0","id":%s,"result":%s`, m.ID, answer), rest...)
-			failure = out.Line(append(reply, '}'))
+	reply := []byte(`{"result":` + answer + `,"file":` + shape.start + strings.Repeat(shape.unit, fileSize/len(shape.unit)) + shape.end + `},"jsonrpc":"2.0","id":`)
+	beforeID := len(reply)
+	err := wire.NewReader(os.Stdin).EachFromClient(func(_ []byte, m *wire.Message, bad *wire.Malformed) {
+		if bad == nil && m.IsRequest() && failure == nil {
+			reply = fmt.Appendf(reply[:beforeID], "%s}\n", m.ID)
+			_, failure = os.Stdout.Write(reply)
 		}
 	})
 	return errors.Join(err, failure)
 }
 
 // relay copies bytes both ways, and does nothing else.
-func relay(server []string) error {
+func relay(server []string, widePipes bool) error {
 	cmd := exec.Command(server[0], server[1:]...)
-	// Given the files themselves, exec would hand them over and relay nothing.
-	cmd.Stdin, cmd.Stdout = struct{ io.Reader }{os.Stdin}, struct{ io.Writer }{os.Stdout}
-	return cmd.Run()
+	cmd.Stdin = struct{ io.Reader }{os.Stdin} // Given the file itself, exec would hand it over and relay nothing.
+	out, err := cmd.StdoutPipe()
+	if err = cmp.Or(err, cmd.Start()); err != nil {
+		return err
+	}
+	if widePipes {
+		upstream.Widen(out.(io.Writer))
+	}
+	_, err = io.CopyBuffer(struct{ io.Writer }{os.Stdout}, struct{ io.Reader }{out}, make([]byte, 64<<10))
+	return errors.Join(err, cmd.Wait())
 }
 
+// A client reads each reply into the same memory. Its own garbage would take
+// longer to collect than a relay takes to copy, and so would hide what is measured.
 type client struct {
 	cmd *exec.Cmd
 	in  io.WriteCloser
-	out *bufio.Reader
+	out *wire.Reader
 }
 
 // connect starts a server and opens a session as clients do.
-func connect(command []string) (*client, error) {
+func (b *bench) connect(command []string) (*client, error) {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stderr = os.Stderr
 	in, err := cmd.StdinPipe()
@@ -69,7 +81,10 @@ func connect(command []string) (*client, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	c := &client{cmd, in, bufio.NewReader(out)}
+	if b.widePipes {
+		upstream.Widen(out.(io.Writer))
+	}
+	c := &client{cmd, in, wire.NewReader(out)}
 	if err = c.exchange(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`); err == nil {
 		err = c.exchange(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
 	}
@@ -97,9 +112,9 @@ func (c *client) send(request string) error {
 
 // receive reads a reply, which must be the server's.
 func (c *client) receive() error {
-	reply, err := c.out.ReadString('\n')
-	if err == nil && !strings.Contains(reply, answer) {
-		err = fmt.Errorf("unexpected reply %s", reply)
+	reply, err := c.out.Line()
+	if err == nil && !bytes.Contains(reply, []byte(answer)) {
+		err = fmt.Errorf("unexpected reply %.300s", reply)
 	}
 	return err
 }

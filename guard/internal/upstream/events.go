@@ -85,7 +85,8 @@ func finish(body io.ReadCloser) error {
 // takeEvent delivers an event that is a message. Others keep a connection alive.
 func (e *endpoint) takeEvent(kind string, data []byte) bool {
 	if kind == "message" {
-		e.deliver(data)
+		m, bad := wire.Skim(data)
+		e.deliver(data, m, bad)
 	}
 	return true
 }

@@ -155,7 +155,7 @@ func (x *exchange) post(s *session) *Failure {
 	}
 	body, err := readBody(response)
 	if m, bad := wire.Skim(body); err == nil && (bad == nil && m.IsReply() || bad != nil && bad.IsReply) {
-		e.deliver(body)
+		e.deliver(body, m, bad)
 	}
 	if !legacy {
 		return &Failure{Reason: statusOf(response) + " with no reply that can be read"}

@@ -139,7 +139,9 @@ func (e *endpoint) release(id wire.ID) {
 	}
 }
 
-func (e *endpoint) deliver(data []byte) { inbox{e, e.in.stderr}.take(data, nil) }
+func (e *endpoint) deliver(data []byte, m *wire.Message, bad *wire.Malformed) {
+	inbox{e, e.in.stderr}.take(data, m, bad)
+}
 
 // Receive notes what the endpoint must know before the client can act on m.
 // A reply may come on any stream.

@@ -56,7 +56,7 @@ func start(target Target, in inbox) (Server, error) {
 	p := &process{input: input, lines: wire.NewWriter(input), family: family, drained: make(chan struct{}), exited: make(chan struct{})}
 	go func() {
 		defer close(p.drained)
-		err := wire.NewReader(output).Each(func(line []byte, tooLong *wire.Malformed) { in.take(line, tooLong) })
+		err := wire.NewReader(output).EachFromServer(in.take)
 		if err = errors.Join(err, output.Close()); err != nil {
 			in.note([]byte("oath guard: cannot read from the server: " + err.Error()))
 		}

@@ -85,12 +85,8 @@ type inbox struct {
 	stderr io.Writer
 }
 
-// take delivers one line, unless it has been refused already.
-func (in inbox) take(line []byte, bad *wire.Malformed) {
-	var m *wire.Message
-	if bad == nil {
-		m, bad = wire.Skim(line)
-	}
+// take is a wire.Handler.
+func (in inbox) take(line []byte, m *wire.Message, bad *wire.Malformed) {
 	switch {
 	case bad == nil:
 		in.Receive(m)

@@ -13,7 +13,11 @@ import (
 // MaxLine is the size of the longest message, in bytes.
 const MaxLine = 64 << 20
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	// readSize is the most that one read takes, so that it is still in the processor's cache when it is searched.
+	readSize = 256 << 10
+)
 
 // ErrTooLong is returned for a line over MaxLine. Reading can go on after it.
 var ErrTooLong = fmt.Errorf("the message is longer than %d MiB", MaxLine>>20)
@@ -35,7 +39,10 @@ func NewReader(in io.Reader) *Reader {
 
 // Line returns the next line without its end, valid until the next call.
 // With ErrTooLong it returns the start of the line, and has skipped the rest.
-func (r *Reader) Line() ([]byte, error) {
+func (r *Reader) Line() ([]byte, error) { return r.line(nil) }
+
+// line is Line, and gives s, which may be nil, each part of the line as it comes.
+func (r *Reader) line(s *skimmer) ([]byte, error) {
 	for searched, tooLong := 0, false; ; {
 		line := r.buffer[r.start:]
 		end := bytes.IndexByte(line[searched:], '\n')
@@ -55,6 +62,9 @@ func (r *Reader) Line() ([]byte, error) {
 		if len(line) > r.limit+len("\r") {
 			line, tooLong = line[:bufferSize], true
 		}
+		if s != nil && !tooLong {
+			s.advance(bytes.TrimSuffix(line, []byte("\r")), false)
+		}
 		r.fill(line)
 		searched = len(line)
 	}
@@ -70,7 +80,7 @@ func (r *Reader) fill(rest []byte) {
 		r.buffer = slices.Grow(r.buffer, min(len(r.buffer), r.limit+bufferSize-len(r.buffer)))
 	}
 	var n int
-	n, r.err = r.in.Read(r.buffer[len(r.buffer):cap(r.buffer)])
+	n, r.err = r.in.Read(r.buffer[len(r.buffer):min(cap(r.buffer), len(r.buffer)+readSize)])
 	r.buffer = r.buffer[:len(r.buffer)+n]
 }
 
@@ -78,29 +88,39 @@ func trimEnd(line []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 }
 
-// Each calls handle with every line that is not blank, until the stream ends.
-// A line that is too long comes as its refusal instead.
-func (r *Reader) Each(handle func(line []byte, tooLong *Malformed)) error {
+// A Handler takes a line as a message, or else with the reason why it is none.
+// The line is nil if it was too long. Nothing that it is given outlives the call.
+type Handler func(line []byte, m *Message, bad *Malformed)
+
+// EachFromClient parses every line that is not blank, until the stream ends.
+func (r *Reader) EachFromClient(handle Handler) error { return r.each(nil, Parse, handle) }
+
+// EachFromServer is EachFromClient for a server's output, which it checks as Skim does.
+func (r *Reader) EachFromServer(handle Handler) error {
+	s := new(skimmer)
+	return r.each(s, s.finish, handle)
+}
+
+func (r *Reader) each(s *skimmer, parse func([]byte) (*Message, *Malformed), handle Handler) error {
 	for {
-		line, err := r.Line()
+		if s != nil {
+			*s = skimmer{}
+		}
+		line, err := r.line(s)
 		switch {
 		case errors.Is(err, ErrTooLong):
-			handle(nil, TooLong(line))
+			bad := refuse(line, err)
+			bad.Code = InvalidRequest
+			handle(nil, nil, bad)
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
 		case len(bytes.TrimSpace(line)) > 0:
-			handle(line, nil)
+			m, bad := parse(line)
+			handle(line, m, bad)
 		}
 	}
-}
-
-// TooLong refuses a message of which only the start was kept.
-func TooLong(start []byte) *Malformed {
-	bad := refuse(start, ErrTooLong)
-	bad.Code = InvalidRequest
-	return bad
 }
 
 // A Writer writes whole lines, for any number of goroutines.

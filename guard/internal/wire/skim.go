@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -15,31 +16,44 @@ const skimSize = 4 << 10
 // Skim is ParseFromServer, but of a long reply it checks only what lies around
 // the result, and sets Skimmed. That settles which request the reply answers. The
 // result may be passed on to a client, but must not be read without a full parse.
-func Skim(line []byte) (*Message, *Malformed) {
-	if m := skim(bytes.TrimSpace(line)); m != nil {
-		return m, nil
-	}
-	return ParseFromServer(line)
+func Skim(line []byte) (*Message, *Malformed) { return new(skimmer).finish(bytes.TrimSpace(line)) }
+
+// A skimmer is Skim for a line that comes in parts, so that the search for the
+// end of a result goes on while the server is still writing it. No part is passed
+// on early: the id may come last, and half a line could not be taken back.
+type skimmer struct {
+	start    int // the offset of the result: 0 until it is looked for, and -1 if the line needs a full parse
+	searched int // how much of the line is known to hold no CR or LF
+	result   objectScanner
 }
 
-func skim(line []byte) *Message {
+// advance takes as much of the line as has come.
+func (s *skimmer) advance(line []byte, complete bool) {
 	if len(line) < skimSize {
-		return nil
+		return
 	}
-	start := resultStart(line)
-	if start < 0 {
-		return nil
+	if s.start == 0 {
+		s.start = resultStart(line)
 	}
-	end := start + containerLength(line[start:])
-	if end <= start || bytes.IndexByte(line, '\r') >= 0 || bytes.IndexByte(line, '\n') >= 0 {
-		return nil
+	if fresh := line[s.searched:]; s.start < 0 || bytes.IndexByte(fresh, '\r') >= 0 || bytes.IndexByte(fresh, '\n') >= 0 {
+		s.start = -1
+		return
 	}
-	m, bad := ParseFromServer(slices.Concat(line[:start], []byte("{}"), line[end:]))
-	if bad != nil || m.ID == "" {
-		return nil
+	s.searched = len(line)
+	s.result.scan(line[s.start:], complete)
+}
+
+// finish takes the whole line.
+func (s *skimmer) finish(line []byte) (*Message, *Malformed) {
+	s.advance(line, true)
+	start, end := s.start, s.start+s.result.length
+	if start > 0 && end > start {
+		if m, bad := ParseFromServer(slices.Concat(line[:start], []byte("{}"), line[end:])); bad == nil && m.ID != "" {
+			m.Line, m.Result, m.Skimmed = bytes.TrimSpace(line), line[start:end:end], true
+			return m, nil
+		}
 	}
-	m.Line, m.Result, m.Skimmed = line, line[start:end:end], true
-	return m
+	return ParseFromServer(line)
 }
 
 // resultStart returns the offset of a result that is an object and follows nothing but the version and the id, or -1.
@@ -74,23 +88,26 @@ const (
 
 var nesting = [256]int8{'{': 1, '}': -1}
 
-// containerLength returns the length of the object that data starts with, or 0 if
-// it never ends or has a NaN or an Infinity, as Python writes them. It checks
-// nothing else but strings and braces. It takes a block at a time, with one bit
-// for each byte, by the method of Langdale and Lemire's simdjson.
-func containerLength(data []byte) int {
-	var escapeCarry, inString uint64 // what the block before leaves to this one: 0 or 1, and no bits or all
-	depth, looked, plain, noSlashes := 0, 0, false, false
-	for at := 0; at < len(data); at += blockSize {
-		if plain { // A long text with no quote is the common case, and IndexByte is many times faster.
-			quote := bytes.IndexByte(data[at:], '"')
-			if quote < 0 {
-				return 0
-			}
-			if before := len(bytes.TrimRight(data[at:at+quote], `\`)); before > 0 {
-				at, escapeCarry = at+before, 0
-			}
-		}
+// An objectScanner finds the end of a JSON object. It follows only strings and
+// braces, and gives up at a NaN or an Infinity, which Python writes and no client
+// reads. It takes a block at a time, with one bit for each byte, by the method of
+// Langdale and Lemire's simdjson.
+type objectScanner struct {
+	length      int    // of the object: 0 until its end is found, and -1 after giving up
+	at, depth   int    // where the next block starts, and how many braces are open there
+	escapeCarry uint64 // 1 if a backslash escapes that block's first byte
+	inString    uint64 // all bits set if that block starts within a string
+}
+
+// scan goes on through data, which starts with the object and has grown since the
+// last call. Unless data is complete, a last short block waits for the next call.
+func (s *objectScanner) scan(data []byte, complete bool) {
+	if s.length != 0 {
+		return
+	}
+	at, depth, escapeCarry, inString := s.at, s.depth, s.escapeCarry, s.inString
+	looked, noSlashes := 0, false
+	for at < len(data) && (complete || len(data)-at >= blockSize) {
 		if at >= looked {
 			looked = min(at+lookAhead, len(data))
 			noSlashes = bytes.IndexByte(data[at:min(looked+blockSize, len(data))], '\\') < 0
@@ -106,7 +123,10 @@ func containerLength(data []byte) int {
 		if !noSlashes {
 			slashes = positions(block, '\\', 0)
 		}
-		plain = quotes == 0 && inString != 0
+
+		// In a long text with no quote, a search is many times faster than blocks are.
+		// Within a long run of backslashes, though, each block would search to the end of the run.
+		skip := quotes == 0 && slashes != math.MaxUint64
 
 		// The subtraction carries through each run of backslashes, and leaves its parity in the bit after it.
 		starts := slashes &^ escapeCarry
@@ -114,26 +134,42 @@ func containerLength(data []byte) int {
 		quotes &^= runs ^ (slashes | escapeCarry)
 		escapeCarry = (runs & slashes) >> 63
 		if quotes == 0 && inString != 0 {
+			if at += blockSize; skip && at < len(data) {
+				if skipped := skipText(data[at:]); skipped > 0 {
+					at, escapeCarry = at+skipped, 0
+				}
+			}
 			continue
 		}
 
 		text := prefixParity(quotes) ^ inString
 		inString = uint64(int64(text) >> 63)
 		if bytes.IndexByte(block[:], 'N') >= 0 && positions(block, 'N', 0)&^text != 0 {
-			return 0
+			s.length = -1
+			return
 		}
-		// The two braces differ in two bits, so one pass finds both, and y and DEL.
+		// The two braces differ in two bits, so one pass finds both. It also finds the y of Infinity, and DEL.
 		for braces := positions(block, 0x7f, '{'^'}') &^ text; braces != 0; braces &= braces - 1 {
 			i := bits.TrailingZeros64(braces) % blockSize
 			if nesting[block[i]] == 0 {
-				return 0
+				s.length = -1
+				return
 			}
 			if depth += int(nesting[block[i]]); depth == 0 {
-				return at + i + 1
+				s.length = at + i + 1
+				return
 			}
 		}
+		at += blockSize
 	}
-	return 0
+	s.at, s.depth, s.escapeCarry, s.inString = at, depth, escapeCarry, inString
+}
+
+// skipText returns how many bytes of text, which starts within a string, come
+// before its first quote and any backslashes in front of that.
+func skipText(text []byte) int {
+	before, _, _ := bytes.Cut(text, []byte(`"`))
+	return len(bytes.TrimRight(before, `\`))
 }
 
 // prefixParity sets each bit that has an odd number of set bits at or below it.

@@ -89,8 +89,8 @@ func TestReaderGoesOnAfterALongLine(t *testing.T) {
 	r := NewReader(iotest.HalfReader(strings.NewReader("one\r\n\n \n" + fits + "\n" + long + "\nlast")))
 	r.limit = limit
 	var got []string
-	err := r.Each(func(line []byte, tooLong *Malformed) {
-		if tooLong != nil {
+	err := r.EachFromServer(func(line []byte, _ *Message, tooLong *Malformed) {
+		if line == nil {
 			line = []byte("refused " + tooLong.ID)
 		}
 		got = append(got, string(line))
@@ -108,7 +108,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add([]byte("\ufeff " + callStart + ` {"name" : "a", "arguments":{"n":1e400},"_meta":{}} } `))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		err := NewReader(bytes.NewReader(stream)).Each(func(line []byte, _ *Malformed) {
+		err := NewReader(bytes.NewReader(stream)).EachFromServer(func(line []byte, _ *Message, _ *Malformed) {
 			m, bad := Parse(line)
 			if bad != nil {
 				if _, again := Parse(ErrorLine(bad.ID, bad.Code, bad.Reason)); again != nil {
