@@ -2,17 +2,19 @@ package guard
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"oath/guard/internal/approval"
+	"oath/guard/internal/rules"
 	"oath/guard/internal/upstream"
 	"oath/guard/internal/wire"
 )
 
-func newHolder(q *approval.Queue, config Config) (*approval.Holder, error) {
+func newHolder(q *approval.Queue, config Config, log *log.Logger) (*approval.Holder, error) {
 	policy := config.Reads.policy()
 	home, err := filepath.Abs(config.Home)
 	if err != nil {
@@ -21,7 +23,26 @@ func newHolder(q *approval.Queue, config Config) (*approval.Holder, error) {
 	if policy.Own = []string{home}; config.Reads.file != "" {
 		policy.Own = append(policy.Own, config.Reads.file)
 	}
+	policy.Targets = pinTargets(q, policy.Rules, log)
 	return approval.NewHolder(q, approval.Config{Policy: policy, Terms: config.Terms, Command: identity(config.Target), Expiry: config.Expiry})
+}
+
+// pinTargets returns where each path that the rules allow led when it was first seen.
+func pinTargets(q *approval.Queue, all []Rule, log *log.Logger) map[string]string {
+	targets := map[string]string{}
+	for i, rule := range all {
+		for _, path := range rule.AllowedPaths() {
+			pinned, err := q.PinTarget(path, rules.Target(path, rules.OnDisk))
+			if err != nil {
+				log.Printf("rule %d follows no symbolic link to %q: %v", i+1, path, err)
+				pinned = path
+			}
+			if targets[path] = pinned; rules.Redirected(path, pinned, rules.OnDisk) {
+				log.Printf("rule %d allows nothing, since %q no longer leads to %q; write in the rule the path that it leads to now", i+1, path, pinned)
+			}
+		}
+	}
+	return targets
 }
 
 // identity tells one server from another. Any variable of a command's

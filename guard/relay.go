@@ -133,13 +133,14 @@ func newRelay(ctx context.Context, config Config, out, stderr io.Writer) (*relay
 	if err != nil {
 		return nil, err
 	}
-	holder, err := newHolder(d, config)
+	logger := log.New(stderr, "oath guard: ", 0)
+	holder, err := newHolder(d, config, logger)
 	if err != nil {
 		return nil, err
 	}
 	present, leave := context.WithCancel(ctx)
 	r := &relay{
-		Config: config, ctx: ctx, client: wire.NewWriter(out), log: log.New(stderr, "oath guard: ", 0),
+		Config: config, ctx: ctx, client: wire.NewWriter(out), log: logger,
 		queue: d, holder: holder, leaving: present.Done(), leave: leave,
 		held: map[string]context.CancelCauseFunc{}, tasks: map[string]*task{},
 	}

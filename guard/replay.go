@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +41,7 @@ func (r Reads) Replay(tip *gitjournal.Snapshot, keys record.Keyring) iter.Seq2[R
 			if replayed.Arguments, err = keys.Arguments(tip, c.ID); errors.Is(err, record.ErrSealed) {
 				err = nil
 			}
-			if replayed.Arguments != nil {
+			if replayed.Arguments != nil && !r.testsSecret(c.Tool, wire.Members(replayed.Arguments)) {
 				decision := rules.Decide(r.policy(), rules.Call{Tool: c.Tool, Arguments: wire.Members(replayed.Arguments), Unusual: c.After != ""}, rules.OnDisk)
 				replayed.Would, replayed.Rule = string(decision.Outcome), decision.Rule
 			}
@@ -49,6 +50,13 @@ func (r Reads) Replay(tip *gitjournal.Snapshot, keys record.Keyring) iter.Seq2[R
 			}
 		}
 	}
+}
+
+// testsSecret reports whether a rule has a condition on a value that the record has masked.
+func (r Reads) testsSecret(tool string, arguments wire.Object) bool {
+	return slices.ContainsFunc(arguments, func(m wire.Member) bool {
+		return card.HasMask(m.Value) && slices.ContainsFunc(r.Rules, func(rule Rule) bool { return rule.Names(tool) && rule.Tests(m.Name) })
+	})
 }
 
 func answerTo(c *record.Call) string {

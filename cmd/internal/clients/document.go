@@ -66,7 +66,11 @@ func (d *Document) load(text string) error {
 	}
 	root, err := hujson.Parse([]byte(text + "\n")) // the parser wants a line end after a last comment
 	if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+		problem := strings.TrimPrefix(err.Error(), "hujson: ")
+		if place, _, quoted := strings.Cut(problem, "invalid literal"); quoted { // the literal may be a token
+			problem = place + "this value needs quotes, or has a bad escape"
+		}
+		return errors.New(problem)
 	}
 	d.indexJSON(nil, root)
 	root.Standardize()

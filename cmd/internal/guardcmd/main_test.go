@@ -28,6 +28,9 @@ func TestMain(m *testing.M) {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		err = (&cli.App{Name: "oath", Commands: []*cli.Command{Command()}}).RunContext(ctx, os.Args)
 		stop()
+	case slices.Contains([]string{"notify-send", "osascript"}, filepath.Base(os.Args[0])):
+		before, _ := os.ReadFile("notified")
+		err = os.WriteFile("notified", fmt.Appendln(before, strings.Join(os.Args[1:], " ")), 0o600)
 	case len(os.Args) > 2 && os.Args[1] == "mock":
 		err = mock{os.Args[2]}.serve()
 	default:

@@ -86,7 +86,7 @@ func replayText(draft guard.Reads, calls []guard.Replayed) string {
 		fmt.Fprintf(&text, "! It would run %d that a person refused or a rule denied.\n", overruled)
 	}
 	if would["unknown"] > 0 {
-		fmt.Fprintf(&text, "The arguments of %d were not recorded, or no key at hand opens them.\n", would["unknown"])
+		fmt.Fprintf(&text, "The arguments of %d were not recorded, are encrypted to another key, or have a masked secret that a rule tests.\n", would["unknown"])
 	}
 	for i, rule := range draft.Rules {
 		if !used[i+1] {

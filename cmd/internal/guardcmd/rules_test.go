@@ -179,3 +179,12 @@ func TestTheWindowSaysWhatARuleDenied(t *testing.T) {
 	s.wantNotRun(a.call("write", `{"path":"/a/b"}`), "rule 1 denies it")
 	p.sees("path: /a/b")
 }
+
+func TestRulesTestDoesNotGuessAtAMaskedSecret(t *testing.T) {
+	s := newSite(t)
+	s.wantNotRun(s.guard("--wait", "0").call("write", `{"recipe":"prod"}`))
+	for condition, want := range map[string]string{`{"equals": "prod"}`: `"would": "unknown"`, `"any"`: `"would": "deny"`} {
+		s.write("draft.json", `{"server": "db", "reads": [], "rules": [{"tool": "write", "when": {"recipe": `+condition+`}, "then": "deny"}]}`)
+		s.contains(s.oath("rules", "test", "--json", "draft.json"), want)
+	}
+}

@@ -4,6 +4,7 @@ package guardcmd
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -224,4 +225,78 @@ func TestTheWindowTakesWhatPeopleType(t *testing.T) {
 	p.sees("Withdrawn and recorded (notes/s-5)")
 	p.types("l")
 	p.sees("(files/s-5)")
+}
+
+// relink puts a symbolic link in the place of a file or folder.
+func (s *site) relink(name, target string) {
+	s.must(os.RemoveAll(s.path(name)))
+	s.must(os.Symlink(s.path(target), s.path(name)))
+}
+
+func TestAStandingYesDoesNotFollowANewLink(t *testing.T) {
+	s := newSite(t)
+	for _, folder := range []string{"app/src", "real/src", "other/src"} {
+		s.must(os.MkdirAll(s.path(folder), 0o700))
+	}
+	s.relink("linked", "real")
+	p, a := s.window(), s.guard("--wait", "0")
+	for _, folder := range []string{"app", "linked"} {
+		s.wantNotRun(a.call("write", s.at(`{"path":"@/`+folder+`/src/a"}`)))
+		_, code := p.question()
+		p.types(code + " 5 here")
+		p.sees("Your yes stands")
+		s.wantDone(a.call("write", s.at(`{"path":"@/`+folder+`/src/b"}`)))
+		s.relink(folder, "other")
+		for _, spelled := range []string{folder, "other"} {
+			s.wantNotRun(a.call("write", s.at(`{"path":"@/`+spelled+`/src/c"}`)))
+			p.refuses()
+		}
+	}
+	s.wantRuns("write", 2)
+}
+
+func TestARuleDoesNotFollowANewLink(t *testing.T) {
+	for _, condition := range []string{`{"under": "@/app/src"}`, `{"glob": "@/app/src/*"}`, `{"equals": "@/app/src/a"}`, `{"one_of": ["@/app/src/a"]}`} {
+		t.Run("", func(t *testing.T) {
+			s := newSite(t)
+			s.must(errors.Join(os.MkdirAll(s.path("real/src"), 0o700), os.Mkdir(s.path("other"), 0o700)))
+			s.relink("app", "real")
+			s.write("reads.json", s.at(`{"server": "db", "reads": [], "rules": [{"tool": "write", "when": {"path": `+condition+`}, "then": "allow"}]}`))
+			call, a := s.at(`{"path":"@/app/src/a"}`), s.guard("--wait", "0")
+			s.wantDone(a.call("write", call))
+			s.relink("real/src", "other")
+			s.wantNotRun(a.call("write", call))
+			restarted := s.guard("--wait", "0")
+			s.wantNotRun(restarted.call("write", call))
+			restarted.hangUp()
+			s.contains(restarted.stderr.String(), "rule 1 allows nothing")
+			s.wantRuns("write", 1)
+		})
+	}
+}
+
+func TestTheDesktopIsNotifiedOnlyWhileNoWindowIsOpen(t *testing.T) {
+	s := newSite(t)
+	for _, program := range []string{"notify-send", "osascript"} {
+		s.must(os.Symlink(s.self(), s.path(program)))
+	}
+	start := func() *agent {
+		cmd := s.command(append([]string{"run", "--server", "db", "--reads", "reads.json", "--wait", "0"}, s.server...)...)
+		cmd.Env = append(cmd.Env, "PATH="+s.dir)
+		return s.start(cmd)
+	}
+	a := start()
+	s.wantDone(a.call("look", `{}`))
+	s.wantNotRun(a.call("write", `{"text":"very-private"}`), "No such window is open")
+	s.wantNotRun(a.call("write", `{"n":2}`))
+	s.eventually("it notifies", func() bool { return s.read("notified") != "" })
+	s.window().question()
+	watched := start()
+	s.lacks(watched.call("write", `{"n":3}`), "No such window")
+	a.hangUp()
+	watched.hangUp()
+	s.lacks(s.read("notified")+watched.stderr.String(), "very-private", "no window")
+	if got := s.read("notified"); strings.Count(got, "A call to db waits. Run: oath guard approve\n") != 1 {
+		t.Errorf("want one notification, got:\n%s", got)
+	}
 }

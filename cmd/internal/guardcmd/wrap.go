@@ -65,6 +65,8 @@ type rewrite struct {
 	*clients.Document
 	note    wrapNote
 	guarded []guardedServer
+	// difference shows the change, with no text that may be a secret.
+	difference string
 }
 
 func (w *wrapping) say(format string, args ...any) {
@@ -85,7 +87,7 @@ func wrap(c *cli.Context) (err error) {
 		return nil
 	}
 	for _, r := range rewrites {
-		w.say("--- %s (%s)\n%s", r.file, r.client.Title, strings.ReplaceAll(plaintext.Diff(r.before, r.Text(), 2), "\r\n", "\n"))
+		w.say("--- %s (%s)\n%s", r.file, r.client.Title, r.difference)
 	}
 	if agreed, err := w.confirm(); !agreed {
 		w.say("Nothing was changed.")
@@ -215,7 +217,9 @@ func (w *wrapping) planFile(client clients.Client, file string) (*rewrite, error
 	if original, err := client.Parse(r.note.Before); w.Bool("undo") && err == nil && r.before == r.note.After && original.Means(r.Document) {
 		r.Document = original
 	}
-	return r, nil
+	after, err := r.Servers()
+	r.difference = difference(servers, after)
+	return r, err
 }
 
 func onTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }

@@ -40,7 +40,7 @@ func TestAWrappedServerIsGuardedWithSignedApprovals(t *testing.T) {
 	before := fmt.Sprintf("{\n  // mine\n  \"servers\": {\"db\": {\"command\": %q, \"args\": [\"mock\", \"${workspaceFolder}\"]}},\n}\n", s.self())
 	s.write("real.json", before)
 	s.must(os.Symlink("real.json", s.path("mcp.json")))
-	s.contains(s.fails("--yes", "wrap", "--config", "mcp.json", "vscode"), `+  "servers"`, "Nothing was changed")
+	s.contains(s.fails("--yes", "wrap", "--config", "mcp.json", "vscode"), "+  args: guard run --server db ", "-- "+s.self()+" <hidden> <hidden>\n", "Nothing was changed")
 	s.contains(s.oath("wrap", "--dry-run", "--config", "mcp.json", "vscode"), "Nothing was changed")
 	if s.read("real.json") != before || s.read("seen") != "" {
 		t.Fatal("something was written or started without a yes")
@@ -217,5 +217,34 @@ func TestWrapSaysWhatItCannotDo(t *testing.T) {
 		s.write("config", fmt.Sprintf(`{"mcpServers": {"my db": {"command": "./none%d"}}}`, command))
 		s.oath("wrap", "--yes", "--config", "config", "cursor")
 		s.contains(s.read("config"), name)
+	}
+}
+
+func TestWrapShowsNoSecret(t *testing.T) {
+	for client, text := range map[string]string{
+		"cursor": `{"key": "SECRET", /* SECRET */ "mcpServers": {"a": {"command": "/usr/bin/env K=SECRET", "disabled": true, "args": ["--token=SECRET", "SECRET"], "env": {"K": "SECRET"}},
+"h": {"url": "http://me:SECRET@127.0.0.1:1/SECRET?k=SECRET", "headers": {"X-Key": "SECRET"}, "disabled": true}, "i": {"url": "http://127.0.0.1:1/SECRET", "disabled": true}}}`,
+		"codex": `[mcp_servers.a] # SECRET
+command = "./none"
+args = ["SECRET"]
+env = { K = "SECRET" }
+[mcp_servers.h]
+url = "http://127.0.0.1:1/mcp#SECRET"
+enabled = false
+http_headers = { X-Key = "SECRET" }`,
+	} {
+		t.Run(client, func(t *testing.T) {
+			s := newSite(t)
+			s.write("config", text)
+			said := s.oath("wrap", "--yes", "--unsigned", "--config", "config", client)
+			s.contains(said, "-  url: http://127.0.0.1:1/<hidden>\n", "X-Key=<hidden>", `--url $OATH_SERVER_URL --header "X-Key: $OATH_HEADER_1"`, "   env: K=<hidden>\n")
+			s.write("config", strings.Replace(s.read("config"), `"--url"`, `"--header", "X-More: SECRET", "--notify", "echo SECRET", "--url"`, 1))
+			undone := s.oath("wrap", "--undo", "--yes", "--config", "config", client)
+			s.contains(undone, "X-More=<hidden>")
+			s.write("config", strings.Replace(text, `"SECRET"`, "SECRET", 1))
+			broken, err := s.command("wrap", "--config", "config", client).CombinedOutput()
+			s.contains(fmt.Sprint(string(broken), err), "line ", "exit status 1")
+			s.lacks(said+undone+string(broken), "SECRET")
+		})
 	}
 }

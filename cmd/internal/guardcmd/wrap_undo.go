@@ -64,12 +64,12 @@ func directEntry(client clients.Client, s clients.Server, former map[string]json
 		flag, value := pair[0], pair[len(pair)-1]
 		name, text, _ := strings.Cut(value, ":")
 		text = strings.TrimSpace(text)
-		switch flag {
-		case "--server", "--reads", "--home", "--approver", "--quorum", "--human", "--wait", "--expire", "--timeout", "--notify":
-		case "--url":
+		switch {
+		case slices.Contains(plainFlags, flag), flag == "--notify":
+		case flag == "--url":
 			url, _ := take(value)
 			entry["url"] = clients.Value(url)
-		case "--header":
+		case flag == "--header":
 			if literal, ok := take(text); ok {
 				headers[name] = literal
 			} else if variable, ok := strings.CutPrefix(text, "Bearer $"); ok && client.TOML && name == "Authorization" {

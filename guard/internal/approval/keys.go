@@ -32,7 +32,7 @@ func (q *Queue) keys() (keys, error) {
 	if q.secrets.keyring != nil {
 		return q.secrets, nil
 	}
-	key, err := q.readOrMake(keyFile, rand.Text()+rand.Text())
+	key, err := q.readOrMake(".", keyFile, rand.Text()+rand.Text())
 	if err != nil {
 		return keys{}, err
 	}
@@ -44,7 +44,7 @@ func (q *Queue) keys() (keys, error) {
 	if err := errors.Join(hybridErr, classicErr); err != nil {
 		return keys{}, err
 	}
-	text, err := q.readOrMake(record.KeyFile, hybrid.String()+"\n"+classic.String()+"\n")
+	text, err := q.readOrMake(".", record.KeyFile, hybrid.String()+"\n"+classic.String()+"\n")
 	if err != nil {
 		return keys{}, err
 	}
@@ -66,11 +66,11 @@ func (q *Queue) keys() (keys, error) {
 }
 
 // readOrMake returns a file's content. Of several processes that make it, one wins.
-func (q *Queue) readOrMake(name, fresh string) ([]byte, error) {
-	data, err := os.ReadFile(q.path(name))
+func (q *Queue) readOrMake(folder, name, fresh string) ([]byte, error) {
+	data, err := os.ReadFile(q.path(folder, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = q.writeFile(".", name, []byte(fresh), linkSynced); err == nil || errors.Is(err, fs.ErrExist) {
-			return os.ReadFile(q.path(name))
+		if err = q.writeFile(folder, name, []byte(fresh), linkSynced); err == nil || errors.Is(err, fs.ErrExist) {
+			return os.ReadFile(q.path(folder, name))
 		}
 	}
 	return data, err

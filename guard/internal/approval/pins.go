@@ -26,3 +26,10 @@ func (q *Queue) Pin(tool string) (jsontext.Value, error) {
 func (q *Queue) SetPin(tool string, definition jsontext.Value) error {
 	return q.writeFile(pinsDir, pinName(tool), definition, os.Rename)
 }
+
+// PinTarget returns where a path in a rule led when any guard first saw it. If
+// none has, it stores and returns target.
+func (q *Queue) PinTarget(path, target string) (string, error) {
+	pinned, err := q.readOrMake(pinsDir, gitjournal.Key(path)+".path", target)
+	return string(pinned), err
+}

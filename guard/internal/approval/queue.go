@@ -7,7 +7,7 @@
 //	callers/       a file for each caller that waits for a yes
 //	pending/       the plain words of each call that waits for a yes
 //	guards/        a file that each running guard keeps locked
-//	pins/          the definition of each tool that can run unasked, as first seen
+//	pins/          as first seen, each tool that can run without a yes, and where each allowed path leads
 //
 // Every step is decided and recorded in one transaction, under the journal's
 // lock. So of all the callers that race for a yes, exactly one writes EXECUTING,

@@ -15,7 +15,7 @@ import (
 const MaxStanding = 8 * time.Hour
 
 func (key digester) scope(salt string, s rules.Scope) record.Digest {
-	return key.of("scope", []byte(salt), fmt.Appendf(nil, "%q %q %q", s.Folder, s.Keys, s.Same))
+	return key.of("scope", []byte(salt), fmt.Appendf(nil, "%q %q %q%s", s.Folder, s.Keys, s.Same, s.Target))
 }
 
 // scopeOf decrypts a grant's scope, and checks that it is the one that was signed.

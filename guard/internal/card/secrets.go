@@ -37,6 +37,9 @@ func (c Card) Recorded() jsontext.Value {
 	return mask(c.Arguments, c.declared, string(wire.Quote(masked)))
 }
 
+// HasMask reports whether a secret has been taken out of a value from Recorded.
+func HasMask(recorded jsontext.Value) bool { return bytes.Contains(recorded, wire.Quote(masked)) }
+
 // mask replaces the value of each secret key in v, at any depth.
 func mask(v jsontext.Value, secret func(key string) bool, standIn string) (rest jsontext.Value) {
 	var copied int64

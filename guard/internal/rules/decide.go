@@ -30,6 +30,9 @@ type Policy struct {
 	// Own holds the guard's own files and folders. No rule or standing yes covers
 	// a call that names one, or an agent could widen what it is allowed.
 	Own []string
+	// Targets says where each of the rules' AllowedPaths led when it was first seen.
+	// Otherwise a symbolic link put in its place would take the rule anywhere.
+	Targets map[string]string
 }
 
 // OwnFiles is the Rule of a decision to ask because a call names one of Policy.Own.
@@ -91,7 +94,7 @@ func decide(p Policy, c Call, resolve Resolver) Decision {
 	var ask, allow int
 	for i, rule := range p.Rules {
 		if rule.Then == Allow {
-			if allow == 0 && rule.covers(c, resolve) {
+			if allow == 0 && rule.covers(c, resolve) && !p.redirects(rule, resolve) {
 				allow = i + 1
 			}
 		} else if m := rule.touches(c, resolve); m >= partly && rule.Then == Deny {

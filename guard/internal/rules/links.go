@@ -2,6 +2,8 @@ package rules
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"oath/guard/internal/wire"
 )
@@ -34,4 +36,47 @@ func Links(arguments wire.Object, resolve Resolver) map[string]string {
 		}
 	}
 	return links
+}
+
+// Target returns where a path leads, or "" if that cannot be told.
+func Target(path string, resolve Resolver) string {
+	if target, ok := resolve(path); ok {
+		return target
+	}
+	return ""
+}
+
+// Redirected reports whether a path leads neither where it spells nor to its earlier Target.
+func Redirected(path, earlier string, resolve Resolver) bool {
+	target := Target(path, resolve)
+	return target != earlier && target != filepath.Clean(path)
+}
+
+// AllowedPaths returns the files and folders that an allow rule spells out.
+func (r Rule) AllowedPaths() (paths []string) {
+	if r.Then != Allow {
+		return nil
+	}
+	for _, condition := range r.When {
+		for _, test := range wire.Members(condition) {
+			for _, operand := range append(elements(test.Value), test.Value) {
+				path := wire.Text(operand)
+				if test.Name == "glob" && strings.ContainsAny(path, "*?") {
+					path = literalFolder(path)
+				}
+				if plain(path) {
+					paths = append(paths, path)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// redirects reports whether one of the rule's paths no longer leads where it did.
+func (p Policy) redirects(r Rule, resolve Resolver) bool {
+	return slices.ContainsFunc(r.AllowedPaths(), func(path string) bool {
+		earlier, pinned := p.Targets[path]
+		return pinned && Redirected(path, earlier, resolve)
+	})
 }

@@ -111,14 +111,16 @@ func (r Rule) covers(c Call, resolve Resolver) bool {
 
 var joined = strings.NewReplacer("_", "", "-", "")
 
-// touches says how far the call meets all of the rule's conditions, whatever
-// else it holds. Some servers ignore the case of a key, and its dashes and underscores.
+// sameKey allows for the servers that ignore the case of a key, and its dashes and underscores.
+func sameKey(a, b string) bool { return strings.EqualFold(joined.Replace(a), joined.Replace(b)) }
+
+// touches says how far the call meets all of the rule's conditions, whatever else it holds.
 func (r Rule) touches(c Call, resolve Resolver) match {
 	all := matchGlob(r.Tool, c.Tool)
 	for name, condition := range r.When {
 		best := never
 		for _, argument := range c.Arguments {
-			if all != never && strings.EqualFold(joined.Replace(argument.Name), joined.Replace(name)) {
+			if all != never && sameKey(argument.Name, name) {
 				best = max(best, test(condition, argument.Value, resolve))
 			}
 		}
@@ -213,4 +215,14 @@ func loosely(v jsontext.Value) string {
 func (r Rule) Names(tool string) bool {
 	m := matchGlob(r.Tool, tool)
 	return m == surely || m != never && r.Then != Allow
+}
+
+// Tests reports whether the rule may depend on the value of an argument.
+func (r Rule) Tests(argument string) bool {
+	for name, condition := range r.When {
+		if sameKey(name, argument) && !isAny(condition) {
+			return true
+		}
+	}
+	return false
 }

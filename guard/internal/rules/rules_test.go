@@ -138,7 +138,7 @@ func TestACallWithTooManyPathsIsAskedAbout(t *testing.T) {
 func TestScopes(t *testing.T) {
 	root := tree(t)
 	arguments := func(s string) wire.Object { return wire.Members([]byte(strings.ReplaceAll(s, "@", root))) }
-	scope, err := ScopeOf(arguments(`{"path":"@/src/a/x","where":"@/src/y","mode":"append","content":"/* text */"}`), Here)
+	scope, err := ScopeOf(arguments(`{"path":"@/src/a/x","where":"@/src/y","mode":"append","content":"/* text */"}`), Here, nil)
 	if err != nil || scope.Folder != root+"/src" || !slices.Equal(scope.Keys, []string{"path", "where"}) {
 		t.Fatalf("got %v, %v", scope, err)
 	}
@@ -165,7 +165,7 @@ func TestScopes(t *testing.T) {
 		}
 	}
 	for call, folder := range map[string]string{`{"n":1}`: Here, `{"path":"x"}`: Here, `{"path":"@/src2/x"}`: root + "/src", `{"path":"@/x"}`: "src"} {
-		if scope, err := ScopeOf(arguments(call), folder); err == nil {
+		if scope, err := ScopeOf(arguments(call), folder, nil); err == nil {
 			t.Errorf("%s under %s gives %v", call, folder, scope)
 		}
 	}

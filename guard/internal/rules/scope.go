@@ -2,6 +2,7 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -20,7 +21,9 @@ const Here = "here"
 
 // A Scope says which calls of its tool a standing yes covers. The zero Scope covers all.
 type Scope struct {
-	Folder string   `json:"folder,omitzero"`
+	Folder string `json:"folder,omitzero"`
+	// Target is where a symbolic link led Folder when the call was shown, if one did.
+	Target string   `json:"target,omitzero"`
 	Keys   []string `json:"keys,omitempty"` // the keys that held paths in the call that was shown
 	// Same has that call's other texts, by key. Any of them may be a path or a
 	// command for all that the guard knows, so a later call may only repeat them.
@@ -45,8 +48,9 @@ func IsPathKey(key string) bool { return pathKey.MatchString(key) }
 const maxSame = 4 << 10
 
 // ScopeOf returns the scope of a yes to calls like this one under folder, which
-// is an absolute path or Here. It looks at no file.
-func ScopeOf(arguments wire.Object, folder string) (Scope, error) {
+// is an absolute path or Here. It looks at no file, since the window may be on
+// another machine: links are those that the call's card shows.
+func ScopeOf(arguments wire.Object, folder string, links map[string]string) (Scope, error) {
 	if folder != Here && !filepath.IsAbs(folder) {
 		return Scope{}, fmt.Errorf("a folder is %q or an absolute path", Here)
 	}
@@ -83,16 +87,26 @@ func ScopeOf(arguments wire.Object, folder string) (Scope, error) {
 	if len(scope.Keys) == 0 {
 		return Scope{}, errors.New("this call has no path")
 	}
+	longest := ""
+	for link, target := range links {
+		if target != "" && within(link, scope.Folder) && len(link) > len(longest) {
+			longest, scope.Target = link, filepath.Join(target, scope.Folder[len(link):])
+		}
+	}
 	return scope, nil
 }
 
 func (s Scope) keeps(t keyedText) bool { return slices.Contains(s.Same[t.key], t.text) }
 
 // Covers reports whether the arguments have a path, all their paths are under
-// the folder, and all their other texts are content or as they were shown.
+// the folder, and all their other texts are content or as they were shown. A
+// folder that a symbolic link has since led elsewhere covers nothing.
 func (s Scope) Covers(arguments wire.Object, resolve Resolver) bool {
 	if s.Folder == "" {
 		return true
+	}
+	if Redirected(s.Folder, cmp.Or(s.Target, s.Folder), resolve) {
+		return false
 	}
 	hasPath := false
 	for text := range s.texts(arguments) {

@@ -44,11 +44,11 @@ func (q *question) offer() string {
 
 // scope returns the scope of a yes under folder. It is shown and recorded, so it may hold no declared secret.
 func (q *question) scope(folder string) (rules.Scope, error) {
-	scope, err := rules.ScopeOf(wire.Members(q.card.Arguments), folder)
+	scope, err := rules.ScopeOf(wire.Members(q.card.Arguments), folder, q.card.Links)
 	if err != nil {
 		return scope, err
 	}
-	if open, err := rules.ScopeOf(wire.Members(q.card.Recorded()), folder); err != nil || !reflect.DeepEqual(open, scope) {
+	if open, err := rules.ScopeOf(wire.Members(q.card.Recorded()), folder, q.card.Links); err != nil || !reflect.DeepEqual(open, scope) {
 		return rules.Scope{}, errors.New("a yes under a folder would have to record this call's secret")
 	}
 	return scope, nil
