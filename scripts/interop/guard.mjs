@@ -3,10 +3,11 @@
 //
 //   node guard.mjs OATH_BINARY SCRATCH_FOLDER
 //
-// Someone must say yes at the windows of the servers "fs", "held" and "http",
-// with --home SCRATCH_FOLDER. guard_test.go does. Each route has a record of its
+// Someone must say yes at a window with --home SCRATCH_FOLDER, as
+// guard_test.go does. Each route has a record of its
 // own, or one route's cancelled call would put the same call of another in doubt.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -65,7 +66,7 @@ async function filesystem(route) {
   const root = fs.realpathSync(fs.mkdtempSync(path.join(scratch, "files-")));
   const [file, moved] = [path.join(root, "notes.txt"), path.join(root, "moved.txt")];
   const content = "é, a tab\t and 日本\n".repeat(10_000);
-  const answers = await session(route(serverCommand("server-filesystem", root)), root, async (client, call) => ({
+  const answers = await session(await route(serverCommand("server-filesystem", root)), root, async (client, call) => ({
     tools: await client.listTools(),
     write: await call("write_file", { path: file, content }),
     move: await call("move_file", { source: file, destination: moved }),
@@ -76,6 +77,22 @@ async function filesystem(route) {
   assert.equal(fs.readFileSync(moved, "utf8"), content);
   assert.equal(answers.missing.isError, true);
   return JSON.parse(JSON.stringify(answers).replaceAll(root, "ROOT"));
+}
+
+async function memory(route) {
+  const file = path.join(scratch, `${randomUUID()}.jsonl`);
+  const entities = ["oath", "日本"].map((name) => ({ name, entityType: "word", observations: ["is short"] }));
+  const command = await route(serverCommand("server-memory"), { MEMORY_FILE_PATH: file });
+  const answers = await session(command, scratch, async (client, call) => ({
+    tools: await client.listTools(),
+    create: await call("create_entities", { entities }),
+    remove: await call("delete_entities", { entityNames: ["oath"] }),
+    graph: await call("read_graph"),
+    search: await call("search_nodes", { query: "日" }),
+  }));
+  assert.deepEqual(answers.graph.structuredContent.entities, entities.slice(1));
+  assert.match(fs.readFileSync(file, "utf8"), /日本/);
+  return answers;
 }
 
 const slow = "trigger-long-running-operation";
@@ -168,13 +185,24 @@ async function compare(server, direct, routes) {
   });
 }
 
-const direct = (command) => command;
-const through = (server, reads) => (command) => guarded(server, reads, ["--", ...command]);
+// A route takes a server's command and variables, and returns the command that a client starts.
+const direct = (command, env = {}) => ["env", ...Object.entries(env).map((pair) => pair.join("=")), ...command];
+const through = (server, reads) => (command, env) => guarded(server, reads, ["--", ...direct(command, env)]);
+const overHTTP = (server, reads) => async ([node, ...args], env) => {
+  const child = spawn(node, ["--import", import.meta.resolve("./on-http.mjs"), ...args], { env, stdio: ["pipe", "pipe", "ignore"] });
+  const [address] = await Promise.race([once(child.stdout, "data"), once(child, "exit").then(() => assert.fail(`${server} has stopped`))]);
+  return guarded(server, reads, ["--url", String(address).trim()]);
+};
 const all = ["echo", "get-sum", "get-tiny-image", "get-roots-list", slow, "trigger-sampling-request", "trigger-elicitation-request", "simulate-research-query"];
 
 await Promise.all([
   compare("server-filesystem", filesystem(direct), {
     "writes held": filesystem(through("fs", ["list_directory", "read_text_file"])),
+    "over HTTP": filesystem(overHTTP("fs-http", ["list_directory", "read_text_file"])),
+  }),
+  compare("server-memory", memory(direct), {
+    "writes held": memory(through("memory", ["read_graph", "search_nodes"])),
+    "over HTTP": memory(overHTTP("memory-http", ["read_graph", "search_nodes"])),
   }),
   compare("server-everything", everythingOnStdio(direct), {
     "all passed": everythingOnStdio(through("passed", all)),

@@ -18,16 +18,16 @@ import (
 )
 
 func TestTheGuardIsTransparent(t *testing.T) {
-	oath, scratch := prepare(t), t.TempDir()
+	oath, scratch := prepare(t, "@modelcontextprotocol/server-memory"), t.TempDir()
 	// Of each guard's calls to server-everything, one is cancelled while it runs.
 	outcomes := map[string]string{
-		"fs":   "2 ran, 0 failed, 0 not run, 0 unknown, 0 open",
 		"held": "8 ran, 0 failed, 0 not run, 1 unknown, 0 open",
 		"http": "7 ran, 0 failed, 0 not run, 1 unknown, 0 open",
 	}
-	for server := range outcomes {
-		sayYesToAll(t, exec.Command(oath, "guard", "approve", "--server", server, "--home", scratch))
+	for _, server := range []string{"fs", "fs-http", "memory", "memory-http"} {
+		outcomes[server] = "2 ran, 0 failed, 0 not run, 0 unknown, 0 open"
 	}
+	sayYesToAll(t, exec.Command(oath, "guard", "approve", "--home", scratch))
 	t.Log(run(t, "node", "guard.mjs", oath, scratch))
 	for server, want := range outcomes {
 		if log := run(t, oath, "guard", "log", "--server", server, "--home", scratch, "--verify"); !strings.Contains(log, want) {
