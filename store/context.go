@@ -18,9 +18,10 @@ import (
 // those of all they depend on, and never a body.
 type Slice struct {
 	Sections []Section `json:"sections"`
-	// Omitted names what did not fit in the budget.
-	Omitted []string `json:"omitted"`
-	Tokens  int      `json:"tokens"`
+	// Omitted names the nearest of what did not fit in the budget, and OmittedMore counts the rest.
+	Omitted     []string `json:"omitted"`
+	OmittedMore int      `json:"omitted_more,omitzero"`
+	Tokens      int      `json:"tokens"`
 	// Hash identifies the definitions served. Put journals it.
 	Hash core.Hash `json:"context_hash"`
 }
@@ -31,11 +32,17 @@ type Section struct {
 	Text string `json:"text"`
 }
 
-// bytesPerToken is a rough figure for source.
-const bytesPerToken = 4
+const (
+	// bytesPerToken is a rough figure for source.
+	bytesPerToken = 4
+	// summaryTokens is the part of a budget that the counts, the hash and one omitted name take.
+	summaryTokens = 48
+)
 
-// Context returns the specs of refs and their dependencies, nearest first, in
-// about budget tokens, or in full if budget is 0.
+func tokensOf(text string) int { return (len(text)+1)/bytesPerToken + 1 }
+
+// Context returns the specs of refs and their dependencies, nearest first, in at most
+// budget tokens, or in full if budget is 0. The names of what it omits count too.
 func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, error) {
 	refs, err := distinctRefs(refs, "definition")
 	if err != nil {
@@ -53,11 +60,11 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 		roots = append(roots, versions...)
 	}
 	slice := &Slice{}
-	var served []string
+	var served, omitted []string
 	err = v.withDependencies(roots, func(ver *history.Version, text *defs.Text) error {
 		section, err := v.section(ver, text)
-		if cost := len(section)/bytesPerToken + 1; budget > 0 && slice.Tokens+cost > budget {
-			slice.Omitted = append(slice.Omitted, ver.Name.Name)
+		if cost := tokensOf(section); budget > 0 && slice.Tokens+cost > budget-summaryTokens {
+			omitted = append(omitted, ver.Name.Name)
 		} else {
 			slice.Sections, slice.Tokens = append(slice.Sections, Section{versionOf(ver), section}), slice.Tokens+cost
 			served = append(served, ver.Hash.String())
@@ -67,6 +74,14 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	if err != nil {
 		return nil, err
 	}
+	room := budget - summaryTokens - slice.Tokens
+	for i, name := range omitted {
+		// The first is always named, so that an empty list means that nothing is missing.
+		if room -= tokensOf(name); room >= 0 || i == 0 {
+			slice.Omitted = append(slice.Omitted, name)
+		}
+	}
+	slice.OmittedMore = len(omitted) - len(slice.Omitted)
 	slices.Sort(served)
 	slice.Hash = sha256.Sum256([]byte(strings.Join(slices.Compact(served), "\n")))
 	return slice, nil

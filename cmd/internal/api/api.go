@@ -37,18 +37,25 @@ type Request struct {
 	Params  Params         `json:"params,omitzero"`
 }
 
-// Params are those of a tool call.
+// Params are those of a tool call or of the handshake.
 type Params struct {
 	Name      string         `json:"name"`
 	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Client    ClientInfo     `json:"clientInfo,omitzero"`
 	Meta      Meta           `json:"_meta,omitzero"`
 }
 
 // Meta is the part of a request's _meta that we read.
 type Meta struct {
 	Stamp Stamp `json:"oath/request,omitzero"`
-	// Protocol is set from MCP 2026-07-28 on.
-	Protocol string `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
+	// Protocol and Client take the place of the handshake from MCP 2026-07-28 on.
+	Protocol string     `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
+	Client   ClientInfo `json:"io.modelcontextprotocol/clientInfo,omitzero"`
+}
+
+// ClientInfo is what a client says of itself.
+type ClientInfo struct {
+	Name string `json:"name"`
 }
 
 // Stamp confines a signed request to one store and a few minutes. Its nonce lets

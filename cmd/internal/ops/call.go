@@ -12,8 +12,8 @@ import (
 
 // CallInput is a function and its arguments.
 type CallInput struct {
-	Name string           `json:"name" jsonschema:"a function, by name or hash"`
-	Args []jsontext.Value `json:"args,omitempty" jsonschema:"a JSON value for each parameter"`
+	Name string           `json:"name"`
+	Args []jsontext.Value `json:"args,omitempty" doc:"a JSON array, such as [1, \"1/3\", {\"Some\": [2]}, \"None\"]"`
 }
 
 // Called is what a version of a function returned.
@@ -24,7 +24,7 @@ type Called struct {
 
 // Call applies a function to JSON.
 var Call = &Op[CallInput, *Called]{
-	Info: Info{Name: "call", Slow: true, Description: `Apply a function to JSON values. A Rat is "1/3", a record an object, a function its name, and a datatype "None" or {"Some": [1]}.`},
+	Info: Info{Name: "call", Slow: true, Description: "Apply a function to JSON values."},
 	run: reading(func(ctx context.Context, v *store.View, in CallInput) (*Called, error) {
 		f, err := v.Function(in.Name)
 		if err != nil {

@@ -12,12 +12,12 @@ import (
 
 // EvalInput is an expression.
 type EvalInput struct {
-	Expr string `json:"expr" jsonschema:"an Oath expression, such as (reverse (list 1 2 3))"`
+	Expr string `json:"expr"`
 }
 
 // Eval evaluates an expression.
 var Eval = &Op[EvalInput, *store.Value]{
-	Info: Info{Name: "eval", Slow: true, Description: "Typecheck and evaluate an expression, which may use any bound name."},
+	Info: Info{Name: "eval", Slow: true, Description: "Evaluate an Oath expression."},
 	run: reading(func(ctx context.Context, v *store.View, in EvalInput) (*store.Value, error) {
 		return v.Eval(ctx, in.Expr)
 	}),
@@ -26,9 +26,9 @@ var Eval = &Op[EvalInput, *store.Value]{
 
 // Targets names functions.
 type Targets struct {
-	Name  string   `json:"name,omitempty" jsonschema:"a function, by name or hash"`
-	Names []string `json:"names,omitempty" jsonschema:"several functions"`
-	All   bool     `json:"all,omitzero" jsonschema:"every bound function that has properties"`
+	Name  string   `json:"name,omitempty"`
+	Names []string `json:"names,omitempty"`
+	All   bool     `json:"all,omitzero"`
 }
 
 func (t Targets) selection() store.Selection {
@@ -47,7 +47,7 @@ func falsifiedIf(falsified bool) Exit {
 
 // Verify tests functions again.
 var Verify = &Op[Targets, Items[store.Summary]]{
-	Info: Info{Name: "verify", Effect: Learns, Slow: true, Description: "Run a function's property tests and analyses again."},
+	Info: Info{Name: "verify", Effect: Learns, Slow: true, Description: "Run property tests again."},
 	run: func(ctx context.Context, env *Env, in Targets) (Items[store.Summary], error) {
 		return items(env.session().Verify(ctx, in.selection()))
 	},
@@ -60,7 +60,7 @@ var Verify = &Op[Targets, Items[store.Summary]]{
 // MutateInput names functions to score.
 type MutateInput struct {
 	Targets
-	Timeout string `json:"timeout,omitempty" jsonschema:"the prover's time for each survivor, such as 2s; 0 for no search"`
+	Timeout string `json:"timeout,omitempty" doc:"-"`
 }
 
 // DefaultEquivalence asks for one brief attempt, which shows most equivalences.
@@ -68,8 +68,7 @@ const DefaultEquivalence = store.BriefTimeout
 
 // Mutate scores functions.
 var Mutate = &Op[MutateInput, Items[store.Mutation]]{
-	Info: Info{Name: "mutate", Effect: Learns, Slow: true, Description: "Measure how strong a function's properties are: make small changes to its body, " +
-		"and see which no property notices. Each survivor is shown as a diff. Add a property that kills it, unless it is marked refuted or equivalent."},
+	Info: Info{Name: "mutate", Effect: Learns, Slow: true, Description: "Show changes to a body that no property notices. Add properties to kill them."},
 	run: func(ctx context.Context, env *Env, in MutateInput) (Items[store.Mutation], error) {
 		timeout, err := Duration(in.Timeout, DefaultEquivalence)
 		if err != nil {
@@ -82,16 +81,15 @@ var Mutate = &Op[MutateInput, Items[store.Mutation]]{
 
 // WaiveInput excuses a mutant.
 type WaiveInput struct {
-	Name   string `json:"name" jsonschema:"the name that the waiver is for"`
-	Mutant string `json:"mutant" jsonschema:"the survivor's hash, or a prefix of it, from mutate"`
-	Reason string `json:"reason" jsonschema:"why no property could tell the mutant from the original"`
-	Author string `json:"author,omitempty" jsonschema:"who you are; only a local store takes your word for it"`
+	Name   string `json:"name"`
+	Mutant string `json:"mutant" doc:"its hash"`
+	Reason string `json:"reason"`
+	Author string `json:"author,omitempty"`
 }
 
 // Waive records a waiver.
 var Waive = &Op[WaiveInput, *store.Waiver]{
-	Info: Info{Name: "waive", Effect: Writes, Slow: true, Description: "Record that a surviving mutant is equivalent to the original, " +
-		"so that it counts towards min_mutation_score. It may be a mutant of the bound version or of the one last blocked, which you then put again."},
+	Info: Info{Name: "waive", Effect: Writes, Slow: true, Description: "Record that a surviving mutant equals the original."},
 	run: func(ctx context.Context, env *Env, in WaiveInput) (*store.Waiver, error) {
 		session, err := env.sessionOf(in.Author)
 		if err != nil {
@@ -105,13 +103,12 @@ var Waive = &Op[WaiveInput, *store.Waiver]{
 // ProveInput names functions to prove.
 type ProveInput struct {
 	Targets
-	Timeout string `json:"timeout,omitempty" jsonschema:"the limit for each property, such as 1m (the default)"`
+	Timeout string `json:"timeout,omitempty" doc:"per property, such as 1m"`
 }
 
 // Prove runs the prover.
 var Prove = &Op[ProveInput, Items[store.Proofs]]{
-	Info: Info{Name: "prove", Effect: Learns, Slow: true, Searches: true, Description: "Try to prove a function's properties for all inputs, or find a counterexample. " +
-		"An unproven property shows the subgoal where the search stuck, as a lemma: put it, or a more general one, and prove again."},
+	Info: Info{Name: "prove", Effect: Learns, Slow: true, Searches: true, Description: "Prove properties or find counterexamples. If stuck, put the lemma shown and retry."},
 	run: func(ctx context.Context, env *Env, in ProveInput) (Items[store.Proofs], error) {
 		timeout, err := Duration(in.Timeout, store.DefaultTimeout)
 		if err != nil {
@@ -134,16 +131,15 @@ func (e *Env) ProofProgress(name string, outcome store.ProofOutcome) {
 
 // CrossInput names two functions.
 type CrossInput struct {
-	Name   string `json:"name" jsonschema:"one function"`
-	NameB  string `json:"name_b" jsonschema:"another with the same signature, written independently"`
-	Record bool   `json:"record,omitzero" jsonschema:"journal the verdict"`
-	Author string `json:"author,omitempty" jsonschema:"who you are; only a local store takes your word for it"`
+	Name   string `json:"name"`
+	NameB  string `json:"name_b"`
+	Record bool   `json:"record,omitzero" doc:"journal the verdict"`
+	Author string `json:"author,omitempty"`
 }
 
 // Cross runs two functions' properties against each other.
 var Cross = &Op[CrossInput, *store.CrossCheck]{
-	Info: Info{Name: "cross", Effect: Learns, Slow: true, Description: "Run each of two functions' properties against the other's body, " +
-		"to catch a spec that is tight around the wrong function."},
+	Info: Info{Name: "cross", Effect: Learns, Slow: true, Description: "Test each of two functions against the other's properties."},
 	run: func(ctx context.Context, env *Env, in CrossInput) (*store.CrossCheck, error) {
 		session, err := env.sessionOf(in.Author)
 		if err != nil {

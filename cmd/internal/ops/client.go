@@ -25,13 +25,13 @@ func jsonText[T any](result T) string {
 
 // HeadInput names a name.
 type HeadInput struct {
-	Name string `json:"name" jsonschema:"a name, bound or not"`
-	Hash string `json:"hash,omitempty" jsonschema:"also return the envelope of the last entry that submitted this hash"`
+	Name string `json:"name"`
+	Hash string `json:"hash,omitempty"`
 }
 
 // Head says where a name stands.
 var Head = &Op[HeadInput, store.Head]{
-	Info: Info{Name: "head", Description: "For clients that sign: a name's present hash and revision, which the next envelope must state as its parent."},
+	Info: Info{Name: "head", Unlisted: true, Description: "For clients that sign: a name's present hash and revision, which the next envelope must state as its parent."},
 	run: reading(func(_ context.Context, v *store.View, in HeadInput) (_ store.Head, err error) {
 		var submitted core.Hash
 		if in.Hash != "" {
@@ -46,7 +46,7 @@ var Head = &Op[HeadInput, store.Head]{
 
 // ObjectInput names an object.
 type ObjectInput struct {
-	Hash string `json:"hash" jsonschema:"the object's hash"`
+	Hash string `json:"hash"`
 }
 
 // RawObject is canonical bytes, and the JSON of their syntax.Naming.
@@ -58,7 +58,7 @@ type RawObject struct {
 
 // Object returns canonical bytes.
 var Object = &Op[ObjectInput, RawObject]{
-	Info: Info{Name: "object", Description: "For clients that sign: an object's canonical bytes and its names, in base64."},
+	Info: Info{Name: "object", Unlisted: true, Description: "For clients that sign: an object's canonical bytes and its names, in base64."},
 	run: reading(func(_ context.Context, v *store.View, in ObjectInput) (RawObject, error) {
 		def, naming, err := v.Object(in.Hash)
 		if err != nil {
@@ -107,7 +107,7 @@ var About = &Op[NoInput, Identity]{
 
 // RevokeInput names a delegated token.
 type RevokeInput struct {
-	ID string `json:"id" jsonschema:"the token's id"`
+	ID string `json:"id"`
 }
 
 // Revocation is the entry that ended a token.

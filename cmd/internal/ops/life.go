@@ -15,14 +15,14 @@ import (
 
 // RenameInput gives a definition another name.
 type RenameInput struct {
-	Name      string   `json:"name" jsonschema:"a bound name"`
-	To        string   `json:"to" jsonschema:"a free name"`
-	Author    string   `json:"author,omitempty" jsonschema:"who you are, on a local store"`
-	Envelopes []Signed `json:"envelopes,omitempty" jsonschema:"only from a client that signs"`
+	Name      string   `json:"name"`
+	To        string   `json:"to"`
+	Author    string   `json:"author,omitempty"`
+	Envelopes []Signed `json:"envelopes,omitempty" doc:"-"`
 }
 
 // Rename moves a definition to another name.
-var Rename = renaming(submitting(Info{Name: "rename", Searches: true, Description: "Move a definition to a free name, with its authors. Its callers keep working. Both names' rules apply."},
+var Rename = renaming(submitting(Info{Name: "rename", Searches: true, Description: "Move a definition to a free name."},
 	func(ctx context.Context, b Backend, in *RenameInput) error {
 		scope := newRemoteScope(ctx, b)
 		held, bound, err := scope.Lookup(in.Name)
@@ -56,12 +56,12 @@ func renaming(op *Op[RenameInput, Reports]) *Op[RenameInput, Reports] {
 
 // UnbindInput names a bound name.
 type UnbindInput struct {
-	Name   string `json:"name" jsonschema:"a bound name"`
-	Author string `json:"author,omitempty" jsonschema:"who you are, on a local store"`
+	Name   string `json:"name"`
+	Author string `json:"author,omitempty"`
 }
 
 // Unbind leaves a name holding nothing.
-var Unbind = submitting(Info{Name: "unbind", Description: "Remove a name, if the policy allows. Its callers keep working, and revert brings it back."},
+var Unbind = submitting(Info{Name: "unbind", Description: "Remove a name. Its callers keep working."},
 	nil, func(ctx context.Context, env *Env, in UnbindInput) (Reports, error) {
 		return PutOptions{Author: in.Author}.submit(ctx, env, func(s *store.Session, _ store.PutOptions) ([]store.Report, error) {
 			report, err := s.Unbind(ctx, in.Name)
@@ -75,8 +75,8 @@ var Unbind = submitting(Info{Name: "unbind", Description: "Remove a name, if the
 // DeprecateInput advises against a name.
 type DeprecateInput struct {
 	UnbindInput
-	Reason string `json:"reason,omitempty" jsonschema:"why, and what to use instead"`
-	Undo   bool   `json:"undo,omitzero" jsonschema:"take the advice back"`
+	Reason string `json:"reason,omitempty"`
+	Undo   bool   `json:"undo,omitzero"`
 }
 
 // Deprecated is the entry that gave the advice, or took it back.
@@ -88,7 +88,7 @@ type Deprecated struct {
 
 // Deprecate advises against a name.
 var Deprecate = &Op[DeprecateInput, Deprecated]{
-	Info: Info{Name: "deprecate", Effect: Writes, Description: "Advise against new uses of a name. It stays bound."},
+	Info: Info{Name: "deprecate", Effect: Writes, Description: "Advise against new uses of a name."},
 	run: func(ctx context.Context, env *Env, in DeprecateInput) (Deprecated, error) {
 		session, err := env.sessionOf(in.Author)
 		if err != nil {

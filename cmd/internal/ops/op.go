@@ -5,10 +5,9 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"reflect"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,7 +15,6 @@ import (
 
 	"oath/policy/plaintext"
 	"oath/policy/principal"
-	"oath/policy/strictjson"
 	"oath/store"
 )
 
@@ -107,7 +105,7 @@ type Info struct {
 	Slow bool
 	// Searches says that it may keep every core busy with the prover.
 	Searches bool
-	// Unlisted operations serve our own client, and would only distract a model.
+	// Unlisted operations serve programs, and would only distract a model.
 	Unlisted bool
 }
 
@@ -121,6 +119,11 @@ type Op[In, Out any] struct {
 	exit func(Out) Exit
 	// seal, if not nil, adds the author's envelopes to a request for a server.
 	seal func(context.Context, Backend, *In) error
+	// attachment, if not nil, ends a tool's text with what the command line writes to a file.
+	attachment func(Out) string
+
+	argumentsOnce sync.Once
+	arguments     []Argument
 }
 
 // Remote calls the tools of a server. It decodes the structured result into out.
@@ -162,58 +165,9 @@ func (op *Op[In, Out]) Exit(out Out) Exit {
 	return op.exit(out)
 }
 
-// Tool is an Op whose input and output are JSON.
-type Tool interface {
-	About() Info
-	// Input is the struct of its arguments, with descriptions in `jsonschema` tags.
-	Input() reflect.Type
-	// Invoke may return the results so far along with an error.
-	Invoke(ctx context.Context, env *Env, arguments []byte) (Result, error)
-}
-
-// Result is a tool's answer.
-type Result struct {
-	Text string
-	JSON []byte
-}
-
-// About implements Tool.
-func (op *Op[In, Out]) About() Info { return op.Info }
-
-// Input implements Tool.
-func (op *Op[In, Out]) Input() reflect.Type { return reflect.TypeFor[In]() }
-
-// Invoke implements Tool.
-func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte) (Result, error) {
-	var in In
-	if len(arguments) > 0 && string(arguments) != "null" {
-		// Clients send null for what they leave out, which only the fast decoder allows.
-		if err := json.Unmarshal(arguments, &in, json.RejectUnknownMembers(true)); err != nil {
-			return Result{}, cmp.Or(strictjson.Decode("the arguments of "+op.Name, arguments, new(In)), err)
-		}
-	}
-	out, err := op.run(ctx, env, in)
-	if err != nil && reflect.ValueOf(&out).Elem().IsZero() {
-		return Result{}, err
-	}
-	encoded, encodeErr := Encode(out)
-	return Result{op.Text(out), encoded}, cmp.Or(err, encodeErr)
-}
-
 // Encode returns the JSON of a result.
 func Encode[T any](result T, opts ...json.Options) ([]byte, error) {
 	return json.Marshal(result, append(opts, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
-}
-
-// Tools returns every operation.
-func Tools() []Tool {
-	return []Tool{
-		Guide, Put, Prelude, Propose, Implement, Withdraw, Update, Outcome, Get, List, Context, Explain, Log, Diff, Dependents,
-		Eval, Call, Verify, Mutate, Waive, Prove, Cross, Find, FindSpec, FindImplies, Revert, Export, Import,
-		Head, Object, PutObject, Revoke, About, Lookup, CheckPolicy, NextJob, SubmitEvidence,
-		Rename, Unbind, Deprecate, Review, Approve, Refuse, NameSuccessor, MarkCompromised,
-		PlanUpdate, PutFolder, Check, Sources,
-	}
 }
 
 // Items is a result that is a list. The command line prints the bare array.

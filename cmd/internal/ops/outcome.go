@@ -18,13 +18,13 @@ const maxWait = 45 * time.Second
 
 // OutcomeInput names a submission.
 type OutcomeInput struct {
-	Seq  uint64 `json:"seq" jsonschema:"the journal entry of the put"`
-	Wait bool   `json:"wait,omitzero" jsonschema:"if it is still pending, wait up to 45 seconds"`
+	Seq  uint64 `json:"seq" doc:"the put's entry"`
+	Wait bool   `json:"wait,omitzero"`
 }
 
 // Outcome reports what became of a put.
 var Outcome = &Op[OutcomeInput, Reports]{
-	Info: Info{Name: "outcome", Description: "See what has become of a put that is pending or awaits approval."},
+	Info: Info{Name: "outcome", Description: "What became of a pending or awaiting put."},
 	text: reportsText, exit: reportsExit,
 	run: func(ctx context.Context, env *Env, in OutcomeInput) (Reports, error) {
 		var patience time.Duration

@@ -5,6 +5,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ import (
 
 // NameInput is one reference.
 type NameInput struct {
-	Name string `json:"name" jsonschema:"a name, NAME@REVISION, or a hash or unique hash prefix"`
+	Name string `json:"name"`
 }
 
 // NoInput is the arguments of a tool that takes none.
@@ -30,26 +31,25 @@ type Page struct {
 
 // Guide teaches the language.
 var Guide = &Op[NoInput, Page]{
-	Info: Info{Name: "guide", Description: "A one-page guide to the Oath language and to working with this store. Read it before you write any source."},
+	Info: Info{Name: "guide", Description: "The Oath language and this store, in a page. Read it first."},
 	run:  func(context.Context, *Env, NoInput) (Page, error) { return Page{prelude.Guide}, nil },
 	text: func(page Page) string { return page.Text },
 }
 
 // Get returns a definition as source.
 var Get = &Op[NameInput, *store.Definition]{
-	Info: Info{Name: "get", Description: "Read a definition as source that put accepts, with its verdicts and any specs proposed for the name. " +
-		"Blocked, pending and superseded objects can be read by hash."},
+	Info: Info{Name: "get", Description: "A definition's source, verdicts and proposals."},
 	run:  reading(func(_ context.Context, v *store.View, in NameInput) (*store.Definition, error) { return v.Get(in.Name) }),
 	text: definitionText,
 }
 
 // ListInput selects names.
 type ListInput struct {
-	Show     string `json:"show,omitempty" jsonschema:"in place of the bound names: blocked, pending, awaiting (approval), proposals, stale (pins an old version) or compromised"`
-	Contains string `json:"contains,omitempty" jsonschema:"only names that contain this text"`
-	Level    string `json:"level,omitempty" jsonschema:"only this level: asserted, vacuous, examples, tested, proven or falsified"`
-	Limit    int    `json:"limit,omitzero" jsonschema:"the most names to return"`
-	Cursor   string `json:"cursor,omitempty" jsonschema:"next_cursor of the page before"`
+	Show     string `json:"show,omitempty" doc:"blocked, pending, awaiting, proposals, stale or compromised"`
+	Contains string `json:"contains,omitempty"`
+	Level    string `json:"level,omitempty" doc:"such as tested, proven or falsified"`
+	Limit    int    `json:"limit,omitzero"`
+	Cursor   string `json:"cursor,omitempty"`
 }
 
 // Listing is a page of names.
@@ -57,7 +57,7 @@ type Listing = Items[store.Listed]
 
 // List lists names.
 var List = &Op[ListInput, Listing]{
-	Info: Info{Name: "ls", Description: "List the bound names with their guarantee, a page at a time; or what is blocked, pending or proposed."},
+	Info: Info{Name: "ls", Description: "List names with their guarantees."},
 	text: listingText,
 	run: func(ctx context.Context, env *Env, in ListInput) (page Listing, err error) {
 		query := store.ListQuery{Listing: store.Listing(in.Show), Contains: in.Contains, Level: ledger.Level(in.Level), After: in.Cursor}
@@ -84,11 +84,11 @@ func oneOf[T ~string](argument string, value T, allowed ...T) error {
 
 // LogInput selects entries.
 type LogInput struct {
-	Name   string `json:"name,omitempty" jsonschema:"only the entries about this name"`
-	Status string `json:"status,omitempty" jsonschema:"only this status: accepted, falsified, rejected, blocked, pending, awaiting or recorded"`
-	Author string `json:"author,omitempty" jsonschema:"only the entries by this name or key"`
-	Limit  int    `json:"limit,omitzero" jsonschema:"return only this many, the newest"`
-	Cursor string `json:"cursor,omitempty" jsonschema:"next_cursor of the page before, which leads to older entries"`
+	Name   string `json:"name,omitempty"`
+	Status string `json:"status,omitempty"`
+	Author string `json:"author,omitempty"`
+	Limit  int    `json:"limit,omitzero"`
+	Cursor string `json:"cursor,omitempty"`
 }
 
 // History is a page of entries, oldest first.
@@ -96,7 +96,7 @@ type History = Items[store.Event]
 
 // Log lists journal entries.
 var Log = &Op[LogInput, History]{
-	Info: Info{Name: "log", Description: "Read the journal: every put, block, bind and verdict, with its author. A page has the newest entries, oldest first."},
+	Info: Info{Name: "log", Description: "The newest journal entries."},
 	text: historyText,
 	run: func(_ context.Context, env *Env, in LogInput) (page History, err error) {
 		query := store.LogQuery{Name: in.Name, Status: ledger.Status(in.Status), Author: in.Author}
@@ -123,8 +123,7 @@ var Log = &Op[LogInput, History]{
 
 // Explain gathers the evidence on a definition.
 var Explain = &Op[NameInput, *store.Explanation]{
-	Info: Info{Name: "explain", Description: "Ask what a definition guarantees, what shows it, who wrote its spec and its body, " +
-		"which rules apply to its name, and what the evidence does not show."},
+	Info: Info{Name: "explain", Description: "A definition's evidence, its limits, authors and rules."},
 	run: reading(func(_ context.Context, v *store.View, in NameInput) (*store.Explanation, error) {
 		return v.Explain(in.Name)
 	}),
@@ -133,14 +132,13 @@ var Explain = &Op[NameInput, *store.Explanation]{
 
 // ContextInput asks for specs.
 type ContextInput struct {
-	Names  []string `json:"names" jsonschema:"the definitions that you want to build on"`
-	Budget int      `json:"budget,omitzero" jsonschema:"about how many tokens to return; 0 for no limit"`
+	Names  []string `json:"names"`
+	Budget int      `json:"budget,omitzero" doc:"in tokens"`
 }
 
 // Context returns specs without bodies.
 var Context = &Op[ContextInput, *store.Slice]{
-	Info: Info{Name: "context", Description: "Get the signatures and properties of some definitions and of all they depend on, never the bodies. " +
-		"Pass the context hash at the end to put, so that the journal shows what you worked from."},
+	Info: Info{Name: "context", Description: "Specs of definitions and their dependencies, without bodies. Give put its hash as context."},
 	run: reading(func(ctx context.Context, v *store.View, in ContextInput) (*store.Slice, error) {
 		return v.Context(ctx, in.Names, in.Budget)
 	}),
@@ -149,13 +147,13 @@ var Context = &Op[ContextInput, *store.Slice]{
 
 // DiffInput names two versions.
 type DiffInput struct {
-	Name  string `json:"name" jsonschema:"the older version: a name, NAME@REVISION or a hash; alone, a name is compared with its previous version"`
-	NameB string `json:"name_b,omitempty" jsonschema:"the newer version"`
+	Name  string `json:"name"`
+	NameB string `json:"name_b,omitempty"`
 }
 
 // Diff compares two versions.
 var Diff = &Op[DiffInput, *store.Difference]{
-	Info: Info{Name: "diff", Description: "Compare two versions of a definition, or any two definitions, with the spec and the body apart."},
+	Info: Info{Name: "diff", Description: "Compare two versions, or a name with its previous one."},
 	run: reading(func(_ context.Context, v *store.View, in DiffInput) (*store.Difference, error) {
 		return v.Diff(in.Name, in.NameB)
 	}),
@@ -165,12 +163,12 @@ var Diff = &Op[DiffInput, *store.Difference]{
 // DependentsInput names what is used.
 type DependentsInput struct {
 	NameInput
-	All bool `json:"all,omitzero" jsonschema:"also those that use it indirectly"`
+	All bool `json:"all,omitzero" doc:"indirect too"`
 }
 
 // Dependents lists what uses a definition.
 var Dependents = &Op[DependentsInput, Items[store.Dependent]]{
-	Info: Info{Name: "dependents", Description: "List the definitions that use one, and say which still pin a superseded version of it."},
+	Info: Info{Name: "dependents", Description: "What uses a definition, or pins an old version."},
 	run: reading(func(ctx context.Context, v *store.View, in DependentsInput) (Items[store.Dependent], error) {
 		if in.All {
 			return items(v.AllDependents(ctx, in.Name))
@@ -182,7 +180,7 @@ var Dependents = &Op[DependentsInput, Items[store.Dependent]]{
 
 // Find lists the functions that share a function's properties.
 var Find = &Op[NameInput, Items[store.Law]]{
-	Info: Info{Name: "find", Description: "For each property of a function, list the other functions that state the same law, whatever they call it."},
+	Info: Info{Name: "find", Description: "Functions that state the same laws as this one."},
 	run: reading(func(ctx context.Context, v *store.View, in NameInput) (Items[store.Law], error) {
 		return items(v.Find(ctx, in.Name))
 	}),
@@ -191,14 +189,13 @@ var Find = &Op[NameInput, Items[store.Law]]{
 
 // SpecInput is a spec to search by.
 type SpecInput struct {
-	Source string `json:"source" jsonschema:"one defn whose properties are the query; its body may be left out"`
-	File   string `json:"file,omitempty" jsonschema:"a name for the source, used in errors"`
+	Source string `json:"source"`
+	File   string `json:"file,omitempty" doc:"-"`
 }
 
 // FindSpec lists the functions that state the given properties.
 var FindSpec = &Op[SpecInput, Items[store.Law]]{
-	Info: Info{Name: "find_spec", Description: "Write the properties that you need, and find the functions that state them in the same form. " +
-		"It is instant; if it finds nothing, try find_implies."},
+	Info: Info{Name: "find_spec", Description: "Functions that state a defn's properties in the same form. Instant."},
 	run: reading(func(ctx context.Context, v *store.View, in SpecInput) (Items[store.Law], error) {
 		return items(v.FindSpec(ctx, in.File, in.Source))
 	}),
@@ -208,13 +205,12 @@ var FindSpec = &Op[SpecInput, Items[store.Law]]{
 // ImpliesInput is a spec to test functions against.
 type ImpliesInput struct {
 	SpecInput
-	Timeout string `json:"timeout,omitempty" jsonschema:"the limit for the whole search, such as 10s (the default)"`
+	Timeout string `json:"timeout,omitempty" doc:"such as 10s"`
 }
 
 // FindImplies lists the functions that keep the given properties.
 var FindImplies = &Op[ImpliesInput, *store.Implications]{
-	Info: Info{Name: "find_implies", Slow: true, Searches: true, Description: "Write the signature and properties that you need, and find the functions that keep them, " +
-		"however they state their own. Each candidate is tested, then proven if time allows."},
+	Info: Info{Name: "find_implies", Slow: true, Searches: true, Description: "Functions that keep a defn's properties, by test and proof."},
 	run: reading(func(ctx context.Context, v *store.View, in ImpliesInput) (*store.Implications, error) {
 		limit, err := Duration(in.Timeout, 10*time.Second)
 		if err != nil {
@@ -227,14 +223,13 @@ var FindImplies = &Op[ImpliesInput, *store.Implications]{
 
 // ExportInput selects definitions.
 type ExportInput struct {
-	Name string   `json:"name" jsonschema:"a name, NAME@REVISION, hash, or pattern such as billing/*"`
-	More []string `json:"more,omitempty" jsonschema:"further names or patterns"`
+	Name string   `json:"name" doc:"or a pattern such as billing/*"`
+	More []string `json:"more,omitempty"`
 }
 
 // Export bundles definitions.
 var Export = &Op[ExportInput, *store.Bundle]{
-	Info: Info{Name: "export", Description: "Bundle a definition with all that it depends on and their proofs, for import into another store. " +
-		"The bundle is in the structured result."},
+	Info: Info{Name: "export", Description: "Bundle definitions, dependencies and proofs for import."},
 	run: reading(func(_ context.Context, v *store.View, in ExportInput) (*store.Bundle, error) {
 		return v.Export(append([]string{in.Name}, in.More...)...)
 	}),
@@ -243,5 +238,8 @@ var Export = &Op[ExportInput, *store.Bundle]{
 			return fmt.Sprintf("exported %s with their closure: %s\n", Count(len(b.Others)+1, "name"), Count(b.Objects, "object"))
 		}
 		return fmt.Sprintf("exported %s #%s with its closure: %s\n", b.Name, b.Hash.Short(), Count(b.Objects, "object"))
+	},
+	attachment: func(b *store.Bundle) string {
+		return "bundle_b64: " + base64.StdEncoding.EncodeToString(b.Data) + "\n"
 	},
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -245,8 +246,11 @@ func sliceText(slice *store.Slice) string {
 		out.add("%s\n", section.Text)
 	}
 	omitted := ""
-	if len(slice.Omitted) > 0 {
-		omitted = "; OMITTED (over budget): " + strings.Join(slice.Omitted, ", ")
+	if names := slices.Clone(slice.Omitted); len(names)+slice.OmittedMore > 0 {
+		if slice.OmittedMore > 0 {
+			names = append(names, fmt.Sprintf("%d more", slice.OmittedMore))
+		}
+		omitted = "; OMITTED (over budget): " + strings.Join(names, ", ")
 	}
 	out.add("-- context: %s, ~%d tokens%s", Count(len(slice.Sections), "definition"), slice.Tokens, omitted)
 	out.add("-- context-hash: %s", slice.Hash)

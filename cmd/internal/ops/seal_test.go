@@ -31,7 +31,7 @@ func (l *liar) Call(ctx context.Context, tool string, in, out any) error {
 		return err
 	}
 	tools := Tools()
-	result, err := tools[slices.IndexFunc(tools, func(t Tool) bool { return t.About().Name == tool })].Invoke(ctx, l.env, arguments)
+	result, err := tools[slices.IndexFunc(tools, func(t Tool) bool { return t.About().Name == tool })].Invoke(ctx, l.env, arguments, CommandLine)
 	if err != nil {
 		return err
 	}

@@ -29,18 +29,18 @@ func (r Reports) Bare() any { return r.Items }
 
 // PutOptions are the arguments that every submission takes.
 type PutOptions struct {
-	Author  string `json:"author,omitempty" jsonschema:"who you are; only a local store takes your word for it"`
-	Context string `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
-	DryRun  bool   `json:"dry_run,omitzero" jsonschema:"check, test and apply the policy, but record nothing"`
-	Wait    bool   `json:"wait,omitzero" jsonschema:"wait until a pending definition is proven and bound, or blocked"`
+	Author  string `json:"author,omitempty"`
+	Context string `json:"context,omitempty"`
+	DryRun  bool   `json:"dry_run,omitzero" doc:"record nothing"`
+	Wait    bool   `json:"wait,omitzero" doc:"for proofs"`
 	// Envelopes are filled in by a client that holds a key.
-	Envelopes []Signed `json:"envelopes,omitempty" jsonschema:"author envelopes, from a client that signs; otherwise leave out"`
+	Envelopes []Signed `json:"envelopes,omitempty" doc:"-"`
 }
 
 // Signed is an envelope and its signature on the wire.
 type Signed struct {
-	Envelope  string `json:"envelope" jsonschema:"the envelope, in base64"`
-	Signature string `json:"signature" jsonschema:"its Ed25519 signature, in hex"`
+	Envelope  string `json:"envelope"`
+	Signature string `json:"signature"`
 }
 
 // open returns the session and the store's options that these stand for.
@@ -95,9 +95,9 @@ func reportsExit(reports Reports) (exit Exit) {
 
 // SourceInput is source to be submitted.
 type SourceInput struct {
-	Source string   `json:"source" jsonschema:"Oath source: one or more (data ...) and (defn ...) forms"`
-	File   string   `json:"file,omitempty" jsonschema:"a name for the source, used in errors"`
-	Assume []string `json:"assume,omitempty" jsonschema:"in a dry run, sources to take as put before this one"`
+	Source string   `json:"source"`
+	File   string   `json:"file,omitempty" doc:"-"`
+	Assume []string `json:"assume,omitempty" doc:"-"`
 	PutOptions
 }
 
@@ -112,16 +112,11 @@ func putSource(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
 }
 
 // Put submits source.
-var Put = submitting(Info{Name: "put", Description: "Submit Oath definitions. Each is typechecked, stored and tested on generated inputs, " +
-	"and its name moves to it if the policy allows. The status of each is accepted, falsified (bound, but a property fails: see the counterexample), " +
-	"rejected (fix the error; later forms were not read), blocked (by policy; every failed rule is listed), pending (for proof) or awaiting (a person's approval); for those two ask outcome, and do not put it again. " +
-	"A new version replaces the properties too, and callers keep the old version until you call update. " +
-	"Call guide first to learn the language, and set dry_run to try source without recording it."},
+var Put = submitting(Info{Name: "put", Description: "Typecheck, test and bind (defn ...) and (data ...) forms. Statuses: accepted, falsified (bound; a property fails), rejected, blocked (by policy), pending or awaiting (ask outcome; do not put again). A new version replaces the properties; callers keep the old one until update."},
 	sealPut, putSource)
 
 // Prelude submits the built-in library.
-var Prelude = briefly(submitting(Info{Name: "prelude", Description: "Put the standard library: List, Str, Option, Result, Pair and their usual functions, " +
-	"with proofs. List and string literals need it. Names that already hold something else are left alone."},
+var Prelude = briefly(submitting(Info{Name: "prelude", Description: "Put the standard library, which list and string literals need."},
 	sealPrelude, func(ctx context.Context, env *Env, in PutOptions) (Reports, error) {
 		var displaced []store.Displaced
 		reports, err := in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) (reports []store.Report, err error) {
@@ -138,10 +133,7 @@ func briefly(op *Op[PutOptions, Reports]) *Op[PutOptions, Reports] {
 }
 
 // Propose submits specs.
-var Propose = submitting(Info{Name: "propose", Description: "Propose a spec for a name: a defn with its body left out, such as " +
-	"(defn max2 [] [(a Int) (b Int)] Int (prop ge-a [(a Int) (b Int)] (<= a (max2 a b)))). It binds nothing. " +
-	"A source may have many, each mentioning those above it, and datatypes, which are put. " +
-	"Where the policy wants spec and body from different principals, one proposes and another calls implement."},
+var Propose = submitting(Info{Name: "propose", Description: "Propose specs: defns with properties and no body, for another to implement."},
 	sealPropose, func(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
 		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
 			return s.Propose(ctx, in.submission(opts))
@@ -151,13 +143,12 @@ var Propose = submitting(Info{Name: "propose", Description: "Propose a spec for 
 // ImplementInput is a body for a spec.
 type ImplementInput struct {
 	SourceInput
-	Proposal string `json:"proposal,omitempty" jsonschema:"the hash of the proposal to implement; needed unless the name is bound or has just one"`
-	Proposer string `json:"proposer,omitempty" jsonschema:"instead, take each name's open proposal by this author"`
+	Proposal string `json:"proposal,omitempty" doc:"its hash, if several are open"`
+	Proposer string `json:"proposer,omitempty" doc:"-"`
 }
 
 // Implement submits a body under the name's spec.
-var Implement = submitting(Info{Name: "implement", Description: "Submit defns with no properties, after any helpers. The properties that each name already has, " +
-	"or that were proposed for it, are attached and shown, and the result is put. Read the spec with get or context first."},
+var Implement = submitting(Info{Name: "implement", Description: "Put defns without properties; each name's present or proposed ones are attached."},
 	sealImplement, implement)
 
 func implement(ctx context.Context, env *Env, in ImplementInput) (Reports, error) {
@@ -173,13 +164,13 @@ func implement(ctx context.Context, env *Env, in ImplementInput) (Reports, error
 
 // RevertInput names an earlier version.
 type RevertInput struct {
-	Name    string `json:"name" jsonschema:"the name to move back"`
-	Version string `json:"version,omitempty" jsonschema:"a revision number or a hash; by default the version before the present one"`
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty" doc:"a revision or hash"`
 	PutOptions
 }
 
 // Revert puts an earlier version again.
-var Revert = submitting(Info{Name: "revert", Description: "Move a name back to a version that it held before. Under separation, the author of the present spec gets it back with its authors."},
+var Revert = submitting(Info{Name: "revert", Description: "Move a name back to an earlier version."},
 	sealRevert, revert)
 
 func revert(ctx context.Context, env *Env, in RevertInput) (Reports, error) {
@@ -190,8 +181,8 @@ func revert(ctx context.Context, env *Env, in RevertInput) (Reports, error) {
 
 // ImportInput is a bundle.
 type ImportInput struct {
-	Bundle string `json:"bundle_b64" jsonschema:"a bundle from export, in base64"`
-	As     string `json:"as,omitempty" jsonschema:"a name for the root, in place of its own"`
+	Bundle string `json:"bundle_b64"`
+	As     string `json:"as,omitempty" doc:"a new name"`
 	PutOptions
 }
 
@@ -204,8 +195,7 @@ func decode64(argument, text string) ([]byte, error) {
 }
 
 // Import submits a bundle.
-var Import = submitting(Info{Name: "import", Description: "Put an exported definition and the dependencies that this store lacks. " +
-	"Everything is verified again, and the policy applies."},
+var Import = submitting(Info{Name: "import", Description: "Verify and put a bundle from export."},
 	sealImport, func(ctx context.Context, env *Env, in ImportInput) (Reports, error) {
 		bundle, err := decode64("bundle_b64", in.Bundle)
 		if err != nil {
@@ -218,14 +208,14 @@ var Import = submitting(Info{Name: "import", Description: "Put an exported defin
 
 // PutObjectInput is canonical bytes with their author's envelope.
 type PutObjectInput struct {
-	Object string `json:"object" jsonschema:"the canonical bytes, in base64"`
+	Object string `json:"object"`
 	Signed
-	Naming  syntax.Naming `json:"naming,omitzero" jsonschema:"names for its type variables, constructors, properties and parameters"`
-	Context string        `json:"context,omitempty" jsonschema:"the context hash of the specs that you worked from"`
+	Naming  syntax.Naming `json:"naming,omitzero"`
+	Context string        `json:"context,omitempty"`
 }
 
 // PutObject submits canonical bytes.
-var PutObject = submitting(Info{Name: "put_object", Description: "For clients that sign: submit canonical bytes under the name in an author envelope. " +
+var PutObject = submitting(Info{Name: "put_object", Unlisted: true, Description: "For clients that sign: submit canonical bytes under the name in an author envelope. " +
 	"The request must be signed by the envelope's key, and the envelope must state the name's present head."},
 	nil, func(ctx context.Context, env *Env, in PutObjectInput) (Reports, error) {
 		object, err := decode64("object", in.Object)

@@ -18,18 +18,17 @@ import (
 
 // UpdateInput names what has changed.
 type UpdateInput struct {
-	Names     []string `json:"names" jsonschema:"the names whose dependents are to move"`
-	Author    string   `json:"author,omitempty" jsonschema:"who you are; only a local store takes your word for it"`
-	DryRun    bool     `json:"dry_run,omitzero" jsonschema:"show what would move or break, and record nothing"`
-	Envelopes []Signed `json:"envelopes,omitempty" jsonschema:"from a client that signs; otherwise leave out"`
+	Names     []string `json:"names"`
+	Author    string   `json:"author,omitempty"`
+	DryRun    bool     `json:"dry_run,omitzero" doc:"record nothing"`
+	Envelopes []Signed `json:"envelopes,omitempty" doc:"-"`
 }
 
 func (in UpdateInput) isDryRun() bool { return in.DryRun }
 
 // Update moves dependents to the present versions.
 var Update = &Op[UpdateInput, *store.Update]{
-	Info: Info{Name: "update", Effect: Writes, Slow: true, Searches: true, Description: "After changing some names, move all that depends on them to the new versions. " +
-		"Each is tested and proven again, and all move or none. If another author's spec would change its meaning, the update waits until that author runs it too."},
+	Info: Info{Name: "update", Effect: Writes, Slow: true, Searches: true, Description: "Move all that depends on some names to their new versions, or none."},
 	text: updateText, seal: sealUpdate,
 	run: func(ctx context.Context, env *Env, in UpdateInput) (*store.Update, error) {
 		session, opts, err := PutOptions{Author: in.Author, DryRun: in.DryRun, Envelopes: in.Envelopes}.open(env)
@@ -175,13 +174,13 @@ func updateText(u *store.Update) string {
 
 // WithdrawInput names the proposals to end.
 type WithdrawInput struct {
-	Names  []string `json:"names" jsonschema:"the names that you proposed a spec or an update for"`
-	Author string   `json:"author,omitempty" jsonschema:"who you are; only a local store takes your word for it"`
+	Names  []string `json:"names"`
+	Author string   `json:"author,omitempty"`
 }
 
 // Withdraw ends the caller's proposals.
 var Withdraw = &Op[WithdrawInput, Items[store.Withdrawal]]{
-	Info: Info{Name: "withdraw", Effect: Writes, Description: "Withdraw your open proposals and waiting updates for some names."},
+	Info: Info{Name: "withdraw", Effect: Writes, Description: "Withdraw your open proposals and updates."},
 	run: func(ctx context.Context, env *Env, in WithdrawInput) (Items[store.Withdrawal], error) {
 		session, err := env.sessionOf(in.Author)
 		if err != nil {

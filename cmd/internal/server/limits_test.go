@@ -30,7 +30,7 @@ type stub struct {
 
 func (stub) About() ops.Info { return ops.Info{Name: "stub", Slow: true} }
 
-func (s stub) Invoke(ctx context.Context, _ *ops.Env, _ []byte) (ops.Result, error) {
+func (s stub) Invoke(ctx context.Context, _ *ops.Env, _ []byte, _ ops.Reader) (ops.Result, error) {
 	if err := s.work(ctx); err != nil {
 		return ops.Result{}, err
 	}
@@ -84,7 +84,7 @@ func TestACallerWaitsOnlyBehindItself(t *testing.T) {
 }
 
 func TestAClientThatLeavesStopsItsWork(t *testing.T) {
-	for name, transport := range map[string]func(*site) mcp.Transport{"stdio": overStdio, "http": overHTTP} {
+	for name, transport := range transports {
 		t.Run(name, func(t *testing.T) {
 			s := start(t, withStub(untilCancelled))
 			session := connect(t, transport(s), nil)

@@ -13,6 +13,8 @@ import (
 	"oath/cmd/internal/ops"
 )
 
+const initialize = "initialize"
+
 // parseMessage reads one JSON-RPC message. It refuses a repeated key at any
 // depth, so that no two readers of a signed body can differ on what it says.
 func parseMessage(data []byte) (api.Request, *api.Error) {
@@ -49,10 +51,26 @@ func forSDK(data []byte) (*jsonrpc.Request, *api.Error) {
 	if err != nil || !isRequest {
 		return nil, &api.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprint("this is not an MCP request: ", err)}
 	}
-	if request.IsCall() && len(request.Params) == 0 {
+	if request.IsCall() && (len(request.Params) == 0 || string(request.Params) == "null") {
 		request.Params = []byte("{}")
 	}
 	return request, nil
+}
+
+// cancelledID returns the id of the call that message cancels, which is not valid if it cancels none.
+func cancelledID(message *jsonrpc.Request) jsonrpc.ID {
+	var params struct {
+		ID jsontext.Value `json:"requestId"`
+	}
+	if message.Method != "notifications/cancelled" || message.IsCall() || json.Unmarshal(message.Params, &params) != nil {
+		return jsonrpc.ID{}
+	}
+	// The SDK reads this id as it read the call's, so that the two compare equal.
+	call, fault := forSDK(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"m","id":%s}`, []byte(params.ID)))
+	if fault != nil {
+		return jsonrpc.ID{}
+	}
+	return call.ID
 }
 
 // encodeFault returns a line. id is nil if the request's could not be read.

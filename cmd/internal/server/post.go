@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,13 +24,12 @@ const (
 	smallBody = 32 << 10
 	// heldBodies is how many of the largest bodies are in memory at most, of tokens and of the rest.
 	heldBodies = 12
-	// firstStatelessVersion is the version of MCP from which each call carries its own handshake.
-	firstStatelessVersion = "2026-07-28"
 )
 
 type toolsRoute struct {
 	*Server
-	sdk http.Handler
+	sdk  http.Handler
+	open openCalls
 	// A body is held before its signature can be checked, so those of tokens have room of their own.
 	vouchedRoom, openRoom *semaphore.Weighted
 }
@@ -42,7 +40,7 @@ func (s *Server) newToolsRoute() *toolsRoute {
 	// on loopback, and readBody has applied the limit on size.
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.protocol },
 		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1})
-	return &toolsRoute{s, sdk, semaphore.NewWeighted(heldBodies * limit), semaphore.NewWeighted(heldBodies * limit)}
+	return &toolsRoute{Server: s, sdk: sdk, vouchedRoom: semaphore.NewWeighted(heldBodies * limit), openRoom: semaphore.NewWeighted(heldBodies * limit)}
 }
 
 func (t *toolsRoute) serve(w http.ResponseWriter, r *http.Request) (err error) {
@@ -87,32 +85,43 @@ func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte,
 		return unauthorized("%v", err)
 	}
 	version := r.Header.Get("Mcp-Protocol-Version")
-	classic := request.Params.Meta.Protocol == "" && (version == "" || version < firstStatelessVersion && slices.Contains(mcp.SupportedProtocolVersions(), version))
-	switch {
-	case len(request.ID) == 0: // with no session, a notification has nothing to act on
-		w.WriteHeader(http.StatusAccepted)
-		return nil
-	case classic && !hasMethod(request.Method):
-		return respondFault(w, http.StatusOK, request, &api.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no such method"})
-	}
+	classic := request.Params.Meta.Protocol == "" && (version == "" || hasHandshake(version))
 	decoded, fault := forSDK(body)
 	if fault != nil {
 		return respondFault(w, http.StatusBadRequest, request, fault)
 	}
-	return t.passToSDK(w, r, decoded, by)
+	key := callKey{by.account, by.Principal, r.Header.Get(sessionHeader), decoded.ID}
+	switch {
+	case !decoded.IsCall():
+		if key.id = cancelledID(decoded); key.id.IsValid() {
+			t.open.cancel(key)
+		}
+		w.WriteHeader(http.StatusAccepted)
+		return nil
+	case classic && !hasMethod(request.Method):
+		return respondFault(w, http.StatusOK, request, &api.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no such method"})
+	case classic && request.Method == initialize:
+		w.Header().Set(sessionHeader, t.newSessionID(request.Params.Client))
+	}
+	ctx, remove := t.open.add(r.Context(), key)
+	defer remove()
+	by.reader = t.readerOver(r.Header, request)
+	return t.passToSDK(ctx, w, r, decoded, by)
 }
 
-func (t *toolsRoute) passToSDK(w http.ResponseWriter, r *http.Request, request *jsonrpc.Request, by caller) error {
+// passToSDK runs a call under ctx. The request outlives that, so a cancelled call has an answer.
+func (t *toolsRoute) passToSDK(ctx context.Context, w http.ResponseWriter, r *http.Request, request *jsonrpc.Request, by caller) error {
 	body, err := jsonrpc.EncodeMessage(request)
 	if err != nil {
 		return err
 	}
 	out := &sdkResponse{ResponseWriter: w}
 	by.overLimit = func(err error) { out.limit.Store(&err) }
-	r = r.WithContext(withLink(r.Context(), posted{r.Context(), by}))
+	r = r.WithContext(withLink(r.Context(), posted{ctx, by}))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set("Accept", "application/json, text/event-stream")
+	r.Header.Del(sessionHeader)
 	t.sdk.ServeHTTP(out, r)
 	if limit := out.limit.Load(); limit != nil {
 		return *limit
@@ -123,7 +132,8 @@ func (t *toolsRoute) passToSDK(w http.ResponseWriter, r *http.Request, request *
 // hasMethod spares a client the SDK's answer to the others, which is not JSON-RPC.
 func hasMethod(method string) bool {
 	switch method {
-	case "initialize", "ping", "tools/list", api.CallTool, "resources/list", "resources/read", "resources/templates/list", "prompts/list":
+	case initialize, "ping", "logging/setLevel", "completion/complete", "tools/list", api.CallTool,
+		"resources/list", "resources/read", "resources/templates/list", "prompts/list":
 		return true
 	}
 	return false

@@ -5,6 +5,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,7 +17,8 @@ import (
 
 const instructions = "This is a team's store of functions in the Oath language. Each function carries properties, which the store tests " +
 	"and can prove, and every submission is journaled. Call the guide tool first: it teaches the language in a page. " +
-	"Then look for what exists (ls, find_spec, context), write source, try it with put and dry_run, and put it."
+	"Then look for what exists (ls, find_spec, context), write source, try it with put and dry_run, and put it. " +
+	"A name may also be NAME@REVISION or a hash. Only a local store believes the argument author."
 
 const guideURI = "oath://guide"
 
@@ -32,64 +34,66 @@ func withLink(ctx context.Context, l link) context.Context {
 	return context.WithValue(ctx, linkKey{}, l)
 }
 
+// firstStatelessVersion is the version of MCP from which each call carries its own handshake.
+const firstStatelessVersion = "2026-07-28"
+
+// hasHandshake reports whether version is one of MCP's that we serve, and starts with initialize.
+func hasHandshake(version string) bool {
+	return version < firstStatelessVersion && slices.Contains(mcp.SupportedProtocolVersions(), version)
+}
+
 func (s *Server) newProtocol() *mcp.Server {
-	protocol := mcp.NewServer(&mcp.Implementation{Name: "oath", Title: "Oath team store", Version: s.config.Version}, &mcp.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
-	})
+	// There are no prompts, log messages or completions. But clients ask for them whatever a
+	// server declares, and some take a refusal for a failure.
+	greeting := mcp.InitializeResult{Instructions: instructions, ServerInfo: &mcp.Implementation{Name: "oath", Title: "Oath team store", Version: s.config.Version},
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{},
+			Prompts: &mcp.PromptCapabilities{}, Logging: &mcp.LoggingCapabilities{}, Completions: &mcp.CompletionCapabilities{}}}
+	protocol := mcp.NewServer(greeting.ServerInfo, &mcp.ServerOptions{Instructions: instructions, Capabilities: greeting.Capabilities,
+		CompletionHandler: func(context.Context, *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
+			return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: []string{}}}, nil
+		}})
 	protocol.AddResource(&mcp.Resource{URI: guideURI, Name: "guide", Description: ops.Guide.Description, MIMEType: "text/markdown"},
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: guideURI, MIMEType: "text/markdown", Text: prelude.Guide}}}, nil
 		})
-	// Calls do not depend on the listing, so unlisted tools can be called, and the
-	// listing can wait until someone asks for it.
-	list := sync.OnceValue(func() error { return s.listTools(protocol) })
+	// The SDK is told of no tool, so unlisted ones can be called, and the listing can wait until someone asks for it.
+	listing := sync.OnceValues(func() ([]byte, error) { return ops.Encode(listingOf(ops.Tools())) })
 	protocol.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			switch request := request.(type) {
 			case *mcp.CallToolRequest:
-				result, err := s.callFromSDK(ctx, request)
-				if err != nil {
-					return nil, err
+				return s.callFromSDK(ctx, request)
+			case *mcp.ServerRequest[*mcp.InitializeParams]:
+				// The SDK would refuse a handshake that follows a probe, a call or another handshake.
+				answer := greeting
+				if answer.ProtocolVersion = request.Params.ProtocolVersion; !hasHandshake(answer.ProtocolVersion) {
+					answer.ProtocolVersion = slices.Max(slices.DeleteFunc(slices.Clone(mcp.SupportedProtocolVersions()), func(v string) bool { return !hasHandshake(v) }))
 				}
-				return explicitResult{result}, nil
-			case *mcp.ListToolsRequest:
-				if err := list(); err != nil {
-					return nil, err
-				}
+				return &answer, nil
 			}
-			return next(ctx, method, request)
+			result, err := next(ctx, method, request)
+			if empty, isList := result.(*mcp.ListToolsResult); isList && err == nil {
+				tools, err := listing()
+				return toolList{empty, tools}, err
+			}
+			return result, err
 		}
 	})
 	return protocol
 }
 
-func (s *Server) listTools(protocol *mcp.Server) error {
-	for _, t := range s.tools {
-		info := t.About()
-		if info.Unlisted {
-			continue
-		}
-		schema, err := t.schema()
-		if err != nil {
-			return err
-		}
-		// The journal only grows, but a write can move a name that others build on.
-		hints := &mcp.ToolAnnotations{ReadOnlyHint: info.Effect == ops.Reads, IdempotentHint: info.Effect == ops.Reads,
-			DestructiveHint: new(info.Effect == ops.Writes), OpenWorldHint: new(false)}
-		protocol.AddTool(&mcp.Tool{Name: info.Name, Description: info.Description, InputSchema: schema, Annotations: hints}, s.callFromSDK)
+func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
+	tool, err := s.tools.find(request.Params.Name)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	var result *api.Result
-	err := ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) {
-		var err error // The result holds it too.
-		result, err = s.call(ctx, by, request.Params.Name, request.Params.Arguments)
-		if isLimit(err) && result.Structured == nil && by.overLimit != nil {
+	err = ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) {
+		out, err := s.call(ctx, by, tool, request.Params.Arguments)
+		if isLimit(err) && out.Text == "" && by.overLimit != nil {
 			by.overLimit(err)
 		}
+		result = out.Answer(err)
 	})
 	if err != nil {
 		return nil, err
@@ -101,7 +105,7 @@ func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) 
 	if result.Structured != nil {
 		answer.StructuredContent = json.RawMessage(result.Structured)
 	}
-	return answer, nil
+	return explicitResult{answer}, nil
 }
 
 // explicitResult states isError when it is false too, as scripts look it up. The SDK would leave it out.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"oath/cmd/internal/api"
-	"oath/cmd/internal/ops"
 	"oath/policy/principal"
 	"oath/store"
 )
@@ -67,13 +65,8 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 	s.tool(as, "put", nil).fails(`put needs the argument \"source\"`)
 	s.tool(as, "cross", args{"name": "f", "name_b": nil}).fails(`\"name_b\"`)
 	s.tool(as, "get", args{"nam": "f"}).fails("nam", "did you mean")
-	s.tool(as, "get", args{"name": 7}).fails("name")
-	s.tool(as, "explian", nil).fails("did you mean explain?")
-	for name, tool := range s.tools {
-		if _, err := tool.schema(); err != nil {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
+	s.tool(as, "get", args{"name": []int{7}}).fails("name")
+	s.tool(as, "explian", nil).has(200, "-32602", "did you mean explain?")
 }
 
 func TestListingsArePaged(t *testing.T) {
@@ -99,7 +92,7 @@ func TestListingsArePaged(t *testing.T) {
 func TestMetricsNameNobody(t *testing.T) {
 	s := start(t)
 	s.put(bearer(writeToken), adder("secret-name", 1)).succeeds()
-	s.tool(bearer(writeToken), "secret-tool", nil).fails()
+	s.tool(bearer(writeToken), "secret-tool", nil).has(200, "unknown tool")
 	s.get(nobody, "/secret-path").has(401)
 	page := s.get(nobody, "/metrics").has(200, `oath_call_duration_seconds_count{tool="put"} 1`, `oath_http_requests_total{code="401"} 1`, "oath_journal_entries 2").body
 	if bytes.Contains(page, []byte("secret")) || bytes.Contains(page, []byte("ci-bot")) {
@@ -150,7 +143,7 @@ func connect(t *testing.T, transport mcp.Transport, options *mcp.ClientOptions) 
 func textOf(result *mcp.CallToolResult) string { return result.Content[0].(*mcp.TextContent).Text }
 
 func TestTheOfficialClient(t *testing.T) {
-	for name, transport := range map[string]func(*site) mcp.Transport{"stdio": overStdio, "http": overHTTP} {
+	for name, transport := range transports {
 		t.Run(name, func(t *testing.T) {
 			session := connect(t, transport(start(t)), nil)
 			if !strings.Contains(session.InitializeResult().Instructions, "guide") {
@@ -187,23 +180,6 @@ func TestTheOfficialClient(t *testing.T) {
 			}
 		})
 	}
-}
-
-// A field that shares its name with the struct that holds it is decoded, and left out of the schema.
-func TestSchemasListEveryArgument(t *testing.T) {
-	for name, tool := range newToolbox(ops.Tools()) {
-		for argument := range requiredArguments(t, tool) {
-			if must(tool.schema()).Properties[argument] == nil {
-				t.Errorf("the schema of %s lacks %s", name, argument)
-			}
-		}
-	}
-}
-
-// requiredArguments returns those that are sent even when they are empty.
-func requiredArguments(t *testing.T, of tool) (arguments args) {
-	check(t, json.Unmarshal(must(ops.Encode(reflect.New(of.Input()).Interface())), &arguments))
-	return arguments
 }
 
 func TestAScriptCanPipeRequestsIn(t *testing.T) {

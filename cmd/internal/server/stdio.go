@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,11 +29,8 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, as
 	p.answered.L, p.close = &p.mu, sync.OnceFunc(func() { close(p.closed) })
 	go p.receive(bufio.NewReaderSize(in, 64<<10))
 
-	// A script may skip the handshake, as it may over HTTP.
-	var options mcp.ServerSessionOptions
-	if p.first = p.next(); p.first != nil && strings.HasPrefix(p.first.Method, "tools/") {
-		options.State = &mcp.ServerSessionState{InitializeParams: &mcp.InitializeParams{}, InitializedParams: &mcp.InitializedParams{}}
-	}
+	// A client may shake hands at any time, or never, as it may over HTTP.
+	options := mcp.ServerSessionOptions{State: &mcp.ServerSessionState{InitializeParams: &mcp.InitializeParams{}, InitializedParams: &mcp.InitializedParams{}}}
 	session, err := s.protocol.Connect(withLink(ctx, p), p, &options)
 	if err != nil {
 		return err
@@ -51,7 +47,6 @@ type pipe struct {
 	as       store.Caller
 	lifetime context.Context
 
-	first    *jsonrpc.Request
 	incoming chan *jsonrpc.Request
 	closed   chan struct{}
 	close    func()
@@ -63,15 +58,19 @@ type pipe struct {
 	open      map[jsonrpc.ID]*turn
 	turns     map[*mcp.RequestExtra]*turn
 	lastWrite *turn
-	answered  sync.Cond
+	// reader is who reads the results, as of the last handshake.
+	reader   ops.Reader
+	answered sync.Cond
 }
 
 // turn is a request that has no answer yet.
 type turn struct {
 	extra *mcp.RequestExtra
 	// after is closed once the write before it is answered, and nil if there was none.
-	after <-chan struct{}
-	done  chan struct{}
+	after     <-chan struct{}
+	done      chan struct{}
+	reader    ops.Reader
+	cancelled bool
 }
 
 // maxOpen bounds the requests that are read ahead of their answers.
@@ -119,16 +118,15 @@ func (p *pipe) deliver(line []byte) error {
 	}
 	if request.IsCall() {
 		p.begin(request, parsed)
+	} else {
+		p.markCancelled(cancelledID(request))
 	}
 	select {
 	case p.incoming <- request:
+		return nil
 	case <-p.closed:
 		return io.ErrClosedPipe
 	}
-	if request.Method == "notifications/cancelled" {
-		p.cancelled(request.Params)
-	}
-	return nil
 }
 
 func (p *pipe) refuse(request api.Request, fault *api.Error) error {
@@ -147,7 +145,13 @@ func (p *pipe) begin(request *jsonrpc.Request, parsed api.Request) {
 	for p.open[request.ID] != nil || len(p.open) >= maxOpen {
 		p.answered.Wait()
 	}
-	t := &turn{extra: &mcp.RequestExtra{}, done: make(chan struct{})}
+	if parsed.Method == initialize {
+		p.reader = p.server.readerOf(parsed.Params.Client)
+	}
+	t := &turn{extra: &mcp.RequestExtra{}, done: make(chan struct{}), reader: p.reader}
+	if meta := parsed.Params.Meta; meta.Protocol != "" {
+		t.reader = p.server.readerOf(meta.Client)
+	}
 	if p.lastWrite != nil {
 		t.after = p.lastWrite.done
 	}
@@ -184,15 +188,19 @@ func (p *pipe) awaitAnswers() {
 	}
 }
 
-// cancelled ends the turn of a call that may now go unanswered.
-func (p *pipe) cancelled(params []byte) {
-	var notice mcp.CancelledParams
-	if json.Unmarshal(params, &notice) != nil {
-		return
+// markCancelled notes that the answer to a call is no longer wanted. The SDK stops the work.
+func (p *pipe) markCancelled(id jsonrpc.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if t := p.open[id]; t != nil {
+		t.cancelled = true
 	}
-	if id, err := jsonrpc.MakeID(notice.RequestID); err == nil {
-		p.end(id)
-	}
+}
+
+func (p *pipe) isCancelled(id jsonrpc.ID) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.open[id] != nil && p.open[id].cancelled
 }
 
 func (p *pipe) end(id jsonrpc.ID) {
@@ -211,15 +219,12 @@ func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work fun
 	p.mu.Lock()
 	t := p.turns[request.Extra]
 	p.mu.Unlock()
-	if t == nil {
-		return context.Canceled
-	}
 	if t.after != nil {
-		select {
-		case <-t.after:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		// It waits even if it is cancelled, since the calls behind it wait only for it.
+		<-t.after
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	env := p.server.envFor(p.as, p.keys.RoleOf)
 	env.Unattended = p.server.config.Workers == 0
@@ -230,18 +235,7 @@ func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work fun
 			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(steps.Add(1)), Message: line})
 		}
 	}
-	work(ctx, caller{visitor: visitor{Caller: p.as}, env: env})
-	return nil
-}
-
-// next returns nil when no more will come.
-func (p *pipe) next() *jsonrpc.Request {
-	select {
-	case request := <-p.incoming:
-		return request
-	case <-p.lifetime.Done():
-	case <-p.closed:
-	}
+	work(ctx, caller{visitor: visitor{Caller: p.as}, env: env, reader: t.reader})
 	return nil
 }
 
@@ -256,19 +250,23 @@ func (p *pipe) write(data []byte) error {
 func (p *pipe) Connect(context.Context) (mcp.Connection, error) { return p, nil }
 
 func (p *pipe) Read(context.Context) (jsonrpc.Message, error) {
-	request := p.first
-	if p.first = nil; request == nil {
-		request = p.next()
+	select {
+	case request, more := <-p.incoming:
+		if more {
+			return request, nil
+		}
+	case <-p.lifetime.Done():
+	case <-p.closed:
 	}
-	if request == nil {
-		return nil, io.EOF
-	}
-	return request, nil
+	return nil, io.EOF
 }
 
 func (p *pipe) Write(_ context.Context, message jsonrpc.Message) error {
 	if response, isResponse := message.(*jsonrpc.Response); isResponse {
 		defer p.end(response.ID)
+		if p.isCancelled(response.ID) {
+			return nil
+		}
 	}
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {

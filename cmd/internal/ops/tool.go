@@ -1,0 +1,151 @@
+package ops
+
+// An operation as an MCP tool.
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/cmd/internal/api"
+	"oath/policy/plaintext"
+	"oath/store"
+	"oath/store/ledger"
+)
+
+// Tool is an Op whose input and output are JSON.
+type Tool interface {
+	About() Info
+	Arguments() []Argument
+	// Invoke may return the results so far along with an error.
+	Invoke(ctx context.Context, env *Env, arguments []byte, reader Reader) (Result, error)
+}
+
+// Tools returns every operation.
+func Tools() []Tool {
+	return []Tool{
+		Guide, Put, Prelude, Propose, Implement, Withdraw, Update, Outcome, Get, List, Context, Explain, Log, Diff, Dependents,
+		Eval, Call, Verify, Mutate, Waive, Prove, Cross, Find, FindSpec, FindImplies, Revert, Export, Import,
+		Head, Object, PutObject, Revoke, About, Lookup, CheckPolicy, NextJob, SubmitEvidence,
+		Rename, Unbind, Deprecate, Review, Approve, Refuse, NameSuccessor, MarkCompromised,
+		PlanUpdate, PutFolder, Check, Sources,
+	}
+}
+
+// Reader is who a tool's result is for.
+type Reader int
+
+// The readers.
+const (
+	// AnyReader may see the text or the JSON, so it gets both, and each is complete.
+	AnyReader Reader = iota
+	// Model gets the text alone, which is the shorter.
+	Model
+	// CommandLine gets the JSON just as the operation gave it, and words that by itself.
+	CommandLine
+)
+
+// Result is what a tool found.
+type Result struct {
+	// Text is empty if there is no result.
+	Text string
+	JSON jsontext.Value
+	// Ignored names the arguments that the tool does not have.
+	Ignored []string
+	DryRun  bool
+}
+
+// About implements Tool.
+func (op *Op[In, Out]) About() Info { return op.Info }
+
+// Arguments implements Tool.
+func (op *Op[In, Out]) Arguments() []Argument {
+	op.argumentsOnce.Do(func() { op.arguments = argumentsOf(reflect.TypeFor[In]()) })
+	return op.arguments
+}
+
+// Invoke implements Tool.
+func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte, reader Reader) (result Result, err error) {
+	var in In
+	if result.Ignored, err = decodeArguments(op, arguments, &in); err != nil {
+		return result, err
+	}
+	out, err := op.run(ctx, env, in)
+	if err != nil && reflect.ValueOf(&out).Elem().IsZero() {
+		return result, err
+	}
+	result.Text = op.Text(out)
+	if op.attachment != nil && reader != CommandLine {
+		result.Text += op.attachment(out)
+	}
+	if reader == Model {
+		return result, err
+	}
+	if submission, submits := any(in).(dryRunner); submits && submission.isDryRun() && reader != CommandLine {
+		result.DryRun = !wordAsDryRun(out)
+	}
+	encoded, encodeErr := Encode(out)
+	result.JSON = encoded
+	return result, cmp.Or(err, encodeErr)
+}
+
+// wordAsDryRun replaces each status that a model would take for a name that has moved.
+// It reports whether out has a dry_run field of its own.
+func wordAsDryRun(out any) (hasField bool) {
+	var reports []store.Report
+	switch out := out.(type) {
+	case Reports:
+		reports = out.Items
+	case FolderResult:
+		reports = out.Items
+	case *store.Update:
+		if reports, hasField = out.Items, true; out.Status == store.UpdateMoved {
+			out.Status = "would_move"
+		}
+	}
+	for i := range reports {
+		if reports[i].Status == ledger.StatusAccepted {
+			reports[i].Status = "would_accept"
+		}
+	}
+	return hasField
+}
+
+// Answer returns the result, and the error that ended the call if there is one, as MCP sends them.
+// Many clients show a model only the text or only the JSON, so each of the two says everything.
+func (r Result) Answer(failure error) *api.Result {
+	answer := &api.Result{Structured: r.JSON, IsError: failure != nil}
+	remarks := struct {
+		Error   string   `json:"error,omitempty"`
+		DryRun  bool     `json:"dry_run,omitzero"`
+		Ignored []string `json:"ignored_arguments,omitempty"`
+	}{DryRun: r.DryRun, Ignored: r.Ignored}
+	say := func(text string) { answer.Content = append(answer.Content, api.Text{Type: "text", Text: text}) }
+	if failure != nil {
+		remarks.Error = plaintext.Block(failure.Error())
+		say(api.ErrorPrefix + remarks.Error)
+	}
+	if r.Text != "" || failure == nil {
+		say(r.Text)
+	}
+	if len(r.Ignored) > 0 {
+		say("ignored arguments that this tool does not have: " + plaintext.Line(strings.Join(r.Ignored, ", ")) + "\n")
+	}
+	if r.JSON.Kind() == '{' && (failure != nil || r.DryRun || len(r.Ignored) > 0) {
+		first, _ := Encode(remarks) // Strings and a boolean always encode.
+		answer.Structured = joinObjects(first, r.JSON)
+	}
+	return answer
+}
+
+// joinObjects takes two JSON objects with no space in them, of which the first is not empty.
+func joinObjects(first, second []byte) []byte {
+	if string(second) == "{}" {
+		return first
+	}
+	return slices.Concat(first[:len(first)-1], []byte(","), second[1:])
+}
