@@ -3,11 +3,14 @@
 // is timed in the same run. OATH_SUITES adds the conformance corpus.
 //
 //	go run ./scripts/bench [-sizes 1000,10000,100000] [-only corpus,load,scale]
+//	go run ./scripts/bench -sizes 1000,1000000 -only growth -keep DIR
 //
-// The result is Markdown on standard output.
+// The result is Markdown on standard output. A store of a million entries is slow
+// to make, so -keep leaves the stores of the part "growth" for the next run.
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -23,7 +26,8 @@ import (
 func main() {
 	log.SetFlags(0)
 	sizes := flag.String("sizes", "1000,10000,100000", "the numbers of entries to time each operation at")
-	only := flag.String("only", "corpus,load,scale", "the parts to run")
+	only := flag.String("only", "corpus,load,scale", "the parts to run, of these and growth")
+	keep := flag.String("keep", "", "a folder in which growth keeps its stores, and finds those of an earlier run")
 	referenceMax := flag.Int("reference-max", 2000, "the largest store to fill for the reference, whose filling takes quadratic time")
 	flag.Parse()
 	var entries []int
@@ -35,7 +39,7 @@ func main() {
 		entries = append(entries, n)
 	}
 	slices.Sort(entries)
-	if err := run(strings.Split(*only, ","), entries, *referenceMax); err != nil {
+	if err := run(strings.Split(*only, ","), entries, *referenceMax, *keep); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -47,7 +51,7 @@ type bench struct {
 	programs []program
 }
 
-func run(parts []string, sizes []int, referenceMax int) (err error) {
+func run(parts []string, sizes []int, referenceMax int, keep string) (err error) {
 	b := &bench{}
 	if b.dir, err = os.MkdirTemp("", "oath-bench"); err != nil {
 		return err
@@ -64,7 +68,12 @@ func run(parts []string, sizes []int, referenceMax int) (err error) {
 		}
 		b.programs = append(b.programs, program{name: "reference", binary: reference, reference: true})
 	}
-	known := map[string]func() error{"corpus": b.corpus, "load": b.load, "scale": func() error { return b.scale(sizes, referenceMax) }}
+	known := map[string]func() error{
+		"corpus": b.corpus,
+		"load":   b.load,
+		"scale":  func() error { return b.scale(sizes, referenceMax) },
+		"growth": func() error { return b.growth(sizes, cmp.Or(keep, b.dir)) },
+	}
 	for _, part := range parts {
 		if known[part] == nil {
 			return fmt.Errorf("-only: there is no part %q", part)
