@@ -1,6 +1,8 @@
 package store
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"oath/gitjournal"
 	"oath/policy"
 	"oath/policy/principal"
+	"oath/store/internal/cachefile"
 	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -80,6 +83,10 @@ func (q LogQuery) isBy(p principal.Principal) bool {
 	return q.Author == "" || p.Name == q.Author || keyed && len(q.Author) >= shortestKey && strings.HasPrefix(p.Name, strings.ToLower(q.Author))
 }
 
+func (q LogQuery) selects(e Event) bool {
+	return (q.Before == 0 || e.Seq < q.Before) && (q.Status == "" || e.Status == q.Status) && q.isBy(principal.Principal{Name: e.Author, Auth: e.Auth})
+}
+
 // Log returns entries, oldest first, and the Before of the page that precedes
 // them, which is 0 if there is none.
 func (v *View) Log(q LogQuery) (events []Event, earlier uint64, err error) {
@@ -92,17 +99,75 @@ func (v *View) Log(q LogQuery) (events []Event, earlier uint64, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		if q.Before != 0 && past.Seq >= q.Before || q.Status != "" && past.Status != q.Status || !q.isBy(past.By) {
+		event := eventOf(past.Entry)
+		if !q.selects(event) {
 			continue
 		}
 		if q.Limit > 0 && len(events) == q.Limit {
 			earlier = events[len(events)-1].Seq
 			break
 		}
-		events = append(events, eventOf(past.Entry))
+		events = append(events, event)
 	}
 	slices.Reverse(events)
 	return events, earlier, nil
+}
+
+const (
+	// The events of each run of this many entries are cached in a file, since reading
+	// their commits takes ten times as long.
+	eventsPerFile = 1024
+	// A file is written again once it lacks this many.
+	saveEventsAfter = 64
+)
+
+// LogAfter reads the journal from its start, a page at a time. It returns some of the entries
+// that follow the entry after, oldest first, and the after of the next page, which is 0 if there is
+// none. A page may be empty though another follows. The query must have no Name.
+func (v *View) LogAfter(q LogQuery, after uint64) (events []Event, next uint64, err error) {
+	if q.Name != "" {
+		return nil, 0, errors.New("the entries about a name can only be paged from the newest")
+	}
+	if after >= v.Checkpoint().Seq {
+		return []Event{}, 0, nil
+	}
+	if events, err = v.eventsOfFile(after / eventsPerFile); err != nil {
+		return nil, 0, err
+	}
+	next = events[len(events)-1].Seq
+	events = slices.DeleteFunc(events[after%eventsPerFile:], func(e Event) bool { return !q.selects(e) })
+	if q.Limit > 0 && len(events) > q.Limit {
+		events, next = events[:q.Limit], events[q.Limit-1].Seq
+	}
+	if next == v.Checkpoint().Seq {
+		next = 0
+	}
+	return events, next, nil
+}
+
+// eventsOfFile returns the events of one run of entries, from its file as far as that goes.
+func (v *View) eventsOfFile(number uint64) ([]Event, error) {
+	before, path := number*eventsPerFile, cachefile.Path(v.store.journal, fmt.Sprint("log-1-", number))
+	last := min(before+eventsPerFile, v.Checkpoint().Seq)
+	var events []Event
+	saved, ok := cachefile.Load(path, v.state, func(chunk []Event) { events = chunk })
+	if !ok || saved.Seq > last || saved.Seq != before+uint64(len(events)) {
+		events = nil
+	}
+	known := len(events)
+	steps, err := v.state.Steps(last, int(last-before)-known)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range slices.Backward(steps) {
+		events = append(events, eventOf(step.Entry))
+	}
+	if len(steps) >= saveEventsAfter || len(steps) > 0 && len(events) == eventsPerFile {
+		if err := cachefile.Save(path, steps[0].After.Checkpoint(), slices.Values([][]Event{events})); err != nil {
+			v.store.logger.Debug("the log's cache was not saved", "error", err)
+		}
+	}
+	return events, nil
 }
 
 func (v *View) newestFirst(q LogQuery) (iter.Seq2[*history.Step, error], error) {

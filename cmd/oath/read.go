@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -74,7 +73,7 @@ func readCommands() []*cli.Command {
 		Flags: connectionFlags(&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "only the newest `N` entries", DefaultText: "all"},
 			&cli.StringFlag{Name: "status", Usage: "only this `STATUS`: accepted, falsified, rejected, blocked, pending, awaiting or recorded"},
 			&cli.StringFlag{Name: "author", Usage: "only the entries by `AUTHOR`: a name, or a key or its first 8 digits"}),
-		Action: history,
+		Action: printLog,
 	}, {
 		Name: "explain", Usage: "say what a definition guarantees, and who wrote its spec and body", ArgsUsage: "NAME",
 		Description: "It claims no more than the journal shows, and gives the same on a clone." + examples("oath explain sort"),
@@ -140,25 +139,6 @@ func list(c *cli.Context) error {
 			all.Items, in.Cursor = append(all.Items, page.Items...), page.Next
 		}
 		return conclude(c, ops.List, all, nil)
-	})
-}
-
-func history(c *cli.Context) error {
-	if _, err := arguments(c, 0, 1); err != nil {
-		return err
-	}
-	in := ops.LogInput{Name: c.Args().First(), Status: c.String("status"), Author: c.String("author"), Limit: cmp.Or(c.Int("limit"), unlimited)}
-	return withBackend(c, refuse, func(b ops.Backend) error {
-		var pages [][]store.Event
-		for more := true; more; more = in.Cursor != "" && in.Limit > 0 {
-			page, err := ops.Log.Call(c.Context, b, in)
-			if err != nil {
-				return err
-			}
-			pages, in.Cursor, in.Limit = append(pages, page.Items), page.Next, in.Limit-len(page.Items)
-		}
-		slices.Reverse(pages)
-		return conclude(c, ops.Log, ops.History{Items: slices.Concat(pages...)}, nil)
 	})
 }
 

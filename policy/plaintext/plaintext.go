@@ -46,7 +46,7 @@ func Block(s string) string {
 }
 
 func escape(s string, hidden func(rune) bool) string {
-	if !strings.ContainsFunc(s, hidden) {
+	if !containsHidden(s, hidden) {
 		return s
 	}
 	var out strings.Builder
@@ -58,6 +58,16 @@ func escape(s string, hidden func(rune) bool) string {
 		}
 	}
 	return out.String()
+}
+
+// containsHidden is strings.ContainsFunc, but quick on long text: printable ASCII is never hidden.
+func containsHidden(s string, hidden func(rune) bool) bool {
+	for _, r := range s {
+		if (r < ' ' || r > '~') && hidden(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // Nearest returns the candidate that word is most likely a typo of, or "".
@@ -77,7 +87,7 @@ func Nearest(word string, candidates []string) string {
 // JSON spells out the hidden characters in JSON text, which keeps its meaning.
 func JSON(text string) string {
 	raw := func(r rune) bool { return r >= 0x7F && Hidden(r) }
-	if !strings.ContainsFunc(text, raw) {
+	if !containsHidden(text, raw) {
 		return text
 	}
 	var out []byte

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"oath/store"
@@ -91,6 +92,9 @@ type LogInput struct {
 	Cursor string `json:"cursor,omitempty"`
 }
 
+// afterMark starts a cursor that leads to newer entries, and FromStart is the first such cursor.
+const afterMark, FromStart = "after-", "after-0"
+
 // History is a page of entries, oldest first.
 type History = Items[store.Event]
 
@@ -103,7 +107,9 @@ var Log = &Op[LogInput, History]{
 		if query.Limit, err = env.page(in.Limit); err != nil {
 			return page, err
 		}
-		if query.Before, err = strconv.ParseUint(cmp.Or(in.Cursor, "0"), 10, 64); err != nil {
+		digits, forwards := strings.CutPrefix(cmp.Or(in.Cursor, "0"), afterMark)
+		seq, err := strconv.ParseUint(digits, 10, 64)
+		if err != nil {
 			return page, fmt.Errorf("%.40q is not a cursor that log gave", in.Cursor)
 		}
 		if err := oneOf("status", query.Status, ledger.StatusAccepted, ledger.StatusFalsified, ledger.StatusRejected,
@@ -114,8 +120,15 @@ var Log = &Op[LogInput, History]{
 		if err != nil {
 			return page, err
 		}
-		if page.Items, query.Before, err = view.Log(query); query.Before != 0 {
-			page.Next = strconv.FormatUint(query.Before, 10)
+		if forwards {
+			page.Items, seq, err = view.LogAfter(query, seq)
+			page.Next = afterMark
+		} else {
+			query.Before = seq
+			page.Items, seq, err = view.Log(query)
+		}
+		if page.Next += strconv.FormatUint(seq, 10); seq == 0 {
+			page.Next = ""
 		}
 		return page, err
 	},

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"oath/gitjournal"
 	"oath/store/internal/history"
 	"oath/store/internal/parallel"
@@ -31,6 +33,11 @@ type Catalog struct {
 	journal *gitjournal.Journal
 	logger  *slog.Logger
 
+	// Most rows have the same summary, signature and dependencies as many others.
+	// Keeping one copy of each halves the memory that a large store takes.
+	summaries *lru.Cache[Summary, *Summary]
+	uses      *lru.Cache[string, *Uses]
+
 	mu    sync.Mutex
 	built bool
 	head  gitjournal.Checkpoint
@@ -42,13 +49,24 @@ type Catalog struct {
 
 // New returns the catalog of a journal, which may be nil.
 func New(journal *gitjournal.Journal, logger *slog.Logger) *Catalog {
-	return &Catalog{journal: journal, logger: logger}
+	const mostShared = 4096
+	c := &Catalog{journal: journal, logger: logger}
+	c.summaries, _ = lru.New[Summary, *Summary](mostShared) // These fail only for a size below 1.
+	c.uses, _ = lru.New[string, *Uses](mostShared)
+	return c
 }
 
 // Row sums up one name.
 type Row struct {
-	Name        string
-	Hash        core.Hash // zero if the name is unbound
+	Name string
+	Hash core.Hash // zero if the name is unbound
+	*Summary
+	// shape is worked out when a search first needs it.
+	shape atomic.Pointer[Shape]
+}
+
+// Summary is the state of a name and of what it holds. Rows share one, so it is never changed.
+type Summary struct {
 	Kind        ledger.DefKind
 	Level       ledger.Level
 	Termination total.Verdict
@@ -63,8 +81,15 @@ type Row struct {
 	Proposed bool
 	// Requested says that a move awaits approval.
 	Requested, Deprecated bool
-	// shape is worked out when a search first needs it.
-	shape atomic.Pointer[Shape]
+}
+
+func (c *Catalog) sharedSummary(s Summary) *Summary {
+	shared, found := c.summaries.Get(s)
+	if !found {
+		shared = new(s)
+		c.summaries.Add(s, shared)
+	}
+	return shared
 }
 
 // Bound reports whether the name holds something.
@@ -82,15 +107,17 @@ func After(rows []*Row, name string) []*Row {
 }
 
 // newRow returns a name's row, which describe completes.
-func newRow(name *ledger.Name) *Row {
-	r := &Row{Name: name.Name, Attempt: name.Attempt.Seq, Proposed: len(name.Proposals)+len(name.Updates) > 0}
-	r.Requested, r.Deprecated = len(name.Requests) > 0, name.Deprecated != nil
-	r.Hash, r.Revision = name.Head()
+func (c *Catalog) newRow(name *ledger.Name) *Row {
+	s := Summary{Attempt: name.Attempt.Seq, Proposed: len(name.Proposals)+len(name.Updates) > 0,
+		Requested: len(name.Requests) > 0, Deprecated: name.Deprecated != nil}
+	r := &Row{Name: name.Name}
+	r.Hash, s.Revision = name.Head()
+	r.Summary = c.sharedSummary(s)
 	return r
 }
 
 // describe adds to a row what its object's record says.
-func describe(at history.Snapshot, r *Row) error {
+func (c *Catalog) describe(at history.Snapshot, r *Row) error {
 	if !r.Bound() {
 		return nil
 	}
@@ -98,11 +125,13 @@ func describe(at history.Snapshot, r *Row) error {
 	if err != nil {
 		return err
 	}
-	if r.Kind, r.Level = record.Kind, record.Verdicts.Level(); record.Verdicts != nil {
-		r.Termination = record.Verdicts.Termination
-		r.Vacuous, r.Unscoped = record.Verdicts.Count(proptest.Vacuous), record.Verdicts.Unscoped()
-		r.Obsolete = slices.ContainsFunc(record.Verdicts.Props, ledger.PropVerdict.AwaitsProof)
+	s := *r.Summary
+	if s.Kind, s.Level = record.Kind, record.Verdicts.Level(); record.Verdicts != nil {
+		s.Termination = record.Verdicts.Termination
+		s.Vacuous, s.Unscoped = record.Verdicts.Count(proptest.Vacuous), record.Verdicts.Unscoped()
+		s.Obsolete = slices.ContainsFunc(record.Verdicts.Props, ledger.PropVerdict.AwaitsProof)
 	}
+	r.Summary = c.sharedSummary(s)
 	return nil
 }
 
@@ -135,11 +164,11 @@ func (c *Catalog) Rows(ctx context.Context, at history.Snapshot) ([]*Row, error)
 }
 
 func (c *Catalog) build(ctx context.Context, at history.Snapshot) error {
-	rows, err := history.AllNames(ctx, at, newRow)
+	rows, err := history.AllNames(ctx, at, c.newRow)
 	if err != nil {
 		return err
 	}
-	if err := byObject(ctx, rows, func(r *Row) error { return describe(at, r) }); err != nil {
+	if err := byObject(ctx, rows, func(r *Row) error { return c.describe(at, r) }); err != nil {
 		return err
 	}
 	slices.SortFunc(rows, func(a, b *Row) int { return compareRow(a, b.Name) })
@@ -190,8 +219,8 @@ func (c *Catalog) catchUp(at history.Snapshot) error {
 		if err != nil {
 			return err
 		}
-		fresh := newRow(record)
-		if err := describe(at, fresh); err != nil {
+		fresh := c.newRow(record)
+		if err := c.describe(at, fresh); err != nil {
 			return err
 		}
 		place, found := slices.BinarySearchFunc(rest, name, compareRow)
@@ -227,5 +256,14 @@ func (c *Catalog) Names(at history.Snapshot) (names []string) {
 // Bound returns the rows of the names that hold something, in a slice that is the caller's.
 func (c *Catalog) Bound(ctx context.Context, at history.Snapshot) ([]*Row, error) {
 	rows, err := c.Rows(ctx, at)
-	return slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return !r.Bound() }), err
+	return boundWhere(rows, func(*Row) bool { return true }), err
+}
+
+func boundWhere(rows []*Row, matches func(*Row) bool) (found []*Row) {
+	for _, r := range rows {
+		if r.Bound() && matches(r) {
+			found = append(found, r)
+		}
+	}
+	return found
 }

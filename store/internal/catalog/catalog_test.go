@@ -60,7 +60,7 @@ func TestACatalogInTheStoresFolderIsNotRead(t *testing.T) {
 	b.Put(Local("author"), "(defn c0 [] [] Int 0)"+Constants(1, catalog.SaveAfter+10))
 	_, _, err := b.Now().List(t.Context(), store.ListQuery{})
 	b.Check(err)
-	b.Check(catalog.Plant(filepath.Join(b.Journal().CacheDir(), catalog.File), b.LocalPath(catalog.File)))
+	b.Check(catalog.Plant(b.LocalPath(catalog.File), b.Tip()))
 	t.Setenv("OATH_HOME", t.TempDir())
 	listed, _, err := Must(b.Reopen().View()).List(t.Context(), store.ListQuery{})
 	b.Check(err)

@@ -1,111 +1,83 @@
 package catalog
 
 // If the catalog's file is missing, damaged or of another history, the catalog is
-// built from the tree. The file is believed, so it is kept in the user's home: one
-// in the store's folder could have come with a copy of that.
+// built from the tree.
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/gob"
-	"hash/crc32"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"oath/gitjournal"
+	"oath/store/internal/cachefile"
 	"oath/store/internal/history"
-	"oath/store/internal/verify/total"
 	"oath/store/lang/core"
-	"oath/store/ledger"
 )
 
 const (
-	catalogFile = "catalog-2"
-	// Saving pays once this many rows have been worked out, and a fiftieth of all.
+	catalogFile = "catalog-3"
+	// The file is saved once this many rows have been worked out, and a fiftieth of all.
 	saveAfter, saveShare = 200, 50
 	// A row with verdicts of version 1 counts as this many more, since its proofs
 	// are read to see whether they are obsolete.
 	oldRowWork = 8
+	// The file is read and written this many rows at a time, which bounds the memory for it.
+	rowsPerChunk = 4096
 )
 
-type savedCatalog struct {
-	Head gitjournal.Checkpoint
-	Rows []savedRow
-}
-
 type savedRow struct {
-	Name                            string
-	Kind                            ledger.DefKind
-	Level                           ledger.Level
-	Termination                     uint8
-	Revision, Attempt               uint64
-	Vacuous                         int
-	Unscoped, Obsolete              bool
-	Proposed, Requested, Deprecated bool
-	// Hashes are the row's own and then, if its shape is known, its signature,
-	// Deps dependencies and its laws.
+	Name    string
+	Summary Summary
+	// Hashes holds the row's own hash. If its shape is known, there follow its
+	// signature, as many dependencies as Deps says, and its laws.
 	Hashes []byte
 	Deps   int
 }
 
 func (r *Row) saved() savedRow {
-	saved := savedRow{r.Name, r.Kind, r.Level, uint8(r.Termination), r.Revision, r.Attempt, r.Vacuous, r.Unscoped, r.Obsolete, r.Proposed, r.Requested, r.Deprecated, r.Hash[:], 0}
+	saved := savedRow{Name: r.Name, Summary: *r.Summary, Hashes: r.Hash[:]}
 	if s := r.shape.Load(); s != nil {
-		saved.Deps = len(s.Deps)
-		for _, h := range slices.Concat([]core.Hash{s.Signature}, s.Deps, s.Laws) {
-			saved.Hashes = append(saved.Hashes, h[:]...)
-		}
+		saved.Deps, saved.Hashes = len(s.Deps), appendHashes(saved.Hashes, slices.Concat([]core.Hash{s.Signature}, s.Deps, s.Laws))
 	}
 	return saved
 }
 
-// row returns nil if the saved row makes no sense.
-func (s savedRow) row() *Row {
-	hashes := make([]core.Hash, len(s.Hashes)/len(core.Hash{}))
-	for i := range hashes {
-		hashes[i] = core.Hash(s.Hashes[i*len(core.Hash{}):])
+func appendHashes(to []byte, hashes []core.Hash) []byte {
+	for _, h := range hashes {
+		to = append(to, h[:]...)
 	}
-	if len(hashes) == 0 || s.Deps < 0 || len(hashes) > 1 && len(hashes) < 2+s.Deps {
+	return to
+}
+
+func splitHashes(data []byte) []core.Hash {
+	hashes := make([]core.Hash, len(data)/len(core.Hash{}))
+	for i := range hashes {
+		hashes[i] = core.Hash(data[i*len(core.Hash{}):])
+	}
+	return hashes
+}
+
+// row returns nil if the saved row makes no sense.
+func (c *Catalog) row(s savedRow) *Row {
+	const size = len(core.Hash{})
+	if len(s.Hashes) < size || s.Deps < 0 || len(s.Hashes) > size && len(s.Hashes)/size-2 < s.Deps {
 		return nil
 	}
-	r := &Row{Name: s.Name, Hash: hashes[0], Kind: s.Kind, Level: s.Level, Termination: total.Verdict(s.Termination),
-		Revision: s.Revision, Attempt: s.Attempt, Vacuous: s.Vacuous, Unscoped: s.Unscoped, Obsolete: s.Obsolete, Proposed: s.Proposed,
-		Requested: s.Requested, Deprecated: s.Deprecated}
-	if len(hashes) > 1 {
-		r.shape.Store(&Shape{Signature: hashes[1], Deps: hashes[2 : 2+s.Deps], Laws: hashes[2+s.Deps:]})
+	r := &Row{Name: s.Name, Hash: core.Hash(s.Hashes), Summary: c.sharedSummary(s.Summary)}
+	if len(s.Hashes) > size {
+		laws := (2 + s.Deps) * size
+		r.shape.Store(&Shape{c.sharedUses(s.Hashes[size:laws]), splitHashes(s.Hashes[laws:])})
 	}
 	return r
 }
 
-// file returns "" if there is no place for one.
-func (c *Catalog) file() string {
-	if c.journal == nil || c.journal.CacheDir() == "" {
-		return ""
-	}
-	return filepath.Join(c.journal.CacheDir(), catalogFile)
-}
-
 // load takes the rows from the file, if that is of an entry in at's history.
 func (c *Catalog) load(at history.Snapshot) {
-	data, err := os.ReadFile(c.file())
-	end := len(data) - crc32.Size
-	if err != nil || end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
-		return
-	}
-	var saved savedCatalog
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) != nil {
-		return
-	}
-	if then, err := at.At(saved.Head.Seq); err != nil || then.After.Checkpoint() != saved.Head {
-		return
-	}
-	rows := make([]*Row, len(saved.Rows))
-	for i, r := range saved.Rows {
-		rows[i] = r.row()
-	}
-	if !slices.Contains(rows, nil) {
-		c.set(rows, saved.Head)
+	var rows []*Row
+	head, ok := cachefile.Load(cachefile.Path(c.journal, catalogFile), at, func(chunk []savedRow) {
+		for _, saved := range chunk {
+			rows = append(rows, c.row(saved))
+		}
+	})
+	if ok && !slices.Contains(rows, nil) {
+		c.set(rows, head)
 	}
 }
 
@@ -116,19 +88,18 @@ func (c *Catalog) worked(rows int) {
 		return
 	}
 	c.unsaved = 0
-	if c.file() == "" {
-		return
-	}
-	saved := savedCatalog{c.head, make([]savedRow, len(c.rows))}
-	for i, r := range c.rows {
-		saved.Rows[i] = r.saved()
-	}
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(saved)
-	if err == nil {
-		// A reader or a second writer that meets this write sees a wrong checksum.
-		err = os.WriteFile(c.file(), binary.BigEndian.AppendUint32(data.Bytes(), crc32.ChecksumIEEE(data.Bytes())), 0o600)
-	}
+	err := cachefile.Save(cachefile.Path(c.journal, catalogFile), c.head, func(yield func([]savedRow) bool) {
+		var saved []savedRow
+		for chunk := range slices.Chunk(c.rows, rowsPerChunk) {
+			saved = saved[:0]
+			for _, r := range chunk {
+				saved = append(saved, r.saved())
+			}
+			if !yield(saved) {
+				return
+			}
+		}
+	})
 	if err != nil {
 		c.logger.Debug("the catalog was not saved", "error", err)
 	}

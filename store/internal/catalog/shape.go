@@ -11,9 +11,25 @@ import (
 
 // Shape is what searches across the whole store need to know of an object.
 type Shape struct {
-	Deps      []core.Hash
+	*Uses
+	Laws []core.Hash
+}
+
+// Uses is an object's type and what it refers to. Rows share one, so it is never changed.
+type Uses struct {
 	Signature core.Hash
-	Laws      []core.Hash
+	Deps      []core.Hash
+}
+
+// sharedUses takes the bytes of a signature, followed by those of the dependencies.
+func (c *Catalog) sharedUses(data []byte) *Uses {
+	shared, found := c.uses.Get(string(data))
+	if !found {
+		hashes := splitHashes(data)
+		shared = &Uses{hashes[0], hashes[1:]}
+		c.uses.Add(string(data), shared)
+	}
+	return shared
 }
 
 // Shape returns the shape of a row that came from Shaped.
@@ -21,7 +37,7 @@ func (r *Row) Shape() *Shape { return r.shape.Load() }
 
 // Shaped returns the bound names whose shape matches.
 func (c *Catalog) Shaped(ctx context.Context, at history.Snapshot, matches func(*Shape) bool) ([]*Row, error) {
-	rows, err := c.Bound(ctx, at)
+	rows, err := c.Rows(ctx, at)
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +46,11 @@ func (c *Catalog) Shaped(ctx context.Context, at history.Snapshot, matches func(
 	if err != nil {
 		return nil, err
 	}
-	unshaped := slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return r.Shape() != nil })
+	unshaped := boundWhere(rows, func(r *Row) bool { return r.Shape() == nil })
 	err = byObject(ctx, unshaped, func(r *Row) error {
 		def, err := latest.Decoded(r.Hash)
 		if err == nil {
-			r.shape.Store(shapeOf(def))
+			r.shape.Store(c.shapeOf(def))
 		}
 		return err
 	})
@@ -44,18 +60,19 @@ func (c *Catalog) Shaped(ctx context.Context, at history.Snapshot, matches func(
 	c.mu.Lock()
 	c.worked(len(unshaped))
 	c.mu.Unlock()
-	return slices.DeleteFunc(rows, func(r *Row) bool { return !matches(r.Shape()) }), nil
+	return boundWhere(rows, func(r *Row) bool { return matches(r.Shape()) }), nil
 }
 
-func shapeOf(def core.Def) *Shape {
-	s := &Shape{Deps: core.Deps(def)}
+func (c *Catalog) shapeOf(def core.Def) *Shape {
+	var signature core.Hash
+	var laws []core.Hash
 	if f, isFunc := def.(*core.Func); isFunc {
-		s.Signature = SignatureHash(f)
+		signature = SignatureHash(f)
 		for _, prop := range f.Stated() {
-			s.Laws = append(s.Laws, LawHash(prop))
+			laws = append(laws, LawHash(prop))
 		}
 	}
-	return s
+	return &Shape{c.sharedUses(appendHashes(signature[:], core.Deps(def))), laws}
 }
 
 // SignatureHash identifies a function's type.

@@ -122,8 +122,8 @@ func (s Snapshot) Countdown(seq uint64, expected int) iter.Seq2[*Step, error] {
 	const widest = 4096
 	return func(yield func(*Step, error) bool) {
 		for width := uint64(min(cmp.Or(expected, widest), widest) + 2); seq > 0; width = min(2*width, widest) {
-			window := make([]*Step, min(width, seq))
-			if err := s.fillDownFrom(seq, window); err != nil {
+			window, err := s.Steps(seq, int(min(width, seq)))
+			if err != nil {
 				yield(nil, err)
 				return
 			}
@@ -137,12 +137,14 @@ func (s Snapshot) Countdown(seq uint64, expected int) iter.Seq2[*Step, error] {
 	}
 }
 
-func (s Snapshot) fillDownFrom(seq uint64, window []*Step) error {
+// Steps returns count entries from seq down, newest first. It reads them on all cores.
+func (s Snapshot) Steps(seq uint64, count int) ([]*Step, error) {
+	window := make([]*Step, count)
 	// Finding the start of a run costs a few dozen entries, so each core gets just one.
 	const shortestRun = 64
 	stride := max(shortestRun, len(window)/runtime.GOMAXPROCS(0)+1)
 	runs := slices.Collect(slices.Chunk(window, stride))
-	return parallel.Each(context.Background(), runs, func(_ context.Context, i int, run []*Step) (err error) {
+	return window, parallel.Each(context.Background(), runs, func(_ context.Context, i int, run []*Step) (err error) {
 		for from, n := s, 0; n < len(run); from, n = run[n].After, n+1 {
 			if run[n], err = from.At(seq - uint64(i*stride+n)); err != nil {
 				return err

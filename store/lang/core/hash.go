@@ -47,3 +47,15 @@ func (h *Hash) UnmarshalText(text []byte) (err error) {
 	*h, err = ParseHash(string(text))
 	return err
 }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (h Hash) MarshalBinary() ([]byte, error) { return h[:], nil }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (h *Hash) UnmarshalBinary(data []byte) error {
+	if len(data) != len(h) {
+		return fmt.Errorf("a hash has %d bytes, not %d", len(h), len(data))
+	}
+	*h = Hash(data)
+	return nil
+}
