@@ -4,6 +4,7 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
@@ -83,7 +85,8 @@ func decodeArguments(tool Tool, data jsontext.Value, in any) (ignored []string, 
 	}
 	taken := make(map[string]jsontext.Value, len(given))
 	var missing error
-	for _, argument := range tool.Arguments() {
+	known := tool.Arguments()
+	for _, argument := range known {
 		if value := argument.convert(given[argument.Name]); value != nil {
 			taken[argument.Name] = value
 		} else if argument.Required && missing == nil {
@@ -92,7 +95,7 @@ func decodeArguments(tool Tool, data jsontext.Value, in any) (ignored []string, 
 		delete(given, argument.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if err := checkUnknown(tool, name, given[name]); err != nil {
+		if err := checkUnknown(tool.About(), known, name, given[name]); err != nil {
 			return nil, fmt.Errorf("%s has no argument %.80q, so nothing was done; %w", tool.About().Name, name, err)
 		}
 		if len(ignored) < maxIgnored {
@@ -106,7 +109,7 @@ func decodeArguments(tool Tool, data jsontext.Value, in any) (ignored []string, 
 		return ignored, err
 	}
 	if err := json.Unmarshal(data, in, json.RejectUnknownMembers(true)); err != nil {
-		return ignored, cmp.Or(strictjson.Decode(place, data, in), err) // The strict decoder words it better.
+		return ignored, cmp.Or(strictjson.Decode(place, data, in), err) // The strict decoder has clearer errors.
 	}
 	return ignored, nil
 }
@@ -165,35 +168,37 @@ func wholeNumber(text string, fallback jsontext.Value) jsontext.Value {
 }
 
 // dryRunWords are the ways to ask that nothing be written, in lower case and without punctuation.
-var dryRunWords = regexp.MustCompile(`dry|preview|simulat|pretend|whatif|noop|only$|^(check|test|validate)$|^(no|dont|skip)?(commit|write|save|record|apply|persist)$`)
+var dryRunWords = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`dry|preview|simulat|pretend|whatif|noop|only$|^(check|test|validate)$|^(no|dont|skip)?(commit|write|save|record|apply|persist)$`)
+})
 
 // checkUnknown refuses an argument that its sender may have meant as one of ours. To
 // ignore a misspelt dry_run, or one that the tool lacks, would write against their will.
-func checkUnknown(tool Tool, name string, value jsontext.Value) error {
+func checkUnknown(tool Info, known []Argument, name string, value jsontext.Value) error {
 	bare := letters(name)
 	var names []string
-	for _, argument := range tool.Arguments() {
+	for _, argument := range known {
 		ours := letters(argument.Name)
 		if bare == ours || plaintext.Nearest(bare, []string{ours}) != "" {
 			return fmt.Errorf("did you mean %s?", argument.Name)
 		}
 		names = append(names, argument.Name)
 	}
-	if tool.About().Effect == Reads || value.Kind() == 'n' || bare == "dryrun" && value.Kind() == 'f' {
+	if tool.Effect == Reads || value.Kind() == 'n' || bare == "dryrun" && value.Kind() == 'f' {
 		return nil
 	}
 	// The request may be in the value, as in {"options": {"dry_run": true}} or {"mode": "preview"}.
 	// A sentence is not one: clients add those to say why the model makes the call.
 	text, quoted := unquote(value)
-	inValue := quoted && !strings.Contains(text, " ") && dryRunWords.MatchString(letters(text)) ||
+	inValue := quoted && !strings.Contains(text, " ") && dryRunWords().MatchString(letters(text)) ||
 		!quoted && strings.Contains(letters(string(value)), "dry")
 	switch {
-	case !inValue && !dryRunWords.MatchString(bare) && plaintext.Nearest(bare, []string{"dryrun"}) == "":
+	case !inValue && !dryRunWords().MatchString(bare) && plaintext.Nearest(bare, []string{"dryrun"}) == "":
 		return nil
 	case slices.Contains(names, "dry_run"):
-		return fmt.Errorf("did you mean %s?", "dry_run")
+		return errors.New("did you mean dry_run?")
 	}
-	return fmt.Errorf("%s has no dry run", tool.About().Name)
+	return fmt.Errorf("%s has no dry run", tool.Name)
 }
 
 // letters makes dryRun, dry-run and DRY_RUN the same word.

@@ -7,7 +7,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -121,9 +120,6 @@ type Op[In, Out any] struct {
 	seal func(context.Context, Backend, *In) error
 	// attachment, if not nil, ends a tool's text with what the command line writes to a file.
 	attachment func(Out) string
-
-	argumentsOnce sync.Once
-	arguments     []Argument
 }
 
 // Remote calls the tools of a server. It decodes the structured result into out.

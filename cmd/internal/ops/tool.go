@@ -45,7 +45,7 @@ const (
 	AnyReader Reader = iota
 	// Model gets the text alone, which is the shorter.
 	Model
-	// CommandLine gets the JSON just as the operation gave it, and words that by itself.
+	// CommandLine gets the JSON just as the operation gave it, and makes its own text from that.
 	CommandLine
 )
 
@@ -63,10 +63,7 @@ type Result struct {
 func (op *Op[In, Out]) About() Info { return op.Info }
 
 // Arguments implements Tool.
-func (op *Op[In, Out]) Arguments() []Argument {
-	op.argumentsOnce.Do(func() { op.arguments = argumentsOf(reflect.TypeFor[In]()) })
-	return op.arguments
-}
+func (op *Op[In, Out]) Arguments() []Argument { return argumentsOf(reflect.TypeFor[In]()) }
 
 // Invoke implements Tool.
 func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte, reader Reader) (result Result, err error) {
@@ -86,16 +83,16 @@ func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte, r
 		return result, err
 	}
 	if submission, submits := any(in).(dryRunner); submits && submission.isDryRun() && reader != CommandLine {
-		result.DryRun = !wordAsDryRun(out)
+		result.DryRun = !markDryRun(out)
 	}
 	encoded, encodeErr := Encode(out)
 	result.JSON = encoded
 	return result, cmp.Or(err, encodeErr)
 }
 
-// wordAsDryRun replaces each status that a model would take for a name that has moved.
+// markDryRun replaces each status that a model would take for a name that has moved.
 // It reports whether out has a dry_run field of its own.
-func wordAsDryRun(out any) (hasField bool) {
+func markDryRun(out any) (hasField bool) {
 	var reports []store.Report
 	switch out := out.(type) {
 	case Reports:

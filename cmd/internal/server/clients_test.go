@@ -199,7 +199,8 @@ func TestAnyOrderOfProbingAndHandshake(t *testing.T) {
 		{`{"jsonrpc":"2.0","method":"notifications/initialized"}`, ""},
 		{cancellation("99"), ""},
 	}
-	s, random := newSite(t), rand.New(rand.NewPCG(1, 2))
+	s, random := start(t), rand.New(rand.NewPCG(1, 2))
+	s.post(both(asScript, header(versionHeader, firstStatelessVersion)), steps[0].line).has(http.StatusOK, "2025-03-26")
 	for range 30 {
 		var lines []string
 		for _, i := range random.Perm(len(steps)) {

@@ -23,7 +23,8 @@ const (
 	// smallBody is read whatever else is under way.
 	smallBody = 32 << 10
 	// heldBodies is how many of the largest bodies are in memory at most, of tokens and of the rest.
-	heldBodies = 12
+	heldBodies    = 12
+	versionHeader = "Mcp-Protocol-Version"
 )
 
 type toolsRoute struct {
@@ -84,7 +85,10 @@ func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte,
 	if err := request.Params.Meta.Stamp.Check(t.storeID, time.Now()); err != nil {
 		return unauthorized("%v", err)
 	}
-	version := r.Header.Get("Mcp-Protocol-Version")
+	if request.Method == initialize && request.Params.Meta.Protocol == "" {
+		r.Header.Del(versionHeader) // A client that falls back to the handshake may keep the header of its probe.
+	}
+	version := r.Header.Get(versionHeader)
 	classic := request.Params.Meta.Protocol == "" && (version == "" || hasHandshake(version))
 	decoded, fault := forSDK(body)
 	if fault != nil {
