@@ -22,9 +22,9 @@ const WindowHelp = window.Help
 type ApproveConfig struct {
 	Home   string
 	Server string // empty for all
-	// Via, if set, takes the place of both: a shell command whose standard streams lead to Share.
+	// Via, if set, replaces Home and Server. It is a shell command whose standard streams lead to Share.
 	Via string
-	// Human is the person's name in the record, in place of the guard's own word for them.
+	// Human is the person's name in the record. If it is empty, the guard's --human is used.
 	Human string
 	// Key, if set, signs each yes: a key file, or "agent" for ssh-agent.
 	Key string
@@ -86,11 +86,12 @@ func dialQueues(command string, stderr io.Writer) (approval.Queues, error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, fmt.Errorf("--via: %w", err)
 	}
-	return approval.NewRemote(streams{out, in, func() error { return hangUp(cmd, in) }}), nil
+	return approval.NewRemote(streams{out, in, func() error { return stopCommand(cmd, in) }}), nil
 }
 
-// hangUp ends the command behind a window. Its own messages have said why it failed, if it did.
-func hangUp(cmd *exec.Cmd, in io.Closer) error {
+// stopCommand ends the command that a window reaches the guards through. Its exit status is
+// ignored, since it has printed its own errors.
+func stopCommand(cmd *exec.Cmd, in io.Closer) error {
 	err := in.Close()
 	kill := time.AfterFunc(2*time.Second, func() { _ = cmd.Process.Kill() }) // it may have just exited
 	defer kill.Stop()

@@ -4,49 +4,48 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
-// schemaDepth bounds how deep a schema is respelled. Below it, order counts.
+// schemaDepth bounds how deep a schema is normalized. Below it, a change of order counts as a change.
 const schemaDepth = 32
 
-// respell returns the one spelling of a tool's definition. Servers differ from
-// run to run, and from machine to machine, in the order of keys and of sets, in
-// how they write a number, and in whether they write what is empty.
-func respell(definition jsontext.Value) jsontext.Value {
+// normalize rewrites a tool's definition so that equal meanings have equal bytes. From run
+// to run, a server may change the order of keys and of sets, how it writes a number, and
+// whether it writes empty members.
+func normalize(definition jsontext.Value) jsontext.Value {
 	definition = definition.Clone()
 	if definition.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.AllowInvalidUTF8(true)) != nil || definition.Kind() != '{' {
 		return definition
 	}
-	members := wire.Members(definition)
+	members := jsonrpc.Members(definition)
 	for i, member := range members {
 		switch member.Name {
 		case "inputSchema", "outputSchema":
-			members[i].Value = respellSchema(member.Value, schemaDepth)
+			members[i].Value = normalizeSchema(member.Value, schemaDepth)
 		case "annotations", "execution", "_meta":
 			if member.Value.Kind() == '{' {
-				members[i].Value = slices.DeleteFunc(wire.Members(member.Value), isEmpty).JSON()
+				members[i].Value = slices.DeleteFunc(jsonrpc.Members(member.Value), isEmpty).JSON()
 			}
 		}
 	}
 	return slices.DeleteFunc(members, isEmpty).JSON()
 }
 
-func isEmpty(m wire.Member) bool {
+func isEmpty(m jsonrpc.Member) bool {
 	return slices.Contains([]string{"null", "{}", "[]"}, string(m.Value))
 }
 
-// respellSchema sorts the lists that JSON Schema reads as sets. It follows the
+// normalizeSchema sorts the lists that JSON Schema reads as sets. It follows the
 // keywords, since the order within a default or a constant does count.
-func respellSchema(schema jsontext.Value, depth int) jsontext.Value {
+func normalizeSchema(schema jsontext.Value, depth int) jsontext.Value {
 	if schema.Kind() != '{' || depth == 0 {
 		return schema
 	}
-	inner := func(v jsontext.Value) jsontext.Value { return respellSchema(v, depth-1) }
-	members := wire.Members(schema)
+	inner := func(v jsontext.Value) jsontext.Value { return normalizeSchema(v, depth-1) }
+	members := jsonrpc.Members(schema)
 	for i, member := range members {
 		switch member.Name {
 		case "required", "enum", "type":
@@ -56,7 +55,7 @@ func respellSchema(schema jsontext.Value, depth int) jsontext.Value {
 		case "items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames":
 			members[i].Value = inner(member.Value)
 		case "properties", "patternProperties", "$defs", "definitions":
-			if named := wire.Members(member.Value); named != nil {
+			if named := jsonrpc.Members(member.Value); named != nil {
 				for j := range named {
 					named[j].Value = inner(named[j].Value)
 				}
@@ -64,12 +63,12 @@ func respellSchema(schema jsontext.Value, depth int) jsontext.Value {
 			}
 		}
 	}
-	return slices.DeleteFunc(members, func(m wire.Member) bool { return (m.Name == "required" || m.Name == "properties") && isEmpty(m) }).JSON()
+	return slices.DeleteFunc(members, func(m jsonrpc.Member) bool { return (m.Name == "required" || m.Name == "properties") && isEmpty(m) }).JSON()
 }
 
 func sortedList(list jsontext.Value, each func(jsontext.Value) jsontext.Value) jsontext.Value {
-	var items []jsontext.Value
-	if list.Kind() != '[' || json.Unmarshal(list, &items) != nil {
+	items := jsonrpc.Elements(list)
+	if items == nil {
 		return list
 	}
 	spelled := make([][]byte, len(items))

@@ -24,8 +24,8 @@ func TestOnlyAChangeOfMeaningChangesADefinition(t *testing.T) {
 		{schema(`{"const":9007199254740993}`), schema(`{"const":9007199254740992}`), false},
 		{`{"name":"a","annotations":{"readOnlyHint":false}}`, `{"name":"a","annotations":{"readOnlyHint":true}}`, false},
 	} {
-		a, b := respell(jsontext.Value(test.a)), respell(jsontext.Value(test.b))
-		if bytes.Equal(a, b) != test.same || !bytes.Equal(respell(a), a) {
+		a, b := normalize(jsontext.Value(test.a)), normalize(jsontext.Value(test.b))
+		if bytes.Equal(a, b) != test.same || !bytes.Equal(normalize(a), a) {
 			t.Errorf("%s and %s are spelled %s and %s", test.a, test.b, a, b)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"oath/guard/internal/approval"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/upstream"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
@@ -49,11 +49,11 @@ func TestWhatAReplyMeans(t *testing.T) {
 		`"result":{"task":{"taskId":"t"}}`:                            record.TaskStarted,
 		`"result":{"resultType":"task","taskId":"t"}`:                 record.TaskStarted,
 	} {
-		reply, bad := wire.Parse([]byte(`{"jsonrpc":"2.0","id":1,` + body + `}`))
+		reply, bad := jsonrpc.Parse([]byte(`{"jsonrpc":"2.0","id":1,` + body + `}`))
 		if bad != nil {
 			t.Fatal(bad)
 		}
-		if got := reportOf(answer{reply: reply}).Kind; got != want {
+		if got := reportOf(response{reply: reply}).Kind; got != want {
 			t.Errorf("%s: got %s, want %s", body, got, want)
 		}
 	}
@@ -61,18 +61,18 @@ func TestWhatAReplyMeans(t *testing.T) {
 
 func TestWhatEndsATask(t *testing.T) {
 	for _, test := range []struct {
-		method, news string
-		want         record.Kind
+		method, status string
+		want           record.Kind
 	}{
-		{wire.GetTask, `{"status":"input_required"}`, ""},
-		{wire.GetTask, `{"status":"completed","result":{"isError":true}}`, record.Failed},
-		{wire.TaskStatus, `{"status":"completed"}`, record.Executed},
-		{wire.TaskResult, `{"content":[]}`, record.Executed},
-		{wire.CancelTask, `{"status":"cancelled"}`, record.Unknown},
-		{wire.CallTool, `{"status":"completed"}`, ""},
+		{jsonrpc.GetTask, `{"status":"input_required"}`, ""},
+		{jsonrpc.GetTask, `{"status":"completed","result":{"isError":true}}`, record.Failed},
+		{jsonrpc.TaskStatus, `{"status":"completed"}`, record.Executed},
+		{jsonrpc.TaskResult, `{"content":[]}`, record.Executed},
+		{jsonrpc.CancelTask, `{"status":"cancelled"}`, record.Unknown},
+		{jsonrpc.CallTool, `{"status":"completed"}`, ""},
 	} {
-		if got := taskEnd(test.method, "t", jsontext.Value(test.news)).Kind; got != test.want {
-			t.Errorf("%s %s: got %q, want %q", test.method, test.news, got, test.want)
+		if got := taskEnd(test.method, "t", jsontext.Value(test.status)).Kind; got != test.want {
+			t.Errorf("%s %s: got %q, want %q", test.method, test.status, got, test.want)
 		}
 	}
 }
@@ -80,33 +80,33 @@ func TestWhatEndsATask(t *testing.T) {
 // scripted is a server that gives every request the same answer.
 type scripted struct {
 	upstream.Server
-	link   *link
-	answer func(wire.ID) string
+	conn     *conn
+	response func(jsonrpc.ID) string
 }
 
 func (s scripted) Done() <-chan struct{} { return nil }
 
-func (s scripted) Send(m *wire.Message, _ jsontext.Value) error {
-	reply, bad := wire.Parse([]byte(`{"jsonrpc":"2.0",` + s.answer(m.ID) + `}`))
+func (s scripted) Send(m *jsonrpc.Message, _ jsontext.Value) error {
+	reply, bad := jsonrpc.Parse([]byte(`{"jsonrpc":"2.0",` + s.response(m.ID) + `}`))
 	if bad != nil {
 		return bad
 	}
-	s.link.Receive(reply)
+	s.conn.Receive(reply)
 	return nil
 }
 
-func scriptedLink(answer func(wire.ID) string) *link {
-	l := newLink(DefaultTimeout, nil)
-	l.server = scripted{link: l, answer: answer}
+func scriptedLink(response func(jsonrpc.ID) string) *conn {
+	l := newConn(DefaultTimeout, nil)
+	l.server = scripted{conn: l, response: response}
 	return l
 }
 
 func TestAReplyWithARoundedIDFindsItsRequest(t *testing.T) {
-	l := scriptedLink(func(id wire.ID) string { return `"id":` + id.Rounded() + `,"result":{}` })
-	m, replies := wire.NewRequest("9007199254740993", "ping", nil), 0
-	l.expect(m, func(answer) { replies++ })
+	l := scriptedLink(func(id jsonrpc.ID) string { return `"id":` + id.Rounded() + `,"result":{}` })
+	m, replies := jsonrpc.NewRequest("9007199254740993", "ping", nil), 0
+	l.expect(m, func(response) { replies++ })
 	l.send(m, nil)
-	l.tell(m) // draws a second reply
+	l.post(m) // draws a second reply
 	if replies != 1 {
 		t.Errorf("got %d replies", replies)
 	}
@@ -115,8 +115,8 @@ func TestAReplyWithARoundedIDFindsItsRequest(t *testing.T) {
 func TestHowAReadStands(t *testing.T) {
 	const pinned, other = `{"description":"a","name":"look"}`, `{"description":"b","name":"look"}`
 	for name, test := range map[string]struct {
-		shownToClient, answer string
-		passes, fails         bool
+		shownToClient, response string
+		passes, fails           bool
 	}{
 		"reordered":                  {pinned, `"result":{"tools":[{"name":"look", "description":"a"}]}`, true, false},
 		"changed":                    {pinned, `"result":{"tools":[` + other + `]}`, false, false},
@@ -129,14 +129,14 @@ func TestHowAReadStands(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := newCatalog(d, Reads{Reads: []string{"look"}}.pins, log.New(io.Discard, "", 0))
+		c := newChecker(d, Reads{Reads: []string{"look"}}.pins, log.New(io.Discard, "", 0))
 		c.showToClient(tools{"look": jsontext.Value(pinned)}, time.Now())
 		c.showToClient(tools{"look": jsontext.Value(test.shownToClient)}, time.Now())
-		c.doubt()
-		l := scriptedLink(func(id wire.ID) string { return `"id":` + string(id) + "," + test.answer })
-		got, err := c.check(t.Context(), l, wire.NewRequest("1", wire.CallTool, wire.Object{{Name: "name", Value: wire.Quote("look")}}))
-		if _, cleared := c.passes("look"); got.passes != test.passes || cleared != test.passes || (err != nil) != test.fails {
-			t.Errorf("%s: got %+v, %v; cleared: %v", name, got, err, cleared)
+		c.recheckAll()
+		l := scriptedLink(func(id jsonrpc.ID) string { return `"id":` + string(id) + "," + test.response })
+		got, err := c.check(t.Context(), l, jsonrpc.NewRequest("1", jsonrpc.CallTool, jsonrpc.Object{{Name: "name", Value: jsonrpc.Quote("look")}}))
+		if _, passed := c.passes("look"); got.passes != test.passes || passed != test.passes || (err != nil) != test.fails {
+			t.Errorf("%s: got %+v, %v; cleared: %v", name, got, err, passed)
 		}
 	}
 }

@@ -13,59 +13,61 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/guard/internal/approval"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
 const (
 	// maxWaiters caps the callers that wait at once, retries of one call included.
 	maxWaiters = 2 * approval.MaxPending
-	// cancelPatience is how long a reply can still settle a cancelled call.
-	cancelPatience = time.Second
-	// readPatience is how long a read waits for earlier calls to be sent or put to a person.
-	readPatience = time.Second
-	// Requests on separate connections can overtake each other, so each gets a head start.
+	// cancelTimeout is how long the guard still waits for the reply to a call that the client cancelled.
+	cancelTimeout = time.Second
+	// readOrderTimeout is how long a read waits for earlier calls to be sent or put to a person.
+	readOrderTimeout = time.Second
+	// Over HTTP one request can overtake another, so the next call waits this long for this one's reply.
 	headStartOverHTTP = 250 * time.Millisecond
-	// Calls that have waited would otherwise reach the server in a burst that the client never sent.
+	// The next call waits this long for the reply to one that was held. Otherwise calls that
+	// queued up would all reach the server at once.
 	headStartAfterWait = 5 * time.Second
-	// linger is how long the outcome of an allowed call waits to share the next call's write.
-	linger = 2 * time.Millisecond
+	// flushDelay is how long an allowed call's outcome stays unwritten, so that it can share one
+	// write with the next call.
+	flushDelay = 2 * time.Millisecond
 )
 
-// holding is what a relay keeps about the calls that it holds, under its lock.
-type holding struct {
-	waiters    int    // how many have yet to be sent or answered
-	last       turn   // of the latest
-	lastRead   step   // of the latest read that could not pass at once
+// heldCalls is a relay's state for the calls that it holds. The relay's lock covers it.
+type heldCalls struct {
+	waiters    int    // how many calls have yet to be sent or answered
+	last       turn   // the turn of the latest call
+	lastRead   step   // the place of the latest read that had to be checked first
 	clientName string // as the client gave it in initialize
 	changes    *approval.Watcher
-	announced  time.Time // when the user was last notified
+	notifiedAt time.Time // when the user was last notified
 }
 
-// A held is a tools/call that could not simply pass. One worker owns it.
+// A held is a tools/call that could not pass at once. One goroutine owns it.
 type held struct {
 	*relay
-	call *wire.Message
+	call *jsonrpc.Message
 	tool string
 	turn turn
 	// ctx is done when the client cancels the call, or the guard stops.
 	ctx      context.Context
-	deadline time.Time // of its wait for a yes
-	caller   string    // names it while it waits; empty if it will not
+	deadline time.Time // when it stops waiting for a yes
+	caller   string    // a random name by which windows see that it waits; empty if it will not wait
 
-	waited    bool      // for a person, or behind a call that did
-	lastGrant uint64    // the entry of the latest standing yes that it has been weighed against
-	reported  time.Time // when the client last had its progress
+	waited    bool      // it has waited for a person, or behind a call that did
+	lastGrant uint64    // the entry of the latest grant that it has been checked against
+	reported  time.Time // when the client was last sent progress
 	reports   int
 }
 
 // call takes a tools/call from the client.
-func (r *relay) call(m *wire.Message) {
+func (r *relay) call(m *jsonrpc.Message) {
 	tool := m.Params.Text("name")
 	read := r.isRead(tool, m)
 	r.mu.Lock()
-	if definition, ok := r.catalog.passes(tool); ok && read && r.lastRead.passed() && r.last.asked.passed() {
+	if definition, ok := r.checker.passes(tool); ok && read && r.lastRead.passed() && r.last.asked.passed() {
 		r.mu.Unlock()
 		r.pass(m, definition)
 		return
@@ -77,8 +79,8 @@ func (r *relay) call(m *wire.Message) {
 	work := h.ask
 	if read {
 		r.lastRead = r.lastRead.next()
-		place, patience := r.lastRead, time.After(readPatience)
-		work = func() { h.checkRead(place, patience) }
+		place, timeout := r.lastRead, time.After(readOrderTimeout)
+		work = func() { h.checkRead(place, timeout) }
 	}
 	r.mu.Unlock()
 	r.spawn(func() {
@@ -89,18 +91,18 @@ func (r *relay) call(m *wire.Message) {
 }
 
 // isRead reports whether the call passes, provided that its tool has not changed.
-func (r *relay) isRead(tool string, m *wire.Message) bool {
+func (r *relay) isRead(tool string, m *jsonrpc.Message) bool {
 	return r.Reads.policy().AlwaysPasses(tool) ||
 		slices.Contains(r.Reads.Reads, tool) && r.Reads.decide(tool, m.Params.Object("arguments")).Outcome == rules.Pass
 }
 
-// checkRead passes a read once its definition is checked. It keeps its place
-// among the calls, but does not wait for those that wait for a person.
-func (h *held) checkRead(place step, patience <-chan time.Time) {
+// checkRead checks a read's definition, and then passes it on. The read stays behind the
+// earlier calls, except those that wait for a person.
+func (h *held) checkRead(place step, timeout <-chan time.Time) {
 	<-place.before
 	select {
 	case <-h.turn.asked.before:
-	case <-patience:
+	case <-timeout:
 	}
 	tool, err := h.checkTool()
 	if tool.passes {
@@ -114,26 +116,26 @@ func (h *held) checkRead(place step, patience <-chan time.Time) {
 	}
 }
 
-// checkTool asks the server how the tool stands, unless it is known to match its pin.
-func (h *held) checkTool() (standing, error) {
-	if definition, ok := h.catalog.passes(h.tool); ok {
-		return standing{definition: definition, passes: true}, nil
+// checkTool asks the server for the tool's definition, unless it is known to match its pin.
+func (h *held) checkTool() (toolState, error) {
+	if definition, ok := h.checker.passes(h.tool); ok {
+		return toolState{definition: definition, passes: true}, nil
 	}
-	return h.catalog.check(h.ctx, h.link, h.call)
+	return h.checker.check(h.ctx, h.conn, h.call)
 }
 
-// passOn lets the call go as a read.
+// passOn sends the call as a read, with no record.
 func (h *held) passOn(definition jsontext.Value) {
 	h.call.SignIn = nil
 	h.mu.Lock()
 	delete(h.held, h.call.ID.Key())
 	wanted := h.ctx.Err() == nil
 	if wanted {
-		h.expect(h.call) // under the lock, so that the call is never out of sight of drain or cancel
+		h.expect(h.call) // under the lock, so that drain and cancel always find the call in one of the two maps
 	}
 	h.mu.Unlock()
 	if wanted {
-		h.link.send(h.call, definition)
+		h.conn.send(h.call, definition)
 	}
 }
 
@@ -153,7 +155,8 @@ func (h *held) ask() {
 		if !ok {
 			return
 		}
-		// The calls behind a changed tool are shown only once the change is settled, so that one yes serves them all.
+		// If tools have changed, later calls are not shown until this one is answered, since its yes
+		// accepts the changes for them too.
 		if verdict.Action == approval.Wait || verdict.Action == approval.Later {
 			if h.waited = true; len(tool.changed) == 0 {
 				h.turn.asked.pass()
@@ -162,17 +165,17 @@ func (h *held) ask() {
 		switch again = false; verdict.Action {
 		case approval.Run:
 			leave()
-			h.catalog.accept(tool.changed)
+			h.checker.accept(tool.changed)
 			h.run(verdict.Call, tool.definition)
 		case approval.Accepted:
-			h.catalog.accept(tool.changed)
+			h.checker.accept(tool.changed)
 			awaited, again = "", true
 		case approval.Pass:
 			h.passOn(tool.definition)
 		case approval.Refuse:
 			h.decline(refused(verdict.Call, h.queue.ReasonFor(verdict.Call)))
 		case approval.Warn:
-			h.announce(verdict.Call)
+			h.notify(verdict.Call)
 			h.decline(waiting(verdict.Call, h.queue.HasWindow()))
 		case approval.Wait:
 			awaited, again = verdict.Call.ID, h.await(verdict.Call)
@@ -191,44 +194,44 @@ func (h *held) countWaiter(change int) int {
 
 // submit takes the call to the queue with the tool's definition as it is now.
 // If that fails, it answers the client.
-func (h *held) submit(awaited string) (tool standing, verdict approval.Verdict, ok bool) {
+func (h *held) submit(awaited string) (tool toolState, verdict approval.Verdict, ok bool) {
 	var err error
 	if h.Reads.decide(h.tool, h.call.Params.Object("arguments")).Outcome == rules.Allow {
 		tool, err = h.checkTool()
-	} else { // beside a person's time, asking the server costs nothing
-		tool, err = h.catalog.check(h.ctx, h.link, h.call)
+	} else { // the call will wait for a person anyway, so a fresh check costs nothing
+		tool, err = h.checker.check(h.ctx, h.conn, h.call)
 	}
 	if err != nil {
 		h.decline(unchecked(err))
 		return tool, verdict, false
 	}
-	h.call.SignIn = new(h.link.server.SignIn())
+	h.call.SignIn = new(h.conn.server.SignIn())
 	if verdict, err = h.holder.Submit(h.ctx, h.request(tool, awaited)); err != nil {
 		h.declineUnrecorded(err)
 	}
 	return tool, verdict, err == nil
 }
 
-func (h *held) request(tool standing, awaited string) approval.Request {
+func (h *held) request(tool toolState, awaited string) approval.Request {
 	params := h.call.Params
 	arguments := params.Get("arguments")
 	if arguments.Kind() != '{' {
 		arguments = jsontext.Value("{}")
 	}
 	state := params.Text("requestState")
-	input := slices.DeleteFunc(slices.Clone(params), func(m wire.Member) bool {
+	input := slices.DeleteFunc(slices.Clone(params), func(m jsonrpc.Member) bool {
 		switch m.Name {
 		case "name", "arguments", "_meta", "task": // the last two say how a result is delivered
 			return true
 		case "requestState":
 			return m.Value.Kind() == '"' || m.Value.Kind() == 'n'
 		case "inputResponses":
-			return m.Value.Kind() == 'n' || m.Value.Kind() == '{' && len(wire.Members(m.Value)) == 0
+			return m.Value.Kind() == 'n' || m.Value.Kind() == '{' && len(jsonrpc.Members(m.Value)) == 0
 		}
 		return false
 	})
 	h.mu.Lock()
-	client := cmp.Or(params.Object("_meta").Object(wire.MetaClient).Text("name"), h.clientName)
+	client := cmp.Or(params.Object("_meta").Object(jsonrpc.MetaClient).Text("name"), h.clientName)
 	h.mu.Unlock()
 	return approval.Request{
 		Tool: h.tool, Arguments: arguments, Input: input.JSON(), State: state,
@@ -237,21 +240,21 @@ func (h *held) request(tool standing, awaited string) approval.Request {
 	}
 }
 
-// run sends a call whose EXECUTING is on disk, and records what became of it
-// before the client hears. The result of an allowed call does not wait for that.
+// run sends a call whose EXECUTING is on disk, records the outcome, and then replies to the
+// client. The result of an allowed call is sent first, to save time.
 func (h *held) run(call *record.Call, definition jsontext.Value) {
 	allowed := call.Events[len(call.Events)-2].Kind == record.Allowed
 	a, started := h.exchange(call, definition)
 	report := reportOf(a)
 	report.Untold = report.Kind == record.Unknown && h.cancellation() != nil
 	if allowed && report.Kind == record.Executed {
-		h.complain(h.holder.Owe(call, report))
+		h.logError(h.holder.RecordLater(call, report))
 		h.reply(a.reply.Line)
-		time.Sleep(linger)
-		h.complain(h.holder.Flush())
+		time.Sleep(flushDelay)
+		h.logError(h.holder.Flush())
 		return
 	}
-	h.complain(h.holder.Settle(call, report))
+	h.logError(h.holder.Record(call, report))
 	if started != nil {
 		close(started.recorded)
 	}
@@ -265,45 +268,45 @@ func (h *held) run(call *record.Call, definition jsontext.Value) {
 	}
 }
 
-// exchange sends the call once and waits for its answer.
-func (h *held) exchange(call *record.Call, definition jsontext.Value) (a answer, started *task) {
+// exchange sends the call once and waits for its response.
+func (h *held) exchange(call *record.Call, definition jsontext.Value) (a response, started *task) {
 	if h.ctx.Err() != nil {
-		return answer{silence: "the client left or cancelled it before it was sent", unsent: true}, nil
+		return response{failure: "the client left or cancelled it before it was sent", unsent: true}, nil
 	}
-	answered, sent := make(chan struct{}), make(chan struct{})
-	h.link.expect(h.call, func(got answer) {
-		// News of the task may be the server's very next message.
+	responded, sent := make(chan struct{}), make(chan struct{})
+	h.conn.expect(h.call, func(got response) {
+		// The task is registered here, since the server's very next message may report its end.
 		a, started = got.clone(), h.follow(call, got)
-		close(answered)
+		close(responded)
 	})
 	go func() { // a server that hangs may not be reading
 		defer h.turn.end()
-		h.link.send(h.call, definition)
+		h.conn.send(h.call, definition)
 		close(sent)
 		if start := h.headStart(); start > 0 {
 			select {
-			case <-answered:
+			case <-responded:
 			case <-time.After(start):
 			}
 		}
 	}()
 	select {
-	case <-answered:
+	case <-responded:
 	case <-h.ctx.Done():
 		if notice := h.cancellation(); notice != nil {
 			go func() {
 				<-sent
-				h.link.tell(notice)
+				h.conn.post(notice)
 			}()
-			giveUp := time.AfterFunc(cancelPatience, func() { h.link.Lose(h.call.ID, "the client cancelled it after it was sent") })
+			giveUp := time.AfterFunc(cancelTimeout, func() { h.conn.GiveUp(h.call.ID, "the client cancelled it after it was sent") })
 			defer giveUp.Stop()
 		}
-		<-answered
+		<-responded
 	}
 	return a, started
 }
 
-// headStart returns how long the next call waits for this one's answer.
+// headStart returns how long the next call waits for this one's response.
 func (h *held) headStart() time.Duration {
 	switch {
 	case h.waited:
@@ -315,7 +318,7 @@ func (h *held) headStart() time.Duration {
 }
 
 // cancellation returns the client's notice if it has cancelled the call.
-func (h *held) cancellation() *wire.Message {
+func (h *held) cancellation() *jsonrpc.Message {
 	cause, _ := errors.AsType[cancellation](context.Cause(h.ctx))
 	return cause.notice
 }
@@ -330,18 +333,18 @@ func (h *held) reply(line []byte) {
 	}
 }
 
-func (h *held) decline(text string) { h.reply(wire.ToolErrorLine(h.call, text)) }
+func (h *held) decline(text string) { h.reply(jsonrpc.ToolErrorLine(h.call, text)) }
 
 func (h *held) declineUnrecorded(err error) {
 	if h.ctx.Err() != nil {
 		h.decline("Not run: the guard is stopping.")
 		return
 	}
-	h.complain(err)
+	h.logError(err)
 	h.decline(fmt.Sprintf("Not run: the guard runs nothing that it cannot record: %v", err))
 }
 
-func (r *relay) complain(err error) {
+func (r *relay) logError(err error) {
 	if err != nil {
 		r.log.Print(err)
 	}

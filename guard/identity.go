@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
@@ -9,9 +10,9 @@ import (
 	"slices"
 
 	"oath/guard/internal/approval"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
 	"oath/guard/internal/upstream"
-	"oath/guard/internal/wire"
 )
 
 func newHolder(q *approval.Queue, config Config, log *log.Logger) (*approval.Holder, error) {
@@ -45,7 +46,7 @@ func pinTargets(q *approval.Queue, all []Rule, log *log.Logger) map[string]strin
 	return targets
 }
 
-// identity tells one server from another. Any variable of a command's
+// identity returns the bytes that bind a yes to this server. Any variable of a command's
 // environment may choose what it acts on, so all of them count.
 func identity(target upstream.Target) []byte {
 	if target.URL != "" {
@@ -59,20 +60,15 @@ func identity(target upstream.Target) []byte {
 }
 
 func workingFolder() string {
-	folder, _ := os.Getwd() // a folder that is gone has no relative paths to tell apart
+	folder, _ := os.Getwd() // if the folder is gone, no relative path can be used in it
 	return folder
 }
 
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
+func realPath(path string) string { return cmp.Or(rules.Target(path, rules.OnDisk), path) }
 
 // noteClient keeps the name that the client gives itself.
-func (r *relay) noteClient(m *wire.Message) {
-	if m.Method == wire.Initialize {
+func (r *relay) noteClient(m *jsonrpc.Message) {
+	if m.Method == jsonrpc.Initialize {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.clientName = m.Params.Object("clientInfo").Text("name")

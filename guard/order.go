@@ -2,14 +2,14 @@ package guard
 
 import "sync"
 
-// A turn is a call's place among those of one client, which are put to a person
-// and sent to the server in the order that they came.
+// A turn is a call's place in the queue of one client's calls. Calls are shown to a person,
+// and sent to the server, in the order that they came.
 type turn struct {
-	asked step // the call waits for a person or for its turn, or is past that
-	sent  step // it is with the server, or never will be
+	asked step // passed once the call has been put to a person, or needs no person
+	sent  step // passed once it has been sent, or never will be
 }
 
-// A step is a point that calls pass one after the other. The zero step has been passed.
+// A step is a point that calls pass strictly in order. The zero step counts as passed.
 type step struct {
 	before <-chan struct{} // closed once all earlier calls have passed it
 	done   chan struct{}   // closed once this one has too

@@ -4,21 +4,21 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/guard/internal/approval"
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/record"
 )
 
-// reportOf says what the answer to an approved call means for its record.
-func reportOf(a answer) approval.Report {
+// reportOf returns the event to record for the response to a call.
+func reportOf(a response) approval.Report {
 	switch {
 	case a.unsent:
-		return approval.Report{Kind: record.RefusedByGuard, Reason: a.silence}
+		return approval.Report{Kind: record.RefusedByGuard, Reason: a.failure}
 	case a.reply == nil:
-		return approval.Report{Kind: record.Unknown, Reason: a.silence}
+		return approval.Report{Kind: record.Unknown, Reason: a.failure}
 	case a.reply.Error != nil:
 		return approval.Report{Kind: record.Failed, Result: a.reply.Error}
 	}
-	result := wire.Members(a.reply.Result)
+	result := jsonrpc.Members(a.reply.Result)
 	switch {
 	case result.Text("resultType") == "input_required":
 		return approval.Report{Kind: record.InputRequired, Result: a.reply.Result, State: result.Text("requestState")}
@@ -30,7 +30,7 @@ func reportOf(a answer) approval.Report {
 
 // finished reports a tool's final result.
 func finished(result jsontext.Value) approval.Report {
-	if wire.Members(result).Get("isError").Kind() == 't' {
+	if jsonrpc.Members(result).Get("isError").Kind() == 't' {
 		return approval.Report{Kind: record.Failed, Result: result}
 	}
 	return approval.Report{Kind: record.Executed, Result: result}
@@ -38,7 +38,7 @@ func finished(result jsontext.Value) approval.Report {
 
 // taskIn returns the id of the task that a result is a handle to, or "".
 // Revision 2025-11-25 nests the handle. Later ones make it the result.
-func taskIn(result wire.Object) string {
+func taskIn(result jsonrpc.Object) string {
 	if result.Text("resultType") == "task" && result.Text("taskId") != "" {
 		return result.Text("taskId")
 	}
@@ -49,43 +49,43 @@ func taskIn(result wire.Object) string {
 // learns how it ends from the client's own questions about it.
 type task struct {
 	call     *record.Call
-	recorded chan struct{} // closed once TASK_STARTED is settled
+	recorded chan struct{} // closed once the guard has tried to record TASK_STARTED
 }
 
-// follow starts to watch for the end of the call's task, if the answer is a handle.
-func (r *relay) follow(call *record.Call, a answer) *task {
+// follow starts to watch for the end of the call's task, if the response is a handle to one.
+func (r *relay) follow(call *record.Call, a response) *task {
 	if reportOf(a).Kind != record.TaskStarted {
 		return nil
 	}
 	started := &task{call, make(chan struct{})}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tasks[taskIn(wire.Members(a.reply.Result))] = started
+	r.tasks[taskIn(jsonrpc.Members(a.reply.Result))] = started
 	return started
 }
 
-// A taskReport is the news that a task has ended. The zero value is no news.
+// A taskReport says that a task has ended. Its task is empty if none has.
 type taskReport struct {
 	task string
 	approval.Report
 }
 
 // taskEnd reads a result or a notification for the end of a task.
-func taskEnd(method, task string, news jsontext.Value) taskReport {
-	if task == "" || news == nil || method == wire.CallTool {
+func taskEnd(method, task string, status jsontext.Value) taskReport {
+	if task == "" || status == nil || method == jsonrpc.CallTool {
 		return taskReport{}
 	}
-	if method == wire.TaskResult {
-		return taskReport{task, finished(news)}
+	if method == jsonrpc.TaskResult {
+		return taskReport{task, finished(status)}
 	}
-	switch status := wire.Members(news); status.Text("status") {
+	switch members := jsonrpc.Members(status); members.Text("status") {
 	case "completed":
-		if result := status.Get("result"); result != nil {
-			news = result
+		if result := members.Get("result"); result != nil {
+			status = result
 		}
-		return taskReport{task, finished(news)}
+		return taskReport{task, finished(status)}
 	case "failed":
-		return taskReport{task, approval.Report{Kind: record.Failed, Result: news}}
+		return taskReport{task, approval.Report{Kind: record.Failed, Result: status}}
 	case "cancelled":
 		return taskReport{task, approval.Report{Kind: record.Unknown, Reason: "its task was cancelled part of the way"}}
 	}
@@ -94,7 +94,7 @@ func taskEnd(method, task string, news jsontext.Value) taskReport {
 
 // forward gives the client a message of the server's. One that ends an
 // approved call's task is recorded first, without holding up the others.
-func (r *relay) forward(m *wire.Message, end taskReport) {
+func (r *relay) forward(m *jsonrpc.Message, end taskReport) {
 	var ended *task
 	if end.task != "" {
 		r.mu.Lock()
@@ -109,7 +109,7 @@ func (r *relay) forward(m *wire.Message, end taskReport) {
 	m, end.Result = m.Clone(), end.Result.Clone()
 	r.spawn(func() {
 		<-ended.recorded
-		r.complain(r.holder.Settle(ended.call, end.Report))
+		r.logError(r.holder.Record(ended.call, end.Report))
 		r.toClient(m.Line)
 	})
 }

@@ -17,9 +17,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
 	"oath/guard/internal/upstream"
-	"oath/guard/internal/wire"
 	"oath/policy/strictjson"
 )
 
@@ -30,7 +30,7 @@ type Reads struct {
 	Secrets []string `json:"secrets,omitempty"` // the names of the arguments to mask
 	Rules   []Rule   `json:"rules,omitempty"`
 
-	file string // that it was loaded from
+	file string // the file that it was loaded from
 }
 
 // A Rule allows or denies the calls that match it, or puts them to a person.
@@ -39,11 +39,11 @@ type Rule = rules.Rule
 func (r Reads) policy() rules.Policy { return rules.Policy{Reads: r.Reads, Rules: r.Rules} }
 
 // decide says what the rules alone make of a call.
-func (r Reads) decide(tool string, arguments wire.Object) rules.Decision {
+func (r Reads) decide(tool string, arguments jsonrpc.Object) rules.Decision {
 	return rules.Decide(r.policy(), rules.Call{Tool: tool, Arguments: arguments}, rules.OnDisk)
 }
 
-// pins reports whether a tool can run unasked, and so is held to its first definition.
+// pins reports whether a tool can run without a yes, in which case its definition is pinned.
 func (r Reads) pins(tool string) bool { return r.policy().MayRunUnasked(tool) }
 
 // LoadReads reads the list for the named server from a file. With no name, any server's will do.
@@ -76,24 +76,24 @@ func LoadReads(file, server string) (Reads, error) {
 	return reads, err
 }
 
-// DraftReads asks a server for its tools, and calls none. The draft lists those
-// that the server says only read; others has the rest. With no name, the draft
-// takes the server's own.
+// DraftReads asks a server for its tools, and calls none. The draft lists those that the
+// server marks as read-only, and others has the rest. If name is empty, the draft uses the
+// name that the server gives itself.
 func DraftReads(ctx context.Context, name string, target upstream.Target, timeout time.Duration, stderr io.Writer) (draft Reads, others []string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the server did not list its tools within %s", timeout))
 	defer cancel()
-	l := newLink(timeout, func(*wire.Message) {})
-	if err := l.connect(target, stderr); err != nil {
+	server := newConn(timeout, func(*jsonrpc.Message) {})
+	if err := server.connect(target, stderr); err != nil {
 		return Reads{}, nil, err
 	}
-	ownName, listed, err := l.survey(ctx)
-	if err = errors.Join(err, l.close(ctx)); err != nil {
+	ownName, listed, err := server.openAndList(ctx)
+	if err = errors.Join(err, server.close(ctx)); err != nil {
 		return Reads{}, nil, err
 	}
 	ownName = strings.Trim(regexp.MustCompile(`[^A-Za-z0-9]+`).ReplaceAllString(fmt.Sprintf("%.64s", ownName), "-"), "-")
 	draft = Reads{Server: cmp.Or(name, ownName, "server"), Reads: []string{}}
 	for _, tool := range slices.Sorted(maps.Keys(listed)) {
-		if wire.Members(listed[tool]).Object("annotations").Get("readOnlyHint").Kind() == 't' {
+		if jsonrpc.Members(listed[tool]).Object("annotations").Get("readOnlyHint").Kind() == 't' {
 			draft.Reads = append(draft.Reads, tool)
 		} else {
 			others = append(others, tool)
@@ -102,23 +102,23 @@ func DraftReads(ctx context.Context, name string, target upstream.Target, timeou
 	return draft, others, nil
 }
 
-// survey opens a session as a client, and returns the server's name and tools.
-func (l *link) survey(ctx context.Context) (string, tools, error) {
+// openAndList opens a session as a client, and returns the server's name and tools.
+func (server *conn) openAndList(ctx context.Context) (string, tools, error) {
 	client, none := jsontext.Value(`{"name":"oath-guard","version":"1"}`), jsontext.Value("{}")
-	reply, err := l.ask(ctx, wire.Initialize, wire.Object{
-		{Name: "protocolVersion", Value: wire.Quote("2025-11-25")}, {Name: "capabilities", Value: none}, {Name: "clientInfo", Value: client},
+	reply, err := server.ask(ctx, jsonrpc.Initialize, jsonrpc.Object{
+		{Name: "protocolVersion", Value: jsonrpc.Quote("2025-11-25")}, {Name: "capabilities", Value: none}, {Name: "clientInfo", Value: client},
 	})
 	if err != nil {
 		return "", nil, err
 	}
-	var meta wire.Object
+	var meta jsonrpc.Object
 	if reply.Error == nil {
-		l.tell(wire.NewRequest("", wire.Initialized, nil))
+		server.post(jsonrpc.NewRequest("", jsonrpc.Initialized, nil))
 	} else { // it may serve only the revisions that have no initialize
-		meta = wire.Object{
-			{Name: wire.MetaRevision, Value: wire.Quote(wire.StatelessRevision)}, {Name: wire.MetaCapabilities, Value: none}, {Name: wire.MetaClient, Value: client},
+		meta = jsonrpc.Object{
+			{Name: jsonrpc.MetaRevision, Value: jsonrpc.Quote(jsonrpc.StatelessRevision)}, {Name: jsonrpc.MetaCapabilities, Value: none}, {Name: jsonrpc.MetaClient, Value: client},
 		}
 	}
-	listed, err := l.listTools(ctx, meta)
-	return wire.Members(reply.Result).Object("serverInfo").Text("name"), listed, err
+	listed, err := server.listTools(ctx, meta)
+	return jsonrpc.Members(reply.Result).Object("serverInfo").Text("name"), listed, err
 }

@@ -1,19 +1,3 @@
-// Package guard stands between an MCP client and a real server, so that an
-// agent's yes means exactly what a person saw.
-//
-// Run relays both directions byte for byte. A call of a listed read passes
-// while the tool's definition is the one first seen, and touches no file. Any
-// other tools/call is held: it goes to the server's queue, where a window puts
-// it to a person, and is sent once the queue has recorded EXECUTING for it.
-//
-//	guard/internal/wire      the strict parse
-//	guard/internal/upstream  the server, as a command or over HTTP
-//	guard/internal/oauth     the sign-in to a hosted server
-//	guard/internal/card     what a person reads, and what counts as a secret
-//	guard/record    the events, their order, and the check of a record
-//	guard/internal/approval      the folder that guards and windows share
-//	guard/internal/window    the terminal in which a person answers
-//	guard/internal/demodb    a server to try it on
 package guard
 
 import (
@@ -29,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/guard/internal/approval"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/oauth"
 	"oath/guard/internal/upstream"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
@@ -43,11 +27,12 @@ const (
 )
 
 const (
-	tidyInterval = 500 * time.Millisecond
-	// Once the client's last call is sent, the server's input is kept open for a while,
-	// since some servers drop their work when it closes. Others finish only then.
-	openPatience  = 5 * time.Second
-	drainPatience = 30 * time.Second
+	sweepInterval = 500 * time.Millisecond
+	// Once the client has left and its last call is sent, the server's input stays open this
+	// long, since some servers drop their work when it closes. It is then closed, since others
+	// finish only then.
+	inputCloseDelay = 5 * time.Second
+	drainTimeout    = 30 * time.Second
 )
 
 // A Config says what to guard, and how.
@@ -65,10 +50,10 @@ type Config struct {
 
 // harmless lists what a client may send, apart from tools/call and replies.
 var harmless = []string{
-	wire.Initialize, wire.Initialized, wire.Discover, wire.Cancelled, wire.Listen, wire.ListTools, wire.Ping,
-	"resources/list", "resources/templates/list", "resources/read", wire.Subscribe, wire.Unsubscribe,
-	"prompts/list", "prompts/get", "completion/complete", wire.SetLevel,
-	wire.GetTask, wire.TaskResult, wire.CancelTask, wire.TaskStatus, "tasks/list",
+	jsonrpc.Initialize, jsonrpc.Initialized, jsonrpc.Discover, jsonrpc.Cancelled, jsonrpc.Listen, jsonrpc.ListTools, jsonrpc.Ping,
+	"resources/list", "resources/templates/list", "resources/read", jsonrpc.Subscribe, jsonrpc.Unsubscribe,
+	"prompts/list", "prompts/get", "completion/complete", jsonrpc.SetLevel,
+	jsonrpc.GetTask, jsonrpc.TaskResult, jsonrpc.CancelTask, jsonrpc.TaskStatus, "tasks/list",
 	"notifications/progress", "notifications/roots/list_changed",
 }
 
@@ -76,21 +61,21 @@ var harmless = []string{
 type relay struct {
 	Config
 	ctx     context.Context
-	client  *wire.Writer
+	client  *jsonrpc.Writer
 	log     *log.Logger
-	link    *link
+	conn    *conn
 	queue   *approval.Queue
 	holder  *approval.Holder
-	catalog *catalog
+	checker *checker
 	leaving <-chan struct{} // closed once no call should go on waiting for a yes
 	leave   func()
 	workers sync.WaitGroup
 
 	mu      sync.Mutex
 	stopped bool
-	held    map[string]context.CancelCauseFunc // calls that a worker owes a reply, by the key of their id
+	held    map[string]context.CancelCauseFunc // the calls that are still to be answered, by the key of their id
 	tasks   map[string]*task
-	holding
+	heldCalls
 }
 
 // Run guards a server for the client on in and out, until the client's input
@@ -103,24 +88,24 @@ func Run(ctx context.Context, config Config, in io.Reader, out, stderr io.Writer
 	if err != nil {
 		return err
 	}
-	if err := r.link.connect(config.Target, stderr); err != nil {
+	if err := r.conn.connect(config.Target, stderr); err != nil {
 		return err
 	}
-	upstream.Widen(out)
-	r.spawn(r.keepTidy)
+	upstream.EnlargePipe(out)
+	r.spawn(r.keepSweeping)
 	go func() {
 		defer r.leave()
-		r.complain(wire.NewReader(in).EachFromClient(r.fromClient))
+		r.logError(jsonrpc.NewReader(in).EachFromClient(r.fromClient))
 	}()
 
 	select {
 	case <-r.leaving:
 		r.drain()
-	case <-r.link.server.Done():
+	case <-r.conn.server.Done():
 		r.leave()
 		err = errors.New("the server has stopped")
 	}
-	err = errors.Join(err, r.link.close(ctx))
+	err = errors.Join(err, r.conn.close(ctx))
 	cancel()
 	return errors.Join(err, r.stop())
 }
@@ -129,56 +114,56 @@ func newRelay(ctx context.Context, config Config, out, stderr io.Writer) (*relay
 	if config.Wait < 0 || config.Expiry <= 0 || config.Timeout <= 0 {
 		return nil, errors.New("the expiry and the timeout must be more than 0, and the wait at least 0")
 	}
-	d, err := approval.New(config.Home, config.Reads.Server)
+	queue, err := approval.New(config.Home, config.Reads.Server)
 	if err != nil {
 		return nil, err
 	}
 	logger := log.New(stderr, "oath guard: ", 0)
-	holder, err := newHolder(d, config, logger)
+	holder, err := newHolder(queue, config, logger)
 	if err != nil {
 		return nil, err
 	}
 	present, leave := context.WithCancel(ctx)
 	r := &relay{
-		Config: config, ctx: ctx, client: wire.NewWriter(out), log: logger,
-		queue: d, holder: holder, leaving: present.Done(), leave: leave,
+		Config: config, ctx: ctx, client: jsonrpc.NewWriter(out), log: logger,
+		queue: queue, holder: holder, leaving: present.Done(), leave: leave,
 		held: map[string]context.CancelCauseFunc{}, tasks: map[string]*task{},
 	}
-	r.link = newLink(config.Timeout, r.fromServer)
-	r.catalog = newCatalog(d, config.Reads.pins, r.log)
-	r.catalog.heardSince, r.catalog.patience = r.link.heardSince, max(config.Wait, DefaultWait)
+	r.conn = newConn(config.Timeout, r.fromServer)
+	r.checker = newChecker(queue, config.Reads.pins, r.log)
+	r.checker.notifiesSince, r.checker.timeout = r.conn.notifiesSince, max(config.Wait, DefaultWait)
 	return r, nil
 }
 
 // drain waits for the replies that the client is owed.
 func (r *relay) drain() {
-	closing, patience := time.Now().Add(openPatience), time.After(drainPatience)
-	for owed, unsent := r.owes(); owed; owed, unsent = r.owes() {
+	closing, timeout := time.Now().Add(inputCloseDelay), time.After(drainTimeout)
+	for owed, unsent := r.unanswered(); owed; owed, unsent = r.unanswered() {
 		if unsent {
-			closing = time.Now().Add(openPatience)
+			closing = time.Now().Add(inputCloseDelay)
 		} else if time.Now().After(closing) {
-			r.link.server.EndInput()
+			r.conn.server.EndInput()
 		}
 		select {
 		case <-time.After(time.Millisecond):
 			continue
-		case <-patience:
-		case <-r.link.server.Done():
+		case <-timeout:
+		case <-r.conn.server.Done():
 		case <-r.ctx.Done():
 		}
 		return
 	}
 }
 
-// owes reports whether the client is owed a reply, and whether a call of its
+// unanswered reports whether the client is owed a reply, and whether a call of its
 // may yet have to be sent.
-func (r *relay) owes() (reply, unsent bool) {
+func (r *relay) unanswered() (reply, unsent bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key := range r.held {
-		unsent = unsent || !r.link.expects(key)
+		unsent = unsent || !r.conn.expects(key)
 	}
-	return len(r.held) > 0 || r.link.expectsReply(), unsent
+	return len(r.held) > 0 || r.conn.expectsReply(), unsent
 }
 
 // stop finishes the record once the server is gone.
@@ -199,8 +184,8 @@ func (r *relay) spawn(work func()) {
 	}
 }
 
-func (r *relay) keepTidy() {
-	ticker := time.NewTicker(tidyInterval)
+func (r *relay) keepSweeping() {
+	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for failing := false; ; {
 		select {
@@ -208,7 +193,7 @@ func (r *relay) keepTidy() {
 			return
 		case <-ticker.C:
 		}
-		err := r.holder.Tidy(r.ctx)
+		err := r.holder.Sweep(r.ctx)
 		if err != nil && !failing && r.ctx.Err() == nil {
 			r.log.Print(err)
 		}
@@ -222,106 +207,107 @@ func (r *relay) toClient(line []byte) {
 	}
 }
 
-func (r *relay) fromClient(_ []byte, m *wire.Message, bad *wire.Malformed) {
+func (r *relay) fromClient(_ []byte, m *jsonrpc.Message, bad *jsonrpc.Malformed) {
 	switch {
 	case bad != nil:
 		r.refuseMalformed(bad)
 	case m.IsReply():
-		r.link.tell(m)
+		r.conn.post(m)
 	case m.IsRequest() && r.inUse(m.ID):
-		r.toClient(wire.ErrorLine(m.ID, wire.InvalidRequest, "oath guard: a request with this id is still under way"))
-	case m.Method == wire.CallTool:
+		r.toClient(jsonrpc.ErrorLine(m.ID, jsonrpc.InvalidRequest, "oath guard: a request with this id is still under way"))
+	case m.Method == jsonrpc.CallTool:
 		r.call(m)
 	case !slices.Contains(harmless, m.Method):
 		r.refuseMethod(m)
 	case m.IsRequest():
 		r.noteClient(m)
 		r.pass(m, nil)
-	case m.Method == wire.Cancelled:
+	case m.Method == jsonrpc.Cancelled:
 		r.cancel(m)
 	default:
-		r.link.tell(m)
+		r.conn.post(m)
 	}
 }
 
-func (r *relay) inUse(id wire.ID) bool {
+func (r *relay) inUse(id jsonrpc.ID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.held[id.Key()] != nil || r.link.expects(id.Key())
+	return r.held[id.Key()] != nil || r.conn.expects(id.Key())
 }
 
-// refuseMalformed answers a bad line. The id of a reply is the server's, and may
-// be one of the client's too, so it is the server that gets the error under it.
-func (r *relay) refuseMalformed(bad *wire.Malformed) {
+// refuseMalformed answers a bad line. If the line was a reply, its id belongs to a request
+// of the server's. The server then gets the error under that id, and the client gets one
+// with no id.
+func (r *relay) refuseMalformed(bad *jsonrpc.Malformed) {
 	id := bad.ID
 	if bad.IsReply && id != "" {
-		r.link.tell(&wire.Message{ID: id, Line: wire.ErrorLine(id, wire.InternalError, "oath guard: the client's reply was malformed or too long")})
+		r.conn.post(&jsonrpc.Message{ID: id, Line: jsonrpc.ErrorLine(id, jsonrpc.InternalError, "oath guard: the client's reply was malformed or too long")})
 		id = ""
 	}
-	r.toClient(wire.ErrorLine(id, bad.Code, "oath guard: "+bad.Reason))
+	r.toClient(jsonrpc.ErrorLine(id, bad.Code, "oath guard: "+bad.Reason))
 }
 
-func (r *relay) refuseMethod(m *wire.Message) {
+func (r *relay) refuseMethod(m *jsonrpc.Message) {
 	reason := fmt.Sprintf("the method %.80q is not known to be harmless, so it is not passed on", m.Method)
 	if m.IsRequest() {
-		r.toClient(wire.ErrorLine(m.ID, wire.MethodNotFound, "oath guard: "+reason))
+		r.toClient(jsonrpc.ErrorLine(m.ID, jsonrpc.MethodNotFound, "oath guard: "+reason))
 	} else {
 		r.log.Print(reason)
 	}
 }
 
 // pass sends a request that needs no yes, and its reply back.
-func (r *relay) pass(m *wire.Message, tool jsontext.Value) {
+func (r *relay) pass(m *jsonrpc.Message, tool jsontext.Value) {
 	r.expect(m)
-	r.link.send(m, tool)
+	r.conn.send(m, tool)
 }
 
-func (r *relay) expect(m *wire.Message) {
+func (r *relay) expect(m *jsonrpc.Message) {
 	id, method, task := m.ID, m.Method, m.Params.Text("taskId")
-	var retry *wire.Message
-	if method == wire.CallTool && r.Target.URL != "" {
+	var retry *jsonrpc.Message
+	if method == jsonrpc.CallTool && r.Target.URL != "" {
 		retry = m.Clone()
 	}
 	asked := time.Now()
-	expect := r.link.expect
-	if method == wire.CallTool || method != wire.ListTools && task == "" {
-		expect = r.link.expectUnread
+	expect := r.conn.expect
+	if method == jsonrpc.CallTool || method != jsonrpc.ListTools && task == "" {
+		expect = r.conn.expectUnread
 	}
-	expect(m, func(a answer) {
-		if deservesRetry(retry, a) {
+	expect(m, func(a response) {
+		if shouldRetry(retry, a) {
 			r.retryRead(retry)
 			return
 		}
 		if a.reply == nil {
-			r.toClient(wire.ErrorLine(id, wire.InternalError, "oath guard: "+a.explanation()))
+			r.toClient(jsonrpc.ErrorLine(id, jsonrpc.InternalError, "oath guard: "+a.explanation()))
 			return
 		}
-		if method == wire.ListTools {
-			r.catalog.showToClient(toolsIn(a.reply), asked)
+		if method == jsonrpc.ListTools {
+			r.checker.showToClient(toolsIn(a.reply), asked)
 		}
 		r.forward(a.reply, taskEnd(method, task, a.reply.Result))
 	})
 }
 
 // fromServer passes on the server's own requests and notifications.
-func (r *relay) fromServer(m *wire.Message) {
+func (r *relay) fromServer(m *jsonrpc.Message) {
 	var end taskReport
 	switch m.Method {
-	case wire.ToolsChanged:
-		r.catalog.doubt()
-	case wire.TaskStatus, wire.TaskUpdate:
+	case jsonrpc.ToolsChanged:
+		r.checker.recheckAll()
+	case jsonrpc.TaskStatus, jsonrpc.TaskUpdate:
 		end = taskEnd(m.Method, m.Params.Text("taskId"), m.Params.JSON())
 	}
 	r.forward(m, end)
 }
 
 // A cancellation is the client's notice, as the cause of a held call's context.
-type cancellation struct{ notice *wire.Message }
+type cancellation struct{ notice *jsonrpc.Message }
 
 func (cancellation) Error() string { return "the client cancelled the call" }
 
-func (r *relay) cancel(notice *wire.Message) {
-	id := wire.IDOf(notice.Params.Get("requestId"))
+func (r *relay) cancel(notice *jsonrpc.Message) {
+	id := jsonrpc.IDOf(notice.Params.Get("requestId"))
 	r.mu.Lock()
 	cancel := r.held[id.Key()]
 	r.mu.Unlock()
@@ -329,8 +315,8 @@ func (r *relay) cancel(notice *wire.Message) {
 		cancel(cancellation{notice.Clone()})
 		return
 	}
-	r.link.forget(id)
-	r.link.tell(notice)
+	r.conn.forget(id)
+	r.conn.post(notice)
 }
 
 // Target is the real server: a command to start, or a URL.
@@ -342,7 +328,7 @@ type OAuth = oauth.Settings
 // The limits on what passes through a guard.
 const (
 	// MaxMessageBytes bounds one message.
-	MaxMessageBytes = wire.MaxLine
+	MaxMessageBytes = jsonrpc.MaxLine
 	// MaxArgumentBytes bounds the arguments of a held call.
 	MaxArgumentBytes = approval.MaxSize
 	// MaxPending bounds the calls that wait for a yes.

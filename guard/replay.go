@@ -11,8 +11,8 @@ import (
 
 	"oath/gitjournal"
 	"oath/guard/internal/card"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
@@ -28,8 +28,8 @@ type Replayed struct {
 	Rule  int    `json:"rule,omitzero"` // of the draft, counted from 1
 }
 
-// Replay decides each call in a record again, oldest first. It leaves standing
-// yeses aside, and follows symbolic links as they are now.
+// Replay decides each call in a record again, oldest first. It ignores grants, and follows
+// symbolic links as they are now.
 func (r Reads) Replay(tip *gitjournal.Snapshot, keys record.Keyring) iter.Seq2[Replayed, error] {
 	return func(yield func(Replayed, error) bool) {
 		calls, err := record.Calls(tip, 0, tip.Head().Seq)
@@ -41,8 +41,8 @@ func (r Reads) Replay(tip *gitjournal.Snapshot, keys record.Keyring) iter.Seq2[R
 			if replayed.Arguments, err = keys.Arguments(tip, c.ID); errors.Is(err, record.ErrSealed) {
 				err = nil
 			}
-			if replayed.Arguments != nil && !r.testsSecret(c.Tool, wire.Members(replayed.Arguments)) {
-				decision := rules.Decide(r.policy(), rules.Call{Tool: c.Tool, Arguments: wire.Members(replayed.Arguments), Unusual: c.After != ""}, rules.OnDisk)
+			if replayed.Arguments != nil && !r.testsSecret(c.Tool, jsonrpc.Members(replayed.Arguments)) {
+				decision := rules.Decide(r.policy(), rules.Call{Tool: c.Tool, Arguments: jsonrpc.Members(replayed.Arguments), Unusual: c.After != ""}, rules.OnDisk)
 				replayed.Would, replayed.Rule = string(decision.Outcome), decision.Rule
 			}
 			if !yield(replayed, err) {
@@ -53,8 +53,8 @@ func (r Reads) Replay(tip *gitjournal.Snapshot, keys record.Keyring) iter.Seq2[R
 }
 
 // testsSecret reports whether a rule has a condition on a value that the record has masked.
-func (r Reads) testsSecret(tool string, arguments wire.Object) bool {
-	return slices.ContainsFunc(arguments, func(m wire.Member) bool {
+func (r Reads) testsSecret(tool string, arguments jsonrpc.Object) bool {
+	return slices.ContainsFunc(arguments, func(m jsonrpc.Member) bool {
 		return card.HasMask(m.Value) && slices.ContainsFunc(r.Rules, func(rule Rule) bool { return rule.Names(tool) && rule.Tests(m.Name) })
 	})
 }
@@ -87,7 +87,7 @@ func WhyUnused(rule Rule, calls []Replayed) string {
 			continue
 		}
 		var missing []string
-		for _, m := range wire.Members(call.Arguments) {
+		for _, m := range jsonrpc.Members(call.Arguments) {
 			if rule.Then == rules.Allow && rule.When[m.Name] == nil {
 				missing = append(missing, strconv.Quote(m.Name))
 			}

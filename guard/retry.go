@@ -3,21 +3,22 @@ package guard
 import (
 	"context"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // readRetries is how often a listed read is tried again after the server has turned it away.
 const readRetries = 3
 
-// deservesRetry reports whether a read that got no reply is tried again. One
+// shouldRetry reports whether a read that got no reply is tried again. One
 // that may have arrived gets a single retry: it may be what stopped the server.
-func deservesRetry(read *wire.Message, a answer) bool {
+func shouldRetry(read *jsonrpc.Message, a response) bool {
 	return read != nil && a.temporary && (read.Retries == 0 || a.unsent && read.Retries < readRetries)
 }
 
-// retryRead checks a read again before it repeats it, since the server may be a
-// new one. If it no longer passes, it ends: a call that has been sent is never held.
-func (r *relay) retryRead(m *wire.Message) {
+// retryRead checks a read's definition again before it repeats it, since the server may have
+// restarted. If the definition has changed, the read fails. It is not put to a person,
+// because it may have run already.
+func (r *relay) retryRead(m *jsonrpc.Message) {
 	m.Retries++
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	h := &held{relay: r, call: m, tool: m.Params.Text("name"), ctx: ctx}
@@ -26,9 +27,9 @@ func (r *relay) retryRead(m *wire.Message) {
 	r.mu.Unlock()
 	r.spawn(func() {
 		defer cancel(nil)
-		switch tool, err := h.catalog.check(ctx, r.link, m); {
+		switch tool, err := h.checker.check(ctx, r.conn, m); {
 		case err != nil:
-			h.reply(wire.ErrorLine(m.ID, wire.InternalError, "oath guard: "+err.Error()))
+			h.reply(jsonrpc.ErrorLine(m.ID, jsonrpc.InternalError, "oath guard: "+err.Error()))
 		case tool.passes:
 			h.passOn(tool.definition)
 		default:

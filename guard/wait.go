@@ -7,26 +7,27 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/guard/internal/approval"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/shell"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
 const (
 	progressInterval = 2 * time.Second
-	// lookInterval is the longest that a waiting call goes without looking at the record.
+	// lookInterval is how often a waiting call reads the record if the file system reports no change.
 	lookInterval = time.Second
-	// quietTime is the least time between two notifications.
-	quietTime = 30 * time.Second
+	// notifyInterval is the least time between two notifications.
+	notifyInterval = 30 * time.Second
 )
 
-// await waits until the call no longer waits for a yes, or a yes comes to stand,
-// and reports whether it should be submitted again. If not, it answers the client.
+// await waits until the call is answered or expires, or a new grant may cover it, and then
+// returns true. If the caller's time runs out first, it replies to the client and returns
+// false.
 func (h *held) await(call *record.Call) bool {
-	defer h.holder.Leave(call.ID, h.caller)
-	h.announce(call)
-	patience, expiry := time.NewTimer(time.Until(h.deadline)), time.NewTimer(time.Until(call.Expires))
-	defer patience.Stop()
+	defer h.holder.StopWaiting(call.ID, h.caller)
+	h.notify(call)
+	timeout, expiry := time.NewTimer(time.Until(h.deadline)), time.NewTimer(time.Until(call.Expires))
+	defer timeout.Stop()
 	defer expiry.Stop()
 	for time.Now().Before(h.deadline) {
 		changed := h.watcher().Changed()
@@ -35,13 +36,13 @@ func (h *held) await(call *record.Call) bool {
 			h.declineUnrecorded(err)
 			return false
 		}
-		if !view.Waits(call) || call.Lapsed(time.Now()) || h.hasNewGrant(view, call) {
+		if !view.Waits(call) || call.IsExpired(time.Now()) || h.hasNewGrant(view, call) {
 			return true
 		}
 		select {
 		case <-changed:
 			h.reportProgress(title(call) + " is waiting for a person's yes")
-		case <-patience.C:
+		case <-timeout.C:
 		case <-expiry.C:
 		case <-h.leaving:
 			h.deadline = time.Time{}
@@ -50,7 +51,7 @@ func (h *held) await(call *record.Call) bool {
 		}
 	}
 	if h.cancellation() != nil {
-		h.complain(h.holder.Cancel(call.ID))
+		h.logError(h.holder.Cancel(call.ID))
 	}
 	h.decline(waiting(call, h.queue.HasWindow()))
 	return false
@@ -65,7 +66,8 @@ func (h *held) hasNewGrant(view approval.View, call *record.Call) (found bool) {
 	return found
 }
 
-// awaitTurn waits for the earlier calls. If this one is given up first, it answers the client.
+// awaitTurn waits for the earlier calls, and returns true. If this one is cancelled first,
+// it replies to the client and returns false.
 func (h *held) awaitTurn(before <-chan struct{}) bool {
 	if isClosed(before) {
 		return true
@@ -85,18 +87,19 @@ func (h *held) awaitTurn(before <-chan struct{}) bool {
 	}
 }
 
-// reportProgress tells a client that asked for it that the call is alive. Progress
-// must grow, so the guard counts in millionths and leaves the rest to the server.
+// reportProgress tells the client that the call is still waiting, if it asked for progress.
+// MCP requires the number to grow, so the guard counts in millionths, below any that the
+// server will send later.
 func (h *held) reportProgress(message string) {
 	token := h.call.Params.Object("_meta").Get("progressToken")
-	if wire.IDOf(token) == "" || time.Since(h.reported) < progressInterval/2 || h.ctx.Err() != nil {
+	if jsonrpc.IDOf(token) == "" || time.Since(h.reported) < progressInterval/2 || h.ctx.Err() != nil {
 		return
 	}
 	h.reported, h.reports = time.Now(), h.reports+1
-	h.toClient(wire.NewRequest("", "notifications/progress", wire.Object{
+	h.toClient(jsonrpc.NewRequest("", "notifications/progress", jsonrpc.Object{
 		{Name: "progressToken", Value: token},
 		{Name: "progress", Value: jsontext.Value(fmt.Sprintf("%.6f", float64(h.reports)/1e6))},
-		{Name: "message", Value: wire.Quote(message)},
+		{Name: "message", Value: jsonrpc.Quote(message)},
 	}).Line)
 }
 
@@ -113,25 +116,25 @@ func (r *relay) watcher() *approval.Watcher {
 	if fresh {
 		go func() {
 			<-r.ctx.Done()
-			r.complain(watcher.Close())
+			r.logError(watcher.Close())
 		}()
 	}
 	return watcher
 }
 
-// announce notifies the user of a call that no window will show.
-func (r *relay) announce(call *record.Call) {
+// notify tells the user that a call waits, unless a window is open to show it.
+func (r *relay) notify(call *record.Call) {
 	if r.queue.HasWindow() {
 		return
 	}
 	r.mu.Lock()
-	due := time.Since(r.announced) > quietTime
+	due := time.Since(r.notifiedAt) > notifyInterval
 	if due {
-		r.announced = time.Now()
+		r.notifiedAt = time.Now()
 	}
 	r.mu.Unlock()
 	if due {
 		r.log.Printf("%s waits, and no window is open: run `oath guard approve`", title(call))
-		shell.Notify(r.Notify, call.Server, r.complain)
+		shell.Notify(r.Notify, call.Server, r.logError)
 	}
 }

@@ -18,7 +18,7 @@ type Stage string
 
 // The stages of a call.
 const (
-	unborn     Stage = ""
+	notStarted Stage = ""
 	requested  Stage = "requested"
 	authorized Stage = "authorized"
 	allowed    Stage = "allowed"
@@ -54,7 +54,7 @@ type Call struct {
 	Confirmed Keys    `json:"confirmed,omitzero"` // the approvers who said yes to the latest proposal
 	Events    []Event `json:"events"`
 
-	index Digest          // under which the call is filed if it may have run
+	index Digest          // the digest under which the call is stored if its outcome is unknown
 	state Digest          // what a retry must bring while the call is paused
 	shown map[string]bool // to whom the latest proposal was shown
 	begun bool            // the server has answered an earlier round
@@ -76,7 +76,7 @@ func ParseID(id string) (uint64, error) {
 func (c *Call) Last() Event { return c.Events[len(c.Events)-1] }
 
 // Allows reports whether the call is at a stage where such an event can come.
-func (c *Call) Allows(kind Kind) bool { return slices.Contains(rules[kind].from, c.Stage) }
+func (c *Call) Allows(kind Kind) bool { return slices.Contains(transitions[kind].from, c.Stage) }
 
 // Resumes reports whether the call is paused until a retry brings that state.
 func (c *Call) Resumes(state Digest) bool { return c.Stage == Paused && c.state == state }
@@ -87,8 +87,8 @@ func (c *Call) Undecided() bool { return c.Stage == Waiting || c.Stage == Approv
 // Sent reports whether the server has the call, and owes an outcome.
 func (c *Call) Sent() bool { return c.Stage == Running || c.Stage == Tasked }
 
-// Lapsed reports whether the time for the call's next step ran out before now.
-func (c *Call) Lapsed(now time.Time) bool {
+// IsExpired reports whether the time for the call's next step ran out before now.
+func (c *Call) IsExpired(now time.Time) bool {
 	return (c.Undecided() || c.Stage == Paused) && !now.Before(c.Expires)
 }
 
@@ -106,14 +106,14 @@ func (c *Call) Counts(key principal.Key) bool {
 	return len(c.Approvers) == 0 || slices.Contains(c.Approvers, key) && !slices.Contains(c.Confirmed, key)
 }
 
-// A rule says at which stages an event may come, and what it checks and changes.
-type rule struct {
+// A transition says at which stages an event may come, and what it checks and changes.
+type transition struct {
 	from []Stage
 	step func(*Call, Event) error
 }
 
-var rules = map[Kind]rule{
-	Request:        {[]Stage{unborn}, (*Call).request},
+var transitions = map[Kind]transition{
+	Request:        {[]Stage{notStarted}, (*Call).request},
 	Authorized:     {[]Stage{requested}, (*Call).authorize},
 	Allowed:        {[]Stage{requested, Waiting}, (*Call).allow},
 	Proposed:       {[]Stage{authorized, Paused}, (*Call).propose},
@@ -138,14 +138,14 @@ var rules = map[Kind]rule{
 // apply moves the call on by one event, or says why the event cannot come now.
 func (c *Call) apply(e Event) error {
 	switch {
-	case c.Stage == unborn && e.Kind != Request:
+	case c.Stage == notStarted && e.Kind != Request:
 		return fmt.Errorf("%s of %s, which is not an open call", e.Kind, e.Call)
-	case c.Stage != unborn && e.Call != c.ID:
+	case c.Stage != notStarted && e.Call != c.ID:
 		return fmt.Errorf("%s of %s stands among the events of %s", e.Kind, e.Call, c.ID)
 	case !c.Allows(e.Kind):
 		return fmt.Errorf("%s of %s cannot follow %s", e.Kind, e.Call, c.Last().Kind)
 	}
-	if err := rules[e.Kind].step(c, e); err != nil {
+	if err := transitions[e.Kind].step(c, e); err != nil {
 		return fmt.Errorf("%s of %s: %w", e.Kind, e.Call, err)
 	}
 	c.Events, c.index = append(c.Events, e), cmp.Or(e.Index, c.index, c.Arguments)
@@ -168,7 +168,7 @@ func (c *Call) authorize(e Event) error {
 	return nil
 }
 
-// allow takes the terms too, since the server may yet ask for input that needs a yes.
+// allow also stores the terms, since the server may later ask for input that needs a yes.
 func (c *Call) allow(e Event) error {
 	if (e.Rule > 0) == (e.Standing != "") {
 		return errors.New("it must name either a rule or a standing yes")
@@ -225,6 +225,12 @@ func (c *Call) checkHeard(e Event, answer Answer) error {
 	return nil
 }
 
+// signs reports whether the event's Approval is its Approver's signature of the statement.
+func (e Event) signs(statement []byte) bool {
+	signature, err := hex.DecodeString(e.Approval)
+	return err == nil && e.Approver.Verify(statement, signature)
+}
+
 var errLate = errors.New("the request had expired")
 
 func (c *Call) confirm(e Event) error {
@@ -232,13 +238,12 @@ func (c *Call) confirm(e Event) error {
 		return err
 	}
 	switch {
-	case c.Lapsed(e.Time):
+	case c.IsExpired(e.Time):
 		return errLate
 	case !c.Counts(e.Approver):
 		return errors.New("it is not signed by an approver who has yet to say yes")
 	case len(c.Approvers) > 0 || !e.Approver.IsZero():
-		signature, err := hex.DecodeString(e.Approval)
-		if err != nil || !e.Approver.Verify(c.Statement(), signature) {
+		if !e.signs(c.Statement()) {
 			return errors.New("the approver's signature is not for this request")
 		}
 		c.Confirmed = append(c.Confirmed, e.Approver)
@@ -258,7 +263,7 @@ func (c *Call) refuse(e Event) error {
 
 func (c *Call) execute(e Event) error {
 	switch {
-	case c.Lapsed(e.Time):
+	case c.IsExpired(e.Time):
 		return errLate
 	case c.Stage == Paused && !c.Resumes(e.State):
 		return errors.New("the retry does not bring the state that the server returned")

@@ -1,12 +1,17 @@
-// Package record is the format of a guard's record, and the rules for the order
-// of a call's events.
+// Package record reads and verifies the record that a guard keeps.
+//
+// Open a record, or a clone of one, with [gitjournal.Open]. [Verify] checks all of
+// it. [Calls] and [CallByID] return calls with their events and outcomes, from the
+// snapshot that the journal's Tip returns, and [Events] yields the events alone.
+// Arguments are encrypted: get a key from [LocalKeyring] or [Keyring.With], and call
+// [Keyring.Arguments]. [Begin], [Call.Add] and [Grant.Give] are for the guard's own writes.
 //
 // The record is a gitjournal with one entry per event. One function, Call.apply,
 // says which event may follow which. The writer runs it before it adds an
 // event, and Verify runs it over a whole history, so what is written verifies.
 //
 // The tree holds only the calls that are still open, those that may have run
-// and each standing yes, so that a decision costs the same however long the history is.
+// and the grants, so that a decision costs the same however long the history is.
 // docs/guard-record.md defines the format.
 package record
 
@@ -20,7 +25,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/gitjournal"
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 	"oath/policy/principal"
 )
 
@@ -31,8 +36,8 @@ type Kind string
 const (
 	Request    Kind = "REQUEST"            // the agent called a tool that is held
 	Authorized Kind = "AUTHORIZED"         // the call is within the limits, and may be put to a person
-	Proposed   Kind = "PROPOSED_BY_AGENT"  // its words and its expiry are fixed
-	Shown      Kind = "SHOWN"              // a window showed those words
+	Proposed   Kind = "PROPOSED_BY_AGENT"  // its card and its expiry are fixed
+	Shown      Kind = "SHOWN"              // a window showed that card
 	Heard      Kind = "HEARD"              // a person answered yes or no
 	Confirmed  Kind = "CONFIRMED_BY_HUMAN" // the yes counts
 	Executing  Kind = "EXECUTING"          // the call is about to be sent
@@ -60,9 +65,9 @@ const (
 
 // The events of format 2. The last two belong to a Grant, not to the call that they name.
 const (
-	Allowed   Kind = "ALLOWED"   // a rule or a standing yes covers the call
-	Granted   Kind = "GRANTED"   // a person gave a yes that stands for a while
-	Withdrawn Kind = "WITHDRAWN" // it stands no longer
+	Allowed   Kind = "ALLOWED"   // a rule or a grant covers the call
+	Granted   Kind = "GRANTED"   // a person allowed later calls of the tool for a while
+	Withdrawn Kind = "WITHDRAWN" // that grant has ended
 )
 
 // format is the journal's format for each entry that is written now.
@@ -101,7 +106,7 @@ type Facts struct {
 	Proposal        // of PROPOSED_BY_AGENT; other events repeat a part
 	After    string `json:"after,omitzero"` // of REQUEST: an identical call that may have run
 
-	Person   string        `json:"person,omitzero"` // who was at the window, by their own account
+	Person   string        `json:"person,omitzero"` // the name that the person at the window gave
 	Answer   Answer        `json:"answer,omitzero"`
 	Approver principal.Key `json:"approver,omitzero"`
 	Approval string        `json:"approval,omitzero"` // the approver's signature of the Statement, in hex
@@ -144,7 +149,7 @@ type Terms struct {
 // A Proposal is one question to a person. A call gets another whenever its
 // retry brings the server new input.
 type Proposal struct {
-	Words   Digest    `json:"words,omitzero"`
+	Words   Digest    `json:"words,omitzero"` // of the card
 	Input   Digest    `json:"input,omitzero"` // of the parameters beside the name and arguments
 	Expires time.Time `json:"expires,omitzero"`
 	Nonce   string    `json:"nonce,omitzero"`
@@ -185,10 +190,10 @@ func (f Facts) Fields() ([]gitjournal.Field, error) {
 		return nil, err
 	}
 	var fields []gitjournal.Field
-	for _, member := range wire.Members(object) {
+	for _, member := range jsonrpc.Members(object) {
 		value := string(member.Value)
 		if member.Value.Kind() == '"' {
-			value = wire.Text(member.Value)
+			value = jsonrpc.Text(member.Value)
 		}
 		fields = append(fields, gitjournal.Field{Key: strings.ToUpper(member.Name[:1]) + member.Name[1:], Value: value})
 	}
@@ -199,7 +204,7 @@ func (f Facts) Fields() ([]gitjournal.Field, error) {
 // journal's own or a store's.
 func IsEvent(entry *gitjournal.Entry) bool {
 	kind := Kind(strings.ToUpper(entry.Kind))
-	_, known := rules[kind]
+	_, known := transitions[kind]
 	return (known || kind.OfGrant()) && entry.Field("Call") != ""
 }
 
@@ -209,13 +214,13 @@ func EventOf(entry *gitjournal.Entry) (Event, error) {
 	if !IsEvent(entry) {
 		return event, fmt.Errorf("an entry of kind %q is not an event of a guarded call", entry.Kind)
 	}
-	var object wire.Object
+	var object jsonrpc.Object
 	for _, field := range entry.Fields {
-		value := wire.Quote(field.Value)
+		value := jsonrpc.Quote(field.Value)
 		if slices.Contains([]string{"Quorum", "Rule", "Size", "Untold"}, field.Key) {
 			value = jsontext.Value(field.Value)
 		}
-		object = append(object, wire.Member{Name: strings.ToLower(field.Key), Value: value})
+		object = append(object, jsonrpc.Member{Name: strings.ToLower(field.Key), Value: value})
 	}
 	if err := json.Unmarshal(object.JSON(), &event.Facts, json.RejectUnknownMembers(true)); err != nil {
 		return event, fmt.Errorf("the trailers of %s cannot be read: %w", event.Kind, err)

@@ -11,8 +11,9 @@ import (
 // Label is what entry 0 of a guard's record says that it is.
 const Label = "oath guard record"
 
-// Events yields the events in entries from to to, both included, oldest first.
-// Tip has verified the chain of s. For the order of events and the approvers' signatures, see Verify.
+// Events yields the events in entries from to to, both included, oldest first. A snapshot
+// from Journal.Tip has a verified chain. To check the order of events and the approvers'
+// signatures too, call Verify.
 func Events(s *gitjournal.Snapshot, from, to uint64) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		for at, err := range s.Range(from, to) {

@@ -72,7 +72,7 @@ func allowedBy(ids string) Event {
 }
 
 func TestNothingIsSentWithoutAFreshYes(t *testing.T) {
-	kinds := slices.Sorted(maps.Keys(rules))
+	kinds := slices.Sorted(maps.Keys(transitions))
 	rapid.Check(t, func(t *rapid.T) {
 		c, yes := &Call{ID: IDAt(0)}, false
 		for range 200 {
@@ -190,7 +190,7 @@ func TestFormat1(t *testing.T) {
 	}
 
 	tip := must(j.Tip())
-	unseen := maps.Clone(rules)
+	unseen := maps.Clone(transitions)
 	for event, err := range Events(tip, 0, tip.Head().Seq) {
 		delete(unseen, must(event, err).Kind)
 	}
@@ -198,11 +198,11 @@ func TestFormat1(t *testing.T) {
 		t.Errorf("the record has no %v", slices.Sorted(maps.Keys(unseen)))
 	}
 	calls := must(Calls(tip, 0, tip.Head().Seq))
-	first, open, doubts := must(CallByID(tip, calls[0].ID)), must(OpenCalls(tip)), must(Doubts(tip))
+	first, open, doubts := must(CallByID(tip, calls[0].ID)), must(OpenCalls(tip)), must(UnknownCalls(tip))
 	if first.Tool != "write" || first.Outcome != OutcomeRan || len(first.Confirmed) != 2 || len(open) != 1 || open[0].After != doubts[0].ID {
 		t.Errorf("the first call is %+v, the open ones %+v and the unknown ones %+v", first, open, doubts)
 	}
-	if got := string(must(Arguments(tip, first.ID))); !strings.Contains(got, `"row": 9007199254740993`) || !strings.Contains(got, `"recipe": "<secret>"`) {
+	if got := string(must(Keyring(nil).Arguments(tip, first.ID))); !strings.Contains(got, `"row": 9007199254740993`) || !strings.Contains(got, `"recipe": "<secret>"`) {
 		t.Errorf("its arguments are %s", got)
 	}
 	if _, err := CallByID(tip, IDAt(2)); !errors.Is(err, fs.ErrNotExist) {

@@ -125,8 +125,3 @@ func (k Keyring) Arguments(s *gitjournal.Snapshot, id string) (jsontext.Value, e
 	}
 	return k.Open(data)
 }
-
-// Arguments is Keyring.Arguments with no key, so it reads only calls of format 1.
-func Arguments(s *gitjournal.Snapshot, id string) (jsontext.Value, error) {
-	return Keyring(nil).Arguments(s, id)
-}

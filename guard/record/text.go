@@ -32,7 +32,7 @@ func Layout(arguments jsontext.Value) []Line {
 	return lines
 }
 
-// Ground names the rule or the standing yeses that an event rests on, or is "".
+// Ground names the rule or the grants that decided the event's call, or returns "".
 func (e Event) Ground() string {
 	if e.Rule > 0 {
 		return fmt.Sprint("rule ", e.Rule)

@@ -100,12 +100,12 @@ func callsUnder(s *gitjournal.Snapshot, dir string) ([]*Call, error) {
 // OpenCalls returns the calls that have not ended, oldest first.
 func OpenCalls(s *gitjournal.Snapshot) ([]*Call, error) { return callsUnder(s, openDir) }
 
-// Doubts returns the calls that may have run, and that no identical call has
+// UnknownCalls returns the calls that may have run, and that no identical call has
 // been seen to complete since.
-func Doubts(s *gitjournal.Snapshot) ([]*Call, error) { return callsUnder(s, unknownDir) }
+func UnknownCalls(s *gitjournal.Snapshot) ([]*Call, error) { return callsUnder(s, unknownDir) }
 
-// Doubt returns the one of Doubts whose arguments have this unsalted digest, or nil.
-func Doubt(s *gitjournal.Snapshot, arguments Digest) (*Call, error) {
+// UnknownCall returns the one of UnknownCalls whose arguments have this unsalted digest, or nil.
+func UnknownCall(s *gitjournal.Snapshot, arguments Digest) (*Call, error) {
 	return callAt(s, unknownPath(arguments))
 }
 

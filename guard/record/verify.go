@@ -98,7 +98,7 @@ func checkGrant(s *gitjournal.Snapshot, e Event, at *Call, grants map[string]Gra
 	} else {
 		return fmt.Errorf("%s of %q, which does not stand", e.Kind, e.Standing)
 	}
-	wanted, err := standingWrite(e)
+	wanted, err := grantFile(e)
 	if err != nil {
 		return err
 	}

@@ -102,10 +102,7 @@ func writeDemoReads(file string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(file, list, 0o600)
+	return replaceFile(file, list, 0o600)
 }
 
 func shellWord(path string) string {

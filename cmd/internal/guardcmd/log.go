@@ -65,15 +65,15 @@ func showLog(c *cli.Context) error {
 		err = printEvents(c, sources, verifying)
 		for _, s := range sources {
 			if verifying {
-				err = errors.Join(err, s.blame(verify(c, s)))
+				err = errors.Join(err, s.withLabel(verify(c, s)))
 			}
 		}
 	}
 	return errors.Join(err, closeSources(sources))
 }
 
-// noRecord answers for a folder without a record. A server has none until it has
-// held a call, so that is an error only for a check or a clone.
+// noRecord handles a folder without a record. A server has none until it has held a call, so
+// that is an error only for --verify or a clone.
 func noRecord(c *cli.Context, dir string, verifying bool) error {
 	switch {
 	case c.Args().Present():
@@ -100,28 +100,28 @@ type logItem struct {
 }
 
 func printEvents(c *cli.Context, sources []source, verifying bool) (err error) {
-	var sound []source
+	var verified []source
 	for _, s := range sources {
 		var failure error
 		if s.tip, failure = s.journal.Tip(); failure == nil {
-			sound = append(sound, s)
-		} else if _, found := errors.AsType[*gitjournal.Tampering](failure); !found || !verifying { // The check reports that finding with all the others.
-			err = errors.Join(err, s.blame(failure))
+			verified = append(verified, s)
+		} else if _, found := errors.AsType[*gitjournal.Tampering](failure); !found || !verifying { // --verify reports tampering itself, with its other findings
+			err = errors.Join(err, s.withLabel(failure))
 		}
 	}
-	if len(sound) == 0 {
+	if len(verified) == 0 {
 		return err
 	}
 	out := bufio.NewWriter(c.App.Writer)
 	if c.Bool("json") {
-		return errors.Join(err, printArray(c, out, sound), out.Flush())
+		return errors.Join(err, printArray(c, out, verified), out.Flush())
 	}
 	if c.Bool("calls") {
-		err = errors.Join(err, printCalls(c, out, sound))
+		err = errors.Join(err, printCalls(c, out, verified))
 	} else {
-		err = errors.Join(err, eachItem(c, sound, func(item logItem) error { return printItem(out, item) }))
+		err = errors.Join(err, eachItem(c, verified, func(item logItem) error { return printItem(out, item) }))
 	}
-	for _, s := range sound {
+	for _, s := range verified {
 		err = cmp.Or(err, printUnfinished(out, s))
 	}
 	return errors.Join(err, out.Flush())
@@ -165,7 +165,7 @@ func eachItem(c *cli.Context, sources []source, visit func(logItem) error) error
 	advance := func(at *cursor) error {
 		event, err, more := at.next()
 		at.event, at.ended = event, !more
-		return at.blame(err)
+		return at.withLabel(err)
 	}
 	openKey := openApproverKey(c)
 	var cursors []*cursor
@@ -183,7 +183,7 @@ func eachItem(c *cli.Context, sources []source, visit func(logItem) error) error
 		}
 		at := slices.MinFunc(cursors, func(a, b *cursor) int { return a.event.Time.Compare(b.event.Time) })
 		item, err := at.itemOf(at.event)
-		if err = cmp.Or(at.blame(err), c.Err()); err != nil {
+		if err = cmp.Or(at.withLabel(err), c.Err()); err != nil {
 			return err
 		}
 		item.OpenKey = !openKey.IsZero() && item.Approver == openKey
@@ -252,7 +252,7 @@ func printItem(out io.Writer, item logItem) error {
 }
 
 func verify(c *cli.Context, s source) error {
-	opts, err := beliefs(c, s.journal)
+	opts, err := verifyOptions(c, s.journal)
 	if err != nil {
 		return err
 	}
@@ -278,7 +278,7 @@ func verify(c *cli.Context, s source) error {
 	return err
 }
 
-func beliefs(c *cli.Context, journal *gitjournal.Journal) (opts gitjournal.VerifyOptions, err error) {
+func verifyOptions(c *cli.Context, journal *gitjournal.Journal) (opts gitjournal.VerifyOptions, err error) {
 	if c.IsSet("trust") {
 		key, err := principal.LoadKey(c.String("trust"))
 		if err != nil {

@@ -28,7 +28,7 @@ func printCalls(c *cli.Context, out io.Writer, sources []source) error {
 	for i, s := range sources {
 		calls, err := record.Calls(s.tip, 0, s.tip.Head().Seq)
 		if err != nil {
-			return s.blame(err)
+			return s.withLabel(err)
 		}
 		for _, call := range calls {
 			all = append(all, sourcedCall{call, &sources[i]})
@@ -42,7 +42,7 @@ func printCalls(c *cli.Context, out io.Writer, sources []source) error {
 		if errors.Is(err, record.ErrSealed) {
 			gist, err = "(encrypted)", nil
 		}
-		if err = cmp.Or(call.from.blame(err), c.Err()); err != nil {
+		if err = cmp.Or(call.from.withLabel(err), c.Err()); err != nil {
 			return err
 		}
 		line := fmt.Sprintf("%s  %s  %-8s  %s %s  %s", call.Events[0].Time.UTC().Format(time.RFC3339), call.ID,

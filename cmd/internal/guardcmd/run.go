@@ -1,6 +1,7 @@
 package guardcmd
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -69,19 +70,24 @@ func run(c *cli.Context) (err error) {
 	return guard.Run(ctx, config, c.App.Reader, c.App.Writer, c.App.ErrWriter)
 }
 
-func terms(c *cli.Context) (record.Terms, error) {
-	t := record.Terms{Human: c.String("human"), Quorum: c.Int("quorum")}
+func approversOf(c *cli.Context) (keys record.Keys, _ error) {
 	for _, spec := range repeatedOf(c, "approver") {
 		key, err := principal.LoadKey(spec)
 		if err != nil {
-			return t, fmt.Errorf("--approver: %w", err)
+			return nil, fmt.Errorf("--approver: %w", err)
 		}
-		t.Approvers = append(t.Approvers, key)
+		keys = append(keys, key)
 	}
+	return keys, nil
+}
+
+func terms(c *cli.Context) (record.Terms, error) {
+	approvers, err := approversOf(c)
+	t := record.Terms{Human: c.String("human"), Approvers: approvers, Quorum: c.Int("quorum")}
 	if !c.IsSet("quorum") {
 		t.Quorum = min(1, len(t.Approvers))
 	}
-	return t, t.Check()
+	return t, cmp.Or(err, t.Check())
 }
 
 func readsCommand() *cli.Command {

@@ -23,7 +23,7 @@ type source struct {
 	label   string // its server's name as a column, when all servers are read
 }
 
-func (s source) blame(err error) error {
+func (s source) withLabel(err error) error {
 	if err == nil || s.label == "" {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moby/sys/atomicwriter"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
@@ -54,7 +55,7 @@ type wrapping struct {
 	home, folder, self string
 	approvers          []string
 	matched            map[string]bool   // the names of the servers that were found
-	launches           map[string]string // the launch that each of the guard's names is given to in this run
+	launches           map[string]string // for each name given out in this run, the digest of how its server is started
 }
 
 // A rewrite is the change to one file.
@@ -63,14 +64,14 @@ type rewrite struct {
 	file   string
 	before string
 	*clients.Document
-	note    wrapNote
+	note    undoNote
 	guarded []guardedServer
 	// difference shows the change, with no text that may be a secret.
 	difference string
 }
 
 func (w *wrapping) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(w.App.Writer, plaintext.Block(fmt.Sprintf(format, args...))) // the files matter, and the report does not
+	_, _ = fmt.Fprintln(w.App.Writer, plaintext.Block(fmt.Sprintf(format, args...))) // a failure to print must not stop the files from being written
 }
 
 func wrap(c *cli.Context) (err error) {
@@ -111,16 +112,16 @@ func (w *wrapping) prepare() (err error) {
 	var homeErr, folderErr, selfErr error
 	w.home, homeErr = homeOf(w.Context)
 	w.folder, folderErr = os.Getwd()
-	w.self, selfErr = lastingPath()
+	w.self, selfErr = stablePath()
 	if err := cmp.Or(homeErr, folderErr, selfErr); err != nil {
 		return err
 	}
 	return w.chooseApprovers()
 }
 
-// lastingPath returns the path of this program. The one on PATH is preferred:
+// stablePath returns the path of this program. The one on PATH is preferred:
 // a package manager keeps that link when it moves the file to a new version.
-func lastingPath() (string, error) {
+func stablePath() (string, error) {
 	self, err := os.Executable()
 	if found, lookErr := exec.LookPath("oath"); err == nil && lookErr == nil {
 		if target, _ := filepath.EvalSymlinks(found); target == self {
@@ -213,7 +214,7 @@ func (w *wrapping) planFile(client clients.Client, file string) (*rewrite, error
 			return nil, fmt.Errorf("the server %q: %w", s.Name, err)
 		}
 	}
-	// A file that nobody has touched since gets its very bytes back.
+	// If nobody has edited the file since it was wrapped, it gets its exact bytes back.
 	if original, err := client.Parse(r.note.Before); w.Bool("undo") && err == nil && r.before == r.note.After && original.Means(r.Document) {
 		r.Document = original
 	}
@@ -289,7 +290,7 @@ func (w *wrapping) finishUndo(rewrites []*rewrite) error {
 		if err := r.write(); err != nil {
 			return err
 		}
-		// The note may hold the user's tokens, so it goes with the last guard.
+		// The note may hold the user's tokens, so it is deleted once no server in the file is guarded.
 		if servers, err := r.Servers(); err == nil && !slices.ContainsFunc(servers, isGuarded) {
 			if err := os.Remove(w.noteFile(r.file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
@@ -314,21 +315,10 @@ func (r *rewrite) write() error {
 	return replaceFile(r.file, []byte(r.Text()), info.Mode().Perm())
 }
 
-// replaceFile leaves the old content or the new, whenever it is stopped.
+// replaceFile writes a file atomically, and makes its folder.
 func replaceFile(file string, content []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(file), ".oath-*")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), file)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	return nil
+	return atomicwriter.WriteFile(file, content, mode)
 }

@@ -23,7 +23,7 @@ import (
 // hostedKeys are those that change when a hosted server becomes a command.
 var hostedKeys = []string{"type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var", "env", "env_vars", "args", "command"}
 
-// bareURL matches a URL with no room for a token: no user, query, variable or long step.
+// bareURL matches a URL with no room for a token: it has no user, query, variable or long path segment.
 var bareURL = regexp.MustCompile(`^https?://[\w.:\[\]-]+(/[\w.-]{0,12})*$`)
 
 const urlVariable = "OATH_SERVER_URL"
@@ -31,8 +31,8 @@ const urlVariable = "OATH_SERVER_URL"
 // ownSignIn are the keys by which a client signs in to a server in a way that the guard cannot take over.
 var ownSignIn = []string{"headersHelper", "oauth", "auth", "scopes", "oauth_resource"}
 
-// A wrapNote is what it takes to undo the changes to one file.
-type wrapNote struct {
+// An undoNote holds what is needed to undo the changes to one file.
+type undoNote struct {
 	Before string `json:"before"`
 	After  string `json:"after"`
 	// Entries has the former entry of each server, by its place in the file.
@@ -43,8 +43,8 @@ func (w *wrapping) noteFile(file string) string {
 	return filepath.Join(w.home, "_wrap", fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(file))))
 }
 
-func (w *wrapping) readNote(file string) (wrapNote, error) {
-	note := wrapNote{Entries: map[string]map[string]jsontext.Value{}}
+func (w *wrapping) readNote(file string) (undoNote, error) {
+	note := undoNote{Entries: map[string]map[string]jsontext.Value{}}
 	data, err := os.ReadFile(w.noteFile(file))
 	if err == nil {
 		err = json.Unmarshal(data, &note)
@@ -55,7 +55,7 @@ func (w *wrapping) readNote(file string) (wrapNote, error) {
 	return note, nil
 }
 
-func (w *wrapping) writeNote(file string, note wrapNote) error {
+func (w *wrapping) writeNote(file string, note undoNote) error {
 	data, err := json.Marshal(note)
 	if err != nil {
 		return err

@@ -21,7 +21,6 @@ import (
 
 	"oath/cmd/internal/clients"
 	"oath/guard"
-	"oath/policy/principal"
 )
 
 // A guardedServer is a client's server under its name in the guard.
@@ -38,9 +37,9 @@ func (w *wrapping) launchFile(name string) string { return filepath.Join(w.home,
 
 var notInAName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 
-// name finds a server its name in the guard. Two servers that clients call the same
-// share a list of reads and rules only if they are started in the same way: staging and
-// production may differ in no more than a variable, a header or their project.
+// name chooses the guard's name for a server. Two servers with one name in the clients share
+// reads and rules only if they are started in the same way, since staging and production may
+// differ only in a variable, a header or their project.
 func (w *wrapping) name(r *rewrite, s clients.Server) guardedServer {
 	project := s.Project
 	if own, _ := filepath.EvalSymlinks(r.client.ProjectFile(w.folder)); own == r.file {
@@ -65,7 +64,8 @@ func (w *wrapping) name(r *rewrite, s clients.Server) guardedServer {
 	}
 }
 
-// reserve gives a server an empty list of reads, and reports whether it had none. One that is there may have been edited.
+// reserve gives a server an empty list of reads, and reports whether it had none. An
+// existing list is kept, since a person may have edited it.
 func (w *wrapping) reserve(s guardedServer) (fresh bool, _ error) {
 	if err := replaceFile(w.launchFile(s.name), []byte(s.launch), 0o600); err != nil {
 		return false, err
@@ -145,17 +145,11 @@ func (w *wrapping) targetOf(s guardedServer) (t guard.Target, err error) {
 func approverKey(home string) string { return filepath.Join(home, "_wrap", "approver") }
 
 func (w *wrapping) chooseApprovers() error {
-	for _, spec := range repeatedOf(w.Context, "approver") {
-		key, err := principal.LoadKey(spec)
-		if err != nil {
-			return fmt.Errorf("--approver: %w", err)
-		}
-		w.approvers = append(w.approvers, key.String())
-	}
-	if len(w.approvers) == 0 && !w.Bool("unsigned") {
+	keys, err := approversOf(w.Context)
+	if w.approvers = strings.Fields(keys.String()); len(keys) == 0 && !w.Bool("unsigned") {
 		w.approvers = []string{approverKey(w.home) + ".pub"}
 	}
-	return nil
+	return err
 }
 
 // makeApproverKey writes an SSH key, which unlike oath's own can have a passphrase.

@@ -110,7 +110,7 @@ func (s *site) calls(r *http.Request, now branch) (page, error) {
 
 // unsettled returns the calls that someone should look at, however old they are.
 func (c callReader) unsettled() ([]callGroup, error) {
-	doubts, doubtsErr := record.Doubts(c.tip)
+	doubts, doubtsErr := record.UnknownCalls(c.tip)
 	open, openErr := record.OpenCalls(c.tip)
 	if err := cmp.Or(doubtsErr, openErr); err != nil {
 		return nil, err

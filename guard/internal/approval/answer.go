@@ -19,7 +19,7 @@ type Answer struct {
 	Statement []byte // of the call as it was shown
 	Events    []record.Event
 	Reason    string        // for a no
-	Grant     *record.Grant // with a yes that is to stand
+	Grant     *record.Grant // set if the person also allows later calls
 	Scope     rules.Scope
 }
 
@@ -29,8 +29,8 @@ type Withdrawal struct {
 	Person string
 }
 
-// personal lists the events that a window may write.
-var personal = []record.Kind{record.Shown, record.Revealed, record.WrongCode, record.WrongKey, record.Heard, record.Confirmed, record.RefusedByHuman}
+// windowEvents lists the events that a window may write.
+var windowEvents = []record.Kind{record.Shown, record.Revealed, record.WrongCode, record.WrongKey, record.Heard, record.Confirmed, record.RefusedByHuman}
 
 // Answer implements Queues.
 func (h *Home) Answer(ctx context.Context, a Answer) (call *record.Call, err error) {
@@ -41,7 +41,7 @@ func (h *Home) Answer(ctx context.Context, a Answer) (call *record.Call, err err
 	err = q.transact(ctx, nil, func(t *transaction) error {
 		if call = t.Call(a.ID); call == nil || call.Stage != record.Waiting || !bytes.Equal(call.Statement(), a.Statement) {
 			call = nil
-			return nil // what the sweep found is still worth recording
+			return nil // commit anyway, to keep what the sweep has added
 		}
 		return t.answer(call, a)
 	})
@@ -64,7 +64,7 @@ func (t *transaction) answer(c *record.Call, a Answer) (err error) {
 		}
 	}
 	for _, e := range a.Events {
-		if !slices.Contains(personal, e.Kind) {
+		if !slices.Contains(windowEvents, e.Kind) {
 			return fmt.Errorf("a window cannot record %q", e.Kind)
 		}
 		if e.Kind == record.RefusedByHuman && a.Reason != "" {

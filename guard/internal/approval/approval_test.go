@@ -48,7 +48,7 @@ func (m *model) submit(t *rapid.T) {
 		t.Fatalf("%v runs: %v", c, runs)
 	} else if runs {
 		m.yeses[c] = 0
-		m.must(m.holders[c.environment].Settle(verdict.Call, Report{Kind: record.Executed}))
+		m.must(m.holders[c.environment].Record(verdict.Call, Report{Kind: record.Executed}))
 	}
 	m.asked[verdict.Call.ID] = c
 }
@@ -67,27 +67,27 @@ func (m *model) answer(t *rapid.T) {
 	shown := waiting[rapid.IntRange(0, len(waiting)-1).Draw(t, "question")].Call
 	file, err := m.person.Queues.Card(t.Context(), Ref{"db", shown.ID})
 	m.must(errors.Join(err, m.person.Show(t.Context(), shown)))
-	c, term := m.asked[shown.ID], &Term{Until: time.Now().Add(time.Hour)}
+	c, request := m.asked[shown.ID], &GrantRequest{Until: time.Now().Add(time.Hour)}
 	switch rapid.SampledFrom([]string{"no", "yes", "tool", "folder", "lapsed"}).Draw(t, "answer") {
 	case "no":
 		m.must(m.person.Refuse(t.Context(), shown, ""))
 		return
 	case "yes":
-		term = nil
+		request = nil
 	case "tool":
 		m.stands[call{c.environment, c.tool, ""}] = true
 	case "folder":
-		term.Scope.Folder, m.stands[c] = "/oath-test/"+c.folder, true
+		request.Scope.Folder, m.stands[c] = "/oath-test/"+c.folder, true
 	case "lapsed":
-		term.Until = time.Now()
+		request.Until = time.Now()
 	}
-	_, err = m.person.Confirm(t.Context(), shown, file, term)
+	_, err = m.person.Confirm(t.Context(), shown, file, request)
 	m.must(err)
 	m.yeses[c]++
 }
 
-func (m *model) withdraw(t *rapid.T) {
-	for _, s := range m.look(t).Standing {
+func (m *model) refuseOpen(t *rapid.T) {
+	for _, s := range m.look(t).Grants {
 		m.must(m.person.Withdraw(t.Context(), s.Grant))
 	}
 	clear(m.stands)
@@ -117,7 +117,7 @@ func TestNoCallRunsWithoutAYesARuleOrAStandingYes(t *testing.T) {
 			m.holders = append(m.holders, h)
 		}
 		for range 80 {
-			rapid.SampledFrom([]func(*rapid.T){m.submit, m.submit, m.answer, m.submit, m.submit, m.answer, m.withdraw}).Draw(r, "step")(r)
+			rapid.SampledFrom([]func(*rapid.T){m.submit, m.submit, m.answer, m.submit, m.submit, m.answer, m.refuseOpen}).Draw(r, "step")(r)
 		}
 		report, err := record.Verify(r.Context(), q.journal, gitjournal.VerifyOptions{})
 		m.must(errors.Join(err, m.holders[0].Close(), m.holders[1].Close(), home.Close(), q.Close()))

@@ -17,19 +17,19 @@ type pendingCard struct {
 }
 
 // digests are the parts of a call's record that follow from its card.
-type digests struct{ arguments, input, words record.Digest }
+type digests struct{ arguments, input, card record.Digest }
 
-// card returns a card's digests before they are salted. That of the words
-// covers all that the lines are made from.
+// card returns a card's digests before they are salted. The third covers everything that the
+// card's lines are made from.
 func (key digester) card(c pendingCard) digests {
 	d := digests{arguments: key.of("arguments", []byte(c.Tool), c.Arguments), input: key.of("input", []byte(c.State), c.Input)}
-	d.words = key.of("words", d.arguments[:], d.input[:], fmt.Appendf(nil, "%q %q %q %q %q %q", c.Server, c.Client, c.Folder, c.Secrets, c.Changed, c.Links))
+	d.card = key.of("words", d.arguments[:], d.input[:], fmt.Appendf(nil, "%q %q %q %q %q %q", c.Server, c.Client, c.Folder, c.Secrets, c.Changed, c.Links))
 	return d
 }
 
-// forCall returns the digests as a call has them that has that salt, and is asked about by that rule.
+// forCall salts a card's digests for one call. rule is the number of the rule that asks about it, or 0.
 func (key digester) forCall(d digests, salt string, rule int) digests {
-	return digests{key.toggleSalt(salt, d.arguments), key.salted(salt, d.input), key.salted(fmt.Sprint(salt, " ", rule), d.words)}
+	return digests{key.toggleSalt(salt, d.arguments), key.salted(salt, d.input), key.salted(fmt.Sprint(salt, " ", rule), d.card)}
 }
 
 func digestsOf(c *record.Call) digests { return digests{c.Arguments, c.Input, c.Words} }

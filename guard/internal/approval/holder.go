@@ -16,7 +16,7 @@ import (
 	"oath/guard/record"
 )
 
-// A Config holds a guard's terms for every call.
+// A Config holds the settings that a guard applies to every call.
 type Config struct {
 	Policy rules.Policy
 	record.Terms
@@ -24,22 +24,23 @@ type Config struct {
 	Expiry  time.Duration // of a request
 }
 
-// A Holder is one guard's use of the queue. It is safe for concurrent use.
+// A Holder submits one guard's calls to a queue, and records their outcomes. It is safe for concurrent use.
 type Holder struct {
 	queue  *Queue
 	config Config
 	id     string
 
 	mu   sync.Mutex
-	lock *flock.Flock // taken with the first call, and held for life
-	// tickets hold, for each call that this guard put to approvers, the one step
-	// that it may take next. They are in memory alone and are used once, so
-	// whoever rewrites the record can stop a call, but cannot start one.
-	tickets    map[string]string
-	sent       map[string]bool // calls whose end this guard has yet to learn
-	stood      map[string]bool // the signed grants that it has seen, and whether they still stand
-	sealed     map[int]string  // the text of each rule that it has recorded, encrypted once
-	unrecorded []report        // what it has learned and could not yet write
+	lock *flock.Flock // taken with the first call, and held until Close
+	// tickets say, for each call that this guard put to approvers, exactly what it asked. With
+	// approvers, a call runs only if its ticket matches, and running it deletes the ticket.
+	// Tickets are never on disk, so whoever rewrites the record can stop a call, but cannot
+	// start one.
+	tickets     map[string]string
+	sent        map[string]bool // the calls that it has sent, and whose outcome is not yet recorded
+	grantActive map[string]bool // the signed grants that it has seen, and whether each is still in force
+	sealed      map[int]string  // the text of each rule that it has recorded, encrypted once
+	unrecorded  []report        // the outcomes that it has yet to write
 }
 
 // A Report is what became of a call that was sent.
@@ -61,18 +62,17 @@ func NewHolder(q *Queue, config Config) (*Holder, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	return &Holder{queue: q, config: config, id: rand.Text(), tickets: map[string]string{}, sent: map[string]bool{}, stood: map[string]bool{}, sealed: map[int]string{}}, nil
+	return &Holder{queue: q, config: config, id: rand.Text(), tickets: map[string]string{}, sent: map[string]bool{}, grantActive: map[string]bool{}, sealed: map[int]string{}}, nil
 }
 
-// transact is Queue.transact for a caller that holds h.mu. It first writes the
-// reports that are owed.
+// transact is Queue.transact for a caller that holds h.mu. It first writes the unrecorded outcomes.
 func (h *Holder) transact(ctx context.Context, step func(*transaction) error) error {
 	err := h.queue.transact(ctx, h.lost, func(t *transaction) error {
-		if err := h.announce(); err != nil {
+		if err := h.lockGuardFile(); err != nil {
 			return err
 		}
 		for _, owed := range h.unrecorded {
-			// An earlier try may have landed after all.
+			// An earlier write that reported an error may have succeeded after all.
 			if c := t.Call(owed.call); c != nil && c.Guard == h.id && c.Allows(owed.event.Kind) {
 				if err := t.add(c, owed.event); err != nil {
 					return err
@@ -93,12 +93,12 @@ func (h *Holder) transact(ctx context.Context, step func(*transaction) error) er
 	return nil
 }
 
-// lost reports whether the record has this guard running a call that it never
-// sent, as after a write that failed late.
+// lost reports whether the record says that this guard is running a call that it never sent.
+// That happens when a write reaches the disk, but reports an error.
 func (h *Holder) lost(c *record.Call) bool { return c.Guard == h.id && !h.sent[c.ID] }
 
-// announce takes the lock by which others know that this guard is alive.
-func (h *Holder) announce() error {
+// lockGuardFile takes the lock by which others know that this guard is alive.
+func (h *Holder) lockGuardFile() error {
 	if h.lock != nil {
 		return nil
 	}
@@ -113,10 +113,10 @@ func (h *Holder) announce() error {
 	return nil
 }
 
-// Settle records what became of a call after Submit said to run it. If that
+// Record records what became of a call after Submit said to run it. If that
 // cannot be written now, each later transaction tries again.
-func (h *Holder) Settle(c *record.Call, r Report) error {
-	if err := h.Owe(c, r); err != nil {
+func (h *Holder) Record(c *record.Call, r Report) error {
+	if err := h.RecordLater(c, r); err != nil {
 		return err
 	}
 	if err := h.Flush(); err != nil {
@@ -125,13 +125,13 @@ func (h *Holder) Settle(c *record.Call, r Report) error {
 	return nil
 }
 
-// Owe is Settle without the write, which the next transaction makes, or Flush.
-func (h *Holder) Owe(c *record.Call, r Report) error {
+// RecordLater is Record without the write. The next transaction makes that, or Flush does.
+func (h *Holder) RecordLater(c *record.Call, r Report) error {
 	key, err := h.queue.keys()
 	if err != nil {
 		return err
 	}
-	event := because(r.Kind, r.Reason)
+	event := eventWithReason(r.Kind, r.Reason)
 	event.Untold = r.Untold
 	if r.Result != nil {
 		event.Result, event.Size = key.of("result", []byte(c.Salt), r.Result), record.Padded(len(r.Result))
@@ -146,7 +146,7 @@ func (h *Holder) Owe(c *record.Call, r Report) error {
 	return nil
 }
 
-// Flush writes the reports that are owed.
+// Flush writes the unrecorded outcomes.
 func (h *Holder) Flush() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -156,7 +156,7 @@ func (h *Holder) Flush() error {
 	return h.transact(context.Background(), nothing)
 }
 
-// resumeTicket lets the call that was approved go on with that state.
+// resumeTicket returns the ticket that lets an approved call continue with that requestState.
 func resumeTicket(c *record.Call, state record.Digest) string {
 	return fmt.Sprint(c.Subject, c.Approvers, c.Quorum, state)
 }
@@ -178,21 +178,21 @@ func (h *Holder) Cancel(id string) error {
 	})
 }
 
-// Tidy is Queue.Tidy for a guard. It also writes the reports that are owed, and
-// forgets the tickets of calls that have ended.
-func (h *Holder) Tidy(ctx context.Context) error {
+// Sweep is Queue.Sweep for a guard. It also writes the unrecorded outcomes, and forgets the
+// tickets of calls that have ended.
+func (h *Holder) Sweep(ctx context.Context) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	due, err := h.queue.untidy(h.lost)
+	due, err := h.queue.needsSweep(h.lost)
 	if err == nil && (due || len(h.unrecorded) > 0) {
 		err = h.transact(ctx, nothing)
 	}
-	if err != nil || len(h.tickets)+len(h.stood) == 0 {
+	if err != nil || len(h.tickets)+len(h.grantActive) == 0 {
 		return err
 	}
 	view, err := h.queue.Look()
 	if err == nil {
-		h.unrevoked(view.Grants)
+		h.notWithdrawn(view.Grants)
 		maps.DeleteFunc(h.tickets, func(id, _ string) bool { return view.Call(id) == nil })
 	}
 	return err

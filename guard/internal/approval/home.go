@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// lookInterval is the longest that a window goes without looking.
+	// lookInterval is the longest time between a window's reads of the records.
 	lookInterval = 200 * time.Millisecond
-	// mostDoubts is how many calls that may have run a new window lists for a server.
-	mostDoubts = 5
+	// maxUnknownListed is how many of a server's calls of unknown outcome a window lists when it opens.
+	maxUnknownListed = 5
 )
 
 // Queues are what a window works on: a Home here, or a Remote one.
@@ -39,7 +39,7 @@ type Queues interface {
 // A Ref names a call or a grant on a server.
 type Ref struct{ Server, ID string }
 
-// A Position says which entries a window has had news of.
+// A Position says how far a window has read each server's record.
 type Position struct {
 	Begun bool
 	Heads map[string]uint64
@@ -47,18 +47,19 @@ type Position struct {
 
 // An Overview is the state of all queues.
 type Overview struct {
-	Waiting  []Question // oldest first
-	Standing []Standing
-	// Ended holds the calls that have ended since the position, or at first the latest that may have run.
+	Waiting []Question // oldest first
+	Grants  []ScopedGrant
+	// Ended holds the calls that have ended since the last Position. In a window's first
+	// Overview, it holds the latest calls of unknown outcome.
 	Ended    []Ending
 	Position Position
-	Troubles []string // with single servers
+	Errors   []string // one for each server whose record could not be read
 }
 
 // An Ending is a call that has ended.
 type Ending struct {
 	Call *record.Call
-	Gist string // of its arguments, if a rule or a standing yes decided it
+	Gist string // its arguments in brief, if a rule or a grant decided it
 }
 
 // A Question is a call that waits for an answer.
@@ -69,8 +70,8 @@ type Question struct {
 	asked time.Time
 }
 
-// A Standing is a grant with its scope.
-type Standing struct {
+// A ScopedGrant is a grant with its scope.
+type ScopedGrant struct {
 	Grant record.Grant
 	Scope rules.Scope
 }
@@ -102,7 +103,7 @@ func OpenHome(dir, server string) (*Home, error) {
 	if _, err := New(dir, server); err != nil && server != "" {
 		return nil, err
 	}
-	lock, err := announceWindow(dir, server)
+	lock, err := lockWindowFile(dir, server)
 	if err != nil {
 		return nil, err
 	}
@@ -146,10 +147,10 @@ func (h *Home) Look(ctx context.Context, from Position) (Overview, error) {
 		q, err := h.queue(server)
 		if err == nil {
 			h.Watch(q)
-			err = errors.Join(q.Tidy(ctx), o.add(q, from))
+			err = errors.Join(q.Sweep(ctx), o.add(q, from))
 		}
 		if err != nil {
-			o.Troubles = append(o.Troubles, fmt.Sprintf("%s: %v", server, err))
+			o.Errors = append(o.Errors, fmt.Sprintf("%s: %v", server, err))
 		}
 	}
 	slices.SortStableFunc(o.Waiting, func(a, b Question) int { return a.asked.Compare(b.asked) })
@@ -169,14 +170,14 @@ func (o *Overview) add(q *Queue, from Position) error {
 	}
 	for _, g := range view.Grants {
 		if scope, ok := keys.scopeOf(g); ok && g.Stands(time.Now()) {
-			o.Standing = append(o.Standing, Standing{g, scope})
+			o.Grants = append(o.Grants, ScopedGrant{g, scope})
 		}
 	}
 	awaited := map[string]bool{}
 	for _, name := range q.list(callersDir) {
 		awaited[q.awaited(name)] = true
 	}
-	var asked time.Time // the record's own times are whole seconds
+	var asked time.Time // taken from the card's file, since the record's own times are whole seconds
 	for _, c := range view.Open {
 		if c.Stage == record.Waiting && c.Server == q.server && !q.covered(keys, view.Grants, c) {
 			if file, err := os.Stat(q.path(pendingDir, cardName(c.ID))); err == nil && file.ModTime().After(asked) {
@@ -188,12 +189,12 @@ func (o *Overview) add(q *Queue, from Position) error {
 	if from.Begun {
 		return o.addEnded(view, keys.keyring, from.Heads[q.server])
 	}
-	doubts, err := record.Doubts(view.Tip)
+	unknown, err := record.UnknownCalls(view.Tip)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(doubts, func(a, b *record.Call) int { return a.Last().Time.Compare(b.Last().Time) })
-	for _, call := range doubts[max(0, len(doubts)-mostDoubts):] {
+	slices.SortFunc(unknown, func(a, b *record.Call) int { return a.Last().Time.Compare(b.Last().Time) })
+	for _, call := range unknown[max(0, len(unknown)-maxUnknownListed):] {
 		o.Ended = append(o.Ended, endingOf(view, keys.keyring, call))
 	}
 	return nil

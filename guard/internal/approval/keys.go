@@ -22,7 +22,8 @@ import (
 type keys struct {
 	digester
 	keyring record.Keyring
-	// A record is kept for good, so its key is post-quantum. Approvers' keys are not, and age does not mix the two kinds.
+	// The record is encrypted to alone, a post-quantum key, if there are no approvers. age
+	// cannot mix that kind with approvers' keys, so beside those it uses withApprovers.
 	alone, withApprovers age.Recipient
 }
 
@@ -119,8 +120,9 @@ func (key digester) salted(salt string, d record.Digest) record.Digest {
 	return key.of("salted", []byte(salt), d[:])
 }
 
-// toggleSalt salts the digest of a call's arguments, or takes the salt out
-// again to file a call that may have run. Calls of format 1 have no salt.
+// toggleSalt salts the digest of a call's arguments, or takes the salt out again. A call of
+// unknown outcome is stored under the unsalted digest, so that an identical call finds it.
+// Calls of format 1 have no salt.
 func (key digester) toggleSalt(salt string, d record.Digest) record.Digest {
 	if salt != "" {
 		mask := key.of("mask", []byte(salt))

@@ -25,7 +25,7 @@ var (
 // saw or did about a call from an Overview.
 type Person struct {
 	Queues Queues
-	Name   string           // if empty, the guard's name for its human
+	Name   string           // if empty, the guard's --human is used
 	Signer principal.Signer // may be nil
 }
 
@@ -55,15 +55,15 @@ func (p Person) Refuse(ctx context.Context, c *record.Call, reason string) error
 	return err
 }
 
-// A Term says for how long, and for which calls of the same tool, a yes is to stand.
-type Term struct {
+// A GrantRequest says until when, and for which calls of the same tool, a person wants a grant.
+type GrantRequest struct {
 	Until time.Time
 	Scope rules.Scope
 }
 
-// Confirm records a yes, signed if the person has a key, and returns the call
-// as that leaves it. With a term, the yes also stands for calls like the one in file.
-func (p Person) Confirm(ctx context.Context, c *record.Call, file CardFile, term *Term) (_ *record.Call, err error) {
+// Confirm records a yes, signed if the person has a key, and returns the updated call. If
+// request is not nil, it also records a grant for calls like the one in file.
+func (p Person) Confirm(ctx context.Context, c *record.Call, file CardFile, request *GrantRequest) (_ *record.Call, err error) {
 	if !c.Counts(p.Key()) {
 		if _, err := p.add(ctx, c, Answer{}, record.Event{Kind: record.WrongKey, Facts: record.Facts{Approver: p.Key()}}); err != nil {
 			return nil, err
@@ -75,18 +75,18 @@ func (p Person) Confirm(ctx context.Context, c *record.Call, file CardFile, term
 		return nil, err
 	}
 	var a Answer
-	if term != nil {
-		grant := c.Grant(digester(file.Key).scope(c.Salt, term.Scope), term.Until.UTC().Truncate(time.Second))
+	if request != nil {
+		grant := c.Grant(digester(file.Key).scope(c.Salt, request.Scope), request.Until.UTC().Truncate(time.Second))
 		grant.Person, grant.Approver = cmp.Or(p.Name, c.Human), p.Key()
 		if grant.Approval, err = p.sign(grant.Statement()); err != nil {
 			return nil, err
 		}
-		a.Grant, a.Scope = &grant, term.Scope
+		a.Grant, a.Scope = &grant, request.Scope
 	}
 	return p.add(ctx, c, a, heard(record.Yes), confirmed)
 }
 
-// Withdraw ends a standing yes. Like a no, that needs no key.
+// Withdraw ends a grant. Like a no, that needs no key.
 func (p Person) Withdraw(ctx context.Context, g record.Grant) error {
 	return p.Queues.Withdraw(ctx, Withdrawal{Ref{g.Server, g.ID()}, cmp.Or(p.Name, g.Human)})
 }

@@ -12,8 +12,7 @@ import (
 
 func pinName(tool string) string { return gitjournal.Key(tool) + ".json" }
 
-// Pin returns the accepted definition of a listed read, or nil if none has
-// been seen.
+// Pin returns the accepted definition of a tool that can run without a yes, or nil if none has been seen.
 func (q *Queue) Pin(tool string) (jsontext.Value, error) {
 	definition, err := os.ReadFile(q.path(pinsDir, pinName(tool)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -22,7 +21,7 @@ func (q *Queue) Pin(tool string) (jsontext.Value, error) {
 	return definition, err
 }
 
-// SetPin stores the accepted definition of a listed read.
+// SetPin stores the accepted definition of such a tool.
 func (q *Queue) SetPin(tool string, definition jsontext.Value) error {
 	return q.writeFile(pinsDir, pinName(tool), definition, os.Rename)
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Who is there just now is no part of the record. Each guard and each window
-// keeps a file locked, and a caller that waits has a file that names its guard.
+// This file tracks which processes are running, which the record does not. Each guard and
+// each window keeps a file locked. A caller that waits has a file that names its guard.
 
 // windowsDir lies in the home. No server's name starts with an underscore.
 const windowsDir = "_windows"
 
-// isLocked reports whether a process still holds its lock. In doubt, it does.
+// isLocked reports whether a process still holds a lock on the file. If that cannot be told, it returns true.
 func isLocked(file string) bool {
 	lock := flock.New(file, flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
@@ -30,8 +30,8 @@ func isLocked(file string) bool {
 
 func (q *Queue) alive(guard string) bool { return isLocked(q.path(guardsDir, filepath.Base(guard))) }
 
-// announceWindow locks a file for a window on one server, or with "" on all.
-func announceWindow(home, server string) (*flock.Flock, error) {
+// lockWindowFile locks a file for a window on one server, or with "" on all.
+func lockWindowFile(home, server string) (*flock.Flock, error) {
 	dir := filepath.Join(home, windowsDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -56,8 +56,10 @@ func (q *Queue) HasWindow() bool {
 
 func (h *Holder) callerName(call, caller string) string { return call + "+" + h.id + "+" + caller }
 
-// Leave notes that a Request's Caller no longer waits on the call.
-func (h *Holder) Leave(call, caller string) { h.queue.erase(callersDir, h.callerName(call, caller)) }
+// StopWaiting notes that a Request's Caller no longer waits on the call.
+func (h *Holder) StopWaiting(call, caller string) {
+	h.queue.erase(callersDir, h.callerName(call, caller))
+}
 
 // awaited returns the call on which the caller with that file waits, or "" if its guard has died.
 func (q *Queue) awaited(name string) string {

@@ -5,7 +5,7 @@
 //	digest.key     the key of the record's digests
 //	arguments.key  the key that decrypts its arguments
 //	callers/       a file for each caller that waits for a yes
-//	pending/       the plain words of each call that waits for a yes
+//	pending/       the card of each call that waits for a yes
 //	guards/        a file that each running guard keeps locked
 //	pins/          as first seen, each tool that can run without a yes, and where each allowed path leads
 //
@@ -160,7 +160,7 @@ func (q *Queue) makeFolder(name string) error {
 	return os.Chmod(q.dir, 0o700)
 }
 
-// A transaction is a view that can be added to. Its calls are its own.
+// A transaction is a view that can be added to. Its calls are copies, and may be changed.
 type transaction struct {
 	*gitjournal.Tx
 	View
@@ -168,7 +168,8 @@ type transaction struct {
 	now  time.Time
 }
 
-// add is Call.Add for the guard's own events. It files a call that may have run.
+// add is Call.Add for the guard's own events. To an UNKNOWN it adds the digest under which
+// an identical call will find it.
 func (t *transaction) add(c *record.Call, e record.Event) error {
 	if e.Kind == record.Unknown {
 		e.Index = t.keys.toggleSalt(c.Salt, c.Arguments)
@@ -176,8 +177,8 @@ func (t *transaction) add(c *record.Call, e record.Event) error {
 	return c.Add(t.Tx, e)
 }
 
-// transact runs step under the journal's lock, and returns once what it added
-// is on disk. gone, which may be nil, tells of calls that this process has lost.
+// transact runs step under the journal's lock, and returns once what it added is on disk.
+// gone, which may be nil, is Holder.lost.
 func (q *Queue) transact(ctx context.Context, gone func(*record.Call) bool, step func(*transaction) error) error {
 	keys, err := q.keys()
 	if err != nil {
@@ -205,8 +206,8 @@ func (q *Queue) transact(ctx context.Context, gone func(*record.Call) bool, step
 	return nil
 }
 
-// writeFile makes a private file appear whole. place is os.Rename, or linkSynced.
-// A pin or a card that a power cut damages matches nothing, so needs no sync.
+// writeFile writes a private file atomically. place is os.Rename, or linkSynced. With
+// os.Rename nothing is synced, which is safe because a damaged pin or card matches no call.
 func (q *Queue) writeFile(folder, name string, data []byte, place func(from, to string) error) error {
 	if err := q.makeFolder(folder); err != nil {
 		return err
@@ -222,7 +223,7 @@ func (q *Queue) writeFile(folder, name string, data []byte, place func(from, to 
 	return errors.Join(err, remove(file.Name()))
 }
 
-// linkSynced places a file that is safely on disk, unless one is there already.
+// linkSynced syncs a file and gives it its name, unless a file of that name exists.
 func linkSynced(from, to string) error {
 	file, err := os.OpenFile(from, os.O_RDWR, 0)
 	if err != nil {

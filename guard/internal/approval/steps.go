@@ -22,7 +22,7 @@ func (s *submission) join(c *record.Call, decision rules.Decision) (Verdict, err
 		return s.allow(c, decision)
 	}
 	if accepted := s.find(s.acceptsChange); accepted != nil {
-		return Verdict{Accepted, accepted}, s.withdrawAccepted()
+		return Verdict{Accepted, accepted}, s.refuseAccepted()
 	}
 	if _, err := s.queue.card(c); err != nil {
 		return Verdict{Wait, c}, s.queue.writeCard(c.ID, s.card)
@@ -41,19 +41,19 @@ func (s *submission) run(c *record.Call, state record.Digest) (Verdict, error) {
 	if s.request.Behind {
 		return Verdict{Later, c}, nil
 	}
-	if err := s.withdrawAccepted(); err != nil {
+	if err := s.refuseAccepted(); err != nil {
 		return Verdict{}, err
 	}
 	facts := record.Facts{Proposal: record.Proposal{Guard: s.id}, State: state}
 	return Verdict{Run, c}, c.Add(s.Tx, record.Event{Kind: record.Executing, Facts: facts})
 }
 
-// allow runs a call that a rule or a standing yes covers. c is nil for a new one.
+// allow runs a call that a rule or a grant covers. c is nil for a new one.
 func (s *submission) allow(c *record.Call, decision rules.Decision) (Verdict, error) {
 	if s.request.Behind {
 		return Verdict{Later, c}, nil
 	}
-	allowed, err := s.ground(record.Event{Kind: record.Allowed}, decision)
+	allowed, err := s.addDecider(record.Event{Kind: record.Allowed}, decision)
 	if err == nil && c == nil {
 		allowed.Terms = s.config.Terms
 		c, err = s.begin(record.Facts{}, s.card.Recorded())
@@ -67,9 +67,9 @@ func (s *submission) allow(c *record.Call, decision rules.Decision) (Verdict, er
 	return s.run(c, record.Digest{})
 }
 
-// ground adds to an event what decided it. A rule's conditions may spell out an
-// argument, so its text is encrypted too.
-func (s *submission) ground(e record.Event, decision rules.Decision) (_ record.Event, err error) {
+// addDecider adds to an event the rule or the grants that decided it. A rule's conditions
+// may spell out an argument, so its text is encrypted too.
+func (s *submission) addDecider(e record.Event, decision rules.Decision) (_ record.Event, err error) {
 	if e.Rule, e.Standing = decision.Rule, strings.Join(decision.Grants, " "); e.Rule > 0 {
 		if e.Sealed = s.sealed[e.Rule]; e.Sealed == "" {
 			e.Sealed, err = s.keys.seal(s.config.Policy.Rules[e.Rule-1], s.config.Approvers)
@@ -100,17 +100,17 @@ func (s *submission) refuse(arguments jsontext.Value, refusal record.Event) (Ver
 	return Verdict{Refuse, c}, c.Add(s.Tx, refusal)
 }
 
-// open records a new call and puts it to a person. doubt is an identical call that may have run, or nil.
-func (s *submission) open(doubt *record.Call) (Verdict, error) {
-	if err := s.withdraw("the tool's definition changed", s.isOutdated); err != nil {
+// open records a new call and puts it to a person. unknown is an identical call that may have run, or nil.
+func (s *submission) open(unknown *record.Call) (Verdict, error) {
+	if err := s.refuseOpen("the tool's definition changed", s.isOutdated); err != nil {
 		return Verdict{}, err
 	}
 	if len(slices.DeleteFunc(slices.Clone(s.Open), func(c *record.Call) bool { return !c.Undecided() })) >= MaxPending {
-		return s.refuse(nil, because(record.RefusedByGuard, fmt.Sprintf("%d calls already wait for a person, which is the most", MaxPending)))
+		return s.refuse(nil, eventWithReason(record.RefusedByGuard, fmt.Sprintf("%d calls already wait for a person, which is the most", MaxPending)))
 	}
 	action, facts := Wait, record.Facts{}
-	if doubt != nil {
-		if facts.After, facts.Index = doubt.ID, s.digests.arguments; doubt.Last().Untold {
+	if unknown != nil {
+		if facts.After, facts.Index = unknown.ID, s.digests.arguments; unknown.Last().Untold {
 			action = Warn
 		}
 	}
@@ -129,17 +129,18 @@ func (s *submission) isOutdated(c *record.Call) bool {
 	return c.Undecided() && c.Arguments == s.subjectWith(c.Salt).Arguments && c.Command == s.subject.Command && c.Definition != s.subject.Definition
 }
 
-// withdrawAccepted spares a person this guard's other questions about changes that they have accepted.
-func (s *submission) withdrawAccepted() error {
-	return s.withdraw("the changes that it asked about were accepted, so it can be called again", func(c *record.Call) bool {
+// refuseAccepted ends this guard's other waiting calls that show the same changes of
+// definitions, since a person has now accepted those.
+func (s *submission) refuseAccepted() error {
+	return s.refuseOpen("the changes that it asked about were accepted, so it can be called again", func(c *record.Call) bool {
 		return c.Stage == record.Waiting && c.Guard == s.id && s.showsChanges(c)
 	})
 }
 
-func (s *submission) withdraw(reason string, match func(*record.Call) bool) error {
+func (s *submission) refuseOpen(reason string, match func(*record.Call) bool) error {
 	for _, c := range s.Open {
 		if match(c) {
-			if err := c.Add(s.Tx, because(record.RefusedByGuard, reason)); err != nil {
+			if err := c.Add(s.Tx, eventWithReason(record.RefusedByGuard, reason)); err != nil {
 				return err
 			}
 		}
@@ -149,7 +150,7 @@ func (s *submission) withdraw(reason string, match func(*record.Call) bool) erro
 
 func (s *submission) propose(c *record.Call) error {
 	salted := s.keys.forCall(s.digests, c.Salt, s.card.Rule)
-	proposal := record.Proposal{Words: salted.words, Input: salted.input, Expires: s.expiry(), Nonce: rand.Text(), Guard: s.id}
+	proposal := record.Proposal{Words: salted.card, Input: salted.input, Expires: s.expiry(), Nonce: rand.Text(), Guard: s.id}
 	if err := c.Add(s.Tx, record.Event{Kind: record.Proposed, Facts: record.Facts{Proposal: proposal}}); err != nil {
 		return err
 	}

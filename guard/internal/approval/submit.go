@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/guard/internal/card"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
@@ -34,7 +34,7 @@ type Request struct {
 	Secrets        []string
 	Changed        []card.Change // see card.Card
 	SignIn         string        // names the OAuth sign-in under which the call would be sent
-	Awaited        string        // the call that this caller has been waiting on
+	Awaited        string        // the id of the call on which this caller has waited, if any
 	Client, Folder string        // see card.Card
 	Caller         string        // names the caller while it waits for a yes; empty if it will not wait
 	Behind         bool          // an earlier call has yet to be sent, so this one may not run now
@@ -48,8 +48,8 @@ const (
 	Refuse   Action = iota // Call has ended, or another caller runs it
 	Wait                   // Call waits for a yes
 	Warn                   // the same, but first tell the agent that Call.After may have run
-	Run                    // EXECUTING is on disk: send the request, then Settle
-	Later                  // it could run, but for being behind: submit it again in its turn
+	Run                    // EXECUTING is on disk: send the request, then call Record
+	Later                  // it could run, but an earlier call must go first: submit it again then
 	Pass                   // it is a read that no rule stops
 	Accepted               // a person has accepted the changes: pin them, and submit it again
 )
@@ -71,8 +71,8 @@ type submission struct {
 	tooMuch string         // the limit that the request is over
 }
 
-// Submit decides on r, finds the open call that it is or records a new one, and
-// claims the call's yes if it has one. After an error nothing may run.
+// Submit decides what becomes of r. It matches r to an identical open call, or records a new
+// one. If that call has a yes, Submit uses it up. After an error nothing may run.
 func (h *Holder) Submit(ctx context.Context, r Request) (Verdict, error) {
 	s, err := h.prepare(r)
 	if err != nil {
@@ -120,13 +120,13 @@ func (h *Holder) prepare(r Request) (*submission, error) {
 		Server: h.queue.server, Tool: r.Tool, Secrets: r.Secrets, Changed: r.Changed,
 		Client: fmt.Sprintf("%.64s", r.Client), Folder: strings.ToValidUTF8(r.Folder, "\ufffd"),
 	}, r.State}
-	if s.card.Arguments, err = wire.Canonical(r.Arguments); err != nil {
+	if s.card.Arguments, err = jsonrpc.Canonical(r.Arguments); err != nil {
 		return nil, err
 	}
-	if s.card.Input, err = wire.Canonical(r.Input); err != nil {
+	if s.card.Input, err = jsonrpc.Canonical(r.Input); err != nil {
 		return nil, err
 	}
-	s.card.Links = rules.Links(wire.Members(s.card.Recorded()), rules.OnDisk)
+	s.card.Links = rules.Links(jsonrpc.Members(s.card.Recorded()), rules.OnDisk)
 	s.digests = key.card(s.card)
 	s.subject.Definition, s.subject.Command = key.of("definition", r.Definition), key.of("command", h.config.Command, []byte(r.Client), []byte(r.SignIn))
 	return s, nil
@@ -134,21 +134,21 @@ func (h *Holder) prepare(r Request) (*submission, error) {
 
 func (s *submission) decide() (Verdict, error) {
 	if s.tooMuch != "" {
-		return s.refuse(nil, because(record.RefusedByGuard, s.tooMuch))
+		return s.refuse(nil, eventWithReason(record.RefusedByGuard, s.tooMuch))
 	}
-	doubt, err := record.Doubt(s.Snapshot(), s.digests.arguments)
+	unknown, err := record.UnknownCall(s.Snapshot(), s.digests.arguments)
 	if err != nil {
 		return Verdict{}, err
 	}
 	decision := rules.Decide(s.config.Policy, rules.Call{
-		Tool: s.card.Tool, Arguments: wire.Members(s.card.Arguments), Changed: len(s.card.Changed) > 0, Unusual: doubt != nil || s.hasInput(),
-		Standing: s.keys.standingFor(s.unrevoked(s.Grants), s.subject, s.config.Terms, s.id, s.now), Quorum: s.config.Quorum,
+		Tool: s.card.Tool, Arguments: jsonrpc.Members(s.card.Arguments), Changed: len(s.card.Changed) > 0, Unusual: unknown != nil || s.hasInput(),
+		Grants: s.keys.grantsFor(s.notWithdrawn(s.Grants), s.subject, s.config.Terms, s.id, s.now), Quorum: s.config.Quorum,
 	}, rules.OnDisk)
 	switch decision.Outcome {
 	case rules.Pass:
 		return Verdict{Action: Pass}, nil
 	case rules.Deny:
-		denied, err := s.ground(because(record.RefusedByGuard, fmt.Sprintf("rule %d denies it", decision.Rule)), decision)
+		denied, err := s.addDecider(eventWithReason(record.RefusedByGuard, fmt.Sprintf("rule %d denies it", decision.Rule)), decision)
 		if err != nil {
 			return Verdict{}, err
 		}
@@ -171,19 +171,19 @@ func (s *submission) decide() (Verdict, error) {
 		return Verdict{Refuse, c}, nil
 	}
 	if s.card.State != "" {
-		return s.refuse(nil, because(record.RefusedByGuard, "its requestState is not one that the server returned for this call, or has been used"))
+		return s.refuse(nil, eventWithReason(record.RefusedByGuard, "its requestState is not one that the server returned for this call, or has been used"))
 	}
 	if decision.Outcome == rules.Allow {
 		return s.allow(nil, decision)
 	}
 	if c := s.find(s.acceptsChange); c != nil {
-		return Verdict{Accepted, c}, s.withdrawAccepted()
+		return Verdict{Accepted, c}, s.refuseAccepted()
 	}
-	return s.open(doubt)
+	return s.open(unknown)
 }
 
-// honours reports whether this guard may take the step that ticket stands for.
-func (s *submission) honours(c *record.Call, ticket string) bool {
+// mayTakeStep reports whether this guard may go on with the call. With approvers, it must hold that very ticket.
+func (s *submission) mayTakeStep(c *record.Call, ticket string) bool {
 	if len(s.config.Approvers) == 0 {
 		return len(c.Approvers) == 0
 	}
@@ -201,18 +201,18 @@ func (s *submission) subjectWith(salt string) record.Subject {
 func (s *submission) isIdentical(c *record.Call) bool { return c.Subject == s.subjectWith(c.Salt) }
 
 func (s *submission) isAsked(c *record.Call) bool {
-	return c.Undecided() && s.isIdentical(c) && digestsOf(c) == s.keys.forCall(s.digests, c.Salt, s.card.Rule) && s.honours(c, string(c.Statement()))
+	return c.Undecided() && s.isIdentical(c) && digestsOf(c) == s.keys.forCall(s.digests, c.Salt, s.card.Rule) && s.mayTakeStep(c, string(c.Statement()))
 }
 
-// isRunning finds a call that took the yes for which this one may have come.
+// isRunning reports whether c is an identical call that has been sent, and so has used the yes.
 func (s *submission) isRunning(c *record.Call) bool { return c.Sent() && s.isIdentical(c) }
 
 func (s *submission) isResumed(c *record.Call) bool {
 	state := s.keys.state(c.Salt, s.card.State)
-	return c.Resumes(state) && s.isIdentical(c) && (s.card.State != "" || s.hasInput()) && s.honours(c, resumeTicket(c, state))
+	return c.Resumes(state) && s.isIdentical(c) && (s.card.State != "" || s.hasInput()) && s.mayTakeStep(c, resumeTicket(c, state))
 }
 
-func (s *submission) hasInput() bool { return len(wire.Members(s.card.Input)) > 0 }
+func (s *submission) hasInput() bool { return len(jsonrpc.Members(s.card.Input)) > 0 }
 
 // showsChanges reports whether c's card has just the changes that this request has.
 func (s *submission) showsChanges(c *record.Call) bool {
@@ -225,5 +225,5 @@ func (s *submission) showsChanges(c *record.Call) bool {
 
 // acceptsChange reports whether c is a yes to the same changes.
 func (s *submission) acceptsChange(c *record.Call) bool {
-	return c.Stage == record.Approved && s.honours(c, string(c.Statement())) && s.showsChanges(c)
+	return c.Stage == record.Approved && s.mayTakeStep(c, string(c.Statement())) && s.showsChanges(c)
 }

@@ -14,24 +14,24 @@ import (
 func (q *Queue) overdue(c *record.Call, now time.Time, gone func(*record.Call) bool) (record.Event, bool) {
 	orphaned := func() bool { return gone != nil && gone(c) || !q.alive(c.Guard) }
 	switch {
-	case c.Lapsed(now):
-		return because(record.Expired, "its time ran out"), true
+	case c.IsExpired(now):
+		return eventWithReason(record.Expired, "its time ran out"), true
 	case c.Sent() && orphaned():
-		event := because(record.Unknown, "the guard that sent it recorded no reply")
+		event := eventWithReason(record.Unknown, "the guard that sent it recorded no reply")
 		event.Untold = true
 		return event, true
 	case len(c.Approvers) > 0 && (c.Undecided() || c.Stage == record.Paused) && !q.alive(c.Guard):
-		return because(record.Expired, "its guard has stopped"), true
+		return eventWithReason(record.Expired, "its guard has stopped"), true
 	}
 	return record.Event{}, false
 }
 
-func because(kind record.Kind, reason string) record.Event {
+func eventWithReason(kind record.Kind, reason string) record.Event {
 	return record.Event{Kind: kind, Facts: record.Facts{Reason: reason}}
 }
 
-// lapsed says why a grant stands no longer, or returns "".
-func (q *Queue) lapsed(g record.Grant, now time.Time) string {
+// whyEnded says why a grant is no longer in force, or returns "".
+func (q *Queue) whyEnded(g record.Grant, now time.Time) string {
 	switch {
 	case !g.Stands(now):
 		return "its time ran out"
@@ -41,8 +41,9 @@ func (q *Queue) lapsed(g record.Grant, now time.Time) string {
 	return ""
 }
 
-// sweep ends the overdue calls and removes what crashes have left behind.
-// Such files are made only under the journal's lock, so none is in the making.
+// sweep ends the overdue calls, and removes the files that crashes have left behind. Those
+// files are written only under the journal's lock, so it removes none that is still being
+// written.
 func (q *Queue) sweep(t *transaction, gone func(*record.Call) bool) error {
 	for _, name := range q.list(pendingDir) {
 		if t.find(func(c *record.Call) bool { return c.Undecided() && cardName(c.ID) == name }) == nil {
@@ -57,15 +58,15 @@ func (q *Queue) sweep(t *transaction, gone func(*record.Call) bool) error {
 		}
 	}
 	t.Open = slices.DeleteFunc(t.Open, func(c *record.Call) bool { return c.Stage == record.Ended })
-	var standing []record.Grant
+	var active []record.Grant
 	for _, g := range t.Grants {
-		if reason := q.lapsed(g, t.now); reason == "" {
-			standing = append(standing, g)
+		if reason := q.whyEnded(g, t.now); reason == "" {
+			active = append(active, g)
 		} else if err := g.Withdraw(t.Tx, "", reason); err != nil {
 			return err
 		}
 	}
-	t.Grants = standing
+	t.Grants = active
 	for _, name := range q.list(callersDir) {
 		if t.Call(q.awaited(name)) == nil {
 			q.erase(callersDir, name)
@@ -79,7 +80,7 @@ func (q *Queue) sweep(t *transaction, gone func(*record.Call) bool) error {
 	return nil
 }
 
-// eraseDecided erases the words of each call that the entries took past the window.
+// eraseDecided deletes the card of each call that the entries have run or ended.
 func (q *Queue) eraseDecided(entries []*gitjournal.Entry) {
 	for _, entry := range entries {
 		event, err := record.EventOf(entry)
@@ -104,9 +105,9 @@ func list(dir string) []string {
 	return names
 }
 
-// Tidy ends the overdue calls, if there are any.
-func (q *Queue) Tidy(ctx context.Context) error {
-	if due, err := q.untidy(nil); !due {
+// Sweep ends the overdue calls, if there are any.
+func (q *Queue) Sweep(ctx context.Context) error {
+	if due, err := q.needsSweep(nil); !due {
 		return err
 	}
 	return q.transact(ctx, nil, nothing)
@@ -114,9 +115,9 @@ func (q *Queue) Tidy(ctx context.Context) error {
 
 func nothing(*transaction) error { return nil }
 
-// untidy reports whether a sweep has work to do. It takes no lock, and opens
+// needsSweep reports whether a sweep has work to do. It takes no lock, and opens
 // the record only if some call has been left pending or running.
-func (q *Queue) untidy(gone func(*record.Call) bool) (bool, error) {
+func (q *Queue) needsSweep(gone func(*record.Call) bool) (bool, error) {
 	cards := q.list(pendingDir)
 	if len(cards)+len(q.list(guardsDir)) == 0 {
 		return false, nil
@@ -134,5 +135,5 @@ func (q *Queue) untidy(gone func(*record.Call) bool) (bool, error) {
 			undecided++
 		}
 	}
-	return len(cards) > undecided || slices.ContainsFunc(view.Grants, func(g record.Grant) bool { return q.lapsed(g, time.Now()) != "" }), nil
+	return len(cards) > undecided || slices.ContainsFunc(view.Grants, func(g record.Grant) bool { return q.whyEnded(g, time.Now()) != "" }), nil
 }

@@ -51,7 +51,7 @@ func NewWatcher(interval time.Duration) *Watcher {
 // Watch adds a queue's record, if it exists by now.
 func (w *Watcher) Watch(q *Queue) {
 	if w.files != nil {
-		_ = w.files.Add(q.path(journalDir, path.Dir(gitjournal.Branch))) // the interval makes up for it
+		_ = w.files.Add(q.path(journalDir, path.Dir(gitjournal.Branch))) // if this fails, the ticker still fires
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// whole is the context that leaves no line out of a diff.
+	// whole is a number of context lines so large that a diff leaves no line out.
 	whole = math.MaxInt32
 	// mostCompared is the most lines that are compared. Longer texts are shown one after the other.
 	mostCompared = 20_000
@@ -20,7 +20,7 @@ const (
 // newKeyOf returns the key that holds the new text if key holds the old one, or "".
 func newKeyOf(key string) string {
 	for _, pair := range [][2]string{{"old", "new"}, {"Old", "New"}, {"before", "after"}, {"search", "replace"}, {"find", "replace"}} {
-		// To move a file is no edit of its name.
+		// An old and a new path mean a move, which a diff would only obscure.
 		if rest, ok := strings.CutPrefix(key, pair[0]); ok && !strings.Contains(strings.ToLower(rest), "path") {
 			return pair[1] + rest
 		}
@@ -31,7 +31,7 @@ func newKeyOf(key string) string {
 // text shows a text of several lines as a block, and any other beside its label.
 func (p *page) text(depth int, label, s string) {
 	if !strings.Contains(s, "\n") {
-		p.add(Plain, depth, label+": "+text(s))
+		p.add(Plain, depth, label+": "+Text(s))
 		return
 	}
 	body, ended := strings.CutSuffix(s, "\n")

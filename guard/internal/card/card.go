@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 	"oath/policy/plaintext"
 )
 
@@ -27,7 +27,7 @@ type Card struct {
 	Input     jsontext.Value `json:"input"`             // the call's other parameters, such as answers to the server
 	Secrets   []string       `json:"secrets,omitempty"` // keys whose values are masked
 	Changed   []Change       `json:"changed,omitempty"` // the definitions that a yes accepts
-	Client    string         `json:"client,omitzero"`   // by its own account
+	Client    string         `json:"client,omitzero"`   // the name that the client gives itself
 	Folder    string         `json:"folder,omitzero"`   // in which the client started the guard
 	Rule      int            `json:"rule,omitzero"`     // the rule that asks for a person, as in a rules.Decision
 	// Links says where the symbolic links on its paths lead, as rules.Links does.
@@ -40,7 +40,7 @@ type Line struct {
 	Tone Tone
 }
 
-// A Tone says how a line is set off. Its text says the same without it.
+// A Tone is a line's colour. The text means the same without it.
 type Tone int
 
 // The tones.
@@ -55,11 +55,11 @@ const (
 func (c Card) Lines() []Line {
 	p := page{Card: c}
 	if c.Folder != "" {
-		p.add(Plain, 0, fmt.Sprintf("(from %s in %s)", name(cmp.Or(c.Client, "a-nameless-client")), text(c.Folder)))
+		p.add(Plain, 0, fmt.Sprintf("(from %s in %s)", name(cmp.Or(c.Client, "a-nameless-client")), Text(c.Folder)))
 	}
 	p.add(Plain, 0, Title(c.Server, c.Tool))
-	p.members(0, "", wire.Members(c.Arguments))
-	p.members(0, "(input) ", wire.Members(c.Input))
+	p.members(0, "", jsonrpc.Members(c.Arguments))
+	p.members(0, "(input) ", jsonrpc.Members(c.Input))
 	for _, link := range slices.Sorted(maps.Keys(c.Links)) {
 		if target := c.Links[link]; target != "" {
 			p.add(Warning, 0, fmt.Sprintf("! A symbolic link leads to %s from %s.", quote(target), quote(link)))
@@ -84,15 +84,12 @@ func (c Card) Lines() []Line {
 // Layout returns the lines of recorded arguments, as a card shows them.
 func Layout(arguments jsontext.Value) []Line {
 	var p page
-	p.members(0, "", wire.Members(arguments))
+	p.members(0, "", jsonrpc.Members(arguments))
 	return p.lines
 }
 
 // Title returns the name of a tool on a server.
 func Title(server, tool string) string { return name(server) + " / " + name(tool) }
-
-// Text returns a text as a card shows it on one line.
-func Text(s string) string { return text(s) }
 
 const (
 	// shortValue is the most bytes in a value that counts as short.
@@ -113,7 +110,7 @@ func (p *page) add(tone Tone, depth int, text string) {
 
 // members lays out an object with its short values first, so that none is
 // pushed out of sight by a long one.
-func (p *page) members(depth int, prefix string, object wire.Object) {
+func (p *page) members(depth int, prefix string, object jsonrpc.Object) {
 	values := make(map[string]jsontext.Value, len(object))
 	weights := make(map[string]int, len(object))
 	for _, m := range object {
@@ -132,13 +129,13 @@ func (p *page) members(depth int, prefix string, object wire.Object) {
 			weights[m.Name] = len(m.Value) + len(values[other])
 		}
 	}
-	slices.SortStableFunc(object, func(a, b wire.Member) int { return cmp.Compare(weights[a.Name], weights[b.Name]) })
+	slices.SortStableFunc(object, func(a, b jsonrpc.Member) int { return cmp.Compare(weights[a.Name], weights[b.Name]) })
 	for _, m := range object {
 		switch other := newKeys[m.Name]; {
 		case paired[m.Name]:
 		case other != "":
 			p.add(Plain, depth, prefix+key(m.Name)+" -> "+key(other)+":")
-			p.diff(depth+1, wire.Text(m.Value), wire.Text(values[other]), whole)
+			p.diff(depth+1, jsonrpc.Text(m.Value), jsonrpc.Text(values[other]), whole)
 		case p.declared(m.Name):
 			p.add(Plain, depth, prefix+key(m.Name)+": "+masked)
 		default:
@@ -153,7 +150,7 @@ func isShort(v jsontext.Value) bool {
 	case len(v) > shortValue:
 		return false
 	case v.Kind() == '"':
-		return !strings.Contains(wire.Text(v), "\n")
+		return !strings.Contains(jsonrpc.Text(v), "\n")
 	case v.Kind() == '{':
 		return len(v) == len("{}")
 	}
@@ -163,21 +160,16 @@ func isShort(v jsontext.Value) bool {
 func (p *page) value(depth int, label string, v jsontext.Value) {
 	switch kind := v.Kind(); {
 	case kind == '"':
-		p.text(depth, label, wire.Text(v))
+		p.text(depth, label, jsonrpc.Text(v))
 	case isShort(v) || depth >= deepest || kind != '{' && !strings.Contains(string(v), `"`):
 		p.add(Plain, depth, label+": "+plaintext.Line(string(mask(v, p.declared, masked))))
 	case kind == '{':
 		p.add(Plain, depth, label+":")
-		p.members(depth+1, "", wire.Members(v))
+		p.members(depth+1, "", jsonrpc.Members(v))
 	default:
 		p.add(Plain, depth, label+":")
-		d := jsontext.NewDecoder(strings.NewReader(string(v)))
-		_, err := d.ReadToken()
-		for n := 1; err == nil && d.PeekKind() != ']'; n++ {
-			var element jsontext.Value
-			if element, err = d.ReadValue(); err == nil {
-				p.value(depth+1, fmt.Sprintf("[%d]", n), element)
-			}
+		for i, element := range jsonrpc.Elements(v) {
+			p.value(depth+1, fmt.Sprintf("[%d]", i+1), element)
 		}
 	}
 }
@@ -201,7 +193,8 @@ func name(s string) string {
 	return s
 }
 
-func text(s string) string {
+// Text returns a text as a card shows it on one line.
+func Text(s string) string {
 	if s == "" || strings.TrimSpace(s) != s || strings.ContainsRune(`"[{<`, rune(s[0])) || strings.Contains(s, `\`) ||
 		strings.ContainsFunc(s, plaintext.Hidden) || jsontext.Value(s).IsValid() {
 		return quote(s)

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 	"oath/policy/plaintext"
 )
 
@@ -59,7 +59,7 @@ func TestTheRecordedArgumentsAreJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := cards.Draw(t, "card")
 		c.Secrets = []string{"code", "n"}
-		if got := c.Recorded(); !got.IsValid() || len(wire.Members(got)) != len(wire.Members(c.Arguments)) {
+		if got := c.Recorded(); !got.IsValid() || len(jsonrpc.Members(got)) != len(jsonrpc.Members(c.Arguments)) {
 			t.Fatalf("%s is recorded as %s", c.Arguments, got)
 		}
 	})
@@ -76,7 +76,7 @@ var cards = rapid.Custom(func(t *rapid.T) Card {
 		rapid.MapOfN(rapid.SampledFrom([]string{"old", "new", "code"}), tricky, 0, 3).AsAny())
 	text, err := json.Marshal(rapid.MapOfN(tricky, value, 0, 3).Draw(t, "arguments"))
 	if err == nil {
-		text, err = wire.Canonical(text)
+		text, err = jsonrpc.Canonical(text)
 	}
 	if err != nil {
 		t.Fatal(err)

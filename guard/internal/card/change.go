@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // A Change is a tool's definition as it was pinned, and as it is now. Both are
@@ -25,7 +25,7 @@ func (c Change) parts() []string {
 		return []string{"no longer listed"}
 	}
 	known := []string{"title", "description", "inputSchema", "outputSchema", "annotations"}
-	old, now := wire.Members(c.Before), wire.Members(c.After)
+	old, now := jsonrpc.Members(c.Before), jsonrpc.Members(c.After)
 	changed := slices.DeleteFunc(known, func(part string) bool { return bytes.Equal(old.Get(part), now.Get(part)) })
 	if len(changed) == 0 {
 		return []string{"its definition"}

@@ -12,10 +12,10 @@ const margin = "  ~ "
 
 // Rows lays lines out for a terminal of the given width, 0 if unknown. A row ends at a space.
 //
-// Left to wrap a long value, the terminal would start a row wherever the
-// value's author chose. This way it wraps only inside a word that is longer
-// than a row. What it puts at the edge then has no space in it, and every line
-// of the guard's own has one.
+// If the terminal wrapped a long value, the value's author could choose what starts a row,
+// and so fake a line such as "code: 1234". Rows leaves the terminal to wrap only inside a
+// word that is longer than a row. Such a word has no space in it, and every line of the
+// guard's own has one.
 func Rows(lines []Line, width int) []Line {
 	if width == 0 {
 		return lines
@@ -33,8 +33,8 @@ func Rows(lines []Line, width int) []Line {
 	return rows
 }
 
-// rowEnd returns how many bytes of line go on a row with room for so many
-// columns. It breaks before byte first, or straight after a key, only if it must.
+// rowEnd returns how many bytes of line fit in room columns. It avoids a break before the
+// offset first, and one straight after a key.
 func rowEnd(line string, room, first int) int {
 	used, lastSpace, inKey := 0, 0, first > 1
 	for i, r := range line {
@@ -53,7 +53,7 @@ func rowEnd(line string, room, first int) int {
 	return len(line)
 }
 
-// columns never counts too few, whatever the terminal makes of r.
+// columns returns the most columns that a terminal may use for r.
 func columns(r rune) int {
 	if r < utf8.RuneSelf {
 		return 1
@@ -74,10 +74,10 @@ func Height(rows []Line, width int) int {
 	return height
 }
 
-// Brief shortens lines to about so many, for a reminder of lines already shown
-// whole. It keeps the start of every argument, so that none can hide behind a long one.
+// Brief shortens a card that has already been shown whole to about most lines. It keeps the
+// start of every argument, so that a long one cannot push another off the screen.
 func Brief(lines []Line, most int) []Line {
-	var groups [][]Line // each a line at the edge, and those indented below it
+	var groups [][]Line // each is an unindented line with the indented ones below it
 	start, long := 0, 0
 	for i := 1; i <= len(lines); i++ {
 		if i == len(lines) || !strings.HasPrefix(lines[i].Text, " ") {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // masked stands for a secret.
@@ -34,11 +34,11 @@ func (c Card) Recorded() jsontext.Value {
 	if len(c.Secrets) == 0 {
 		return c.Arguments
 	}
-	return mask(c.Arguments, c.declared, string(wire.Quote(masked)))
+	return mask(c.Arguments, c.declared, string(jsonrpc.Quote(masked)))
 }
 
 // HasMask reports whether a secret has been taken out of a value from Recorded.
-func HasMask(recorded jsontext.Value) bool { return bytes.Contains(recorded, wire.Quote(masked)) }
+func HasMask(recorded jsontext.Value) bool { return bytes.Contains(recorded, jsonrpc.Quote(masked)) }
 
 // mask replaces the value of each secret key in v, at any depth.
 func mask(v jsontext.Value, secret func(key string) bool, standIn string) (rest jsontext.Value) {

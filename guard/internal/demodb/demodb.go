@@ -15,9 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
+	"github.com/moby/sys/atomicwriter"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 	"oath/policy/strictjson"
 )
 
@@ -86,7 +87,7 @@ func NewServer(file string) *mcp.Server {
 		hints := &mcp.ToolAnnotations{ReadOnlyHint: slices.Contains(Reads(), t.name)}
 		server.AddTool(&mcp.Tool{Name: t.name, Description: t.description, InputSchema: jsontext.Value(schema), Annotations: hints},
 			func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				text, err := t.call(file, wire.Members(jsontext.Value(request.Params.Arguments)).Text("name"), !hints.ReadOnlyHint)
+				text, err := t.call(file, jsonrpc.Members(jsontext.Value(request.Params.Arguments)).Text("name"), !hints.ReadOnlyHint)
 				if err != nil {
 					text = err.Error()
 				}
@@ -131,10 +132,7 @@ func save(file string, s state) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(file+".new", append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(file+".new", file)
+	return atomicwriter.WriteFile(file, append(data, '\n'), 0o600)
 }
 
 // Prepare checks the state file, and creates it if there is none.

@@ -25,11 +25,11 @@ func (b *bench) timeApprovals() (err error) {
 	}
 	var trials []func() (time.Duration, error)
 	for _, home := range []string{"new", "long"} {
-		p, failure := b.sitDown(home)
+		p, failure := b.startPair(home)
 		if failure != nil {
 			return failure
 		}
-		defer func() { err = errors.Join(err, p.leave()) }()
+		defer func() { err = errors.Join(err, p.close()) }()
 		trials = append(trials, p.hold, p.approve)
 	}
 	took, err := medians(b.starts, trials...)
@@ -51,7 +51,7 @@ type pair struct {
 	code     string
 }
 
-func (b *bench) sitDown(home string) (p *pair, err error) {
+func (b *bench) startPair(home string) (p *pair, err error) {
 	p = &pair{window: exec.Command(b.oath, "guard", "approve", "--server", "db", "--home", filepath.Join(b.dir, home))}
 	if p.agent, err = b.connect(b.guarded(home, b.server(0))); err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (p *pair) approve() (time.Duration, error) {
 	return time.Since(start), err
 }
 
-func (p *pair) leave() error {
+func (p *pair) close() error {
 	_, err := p.terminal.WriteString("\x04") // Ctrl-D
 	return errors.Join(err, p.agent.close(), p.window.Wait(), p.terminal.Close())
 }

@@ -10,8 +10,8 @@ import (
 	"os/exec"
 	"strings"
 
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/upstream"
-	"oath/guard/internal/wire"
 )
 
 // answer starts the result of every method.
@@ -34,7 +34,7 @@ func serve(shapeName string, fileSize int) (failure error) {
 	}
 	reply := []byte(`{"result":` + answer + `,"file":` + shape.start + strings.Repeat(shape.unit, fileSize/len(shape.unit)) + shape.end + `},"jsonrpc":"2.0","id":`)
 	beforeID := len(reply)
-	err := wire.NewReader(os.Stdin).EachFromClient(func(_ []byte, m *wire.Message, bad *wire.Malformed) {
+	err := jsonrpc.NewReader(os.Stdin).EachFromClient(func(_ []byte, m *jsonrpc.Message, bad *jsonrpc.Malformed) {
 		if bad == nil && m.IsRequest() && failure == nil {
 			reply = fmt.Appendf(reply[:beforeID], "%s}\n", m.ID)
 			_, failure = os.Stdout.Write(reply)
@@ -52,7 +52,7 @@ func relay(server []string, widePipes bool) error {
 		return err
 	}
 	if widePipes {
-		upstream.Widen(out.(io.Writer))
+		upstream.EnlargePipe(out.(io.Writer))
 	}
 	_, err = io.CopyBuffer(struct{ io.Writer }{os.Stdout}, struct{ io.Reader }{out}, make([]byte, 64<<10))
 	return errors.Join(err, cmd.Wait())
@@ -63,7 +63,7 @@ func relay(server []string, widePipes bool) error {
 type client struct {
 	cmd *exec.Cmd
 	in  io.WriteCloser
-	out *wire.Reader
+	out *jsonrpc.Reader
 }
 
 // connect starts a server and opens a session as clients do.
@@ -82,9 +82,9 @@ func (b *bench) connect(command []string) (*client, error) {
 		return nil, err
 	}
 	if b.widePipes {
-		upstream.Widen(out.(io.Writer))
+		upstream.EnlargePipe(out.(io.Writer))
 	}
-	c := &client{cmd, in, wire.NewReader(out)}
+	c := &client{cmd, in, jsonrpc.NewReader(out)}
 	if err = c.exchange(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`); err == nil {
 		err = c.exchange(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
 	}

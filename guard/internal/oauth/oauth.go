@@ -21,19 +21,20 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
+	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/oauth2"
 )
 
 const (
-	providerPatience = 30 * time.Second
-	lockInterval     = 20 * time.Millisecond
+	providerTimeout = 30 * time.Second
+	lockInterval    = 20 * time.Millisecond
 	// A token is refreshed when a fifth of its life is left, or this much if that is less.
 	longestMargin = time.Minute
 	// signInInterval keeps a server that rejects every token from opening a browser for each request.
 	signInInterval = 30 * time.Second
 )
 
-// Settings say how to sign in. With no Folder, nothing does.
+// Settings say how to sign in. If Folder is empty, the guard never signs in.
 type Settings struct {
 	Folder       string // holds the tokens
 	ClientID     string // for a provider that does not register clients by itself
@@ -41,8 +42,8 @@ type Settings struct {
 	Port         int // on which the browser comes back, or 0 for any
 }
 
-// A grant is what a sign-in gave, and all that is needed to refresh it.
-type grant struct {
+// credentials are the tokens that a sign-in gave, and all that is needed to refresh them.
+type credentials struct {
 	// SignIn is made at random by each sign-in, since a token does not say whose it is. A refresh keeps it.
 	SignIn       string           `json:"sign_in"`
 	Access       string           `json:"access_token"`
@@ -56,30 +57,30 @@ type grant struct {
 	Scopes       []string         `json:"scopes"`
 }
 
-func (g *grant) take(token *oauth2.Token) {
-	g.Access, g.RefreshAt = token.AccessToken, time.Time{}
+func (creds *credentials) take(token *oauth2.Token) {
+	creds.Access, creds.RefreshAt = token.AccessToken, time.Time{}
 	if token.RefreshToken != "" {
-		g.Refresh = token.RefreshToken
+		creds.Refresh = token.RefreshToken
 	}
 	if !token.Expiry.IsZero() {
-		g.RefreshAt = token.Expiry.Add(-min(time.Until(token.Expiry)/5, longestMargin))
+		creds.RefreshAt = token.Expiry.Add(-min(time.Until(token.Expiry)/5, longestMargin))
 	}
 }
 
-func (g *grant) due() bool {
-	return g.Refresh != "" && !g.RefreshAt.IsZero() && time.Now().After(g.RefreshAt)
+func (creds *credentials) due() bool {
+	return creds.Refresh != "" && !creds.RefreshAt.IsZero() && time.Now().After(creds.RefreshAt)
 }
 
 // An Account is the user's access to one server.
 type Account struct {
-	url      string
-	settings Settings
-	file     string
-	stderr   io.Writer
-	grant    atomic.Pointer[grant]
-	accepted atomic.Bool // the server has taken a token since the last sign-in
+	url         string
+	settings    Settings
+	file        string
+	stderr      io.Writer
+	credentials atomic.Pointer[credentials]
+	accepted    atomic.Bool // the server has taken a token since the last sign-in
 
-	turn     chan struct{}        // full while the grant is being renewed
+	turn     chan struct{}        // a lock that a context can interrupt, held while the credentials are renewed
 	attempts map[string]time.Time // when a sign-in last ended, by the challenge that led to it
 }
 
@@ -90,30 +91,30 @@ func Open(url string, settings Settings, stderr io.Writer) *Account {
 		url: url, settings: settings, file: filepath.Join(settings.Folder, name), stderr: stderr,
 		turn: make(chan struct{}, 1), attempts: map[string]time.Time{},
 	}
-	a.grant.Store(a.load())
+	a.credentials.Store(a.load())
 	return a
 }
 
 // SignIn names the sign-in whose token is in use, or is "" before the first.
-func (a *Account) SignIn() string { return a.grant.Load().SignIn }
+func (a *Account) SignIn() string { return a.credentials.Load().SignIn }
 
 // Authorize adds the token to a request's header, if there is one, and returns its sign-in.
 func (a *Account) Authorize(ctx context.Context, header http.Header) (signIn string) {
-	if a.grant.Load().due() {
+	if a.credentials.Load().due() {
 		// If this fails, the token may still serve. If it does not, Renew says why.
-		_ = a.update(ctx, func(g *grant) error {
-			if !g.due() {
+		_ = a.update(ctx, func(creds *credentials) error {
+			if !creds.due() {
 				return nil
 			}
-			g.RefreshAt = time.Time{} // one try is enough
-			return a.refresh(ctx, g)
+			creds.RefreshAt = time.Time{} // one try is enough
+			return a.refresh(ctx, creds)
 		})
 	}
-	g := a.grant.Load()
-	if g.Access != "" {
-		header.Set("Authorization", "Bearer "+g.Access)
+	creds := a.credentials.Load()
+	if creds.Access != "" {
+		header.Set("Authorization", "Bearer "+creds.Access)
 	}
-	return g.SignIn
+	return creds.SignIn
 }
 
 // Observe notes whether the server has taken the token of a request.
@@ -133,17 +134,17 @@ func challengeOf(response *http.Response) string {
 	return strings.Join(response.Header.Values("WWW-Authenticate"), ", ")
 }
 
-// Renew gets a token in place of the one that a response has rejected: from
-// another guard, by a refresh, or from a person at a browser. A token that
-// is borrowed from another guard may have ended too.
-func (a *Account) Renew(ctx context.Context, response *http.Response) (borrowed bool, err error) {
+// Renew gets a token in place of the one that a response has rejected: from another guard,
+// by a refresh, or from a person at a browser. Another guard's token may have expired too,
+// so the caller may need to renew again.
+func (a *Account) Renew(ctx context.Context, response *http.Response) (fromOtherGuard bool, err error) {
 	rejected := strings.TrimPrefix(response.Request.Header.Get("Authorization"), "Bearer ")
-	err = a.update(ctx, func(g *grant) error {
-		if borrowed = g.Access != "" && g.Access != rejected && !g.due(); borrowed {
+	err = a.update(ctx, func(creds *credentials) error {
+		if fromOtherGuard = creds.Access != "" && creds.Access != rejected && !creds.due(); fromOtherGuard {
 			return nil
 		}
-		if g.Refresh != "" && response.StatusCode == http.StatusUnauthorized {
-			if err := a.refresh(ctx, g); err == nil || g.Refresh != "" {
+		if creds.Refresh != "" && response.StatusCode == http.StatusUnauthorized {
+			if err := a.refresh(ctx, creds); err == nil || creds.Refresh != "" {
 				return err
 			}
 		}
@@ -155,34 +156,34 @@ func (a *Account) Renew(ctx context.Context, response *http.Response) (borrowed 
 			return errors.New("the last sign-in, a moment ago, gave no token that the server accepts")
 		}
 		defer func() { a.attempts[challenge] = time.Now() }()
-		return a.signIn(ctx, response, g)
+		return a.signIn(ctx, response, creds)
 	})
-	return borrowed, err
+	return fromOtherGuard, err
 }
 
-// refresh trades the refresh token, and drops it if the provider has done with it.
-func (a *Account) refresh(ctx context.Context, g *grant) error {
-	config := oauth2.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: g.AuthStyle}}
-	client := &http.Client{Timeout: providerPatience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// refresh exchanges the refresh token for new tokens. It drops a refresh token that the provider rejects.
+func (a *Account) refresh(ctx context.Context, creds *credentials) error {
+	config := oauth2.Config{ClientID: creds.ClientID, ClientSecret: creds.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: creds.TokenURL, AuthStyle: creds.AuthStyle}}
+	client := &http.Client{Timeout: providerTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	// To hang up half way would lose a token that the provider has already rotated.
 	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, client)
 	// The library's own refresh cannot name the resource, as MCP requires.
 	token, err := config.Exchange(ctx, "", oauth2.SetAuthURLParam("grant_type", "refresh_token"),
-		oauth2.SetAuthURLParam("refresh_token", g.Refresh), oauth2.SetAuthURLParam("resource", g.Resource))
+		oauth2.SetAuthURLParam("refresh_token", creds.Refresh), oauth2.SetAuthURLParam("resource", creds.Resource))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		if status := refusal.Response.StatusCode; status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
-			g.Refresh = ""
+			creds.Refresh = ""
 		}
 		return fmt.Errorf("the provider answered a refresh with HTTP %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode)
 	} else if err != nil {
 		return err
 	}
-	g.take(token)
+	creds.take(token)
 	return nil
 }
 
-// update lets change alter the grant as it is on disk, with all other guards kept out.
-func (a *Account) update(ctx context.Context, change func(*grant) error) (err error) {
+// update loads the credentials, lets change alter them and saves them, under a lock that all guards share.
+func (a *Account) update(ctx context.Context, change func(*credentials) error) (err error) {
 	select {
 	case a.turn <- struct{}{}:
 		defer func() { <-a.turn }()
@@ -197,40 +198,37 @@ func (a *Account) update(ctx context.Context, change func(*grant) error) (err er
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
-	g := a.load()
-	err = change(g)
-	a.grant.Store(g)
-	if g.Access == "" {
+	creds := a.load()
+	err = change(creds)
+	a.credentials.Store(creds)
+	if creds.Access == "" {
 		return err
 	}
-	return errors.Join(err, a.save(g))
+	return errors.Join(err, a.save(creds))
 }
 
-// load returns the saved grant. Without one that can be read, a person signs in again.
-func (a *Account) load() *grant {
-	var g grant
+// load returns the saved credentials. If they cannot be read it returns empty ones, and a person signs in again.
+func (a *Account) load() *credentials {
+	var creds credentials
 	data, err := os.ReadFile(a.file)
 	if err == nil {
-		err = json.Unmarshal(data, &g)
+		err = json.Unmarshal(data, &creds)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.say("cannot read the tokens in " + a.file)
-		return &grant{}
+		a.log("cannot read the tokens in " + a.file)
+		return &credentials{}
 	}
-	return &g
+	return &creds
 }
 
-func (a *Account) save(g *grant) error {
-	data, err := json.Marshal(g)
-	if err == nil {
-		err = os.WriteFile(a.file+".new", data, 0o600)
-	}
+func (a *Account) save(creds *credentials) error {
+	data, err := json.Marshal(creds)
 	if err != nil {
 		return err
 	}
-	return os.Rename(a.file+".new", a.file)
+	return atomicwriter.WriteFile(a.file, data, 0o600)
 }
 
-func (a *Account) say(text string) {
+func (a *Account) log(text string) {
 	_, _ = fmt.Fprintln(a.stderr, "oath guard:", text) // there is nowhere else to report
 }

@@ -21,12 +21,12 @@ import (
 	"golang.org/x/oauth2"
 )
 
-// personPatience is how long a person has to sign in.
-const personPatience = 5 * time.Minute
+// signInTimeout is how long a person has to sign in.
+const signInTimeout = 5 * time.Minute
 
-// signIn has a person grant access in a browser, and puts the result in g.
-func (a *Account) signIn(ctx context.Context, challenge *http.Response, g *grant) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, personPatience, fmt.Errorf("nobody signed in within %s", personPatience))
+// signIn has a person grant access in a browser, and puts the result in creds.
+func (a *Account) signIn(ctx context.Context, challenge *http.Response, creds *credentials) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, signInTimeout, fmt.Errorf("nobody signed in within %s", signInTimeout))
 	defer cancel()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", a.settings.Port))
 	if err != nil {
@@ -36,10 +36,10 @@ func (a *Account) signIn(ctx context.Context, challenge *http.Response, g *grant
 	var resource string
 	config := &auth.AuthorizationCodeHandlerConfig{
 		RedirectURL: "http://" + listener.Addr().String() + "/callback", RequestRefreshToken: true, AcceptUnadvertisedIss: true,
-		Client: &http.Client{Timeout: providerPatience},
+		Client: &http.Client{Timeout: providerTimeout},
 		// A request for more scopes must not lose those that were granted.
 		ScopeFilter: func(wanted []string) []string {
-			return slices.Compact(slices.Sorted(slices.Values(slices.Concat(wanted, g.Scopes))))
+			return slices.Compact(slices.Sorted(slices.Values(slices.Concat(wanted, creds.Scopes))))
 		},
 		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 			page, err := url.Parse(args.URL)
@@ -47,12 +47,12 @@ func (a *Account) signIn(ctx context.Context, challenge *http.Response, g *grant
 				return nil, errors.New("the provider's page for signing in is not a web address")
 			}
 			resource = page.Query().Get("resource")
-			return a.visit(ctx, page, listener)
+			return a.openBrowser(ctx, page, listener)
 		},
 		NewTokenSource: func(_ context.Context, c *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			*g = grant{TokenURL: c.Endpoint.TokenURL, AuthStyle: c.Endpoint.AuthStyle, ClientID: c.ClientID, ClientSecret: c.ClientSecret, Resource: resource, Scopes: c.Scopes}
-			g.SignIn = rand.Text()
-			g.take(token)
+			*creds = credentials{TokenURL: c.Endpoint.TokenURL, AuthStyle: c.Endpoint.AuthStyle, ClientID: c.ClientID, ClientSecret: c.ClientSecret, Resource: resource, Scopes: c.Scopes}
+			creds.SignIn = rand.Text()
+			creds.take(token)
 			return oauth2.StaticTokenSource(token), nil
 		},
 	}
@@ -89,15 +89,15 @@ func (a *Account) identify(config *auth.AuthorizationCodeHandlerConfig) {
 	}
 }
 
-// visit sends a person to the provider's page, and waits for their browser to come back.
-func (a *Account) visit(ctx context.Context, page *url.URL, listener net.Listener) (*auth.AuthorizationResult, error) {
+// openBrowser sends a person to the provider's page, and waits for their browser to come back.
+func (a *Account) openBrowser(ctx context.Context, page *url.URL, listener net.Listener) (*auth.AuthorizationResult, error) {
 	query := page.Query()
 	if slices.Contains(strings.Fields(query.Get("scope")), "offline_access") {
 		query.Set("prompt", "consent") // without it, OpenID Connect gives no refresh token
 		page.RawQuery = query.Encode()
 	}
 	answers := make(chan url.Values, 1)
-	server := &http.Server{ReadHeaderTimeout: providerPatience, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ReadHeaderTimeout: providerTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("state") != query.Get("state") {
 			http.NotFound(w, r)
 			return
@@ -110,14 +110,14 @@ func (a *Account) visit(ctx context.Context, page *url.URL, listener net.Listene
 	})}
 	go func() { _ = server.Serve(listener) }() // it always ends with an error
 	defer func() {
-		// The page gets out, but a connection that a browser keeps in reserve is not waited for.
+		// Shutdown lets the page reach the browser. The timeout is for the spare connections that browsers keep open.
 		ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close()
 		}
 	}()
-	a.say("to sign in, open " + page.String())
+	a.log("to sign in, open " + page.String())
 	if browser := browserFor(page.String()); browser.Start() == nil {
 		go func() { _ = browser.Wait() }() // the person has the address either way
 	}

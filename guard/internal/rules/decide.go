@@ -1,15 +1,15 @@
 // Package rules decides what becomes of a tool call: it passes as a read, is
 // allowed, is put to a person, or is denied.
 //
-// Decide is a pure function. What it needs to know of the file system comes
-// from a Resolver that the caller gives it. Doubt never allows: an allow must
-// surely match, and a deny that may match puts the call to a person.
+// Decide is a pure function. What it needs to know of the file system comes from a Resolver
+// that the caller gives it. Uncertainty never lets a call run: an allow must surely match,
+// and a deny that may match puts the call to a person.
 package rules
 
 import (
 	"slices"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // An Outcome is what becomes of a call.
@@ -27,8 +27,8 @@ const (
 type Policy struct {
 	Reads []string
 	Rules []Rule
-	// Own holds the guard's own files and folders. No rule or standing yes covers
-	// a call that names one, or an agent could widen what it is allowed.
+	// Own holds the guard's own files and folders. No rule or grant covers a call that names
+	// one, since an agent could otherwise edit its own rules.
 	Own []string
 	// Targets says where each of the rules' AllowedPaths led when it was first seen.
 	// Otherwise a symbolic link put in its place would take the rule anywhere.
@@ -41,25 +41,25 @@ const OwnFiles = -1
 // A Call is all that a decision may rest on.
 type Call struct {
 	Tool      string
-	Arguments wire.Object
+	Arguments jsonrpc.Object
 	// Changed says that the tool's definition is not the one that was pinned.
 	Changed bool
-	// Unusual says that an identical call may have run, or that the call has
-	// parameters beside its arguments. Neither a rule nor a standing yes covers that.
+	// Unusual says that an identical call may have run, or that the call has parameters beside
+	// its arguments. No rule or grant covers such a call.
 	Unusual bool
-	// Standing holds each yes that now stands for this tool on this server.
-	Standing []Grant
-	Quorum   int // how many approvers' grants must cover the call
+	// Grants are those in force for this tool on this server.
+	Grants []Grant
+	Quorum int // how many approvers' grants must cover the call
 }
 
-// A Grant is one person's standing yes.
+// A Grant is one person's yes to later calls of a tool.
 type Grant struct {
 	ID       string
 	Approver string // grants of one approver count once
 	Scope    Scope
 }
 
-// A Decision is an outcome and its ground.
+// A Decision is an outcome, and the rule or the grants that led to it.
 type Decision struct {
 	Outcome Outcome
 	Rule    int      // counted from 1, or 0 if no rule decided
@@ -97,7 +97,7 @@ func decide(p Policy, c Call, resolve Resolver) Decision {
 			if allow == 0 && rule.covers(c, resolve) && !p.redirects(rule, resolve) {
 				allow = i + 1
 			}
-		} else if m := rule.touches(c, resolve); m >= partly && rule.Then == Deny {
+		} else if m := rule.mayMatch(c, resolve); m >= partly && rule.Then == Deny {
 			return Decision{Outcome: Deny, Rule: i + 1}
 		} else if m >= perhaps && ask == 0 {
 			ask = i + 1
@@ -116,7 +116,7 @@ func decide(p Policy, c Call, resolve Resolver) Decision {
 		return Decision{Outcome: Allow, Rule: allow}
 	}
 	var ids, approvers []string
-	for _, grant := range c.Standing {
+	for _, grant := range c.Grants {
 		if !slices.Contains(approvers, grant.Approver) && grant.Scope.Covers(c.Arguments, resolve) {
 			if ids, approvers = append(ids, grant.ID), append(approvers, grant.Approver); len(ids) >= c.Quorum {
 				return Decision{Outcome: Allow, Grants: ids}

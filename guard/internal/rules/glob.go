@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// A glob is a pattern in its two readings.
+// A glob is a pattern compiled twice: strictly for an allow, and loosely for a deny or an ask.
 type glob struct {
 	strict *regexp.Regexp // * and ? stop at a slash
 	loose  *regexp.Regexp // they do not, and case is ignored
@@ -15,7 +15,7 @@ type glob struct {
 // globs holds each pattern of the policy once it is compiled.
 var globs sync.Map
 
-// dotDot finds a step out of a folder.
+// dotDot finds ".." as a segment of a path.
 var dotDot = regexp.MustCompile(`(^|[/\\])\.\.([/\\]|$)`)
 
 func compile(pattern string) glob {
@@ -36,19 +36,20 @@ func matchGlob(pattern, text string) match {
 	if pattern == text {
 		return surely
 	}
-	g, climbs := compile(pattern), dotDot.MatchString(text)
+	g, hasDotDot := compile(pattern), dotDot.MatchString(text)
 	switch {
-	case !climbs && g.strict.MatchString(text):
+	case !hasDotDot && g.strict.MatchString(text):
 		return surely
 	case g.loose.MatchString(text):
 		return partly
-	case climbs && strings.Contains(pattern, "/"):
+	case hasDotDot && strings.Contains(pattern, "/"):
 		return perhaps
 	}
 	return never
 }
 
-// matchArgument is matchGlob for a text that may be a path, and so lead elsewhere than it spells.
+// matchArgument is matchGlob for a text that may be a path, which a symbolic link may lead
+// out of the pattern's folder.
 func matchArgument(pattern, text string, resolve Resolver) match {
 	m := asPath(pattern, text, resolve, matchGlob)
 	if folder := literalFolder(pattern); m == surely && pattern != text && folder != "" && under(folder, text, resolve) != surely {

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
-// Links returns each file or folder on the arguments' absolute paths that leads
-// elsewhere than it spells, and where to. That is "" if it cannot be told.
-func Links(arguments wire.Object, resolve Resolver) map[string]string {
+// Links returns the symbolic links on the arguments' absolute paths, each with its target.
+// The target is "" if it cannot be found out.
+func Links(arguments jsonrpc.Object, resolve Resolver) map[string]string {
 	links, looked := map[string]string{}, 0
 	for text := range (Scope{}).texts(arguments) {
 		if !text.isPath || !filepath.IsAbs(text.text) || len(text.text) > maxPath {
@@ -46,7 +46,7 @@ func Target(path string, resolve Resolver) string {
 	return ""
 }
 
-// Redirected reports whether a path leads neither where it spells nor to its earlier Target.
+// Redirected reports whether a symbolic link now leads a path somewhere other than its earlier Target.
 func Redirected(path, earlier string, resolve Resolver) bool {
 	target := Target(path, resolve)
 	return target != earlier && target != filepath.Clean(path)
@@ -58,13 +58,13 @@ func (r Rule) AllowedPaths() (paths []string) {
 		return nil
 	}
 	for _, condition := range r.When {
-		for _, test := range wire.Members(condition) {
-			for _, operand := range append(elements(test.Value), test.Value) {
-				path := wire.Text(operand)
+		for _, test := range jsonrpc.Members(condition) {
+			for _, operand := range append(jsonrpc.Elements(test.Value), test.Value) {
+				path := jsonrpc.Text(operand)
 				if test.Name == "glob" && strings.ContainsAny(path, "*?") {
 					path = literalFolder(path)
 				}
-				if plain(path) {
+				if isPlainPath(path) {
 					paths = append(paths, path)
 				}
 			}

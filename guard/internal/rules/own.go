@@ -7,10 +7,11 @@ import (
 )
 
 var (
-	// moveKey holds one end of a move or a copy, which takes along all that a folder holds.
+	// moveKey matches the key of a move's or a copy's source or destination. Moving a folder
+	// moves all that it holds.
 	moveKey = regexp.MustCompile(`(?i)^(source|src|from|old|destination|dest|dst|to|new|target)`)
-	// climb is the start of a relative path that leads to a folder which the guard does not know.
-	climb = regexp.MustCompile(`^((~[^/\\]*|\$[^/\\]+|\.\.)([/\\]|$))+`)
+	// unknownStart matches a leading ~, $VARIABLE or "..", whose meaning only the server knows.
+	unknownStart = regexp.MustCompile(`^((~[^/\\]*|\$[^/\\]+|\.\.)([/\\]|$))+`)
 )
 
 // namesOwn reports whether the call may name one of the guard's own files, or move a folder that holds one.
@@ -22,11 +23,11 @@ func (p Policy) namesOwn(c Call, resolve Resolver) bool {
 		if !text.isPath && (len(text.text) > maxPath || !strings.ContainsAny(text.text, `./\`)) {
 			continue
 		}
-		path, moves := tidied(text.text), text.isPath && moveKey.MatchString(text.key)
+		path, moves := lenientPath(text.text), text.isPath && moveKey.MatchString(text.key)
 		for _, own := range p.Own {
 			switch {
 			case !filepath.IsAbs(path):
-				if mayLeadTo(fold(own), fold(climb.ReplaceAllString(path, "")), moves) {
+				if mayLeadTo(fold(own), fold(unknownStart.ReplaceAllString(path, "")), moves) {
 					return true
 				}
 			case under(own, text.text, resolve) >= partly, under(own, path, resolve) >= partly, within(fold(own), fold(path)),

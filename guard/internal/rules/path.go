@@ -37,17 +37,17 @@ func OnDisk(path string) (string, bool) {
 	return filepath.Join(resolved, name), ok
 }
 
-// plain reports whether servers agree on what a path spells. They differ on
-// where a relative one starts, and some trim, unquote, decode or split it.
-func plain(path string) bool {
+// isPlainPath reports whether all servers read a path alike. They differ on where a relative
+// one starts, and some trim, unquote, decode or split it.
+func isPlainPath(path string) bool {
 	lower := strings.ToLower(path)
 	return filepath.IsAbs(path) && len(path) <= maxPath && strings.TrimRight(strings.TrimSpace(path), `"'`) == path &&
 		!strings.ContainsFunc(path, unicode.IsControl) && (separator == `\` || !strings.Contains(path, `\`)) &&
 		!strings.Contains(lower, "%2e") && !strings.Contains(lower, "%2f")
 }
 
-// tidied returns a text as the most lenient server would read it for a path.
-func tidied(text string) string {
+// lenientPath returns a text as the most lenient server would read it for a path.
+func lenientPath(text string) string {
 	text = strings.Trim(strings.TrimSpace(text), `"'`)
 	if decoded, err := url.PathUnescape(text); err == nil {
 		text = decoded
@@ -55,13 +55,13 @@ func tidied(text string) string {
 	return filepath.Clean(strings.ReplaceAll(strings.TrimPrefix(strings.TrimPrefix(text, "file://localhost"), "file:"), `\`, "/"))
 }
 
-// asPath compares a text with what a rule spells, and resolves doubt about a text
-// that does not match as written: a server may take it for the same file.
+// asPath compares a text with a rule's path or pattern. If the text does not match as
+// written, but a server may take it for a file that does, the result is perhaps.
 func asPath(spelled, text string, resolve Resolver, compare func(spelled, text string) match) match {
 	if written := compare(spelled, text); written != never {
 		return written
 	}
-	path := tidied(text)
+	path := lenientPath(text)
 	doubtful := compare(fold(spelled), fold(path)) != never
 	if !filepath.IsAbs(path) {
 		doubtful = doubtful || filepath.IsAbs(spelled)
@@ -99,7 +99,7 @@ func literalFolder(pattern string) string {
 // ".." before or after it follows links, and may act on a link itself.
 func under(folder, path string, resolve Resolver) match {
 	root, ok := resolve(folder)
-	if !ok || !plain(path) {
+	if !ok || !isPlainPath(path) {
 		return perhaps
 	}
 	inRoot := func(path string, ok bool) match {

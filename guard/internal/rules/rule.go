@@ -10,10 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // A Rule gives an outcome to the calls that match it.
@@ -43,20 +42,20 @@ func (r Rule) Check() (keys []string, err error) {
 	return nil, nil
 }
 
-func isAny(condition jsontext.Value) bool { return wire.Text(condition) == "any" }
+func isAny(condition jsontext.Value) bool { return jsonrpc.Text(condition) == "any" }
 
 func checkCondition(condition jsontext.Value) error {
 	if isAny(condition) {
 		return nil
 	}
-	tests := wire.Members(condition)
+	tests := jsonrpc.Members(condition)
 	if len(tests) != 1 {
 		return errors.New(`a condition is "any", or an object with one key: "equals", "one_of", "glob" or "under"`)
 	}
 	switch operand := tests[0].Value; tests[0].Name {
 	case "equals":
 	case "one_of":
-		if len(elements(operand)) == 0 {
+		if len(jsonrpc.Elements(operand)) == 0 {
 			return errors.New(`"one_of" takes a list of one value or more`)
 		}
 	case "glob":
@@ -64,7 +63,7 @@ func checkCondition(condition jsontext.Value) error {
 			return errors.New(`"glob" takes a text`)
 		}
 	case "under":
-		if !filepath.IsAbs(wire.Text(operand)) {
+		if !filepath.IsAbs(jsonrpc.Text(operand)) {
 			return errors.New(`"under" takes a folder's absolute path, with no ~ or $VARIABLE`)
 		}
 	default:
@@ -98,7 +97,7 @@ func each[T any](items []T, test func(T) match) match {
 
 // covers reports whether the rule accounts for every argument, and each condition surely holds.
 func (r Rule) covers(c Call, resolve Resolver) bool {
-	if matchGlob(r.Tool, c.Tool) != surely || slices.ContainsFunc(c.Arguments, func(m wire.Member) bool { return r.When[m.Name] == nil }) {
+	if matchGlob(r.Tool, c.Tool) != surely || slices.ContainsFunc(c.Arguments, func(m jsonrpc.Member) bool { return r.When[m.Name] == nil }) {
 		return false
 	}
 	for name, condition := range r.When {
@@ -109,13 +108,16 @@ func (r Rule) covers(c Call, resolve Resolver) bool {
 	return true
 }
 
-var joined = strings.NewReplacer("_", "", "-", "")
+var withoutDashes = strings.NewReplacer("_", "", "-", "")
 
-// sameKey allows for the servers that ignore the case of a key, and its dashes and underscores.
-func sameKey(a, b string) bool { return strings.EqualFold(joined.Replace(a), joined.Replace(b)) }
+// sameKey reports whether a server may take two keys for one. Some ignore case, dashes and underscores.
+func sameKey(a, b string) bool {
+	return strings.EqualFold(withoutDashes.Replace(a), withoutDashes.Replace(b))
+}
 
-// touches says how far the call meets all of the rule's conditions, whatever else it holds.
-func (r Rule) touches(c Call, resolve Resolver) match {
+// mayMatch says how far the call meets all of the rule's conditions. Arguments that the rule
+// does not name are ignored.
+func (r Rule) mayMatch(c Call, resolve Resolver) match {
 	all := matchGlob(r.Tool, c.Tool)
 	for name, condition := range r.When {
 		best := never
@@ -134,14 +136,14 @@ func test(condition, value jsontext.Value, resolve Resolver) match {
 	if isAny(condition) {
 		return surely
 	}
-	kind := wire.Members(condition)[0]
+	kind := jsonrpc.Members(condition)[0]
 	single := func(v jsontext.Value) match {
 		switch {
 		case kind.Name == "equals":
 			return equalArgument(kind.Value, v, resolve)
 		case kind.Name == "one_of":
 			best := never
-			for _, option := range elements(kind.Value) {
+			for _, option := range jsonrpc.Elements(kind.Value) {
 				best = max(best, equalArgument(option, v, resolve))
 			}
 			return best
@@ -150,14 +152,14 @@ func test(condition, value jsontext.Value, resolve Resolver) match {
 		case v.Kind() != '"':
 			return perhaps
 		case kind.Name == "glob":
-			return matchArgument(wire.Text(kind.Value), wire.Text(v), resolve)
+			return matchArgument(jsonrpc.Text(kind.Value), jsonrpc.Text(v), resolve)
 		}
-		return under(wire.Text(kind.Value), wire.Text(v), resolve)
+		return under(jsonrpc.Text(kind.Value), jsonrpc.Text(v), resolve)
 	}
 	if value.Kind() != '[' {
 		return single(value)
 	}
-	inElements := each(elements(value), single)
+	inElements := each(jsonrpc.Elements(value), single)
 	switch kind.Name {
 	case "equals":
 		return max(single(value), min(inElements, partly))
@@ -167,25 +169,18 @@ func test(condition, value jsontext.Value, resolve Resolver) match {
 	return inElements
 }
 
-func elements(list jsontext.Value) (all []jsontext.Value) {
-	if json.Unmarshal(list, &all) != nil {
-		return nil
-	}
-	return all
-}
-
 // equalArgument is equal for a value that may be a path.
 func equalArgument(operand, v jsontext.Value, resolve Resolver) match {
 	if operand.Kind() != '"' || v.Kind() != '"' {
 		return equal(operand, v)
 	}
-	return asPath(wire.Text(operand), wire.Text(v), resolve, func(a, b string) match { return equal(wire.Quote(a), wire.Quote(b)) })
+	return asPath(jsonrpc.Text(operand), jsonrpc.Text(v), resolve, func(a, b string) match { return equal(jsonrpc.Quote(a), jsonrpc.Quote(b)) })
 }
 
 // equal compares two values. A server may take "1" or 1.0 for 1, and "Prod " for "prod".
 func equal(a, b jsontext.Value) match {
-	a, errA := wire.Canonical(a)
-	b, errB := wire.Canonical(b)
+	a, errA := jsonrpc.Canonical(a)
+	b, errB := jsonrpc.Canonical(b)
 	switch {
 	case errA != nil || errB != nil:
 		return perhaps
@@ -200,7 +195,7 @@ func equal(a, b jsontext.Value) match {
 func loosely(v jsontext.Value) string {
 	text := string(v)
 	if v.Kind() == '"' {
-		text = strings.TrimSpace(wire.Text(v))
+		text = strings.TrimSpace(jsonrpc.Text(v))
 	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil {
 		return fmt.Sprint(number)

@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // tree makes a folder src, with a longer sibling and links that lead in and out.
@@ -112,7 +112,7 @@ func TestConditions(t *testing.T) {
 		fill := func(s string) jsontext.Value { return jsontext.Value(strings.ReplaceAll(s, "@", root)) }
 		decide := func(rules string, reads ...string) Outcome {
 			policy := Policy{Reads: reads, Rules: parse(t, fmt.Sprintf(rules, fill(test.condition)))}
-			return Decide(policy, Call{Tool: "t", Arguments: wire.Object{{Name: "a", Value: fill(test.value)}}}, OnDisk).Outcome
+			return Decide(policy, Call{Tool: "t", Arguments: jsonrpc.Object{{Name: "a", Value: fill(test.value)}}}, OnDisk).Outcome
 		}
 		allow, deny := decide(`{"tool":"t","when":{"a":%s},"then":"allow"}`), decide(`{"tool":"t","when":{"a":%s},"then":"deny"}`, "t")
 		if (allow == Allow) != (test.want == surely) || deny != []Outcome{Pass, Ask, Deny, Deny}[test.want] {
@@ -128,7 +128,7 @@ func TestACallWithTooManyPathsIsAskedAbout(t *testing.T) {
 		for n := range count {
 			list = fmt.Appendf(list, `,"/src/%d"`, n)
 		}
-		got := Decide(policy, Call{Tool: "t", Arguments: wire.Object{{Name: "a", Value: append(list, ']')}}}, func(path string) (string, bool) { lookups++; return path, true })
+		got := Decide(policy, Call{Tool: "t", Arguments: jsonrpc.Object{{Name: "a", Value: append(list, ']')}}}, func(path string) (string, bool) { lookups++; return path, true })
 		if got.Outcome != want || lookups > maxPaths {
 			t.Errorf("%d paths: %s after %d look-ups", count, got.Outcome, lookups)
 		}
@@ -137,7 +137,7 @@ func TestACallWithTooManyPathsIsAskedAbout(t *testing.T) {
 
 func TestScopes(t *testing.T) {
 	root := tree(t)
-	arguments := func(s string) wire.Object { return wire.Members([]byte(strings.ReplaceAll(s, "@", root))) }
+	arguments := func(s string) jsonrpc.Object { return jsonrpc.Members([]byte(strings.ReplaceAll(s, "@", root))) }
 	scope, err := ScopeOf(arguments(`{"path":"@/src/a/x","where":"@/src/y","mode":"append","content":"/* text */"}`), Here, nil)
 	if err != nil || scope.Folder != root+"/src" || !slices.Equal(scope.Keys, []string{"path", "where"}) {
 		t.Fatalf("got %v, %v", scope, err)
@@ -174,7 +174,7 @@ func TestScopes(t *testing.T) {
 func TestADenyHoldsHoweverItsKeyIsSpelled(t *testing.T) {
 	policy := Policy{Reads: []string{"t"}, Rules: parse(t, `{"tool":"t","when":{"file_path":"any"},"then":"deny"}`)}
 	for key, want := range map[string]Outcome{"filePath": Deny, "FILE-PATH": Deny, "path": Pass} {
-		if got := Decide(policy, Call{Tool: "t", Arguments: wire.Object{{Name: key, Value: wire.Quote("x")}}}, OnDisk); got.Outcome != want {
+		if got := Decide(policy, Call{Tool: "t", Arguments: jsonrpc.Object{{Name: key, Value: jsonrpc.Quote("x")}}}, OnDisk); got.Outcome != want {
 			t.Errorf("%s: %s", key, got.Outcome)
 		}
 	}
@@ -197,7 +197,7 @@ func TestNothingCoversTheGuardsOwnFiles(t *testing.T) {
 		`{"repo_path":"@","files":["src/x"],"branch":"deep"}`: Allow,
 		`{"path":"~/out/deeper","content":"@/out/deep"}`:      Allow,
 	} {
-		c := Call{Tool: "t", Arguments: wire.Members([]byte(strings.ReplaceAll(call, "@", root))), Standing: []Grant{{}}}
+		c := Call{Tool: "t", Arguments: jsonrpc.Members([]byte(strings.ReplaceAll(call, "@", root))), Grants: []Grant{{}}}
 		if got := Decide(policy, c, OnDisk); got.Outcome != want {
 			t.Errorf("%s: %s", call, got.Outcome)
 		}
@@ -210,7 +210,7 @@ func TestLinksNamesTheLinkItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	call := strings.ReplaceAll(`{"paths":["@/src/a/x","@/src/deep/x","@/src/deep/y/z","@/src/dangling"]}`, "@", root)
-	if got := Links(wire.Members([]byte(call)), OnDisk); !maps.Equal(got, map[string]string{root + "/src/deep": root + "/out/deep", root + "/src/dangling": ""}) {
+	if got := Links(jsonrpc.Members([]byte(call)), OnDisk); !maps.Equal(got, map[string]string{root + "/src/deep": root + "/out/deep", root + "/src/dangling": ""}) {
 		t.Error(got)
 	}
 }
@@ -233,13 +233,13 @@ func TestNoCallRunsUnlessSomethingCoversIt(t *testing.T) {
 			c := Call{Tool: rapid.SampledFrom(tools).Draw(t, "tool"), Changed: rarely.Draw(t, "changed"), Unusual: rarely.Draw(t, "unusual"), Quorum: rapid.IntRange(0, 2).Draw(t, "quorum")}
 			inFolder := len(values) > 0
 			for key, value := range values {
-				c.Arguments = append(c.Arguments, wire.Member{Name: key, Value: wire.Quote(root + value)})
+				c.Arguments = append(c.Arguments, jsonrpc.Member{Name: key, Value: jsonrpc.Quote(root + value)})
 				inFolder = inFolder && slices.Contains(inside, value)
 			}
 			approvers := map[string]bool{}
 			for range rapid.IntRange(0, 3).Draw(t, "grants") {
 				grant := Grant{Approver: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "approver"), Scope: Scope{Folder: rapid.SampledFrom([]string{"", root + "/src"}).Draw(t, "folder")}}
-				if c.Standing = append(c.Standing, grant); grant.Scope.Folder == "" || inFolder {
+				if c.Grants = append(c.Grants, grant); grant.Scope.Folder == "" || inFolder {
 					approvers[grant.Approver] = true
 				}
 			}

@@ -13,31 +13,32 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // Here stands for the folder that holds all of a call's paths.
 const Here = "here"
 
-// A Scope says which calls of its tool a standing yes covers. The zero Scope covers all.
+// A Scope says which calls of its tool a grant covers. The zero Scope covers all.
 type Scope struct {
 	Folder string `json:"folder,omitzero"`
 	// Target is where a symbolic link led Folder when the call was shown, if one did.
 	Target string   `json:"target,omitzero"`
 	Keys   []string `json:"keys,omitempty"` // the keys that held paths in the call that was shown
-	// Same has that call's other texts, by key. Any of them may be a path or a
-	// command for all that the guard knows, so a later call may only repeat them.
+	// Same has that call's other texts, by key. The guard cannot tell whether one is a path or a
+	// command, so a later call may only repeat them.
 	Same map[string][]string `json:"same,omitempty"`
 }
 
 var (
 	pathKey = regexp.MustCompile(`(?i)(path|file|filename|dir|directory|folder|cwd|root|source|destination|target|^src|^dst|^dest|^from|^to)s?$`)
 	textKey = regexp.MustCompile(`(?i)^((old|new|file|insert|search|find|replace|replacement|commit)[_-]?)?(text|content|string|str|body|message)s?$`)
-	// proseKey holds a text as well, unless that starts like a path.
+	// proseKey matches the keys whose value is content, unless it starts like a path.
 	proseKey = regexp.MustCompile(`(?i)^(old|new|search|find|replace|replacement|data|lines|title|description|comment|explanation)$`)
-	// fieldName is a key that names a field. Any other is an entry of a map, and so is data.
+	// fieldName matches an ordinary field's name. Any other key is taken for data, as in a map
+	// from paths to contents.
 	fieldName = regexp.MustCompile(`^[\w-]+$`)
-	// pathStart begins a text that is taken for a path under any other key.
+	// pathStart matches the start of a text that counts as a path whatever its key.
 	pathStart = regexp.MustCompile(`^([/\\~]|\.\.?[/\\]|\.\.$|[A-Za-z]:[/\\]|file:)`)
 )
 
@@ -50,7 +51,7 @@ const maxSame = 4 << 10
 // ScopeOf returns the scope of a yes to calls like this one under folder, which
 // is an absolute path or Here. It looks at no file, since the window may be on
 // another machine: links are those that the call's card shows.
-func ScopeOf(arguments wire.Object, folder string, links map[string]string) (Scope, error) {
+func ScopeOf(arguments jsonrpc.Object, folder string, links map[string]string) (Scope, error) {
 	if folder != Here && !filepath.IsAbs(folder) {
 		return Scope{}, fmt.Errorf("a folder is %q or an absolute path", Here)
 	}
@@ -66,7 +67,7 @@ func ScopeOf(arguments wire.Object, folder string, links map[string]string) (Sco
 			}
 			continue
 		}
-		if !plain(path) {
+		if !isPlainPath(path) {
 			return Scope{}, fmt.Errorf("%q is not a plain absolute path", key)
 		}
 		if path = filepath.Clean(path); folder != Here {
@@ -101,7 +102,7 @@ func (s Scope) keeps(t keyedText) bool { return slices.Contains(s.Same[t.key], t
 // Covers reports whether the arguments have a path, all their paths are under
 // the folder, and all their other texts are content or as they were shown. A
 // folder that a symbolic link has since led elsewhere covers nothing.
-func (s Scope) Covers(arguments wire.Object, resolve Resolver) bool {
+func (s Scope) Covers(arguments jsonrpc.Object, resolve Resolver) bool {
 	if s.Folder == "" {
 		return true
 	}
@@ -128,7 +129,7 @@ type keyedText struct {
 }
 
 // texts yields each text, at any depth, that is not known to be mere content.
-func (s Scope) texts(arguments wire.Object) iter.Seq[keyedText] {
+func (s Scope) texts(arguments jsonrpc.Object) iter.Seq[keyedText] {
 	return func(yield func(keyedText) bool) {
 		d := jsontext.NewDecoder(bytes.NewBuffer(arguments.JSON()))
 		keys := []string{""} // by depth

@@ -11,28 +11,28 @@ import (
 	"testing"
 	"time"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 const (
-	hello       = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"clientInfo":{"name":"me"}}}`
+	initialize  = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"clientInfo":{"name":"me"}}}`
 	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 	list        = `{"jsonrpc":"2.0","id":2,"method":"tools/list"}`
 )
 
-func messageIn(r *http.Request) *wire.Message {
+func messageIn(r *http.Request) *jsonrpc.Message {
 	body, _ := io.ReadAll(r.Body)
-	if m, bad := wire.Parse(body); bad == nil {
+	if m, bad := jsonrpc.Parse(body); bad == nil {
 		return m
 	}
-	return &wire.Message{}
+	return &jsonrpc.Message{}
 }
 
-func resultFor(m *wire.Message) string {
+func resultFor(m *jsonrpc.Message) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":"2025-11-25","for":%q}}`, m.ID, m.Method)
 }
 
-func serve(w http.ResponseWriter, r *http.Request, m *wire.Message) {
+func serve(w http.ResponseWriter, r *http.Request, m *jsonrpc.Message) {
 	switch {
 	case r.Method != http.MethodPost:
 		w.WriteHeader(http.StatusMethodNotAllowed)
@@ -45,7 +45,7 @@ func serve(w http.ResponseWriter, r *http.Request, m *wire.Message) {
 
 func (p peer) greet() {
 	p.Helper()
-	p.send(hello, nil)
+	p.send(initialize, nil)
 	p.want(`"for":"initialize"`)
 	p.send(initialized, nil)
 }
@@ -67,10 +67,10 @@ func TestALostSessionIsSetUpAgainAndNoCallIsRepeated(t *testing.T) {
 			m, sent := messageIn(r), r.Header.Get(sessionHeader)
 			mu.Lock()
 			defer mu.Unlock()
-			if m.Method == wire.CallTool {
+			if m.Method == jsonrpc.CallTool {
 				calls++
 			}
-			if r.Method == http.MethodPost && sent != live && (sent != "" || m.Method != wire.Initialize) {
+			if r.Method == http.MethodPost && sent != live && (sent != "" || m.Method != jsonrpc.Initialize) {
 				w.WriteHeader(status)
 				return
 			}
@@ -102,7 +102,7 @@ func TestALostSessionIsSetUpAgainAndNoCallIsRepeated(t *testing.T) {
 			t.Errorf("HTTP %d: the new session got %s, and the calls were posted %d times", status, got, calls)
 		}
 		mu.Unlock()
-		if p.server.HeardSince(checked) {
+		if p.server.NotifiesSince(checked) {
 			t.Errorf("HTTP %d: a check of the old session still counts", status)
 		}
 	}
@@ -112,9 +112,9 @@ func TestABadRequestDoesNotCostTheSession(t *testing.T) {
 	var sessions atomic.Int32
 	p := connect(t, func(w http.ResponseWriter, r *http.Request) {
 		switch m := messageIn(r); m.Method {
-		case wire.CallTool:
+		case jsonrpc.CallTool:
 			w.WriteHeader(http.StatusBadRequest)
-		case wire.Initialize:
+		case jsonrpc.Initialize:
 			w.Header().Set(sessionHeader, fmt.Sprint(sessions.Add(1)))
 			fallthrough
 		default:
@@ -134,16 +134,16 @@ func TestRedirectsCookiesAndABusySpell(t *testing.T) {
 	var busy, calls atomic.Int32
 	p := connect(t, func(w http.ResponseWriter, r *http.Request) {
 		m := messageIn(r)
-		if m.Method == wire.CallTool {
+		if m.Method == jsonrpc.CallTool {
 			calls.Add(1)
 		}
 		switch _, err := r.Cookie("machine"); {
 		case r.URL.Path != "/mcp/":
 			http.Redirect(w, r, "/mcp/", http.StatusMovedPermanently)
-		case m.Method == wire.ListTools && busy.Add(1) < 4:
+		case m.Method == jsonrpc.ListTools && busy.Add(1) < 4:
 			w.Header().Set("Retry-After", "0")
 			w.WriteHeader([]int{429, 503}[busy.Load()%2])
-		case m.Method == wire.Initialize:
+		case m.Method == jsonrpc.Initialize:
 			http.SetCookie(w, &http.Cookie{Name: "machine", Value: "a"})
 			serve(w, r, m)
 		case err != nil:
@@ -199,9 +199,9 @@ func TestNoticesAreListenedForAgainAndAGapIsKnown(t *testing.T) {
 	})
 	p.greet()
 	var checked time.Time
-	p.until("the stream is open", func() bool { checked = time.Now(); return gets.Load() == 1 && p.server.HeardSince(checked) })
+	p.until("the stream is open", func() bool { checked = time.Now(); return gets.Load() == 1 && p.server.NotifiesSince(checked) })
 	close(cut)
-	if p.want("news"); p.server.HeardSince(checked) || !p.server.HeardSince(time.Now()) {
+	if p.want("news"); p.server.NotifiesSince(checked) || !p.server.NotifiesSince(time.Now()) {
 		t.Error("only a check after the gap should count")
 	}
 }
@@ -226,7 +226,7 @@ func TestHTTPWithSSE(t *testing.T) {
 			}
 		case r.URL.RawQuery != fmt.Sprint("s=", sessions.Load()):
 			w.WriteHeader(http.StatusMethodNotAllowed)
-		case m.Method == wire.CallTool:
+		case m.Method == jsonrpc.CallTool:
 			calls.Add(1)
 			events <- ""
 		case m.IsRequest():

@@ -2,8 +2,8 @@
 
 package upstream
 
-// Only Linux lets a process adopt and list its descendants. Elsewhere a family
-// is the server's process group.
+// Only Linux lets a process adopt and list its descendants. Elsewhere a processTree is the
+// server's process group.
 
 func adoptOrphans() error { return nil }
 

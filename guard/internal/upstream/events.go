@@ -13,16 +13,16 @@ import (
 	"strconv"
 	"time"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 const (
 	defaultPause = time.Second
-	endPatience  = 100 * time.Millisecond
+	closeTimeout = 100 * time.Millisecond
 	leastPause   = 10 * time.Millisecond
 	longestPause = 15 * time.Second
-	// legacyPatience is how long a server has to show that it speaks HTTP+SSE.
-	legacyPatience = 10 * time.Second
+	// legacyTimeout is how long a server has to show that it speaks HTTP+SSE.
+	legacyTimeout = 10 * time.Second
 )
 
 // An eventReader reads server-sent events, over any number of connections.
@@ -31,9 +31,9 @@ type eventReader struct {
 	pause  time.Duration // before the stream is opened again
 }
 
-// read gives take the kind and the data of each event, until it returns false.
+// read calls take with the kind and the data of each event, until take returns false.
 func (r *eventReader) read(body io.Reader, take func(kind string, data []byte) bool) error {
-	lines := wire.NewReader(body)
+	lines := jsonrpc.NewReader(body)
 	var data []byte
 	id, kind := r.lastID, ""
 	for {
@@ -54,8 +54,8 @@ func (r *eventReader) read(body io.Reader, take func(kind string, data []byte) b
 		value = bytes.TrimPrefix(value, []byte(" "))
 		switch string(field) {
 		case "data":
-			if data = append(append(data, value...), '\n'); len(data) > wire.MaxLine {
-				return wire.ErrTooLong
+			if data = append(append(data, value...), '\n'); len(data) > jsonrpc.MaxLine {
+				return jsonrpc.ErrTooLong
 			}
 		case "event":
 			kind = string(value)
@@ -74,10 +74,10 @@ func isEventStream(response *http.Response) bool {
 	return err == nil && kind == "text/event-stream" && response.StatusCode == http.StatusOK
 }
 
-// finish closes a stream. One that is read to its end first leaves a connection
-// that can be used again, but a server is not made to end it.
-func finish(body io.ReadCloser) error {
-	defer time.AfterFunc(endPatience, func() { _ = body.Close() }).Stop()
+// drainAndClose closes a stream. It first reads on for a moment, since the connection can be
+// reused if the stream ends by itself.
+func drainAndClose(body io.ReadCloser) error {
+	defer time.AfterFunc(closeTimeout, func() { _ = body.Close() }).Stop()
 	_, _ = io.Copy(io.Discard, body) // all that mattered has been read
 	return body.Close()
 }
@@ -85,7 +85,7 @@ func finish(body io.ReadCloser) error {
 // takeEvent delivers an event that is a message. Others keep a connection alive.
 func (e *endpoint) takeEvent(kind string, data []byte) bool {
 	if kind == "message" {
-		m, bad := wire.Skim(data)
+		m, bad := jsonrpc.Skim(data)
 		e.deliver(data, m, bad)
 	}
 	return true
@@ -120,7 +120,7 @@ func (e *endpoint) openStream(ctx context.Context, lastID string) (io.ReadCloser
 		} else if isEventStream(response) {
 			return response.Body, address, nil
 		}
-		e.complain(finish(response.Body))
+		e.logError(drainAndClose(response.Body))
 		named, err := response.Location()
 		again := err == nil && try < maxTries
 		if again {
@@ -138,10 +138,10 @@ func (x *exchange) follow(stream io.ReadCloser) *Failure {
 	events, legacy := eventReader{pause: defaultPause}, false
 	for {
 		err := events.read(stream, func(kind string, data []byte) bool {
-			legacy = kind == "endpoint" && x.message.Method == wire.Initialize // some answer a POST as they do a GET
+			legacy = kind == "endpoint" && x.message.Method == jsonrpc.Initialize // some answer a POST as they do a GET
 			return x.e.takeEvent(kind, data) && !legacy && !isClosed(x.answered)
 		})
-		failure := hungUp(errors.Join(err, finish(stream)))
+		failure := hungUp(errors.Join(err, drainAndClose(stream)))
 		if legacy {
 			x.e.tryLegacy(x.ctx, failure)
 		}
@@ -149,7 +149,7 @@ func (x *exchange) follow(stream io.ReadCloser) *Failure {
 			return failure
 		}
 		for try := 1; ; try++ {
-			within(x.ctx, events.pause, x.answered)
+			waitFor(x.ctx, events.pause, x.answered)
 			if stream, _, err = x.e.openStream(x.ctx, events.lastID); err == nil {
 				break
 			}
@@ -169,29 +169,29 @@ func (e *endpoint) startListening(s *session) {
 	}
 }
 
-func (e *endpoint) setHeard(s *session, listening bool, since time.Time) {
+func (e *endpoint) setStream(s *session, listening bool, since time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s.listening, s.heard = listening, since
+	s.listening, s.streamSince = listening, since
 }
 
-// listen keeps open the stream on which the server speaks first. If the server
-// has ever had one, it is asked for until the session ends.
+// listen keeps open the stream that carries the server's own requests and notifications. If
+// the server has ever offered one, listen reopens it until the session ends.
 func (e *endpoint) listen(s *session) {
 	events, offered := eventReader{pause: defaultPause}, false
-	for failures := 0; !s.lost(); within(s.ctx, max(events.pause, min(events.pause<<min(failures, 10), longestPause)), nil) {
+	for failures := 0; !s.lost(); waitFor(s.ctx, max(events.pause, min(events.pause<<min(failures, 10), longestPause)), nil) {
 		stream, _, err := e.openStream(s.ctx, events.lastID)
 		if err == nil {
 			offered, failures = true, 0
-			e.setHeard(s, true, time.Now())
+			e.setStream(s, true, time.Now())
 			_ = events.read(stream, e.takeEvent) // proxies cut idle streams as a matter of course
-			e.setHeard(s, true, time.Time{})
-			e.complain(stream.Close())
+			e.setStream(s, true, time.Time{})
+			e.logError(stream.Close())
 			continue
 		}
 		if status, declined := errors.AsType[noStream](err); declined && !temporary(err) {
 			if !offered {
-				e.setHeard(s, false, time.Time{})
+				e.setStream(s, false, time.Time{})
 				return
 			}
 			if e.confirmLoss(s, int(status)) {
@@ -201,7 +201,7 @@ func (e *endpoint) listen(s *session) {
 			events.lastID = "" // the server may have forgotten it
 		}
 		if failures++; failures == 1 {
-			e.complain(fmt.Errorf("until the server's notices can be heard again, each read is checked: %w", err))
+			e.logError(fmt.Errorf("until the server's notices can be heard again, each read is checked: %w", err))
 		}
 	}
 }
@@ -228,7 +228,7 @@ func (e *endpoint) tryLegacy(ctx context.Context, failure *Failure) bool {
 // openLegacy opens the stream that is a session of HTTP+SSE. Its first event
 // says where to post messages, and the session ends when it does.
 func (e *endpoint) openLegacy(ctx context.Context, s *session) *Failure {
-	ctx, cancel := context.WithTimeout(ctx, legacyPatience)
+	ctx, cancel := context.WithTimeout(ctx, legacyTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, s.end)()
 	stream, base, err := e.openStream(s.ctx, "")
@@ -249,13 +249,13 @@ func (e *endpoint) openLegacy(ctx context.Context, s *session) *Failure {
 			address, same := e.sameOrigin(address)
 			if same {
 				e.mu.Lock()
-				s.messages, s.listening, s.heard = address, true, time.Now()
+				s.messages, s.listening, s.streamSince = address, true, time.Now()
 				e.mu.Unlock()
 				close(named)
 			}
 			return same
 		})
-		e.complain(stream.Close())
+		e.logError(stream.Close())
 	}()
 	select {
 	case <-named:

@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 const (
@@ -31,7 +31,7 @@ var firstPause = 200 * time.Millisecond
 // An exchange is one message and all that comes back for it.
 type exchange struct {
 	e       *endpoint
-	message *wire.Message
+	message *jsonrpc.Message
 	tool    jsontext.Value
 	own     bool // the endpoint made the message, and keeps the reply to itself
 	ctx     context.Context
@@ -39,11 +39,11 @@ type exchange struct {
 
 	answered  chan struct{}
 	succeeded bool // the reply was a result, once answered is closed
-	status    int  // with which the server last turned it away
+	status    int  // the HTTP status of the server's last rejection
 	signedIn  bool // its credentials have been renewed once
 }
 
-func (e *endpoint) newExchange(ctx context.Context, m *wire.Message, tool jsontext.Value, own bool) *exchange {
+func (e *endpoint) newExchange(ctx context.Context, m *jsonrpc.Message, tool jsontext.Value, own bool) *exchange {
 	x := &exchange{e: e, message: m, tool: tool, own: own, answered: make(chan struct{})}
 	x.ctx, x.cancel = context.WithCancel(ctx)
 	if m.IsRequest() {
@@ -72,9 +72,9 @@ func isClosed(done <-chan struct{}) bool {
 	}
 }
 
-// run posts the message until it is through, and returns nil if it is. A
-// tools/call is posted once, whatever comes of it: only the caller knows whether
-// it is a read, and its definition may have changed with the server.
+// run posts the message until it succeeds or no tries are left. A tools/call is posted only
+// once: only the caller knows whether it is a read, and a restarted server may define the
+// tool differently.
 func (x *exchange) run() *Failure {
 	for try := 1; ; try++ {
 		failure := x.try()
@@ -82,15 +82,15 @@ func (x *exchange) run() *Failure {
 			return nil
 		}
 		x.e.mu.Lock()
-		x.e.troubled = time.Now()
+		x.e.failedAt = time.Now()
 		x.e.mu.Unlock()
 		// A reply or a cancellation belongs to one session, and must not reach the next.
-		repeats := x.message.IsRequest() && x.message.Method != wire.CallTool || x.message.Method == wire.Initialized
+		repeats := x.message.IsRequest() && x.message.Method != jsonrpc.CallTool || x.message.Method == jsonrpc.Initialized
 		if !failure.Temporary || !repeats || try == maxTries || x.ctx.Err() != nil {
 			return failure
 		}
 		if try > 1 {
-			within(x.ctx, firstPause<<(try-2), nil)
+			waitFor(x.ctx, firstPause<<(try-2), nil)
 		}
 	}
 }
@@ -101,16 +101,16 @@ func (x *exchange) try() *Failure {
 	pause := time.Until(e.resume)
 	e.mu.Unlock()
 	if pause > 0 {
-		within(x.ctx, pause, nil)
+		waitFor(x.ctx, pause, nil)
 	}
 	switch {
-	case x.message.Method == wire.Initialize:
+	case x.message.Method == jsonrpc.Initialize:
 		if failure := e.begin(x.ctx); failure != nil {
 			return failure
 		}
 	case x.own || !e.needsRenewal():
-	case x.message.Method == wire.CallTool:
-		return sessionLost() // it was checked against the server that is gone
+	case x.message.Method == jsonrpc.CallTool:
+		return sessionLost() // its definition was checked in the session that is gone
 	case !x.message.IsRequest():
 		return nil
 	default:
@@ -140,12 +140,12 @@ func (x *exchange) post(s *session) *Failure {
 	case err != nil:
 		return hungUp(err)
 	case response.StatusCode >= http.StatusMultipleChoices:
-		return x.turnedAway(s, response)
+		return x.handleRejection(s, response)
 	case !x.message.IsRequest():
-		e.complain(finish(response.Body))
+		e.logError(drainAndClose(response.Body))
 		return nil
 	}
-	if id := response.Header.Get(sessionHeader); id != "" && x.message.Method == wire.Initialize {
+	if id := response.Header.Get(sessionHeader); id != "" && x.message.Method == jsonrpc.Initialize {
 		e.mu.Lock()
 		s.id = id
 		e.mu.Unlock()
@@ -154,7 +154,7 @@ func (x *exchange) post(s *session) *Failure {
 		return x.follow(response.Body)
 	}
 	body, err := readBody(response)
-	if m, bad := wire.Skim(body); err == nil && (bad == nil && m.IsReply() || bad != nil && bad.IsReply) {
+	if m, bad := jsonrpc.Skim(body); err == nil && (bad == nil && m.IsReply() || bad != nil && bad.IsReply) {
 		e.deliver(body, m, bad)
 	}
 	if !legacy {
@@ -169,9 +169,9 @@ func (x *exchange) post(s *session) *Failure {
 }
 
 func readBody(response *http.Response) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(response.Body, wire.MaxLine+1))
-	if len(body) > wire.MaxLine {
-		err = wire.ErrTooLong
+	body, err := io.ReadAll(io.LimitReader(response.Body, jsonrpc.MaxLine+1))
+	if len(body) > jsonrpc.MaxLine {
+		err = jsonrpc.ErrTooLong
 	}
 	return body, errors.Join(err, response.Body.Close())
 }
@@ -181,12 +181,12 @@ func statusOf(response *http.Response) string {
 }
 
 func unreachable(err error) *Failure {
-	_, network := errors.AsType[*net.OpError](err) // a bad certificate does not mend itself
+	_, network := errors.AsType[*net.OpError](err) // a network error may pass, but a bad certificate will not
 	return &Failure{Reason: "cannot reach the server", Detail: err.Error(), Unsent: true, Temporary: network}
 }
 
 func hungUp(err error) *Failure {
-	failure := &Failure{Reason: "the connection to the server ended without a reply", Temporary: !errors.Is(err, wire.ErrTooLong)}
+	failure := &Failure{Reason: "the connection to the server ended without a reply", Temporary: !errors.Is(err, jsonrpc.ErrTooLong)}
 	if err != nil {
 		failure.Detail = err.Error()
 	}
@@ -197,17 +197,18 @@ func sessionLost() *Failure {
 	return &Failure{Reason: "the server had lost the session", Unsent: true, Temporary: true}
 }
 
-// turnedAway reads an answer that is no success, and mends what it can for the next try.
-func (x *exchange) turnedAway(s *session, response *http.Response) *Failure {
+// handleRejection reads an HTTP response that is no success. It prepares the next try where
+// it can, as by signing in or following a redirect.
+func (x *exchange) handleRejection(s *session, response *http.Response) *Failure {
 	e, status := x.e, response.StatusCode
 	x.status = status
 	body, _ := readBody(response) // the status says enough without it
 	// After a 5xx, a gateway may have passed the call on.
 	failure := &Failure{Reason: statusOf(response), Unsent: status < http.StatusInternalServerError}
-	reply, bad := wire.ParseFromServer(body)
+	reply, bad := jsonrpc.ParseFromServer(body)
 	isReply := bad == nil && reply.IsReply()
 	if isReply {
-		failure.Detail = fmt.Sprintf("%.300s", wire.Members(reply.Error).Text("message"))
+		failure.Detail = fmt.Sprintf("%.300s", jsonrpc.Members(reply.Error).Text("message"))
 	}
 	switch {
 	case status < http.StatusBadRequest:
@@ -218,9 +219,9 @@ func (x *exchange) turnedAway(s *session, response *http.Response) *Failure {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return failure
 	case status == http.StatusTooManyRequests, status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
-		failure.Temporary = e.holdOff(response.Header.Get("Retry-After"))
+		failure.Temporary = e.obeyRetryAfter(response.Header.Get("Retry-After"))
 		return failure
-	case x.message.Method == wire.Initialize:
+	case x.message.Method == jsonrpc.Initialize:
 		if failure.Unsent && (!isReply || reply.ID == "") && e.tryLegacy(x.ctx, failure) {
 			return failure
 		}
@@ -232,13 +233,13 @@ func (x *exchange) turnedAway(s *session, response *http.Response) *Failure {
 	if isReply && reply.ID != "" {
 		e.Receive(reply)
 	}
-	e.relocate(e.given) // a redirect may have outlived its target
+	e.relocate(e.given) // the address that a redirect named may be gone
 	return failure
 }
 
 // redirected has later requests go where the server says, within its origin.
 func (e *endpoint) redirected(response *http.Response, failure *Failure) *Failure {
-	// These two may also follow work that is done.
+	// A server may send 302 or 303 after it has done the work.
 	failure.Unsent = response.StatusCode != http.StatusFound && response.StatusCode != http.StatusSeeOther
 	named, err := response.Location()
 	if err != nil {
@@ -274,8 +275,8 @@ func (x *exchange) signIn(response *http.Response, failure *Failure) *Failure {
 	return failure
 }
 
-// holdOff keeps to a Retry-After, and reports whether it is short enough to wait for.
-func (e *endpoint) holdOff(retryAfter string) bool {
+// obeyRetryAfter makes later requests wait for a Retry-After, and reports whether it is short enough for that.
+func (e *endpoint) obeyRetryAfter(retryAfter string) bool {
 	pause := firstPause
 	if seconds, err := strconv.ParseUint(retryAfter, 10, 31); err == nil {
 		pause = time.Duration(seconds) * time.Second

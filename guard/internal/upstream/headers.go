@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 const (
@@ -18,8 +18,8 @@ const (
 
 // namedBy is the parameter that goes into Mcp-Name, by method.
 var namedBy = map[string]string{
-	wire.CallTool: "name", "prompts/get": "name", "resources/read": "uri",
-	wire.GetTask: "taskId", wire.CancelTask: "taskId",
+	jsonrpc.CallTool: "name", "prompts/get": "name", "resources/read": "uri",
+	jsonrpc.GetTask: "taskId", jsonrpc.CancelTask: "taskId",
 }
 
 // header returns the headers that every request has.
@@ -39,9 +39,9 @@ func (e *endpoint) header() http.Header {
 
 // headerFor returns the headers of the POST of m. From the stateless revision
 // on, they repeat parts of the body for gateways to route by.
-func (e *endpoint) headerFor(m *wire.Message, tool jsontext.Value) http.Header {
+func (e *endpoint) headerFor(m *jsonrpc.Message, tool jsontext.Value) http.Header {
 	header := e.header()
-	if m.Method == wire.Initialize {
+	if m.Method == jsonrpc.Initialize {
 		header.Del(sessionHeader)
 		header.Del(revisionHeader)
 	}
@@ -49,27 +49,27 @@ func (e *endpoint) headerFor(m *wire.Message, tool jsontext.Value) http.Header {
 	if revision := m.Revision(); revision != "" {
 		header.Set(revisionHeader, revision)
 	}
-	if m.IsReply() || header.Get(revisionHeader) < wire.StatelessRevision {
+	if m.IsReply() || header.Get(revisionHeader) < jsonrpc.StatelessRevision {
 		return header
 	}
 	header.Set("Mcp-Method", m.Method)
 	if param, ok := namedBy[m.Method]; ok {
 		header.Set("Mcp-Name", headerText(m.Params.Text(param)))
 	}
-	mirror(header, wire.Members(tool).Object("inputSchema"), m.Params.Object("arguments"))
+	addParamHeaders(header, jsonrpc.Members(tool).Object("inputSchema"), m.Params.Object("arguments"))
 	return header
 }
 
-// mirror sets a header for each argument that its schema marks x-mcp-header.
-func mirror(header http.Header, schema, arguments wire.Object) {
+// addParamHeaders sets a header for each argument that its schema marks x-mcp-header.
+func addParamHeaders(header http.Header, schema, arguments jsonrpc.Object) {
 	for _, property := range schema.Object("properties") {
-		value, described := arguments.Get(property.Name), wire.Members(property.Value)
+		value, described := arguments.Get(property.Name), jsonrpc.Members(property.Value)
 		switch name := described.Text("x-mcp-header"); {
 		case value.Kind() == '{':
-			mirror(header, described, wire.Members(value))
+			addParamHeaders(header, described, jsonrpc.Members(value))
 		case name == "" || value == nil || value.Kind() == 'n' || value.Kind() == '[':
 		case value.Kind() == '"':
-			header.Set("Mcp-Param-"+name, headerText(wire.Text(value)))
+			header.Set("Mcp-Param-"+name, headerText(jsonrpc.Text(value)))
 		default:
 			header.Set("Mcp-Param-"+name, string(value))
 		}

@@ -15,13 +15,13 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/oauth"
-	"oath/guard/internal/wire"
 )
 
 const (
-	// orderPatience is how long a message that later ones depend on may hold them up.
-	orderPatience = 30 * time.Second
+	// orderTimeout is how long a message that later ones depend on may hold them up.
+	orderTimeout = 30 * time.Second
 	// idleConnections is enough for the calls that an agent makes side by side.
 	idleConnections = 16
 )
@@ -34,7 +34,7 @@ type endpoint struct {
 	given   *url.URL
 	client  *http.Client
 	account *oauth.Account // nil if the user gives the credentials
-	in      inbox
+	in      output
 	ctx     context.Context
 	end     context.CancelFunc
 
@@ -46,11 +46,11 @@ type endpoint struct {
 	setup    setup
 	open     map[string]*exchange // requests under way, by the key of their id
 	barrier  chan struct{}        // closed once the last initialize or notification is through
-	troubled time.Time            // when a request last failed, as it does when a server restarts
+	failedAt time.Time            // when a request last failed, as it does when a server restarts
 	resume   time.Time            // until when the server has asked to be left alone
 }
 
-func dial(target Target, in inbox) (Server, error) {
+func dial(target Target, in output) (Server, error) {
 	address, err := url.Parse(target.URL)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("the server's URL must start with http:// or https:// and name a host")
@@ -86,7 +86,7 @@ func (e *endpoint) SignIn() string {
 
 // Send posts requests side by side, but keeps each behind the initialize and
 // the notifications that came before it.
-func (e *endpoint) Send(m *wire.Message, tool jsontext.Value) error {
+func (e *endpoint) Send(m *jsonrpc.Message, tool jsontext.Value) error {
 	if err := e.ctx.Err(); err != nil {
 		return err
 	}
@@ -96,23 +96,23 @@ func (e *endpoint) Send(m *wire.Message, tool jsontext.Value) error {
 	defer e.mu.Unlock()
 	e.setup.note(x.message)
 	before := e.barrier
-	if m.Method == wire.Initialize || m.Method != "" && m.ID == "" {
+	if m.Method == jsonrpc.Initialize || m.Method != "" && m.ID == "" {
 		e.barrier = through
 	}
 	go func() {
 		defer close(through)
 		defer x.close()
-		within(x.ctx, orderPatience, before)
-		e.convey(x)
+		waitFor(x.ctx, orderTimeout, before)
+		e.forward(x)
 	}()
 	return nil
 }
 
-// convey takes one message of the client's to the server.
-func (e *endpoint) convey(x *exchange) {
+// forward takes one message of the client's to the server.
+func (e *endpoint) forward(x *exchange) {
 	m := x.message
-	if m.Method == wire.Cancelled {
-		defer e.release(wire.IDOf(m.Params.Get("requestId")))
+	if m.Method == jsonrpc.Cancelled {
+		defer e.release(jsonrpc.IDOf(m.Params.Get("requestId")))
 		if e.header().Get(revisionHeader) == "" {
 			return // without initialize, a request is cancelled by hanging up on it
 		}
@@ -123,15 +123,15 @@ func (e *endpoint) convey(x *exchange) {
 		x.close() // the receiver may use the id again at once
 		e.in.Fail(m.ID, *failure)
 	case failure != nil && x.ctx.Err() == nil:
-		e.complain(errors.New("a notification or reply was not delivered: " + failure.Reason))
+		e.logError(errors.New("a notification or reply was not delivered: " + failure.Reason))
 	}
-	if m.Method == wire.Initialized {
+	if m.Method == jsonrpc.Initialized {
 		e.startListening(e.current())
 	}
 }
 
 // release stops waiting for the reply to a request.
-func (e *endpoint) release(id wire.ID) {
+func (e *endpoint) release(id jsonrpc.ID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if x := e.open[id.Key()]; x != nil {
@@ -139,13 +139,13 @@ func (e *endpoint) release(id wire.ID) {
 	}
 }
 
-func (e *endpoint) deliver(data []byte, m *wire.Message, bad *wire.Malformed) {
-	inbox{e, e.in.stderr}.take(data, m, bad)
+func (e *endpoint) deliver(data []byte, m *jsonrpc.Message, bad *jsonrpc.Malformed) {
+	output{e, e.in.stderr}.take(data, m, bad)
 }
 
 // Receive notes what the endpoint must know before the client can act on m.
 // A reply may come on any stream.
-func (e *endpoint) Receive(m *wire.Message) {
+func (e *endpoint) Receive(m *jsonrpc.Message) {
 	if m.IsReply() {
 		if x := e.answer(m.ID, m); x != nil && x.own {
 			return
@@ -155,13 +155,13 @@ func (e *endpoint) Receive(m *wire.Message) {
 }
 
 // Fail ends a request whose reply is malformed.
-func (e *endpoint) Fail(id wire.ID, failure Failure) {
+func (e *endpoint) Fail(id jsonrpc.ID, failure Failure) {
 	e.answer(id, nil)
 	e.in.Fail(id, failure)
 }
 
 // answer ends the exchange that a server means by id, and returns it.
-func (e *endpoint) answer(id wire.ID, reply *wire.Message) *exchange {
+func (e *endpoint) answer(id jsonrpc.ID, reply *jsonrpc.Message) *exchange {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	x := e.open[id.Key()]
@@ -174,9 +174,9 @@ func (e *endpoint) answer(id wire.ID, reply *wire.Message) *exchange {
 		return nil
 	}
 	delete(e.open, x.message.ID.Key())
-	if x.succeeded = reply != nil && reply.Error == nil; x.succeeded && x.message.Method == wire.Initialize {
-		result := wire.Members(reply.Result)
-		e.setup.agreed = true
+	if x.succeeded = reply != nil && reply.Error == nil; x.succeeded && x.message.Method == jsonrpc.Initialize {
+		result := jsonrpc.Members(reply.Result)
+		e.setup.initialized = true
 		e.session.revision = result.Text("protocolVersion")
 		e.session.announces = result.Object("capabilities").Object("tools").Get("listChanged").Kind() == 't'
 	}
@@ -184,7 +184,7 @@ func (e *endpoint) answer(id wire.ID, reply *wire.Message) *exchange {
 	return x
 }
 
-func (e *endpoint) complain(err error) {
+func (e *endpoint) logError(err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
 		e.in.note([]byte("oath guard: " + err.Error()))
 	}
@@ -194,16 +194,16 @@ func (e *endpoint) Close(ctx context.Context) error {
 	e.mu.Lock()
 	last := e.barrier
 	e.mu.Unlock()
-	within(ctx, exitPatience, last)
+	waitFor(ctx, exitTimeout, last)
 	e.end()
 	if header := e.header(); header.Get(sessionHeader) != "" {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), termPatience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), termTimeout)
 		defer cancel()
 		response, err := e.do(ctx, http.MethodDelete, e.location(), header, nil)
 		if err == nil {
 			err = response.Body.Close()
 		}
-		e.complain(err)
+		e.logError(err)
 	}
 	return nil
 }
@@ -211,7 +211,7 @@ func (e *endpoint) Close(ctx context.Context) error {
 var errOtherSignIn = errors.New("there has been a new sign-in since it was decided, perhaps to another account")
 
 // do makes one HTTP request, with m as its body unless that is nil.
-func (e *endpoint) do(ctx context.Context, method string, address *url.URL, header http.Header, m *wire.Message) (*http.Response, error) {
+func (e *endpoint) do(ctx context.Context, method string, address *url.URL, header http.Header, m *jsonrpc.Message) (*http.Response, error) {
 	var body io.Reader
 	if m != nil {
 		body = bytes.NewReader(m.Line)

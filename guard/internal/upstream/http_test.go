@@ -12,14 +12,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // received is a Receiver that queues what it gets as text.
 type received chan string
 
-func (r received) Receive(m *wire.Message) { r <- string(m.Line) }
-func (r received) Fail(id wire.ID, f Failure) {
+func (r received) Receive(m *jsonrpc.Message) { r <- string(m.Line) }
+func (r received) Fail(id jsonrpc.ID, f Failure) {
 	r <- fmt.Sprintf("%s %s: %s: %s", map[bool]string{true: "unsent", false: "lost"}[f.Unsent], id, f.Reason, f.Detail)
 }
 
@@ -45,7 +45,7 @@ func connect(t *testing.T, handler http.HandlerFunc) peer {
 
 func (p peer) send(line string, tool jsontext.Value) {
 	p.Helper()
-	m, bad := wire.Parse([]byte(line))
+	m, bad := jsonrpc.Parse([]byte(line))
 	if bad != nil {
 		p.Fatal(bad)
 	}
@@ -180,13 +180,13 @@ func TestStatelessRequestsCarryHeadersAndAreCancelledByHangingUp(t *testing.T) {
 		stream(w, ": working\n\n")
 		<-r.Context().Done()
 	})
-	p.send(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"é","arguments":{"region":"eu","o":{"n":5},"plain":1},"_meta":{"`+wire.MetaRevision+`":"2026-07-28"}}}`,
+	p.send(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"é","arguments":{"region":"eu","o":{"n":5},"plain":1},"_meta":{"`+jsonrpc.MetaRevision+`":"2026-07-28"}}}`,
 		jsontext.Value(`{"inputSchema":{"properties":{"region":{"x-mcp-header":"Region"},"plain":true,"absent":{"x-mcp-header":"A"},"o":{"properties":{"n":{"x-mcp-header":"N"}}}}}}`))
 	const want = "map[Mcp-Method:[tools/call] Mcp-Name:[=?base64?w6k=?=] Mcp-Param-N:[5] Mcp-Param-Region:[eu] Mcp-Protocol-Version:[2026-07-28]]"
 	if got := <-seen; got != want {
 		t.Errorf("got %s", got)
 	}
-	p.send(string(wire.NewCancellation("1", "no longer wanted").Line), nil)
+	p.send(string(jsonrpc.NewCancellation("1", "no longer wanted").Line), nil)
 	if p.want("lost 1"); len(seen) > 0 {
 		t.Error("the cancellation was posted")
 	}

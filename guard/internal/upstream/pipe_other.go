@@ -4,5 +4,5 @@ package upstream
 
 import "io"
 
-// Widen does nothing: only Linux can resize a pipe.
-func Widen(io.Writer) {}
+// EnlargePipe does nothing: only Linux can resize a pipe.
+func EnlargePipe(io.Writer) {}

@@ -10,28 +10,28 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
 // How long a server has to exit after its input closes, and after SIGTERM.
 // Together they stay under the two seconds that clients give the guard.
 const (
-	exitPatience = time.Second
-	termPatience = 500 * time.Millisecond
+	exitTimeout = time.Second
+	termTimeout = 500 * time.Millisecond
 )
 
 // A process is a server on standard streams.
 type process struct {
 	input   io.Closer
-	lines   *wire.Writer
-	family  *family
+	lines   *jsonrpc.Writer
+	tree    *processTree
 	drained chan struct{} // its output has ended
 	exited  chan struct{} // it and its descendants are gone
-	failure error         // of the process, once exited is closed
-	cleanup error         // of killing its descendants, likewise
+	failure error         // how the process failed; set before exited is closed
+	cleanup error         // why its descendants could not be killed; set before exited is closed
 }
 
-func start(target Target, in inbox) (Server, error) {
+func start(target Target, in output) (Server, error) {
 	command := target.Command
 	if len(command) == 0 {
 		return nil, errors.New("there is no server to guard")
@@ -47,16 +47,16 @@ func start(target Target, in inbox) (Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, output.Close(), serverOutput.Close())
 	}
-	Widen(serverOutput)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = serverInput, serverOutput, in.stderr, termPatience
-	family, err := startFamily(cmd)
+	EnlargePipe(serverOutput)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = serverInput, serverOutput, in.stderr, termTimeout
+	tree, err := startTree(cmd)
 	if err = errors.Join(err, serverInput.Close(), serverOutput.Close()); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the server: %w", err), input.Close(), output.Close())
 	}
-	p := &process{input: input, lines: wire.NewWriter(input), family: family, drained: make(chan struct{}), exited: make(chan struct{})}
+	p := &process{input: input, lines: jsonrpc.NewWriter(input), tree: tree, drained: make(chan struct{}), exited: make(chan struct{})}
 	go func() {
 		defer close(p.drained)
-		err := wire.NewReader(output).EachFromServer(in.take)
+		err := jsonrpc.NewReader(output).EachFromServer(in.take)
 		if err = errors.Join(err, output.Close()); err != nil {
 			in.note([]byte("oath guard: cannot read from the server: " + err.Error()))
 		}
@@ -64,14 +64,14 @@ func start(target Target, in inbox) (Server, error) {
 	go func() {
 		defer close(p.exited)
 		p.failure = cmd.Wait()
-		p.cleanup = family.end()
+		p.cleanup = tree.end()
 	}()
 	return p, nil
 }
 
-func (p *process) Send(m *wire.Message, _ jsontext.Value) error { return p.lines.Line(m.Line) }
+func (p *process) Send(m *jsonrpc.Message, _ jsontext.Value) error { return p.lines.Line(m.Line) }
 
-func (p *process) HeardSince(time.Time) bool { return true }
+func (p *process) NotifiesSince(time.Time) bool { return true }
 
 func (p *process) SignIn() string { return "" }
 
@@ -83,27 +83,27 @@ func (p *process) Done() <-chan struct{} { return p.drained }
 
 func (p *process) Close(ctx context.Context) error {
 	p.EndInput()
-	willing := within(ctx, exitPatience, p.exited)
-	if !willing {
-		p.family.terminate()
-		if !within(context.Background(), termPatience, p.exited) {
-			p.family.kill()
+	exitedByItself := waitFor(ctx, exitTimeout, p.exited)
+	if !exitedByItself {
+		p.tree.terminate()
+		if !waitFor(context.Background(), termTimeout, p.exited) {
+			p.tree.kill()
 			<-p.exited
 		}
 	}
-	within(ctx, exitPatience, p.drained)
-	if willing && p.failure != nil {
+	waitFor(ctx, exitTimeout, p.drained)
+	if exitedByItself && p.failure != nil {
 		return errors.Join(fmt.Errorf("the server failed: %w", p.failure), p.cleanup)
 	}
 	return p.cleanup
 }
 
-// within reports whether done is closed before the time is up or ctx ends.
-func within(ctx context.Context, patience time.Duration, done <-chan struct{}) bool {
+// waitFor reports whether done is closed before the time is up or ctx ends.
+func waitFor(ctx context.Context, timeout time.Duration, done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	case <-ctx.Done():
 	}
 	return false

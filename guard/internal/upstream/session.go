@@ -8,23 +8,23 @@ import (
 	"slices"
 	"time"
 
-	"oath/guard/internal/wire"
+	"oath/guard/internal/jsonrpc"
 )
 
-// unheardPatience is how long a server that has no stream for its notices is
-// taken to be unchanged. It spares a burst of reads a check each.
-const unheardPatience = time.Second
+// streamlessCheckLifetime is how long a check of the tools counts if the server has no
+// stream to announce changes on. Reads that come together then share one check.
+const streamlessCheckLifetime = time.Second
 
 // A session is what one initialize has set up. The endpoint's lock covers it.
 type session struct {
-	ctx       context.Context // done once the server has lost it
-	end       context.CancelFunc
-	id        string
-	revision  string
-	announces bool      // the server tells clients when its tools change
-	messages  *url.URL  // where HTTP+SSE takes messages
-	listening bool      // its stream is open, or is being opened again
-	heard     time.Time // since when that stream is open, or zero
+	ctx         context.Context // done once the server has lost it
+	end         context.CancelFunc
+	id          string
+	revision    string
+	announces   bool      // the server tells clients when its tools change
+	messages    *url.URL  // where HTTP+SSE takes messages
+	listening   bool      // its stream is open, or is being opened again
+	streamSince time.Time // since when that stream is open, or zero
 }
 
 func (e *endpoint) newSession() *session {
@@ -41,35 +41,35 @@ func (e *endpoint) current() *session {
 	return e.session
 }
 
-func (e *endpoint) HeardSince(then time.Time) bool {
+func (e *endpoint) NotifiesSince(then time.Time) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch s := e.session; {
-	case s.lost() || !then.After(e.troubled):
+	case s.lost() || !then.After(e.failedAt):
 		return false
 	case s.listening:
-		return !s.heard.IsZero() && then.After(s.heard)
+		return !s.streamSince.IsZero() && then.After(s.streamSince)
 	}
-	return time.Since(then) < unheardPatience
+	return time.Since(then) < streamlessCheckLifetime
 }
 
 // A setup is what a client has asked of its session, to be asked again of the next.
 type setup struct {
-	hello    *wire.Message
-	agreed   bool                     // the server has once accepted an initialize
-	legacy   bool                     // the server speaks HTTP+SSE
-	settings map[string]*wire.Message // the log level under "", and subscriptions by their URI
-	pending  bool                     // a new session has yet to be given all this
+	initialize  *jsonrpc.Message
+	initialized bool                        // the server has once accepted an initialize
+	legacy      bool                        // the server speaks HTTP+SSE
+	settings    map[string]*jsonrpc.Message // the log level under "", and subscriptions by their URI
+	pending     bool                        // a new session has yet to be given all this
 }
 
-func (s *setup) note(m *wire.Message) {
+func (s *setup) note(m *jsonrpc.Message) {
 	switch {
-	case m.Method == wire.Initialize:
-		s.hello, s.settings, s.pending = m, map[string]*wire.Message{}, false
-	case s.hello == nil:
-	case m.Method == wire.SetLevel, m.Method == wire.Subscribe:
+	case m.Method == jsonrpc.Initialize:
+		s.initialize, s.settings, s.pending = m, map[string]*jsonrpc.Message{}, false
+	case s.initialize == nil:
+	case m.Method == jsonrpc.SetLevel, m.Method == jsonrpc.Subscribe:
 		s.settings[m.Params.Text("uri")] = m
-	case m.Method == wire.Unsubscribe:
+	case m.Method == jsonrpc.Unsubscribe:
 		delete(s.settings, m.Params.Text("uri"))
 	}
 }
@@ -83,7 +83,7 @@ func (e *endpoint) begin(ctx context.Context) *Failure {
 	}
 	e.session.end()
 	s := e.newSession()
-	e.session, e.troubled = s, time.Now()
+	e.session, e.failedAt = s, time.Now()
 	legacy := e.setup.legacy
 	e.mu.Unlock()
 	if legacy {
@@ -103,9 +103,9 @@ func (e *endpoint) confirmLoss(s *session, status int) bool {
 		return false
 	}
 	if status != http.StatusNotFound && !s.lost() {
-		ctx, cancel := context.WithTimeout(s.ctx, orderPatience)
+		ctx, cancel := context.WithTimeout(s.ctx, orderTimeout)
 		defer cancel()
-		x := e.newExchange(ctx, wire.NewRequest(wire.NewID(), wire.Ping, nil), nil, true)
+		x := e.newExchange(ctx, jsonrpc.NewRequest(jsonrpc.NewID(), jsonrpc.Ping, nil), nil, true)
 		defer x.close()
 		if x.post(s); x.status != status {
 			return s.lost()
@@ -119,7 +119,7 @@ func (e *endpoint) confirmLoss(s *session, status int) bool {
 func (e *endpoint) needsRenewal() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.setup.agreed && (e.session.lost() || e.setup.pending)
+	return e.setup.initialized && (e.session.lost() || e.setup.pending)
 }
 
 // renew opens a session in place of one that is lost, as the client opened the first.
@@ -131,35 +131,35 @@ func (e *endpoint) renew() *Failure {
 	}
 	e.mu.Lock()
 	e.setup.pending = true
-	hello, settings := e.setup.hello, slices.Collect(maps.Values(e.setup.settings))
+	initialize, settings := e.setup.initialize, slices.Collect(maps.Values(e.setup.settings))
 	e.mu.Unlock()
-	failure := e.say(wire.NewRequest(wire.NewID(), wire.Initialize, hello.Params))
+	failure := e.postOwn(jsonrpc.NewRequest(jsonrpc.NewID(), jsonrpc.Initialize, initialize.Params))
 	if failure == nil {
-		failure = e.say(wire.NewRequest("", wire.Initialized, nil))
+		failure = e.postOwn(jsonrpc.NewRequest("", jsonrpc.Initialized, nil))
 	}
 	if failure != nil {
 		failure.Unsent = true
 		return failure
 	}
 	for _, m := range settings {
-		e.say(wire.NewRequest(wire.NewID(), m.Method, m.Params)) // the session is of use without it
+		e.postOwn(jsonrpc.NewRequest(jsonrpc.NewID(), m.Method, m.Params)) // if this fails, the session is still usable
 	}
 	e.mu.Lock()
 	s := e.session
 	announces := s.announces
-	e.setup.pending, e.troubled = false, time.Now()
+	e.setup.pending, e.failedAt = false, time.Now()
 	e.mu.Unlock()
 	e.startListening(s)
 	e.in.note([]byte("oath guard: the server lost the session, so a new one was opened"))
 	if announces {
-		e.in.Receive(wire.NewRequest("", wire.ToolsChanged, nil))
+		e.in.Receive(jsonrpc.NewRequest("", jsonrpc.ToolsChanged, nil))
 	}
 	return nil
 }
 
-// say posts a message of the endpoint's own, once.
-func (e *endpoint) say(m *wire.Message) *Failure {
-	ctx, cancel := context.WithTimeout(e.ctx, orderPatience)
+// postOwn posts a message of the endpoint's own, once.
+func (e *endpoint) postOwn(m *jsonrpc.Message) *Failure {
+	ctx, cancel := context.WithTimeout(e.ctx, orderTimeout)
 	defer cancel()
 	x := e.newExchange(ctx, m, nil, true)
 	defer x.close()

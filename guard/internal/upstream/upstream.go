@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/oauth"
-	"oath/guard/internal/wire"
 )
 
 // A Target says where the server is. It has either a Command or a URL.
@@ -31,7 +31,7 @@ type Failure struct {
 	Reason string
 	// Detail is for the client alone. It may quote the server.
 	Detail string
-	// Unsent says that the request never left, or was turned away unread.
+	// Unsent says that the request was never sent, or that the server rejected it without running it.
 	Unsent bool
 	// Temporary says that another try may succeed.
 	Temporary bool
@@ -44,9 +44,9 @@ const BadReply = "the server's reply was malformed or too long"
 // several goroutines, and must copy whatever they keep.
 type Receiver interface {
 	// Receive takes a message that is well-formed, as far as it has been checked.
-	Receive(m *wire.Message)
+	Receive(m *jsonrpc.Message)
 	// Fail says that no reply will come.
-	Fail(id wire.ID, failure Failure)
+	Fail(id jsonrpc.ID, failure Failure)
 }
 
 // A Server is a connection to the real server.
@@ -54,39 +54,39 @@ type Server interface {
 	// Send passes on m, which it does not keep. For a tools/call, tool is the
 	// tool's definition, if known: over HTTP it says which arguments are
 	// repeated in headers.
-	Send(m *wire.Message, tool jsontext.Value) error
-	// HeardSince reports whether the server's notice of any change since then
-	// would have been received.
-	HeardSince(then time.Time) bool
+	Send(m *jsonrpc.Message, tool jsontext.Value) error
+	// NotifiesSince reports whether the connection has been able to receive notifications ever
+	// since then. If not, an announcement that tools changed may have been missed.
+	NotifiesSince(then time.Time) bool
 	// SignIn names the OAuth sign-in under which messages are sent, or is "".
 	SignIn() string
 	// EndInput tells the server that nothing more will be sent.
 	EndInput()
 	// Done is closed once nothing more will be received.
 	Done() <-chan struct{}
-	// Close ends the connection and whatever it started, with less patience
-	// once ctx is done. It returns the server's failure, if it had one.
+	// Close ends the connection and whatever it started. Once ctx is done, it no longer waits
+	// for the server to exit by itself. It returns the server's failure, if it had one.
 	Close(ctx context.Context) error
 }
 
 // Connect starts or addresses the server. Whatever else the server prints goes
 // to stderr.
 func Connect(target Target, to Receiver, stderr io.Writer) (Server, error) {
-	in := inbox{to, stderr}
+	in := output{to, stderr}
 	if target.URL != "" {
 		return dial(target, in)
 	}
 	return start(target, in)
 }
 
-// An inbox sorts a server's output into messages and noise.
-type inbox struct {
+// An output takes all that a server writes. Messages go to the Receiver, and anything else to stderr.
+type output struct {
 	Receiver
 	stderr io.Writer
 }
 
-// take is a wire.Handler.
-func (in inbox) take(line []byte, m *wire.Message, bad *wire.Malformed) {
+// take is a jsonrpc.Handler.
+func (in output) take(line []byte, m *jsonrpc.Message, bad *jsonrpc.Malformed) {
 	switch {
 	case bad == nil:
 		in.Receive(m)
@@ -100,6 +100,6 @@ func (in inbox) take(line []byte, m *wire.Message, bad *wire.Malformed) {
 	}
 }
 
-func (in inbox) note(line []byte) {
+func (in output) note(line []byte) {
 	_, _ = in.stderr.Write(append(line[:len(line):len(line)], '\n')) // there is nowhere else to report
 }

@@ -40,17 +40,17 @@ func refTo(call *record.Call) approval.Ref { return approval.Ref{Server: call.Se
 // ask shows a call, and returns once it is answered, here or elsewhere.
 func (w *window) ask(ctx context.Context, call *record.Call) (err error) {
 	if _, err := record.ParseID(call.ID); err != nil {
-		return err // only another machine can send one, and it would be printed
+		return err // a remote share could send any text as an id, and ids are printed
 	}
 	q := &question{window: w, call: call, code: newCode()}
 	if q.file, err = w.person.Queues.Card(ctx, refTo(call)); err == nil {
 		q.card, err = q.file.Check(call)
 	}
 	if err != nil {
-		return w.putOff(ctx, call, fmt.Errorf("%s cannot be shown or approved until the agent calls again: %w", call.ID, err))
+		return w.postpone(ctx, call, fmt.Errorf("%s cannot be shown or approved until the agent calls again: %w", call.ID, err))
 	}
 	if err := w.person.Show(ctx, call); err != nil {
-		return w.putOff(ctx, call, fmt.Errorf("%s is not shown until that can be recorded: %w", call.ID, err))
+		return w.postpone(ctx, call, fmt.Errorf("%s is not shown until that can be recorded: %w", call.ID, err))
 	}
 	now, _ := w.waiting(call)
 	q.agentWaits = now.AgentWaits
@@ -60,7 +60,7 @@ func (w *window) ask(ctx context.Context, call *record.Call) (err error) {
 		if err != nil || typed && q.answer(ctx, line) {
 			return err
 		}
-		if err := w.keepUp(ctx); err != nil {
+		if err := w.refreshIfStale(ctx); err != nil {
 			return err
 		}
 		now, waits := w.waiting(call)
@@ -75,12 +75,12 @@ func (w *window) ask(ctx context.Context, call *record.Call) (err error) {
 	}
 }
 
-// putOff goes on to the other calls for a while.
-func (w *window) putOff(ctx context.Context, call *record.Call, why error) error {
+// postpone sets aside for a second a call that cannot be shown, so that the others can be.
+func (w *window) postpone(ctx context.Context, call *record.Call, why error) error {
 	err := w.refresh(ctx)
 	if _, waits := w.waiting(call); waits && err == nil {
 		if w.unshown[call.Nonce].IsZero() {
-			w.complain(why)
+			w.printError(why)
 		}
 		w.unshown[call.Nonce] = time.Now().Add(time.Second)
 	}
@@ -142,7 +142,7 @@ func cutWord(line string) (word, rest string) {
 func (q *question) answer(ctx context.Context, line string) bool {
 	var err error
 	switch word, rest := cutWord(line); {
-	case word == "" || q.obey(ctx, line):
+	case word == "" || q.runCommand(ctx, line):
 	case word == "?":
 		q.show(q.card, true)
 		return false
@@ -171,7 +171,7 @@ func (q *question) answer(ctx context.Context, line string) bool {
 		}
 	}
 	if errors.Is(err, approval.ErrTooLate) {
-		q.complain(q.refresh(ctx))
+		q.printError(q.refresh(ctx))
 		q.say("%s", q.tooLate(ctx))
 		return true
 	} else if err != nil {
@@ -183,11 +183,11 @@ func (q *question) answer(ctx context.Context, line string) bool {
 
 // confirm says yes. more is what the person typed after the code.
 func (q *question) confirm(ctx context.Context, more string) error {
-	term, err := q.termOf(more)
+	grant, err := q.parseGrant(more)
 	if err != nil {
 		return err
 	}
-	call, err := q.person.Confirm(ctx, q.call, q.file, term)
+	call, err := q.person.Confirm(ctx, q.call, q.file, grant)
 	switch {
 	case err != nil:
 		return err
@@ -198,8 +198,8 @@ func (q *question) confirm(ctx context.Context, more string) error {
 	default:
 		q.say("Confirmed and recorded (%s). That is %d of the %d approvers it needs.", q.call.ID, len(call.Confirmed), call.Quorum)
 	}
-	if term != nil {
-		q.sayLine("Your yes stands for " + describe(q.call.Subject, term.Scope, term.Until) + ". l lists what stands, and w withdraws it.")
+	if grant != nil {
+		q.sayLine("Your yes stands for " + describe(q.call.Subject, grant.Scope, grant.Until) + ". l lists what stands, and w withdraws it.")
 		if q.call.Quorum > 0 {
 			q.say("It ends sooner if the client restarts.")
 		}
@@ -214,7 +214,7 @@ func (q *question) tooLate(ctx context.Context) string {
 		switch last := call.Last(); last.Kind {
 		case record.Expired, record.RefusedByGuard:
 			why = fmt.Sprintf("%s (%s), and nothing will run", endings[last.Kind], plaintext.Line(last.Reason))
-			q.news = slices.DeleteFunc(q.news, func(e approval.Ending) bool { return refTo(e.Call) == refTo(call) })
+			q.ended = slices.DeleteFunc(q.ended, func(e approval.Ending) bool { return refTo(e.Call) == refTo(call) })
 		case record.RefusedByHuman:
 			why = "was refused in another window, and nothing will run"
 		}

@@ -22,7 +22,7 @@ const (
 	pollInterval = 20 * time.Millisecond
 	// frameRows is the room that the code and the prompt take.
 	frameRows = 3
-	// mostUnpaged is the most rows that are left to the terminal's scrollback.
+	// mostUnpaged is the most rows that are printed without the pager.
 	mostUnpaged = 500
 )
 
@@ -127,9 +127,9 @@ func (t *Terminal) width() int {
 	return width
 }
 
-// display shows lines whole. If they do not fit the screen they are repeated in
-// brief, so that no argument can hide behind a long one. The pager costs keys,
-// so it is used only if asked for, or for more than a terminal may keep.
+// display shows lines whole. If they do not fit the screen they are repeated in brief, so
+// that no argument can hide behind a long one. The pager costs the person keystrokes, so it
+// is used only on request, or for more rows than a terminal may keep.
 func (t *Terminal) display(lines []card.Line, page bool) {
 	width, height := t.size()
 	rows := card.Rows(lines, width)

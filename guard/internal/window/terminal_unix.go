@@ -14,12 +14,12 @@ import (
 const defaultPager = "more -e"
 
 // hasInput uses select, since poll does not work on the terminals of macOS.
-func hasInput(in *os.File, patience time.Duration) (bool, error) {
+func hasInput(in *os.File, timeout time.Duration) (bool, error) {
 	var readable unix.FdSet
 	fd := int(in.Fd())
 	readable.Set(fd)
-	timeout := unix.NsecToTimeval(patience.Nanoseconds())
-	ready, err := unix.Select(fd+1, &readable, nil, nil, &timeout)
+	limit := unix.NsecToTimeval(timeout.Nanoseconds())
+	ready, err := unix.Select(fd+1, &readable, nil, nil, &limit)
 	if errors.Is(err, unix.EINTR) {
 		return false, nil
 	}

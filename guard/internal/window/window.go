@@ -24,12 +24,12 @@ type window struct {
 	person approval.Person
 	notify string
 
-	view    approval.Overview
-	changed <-chan struct{}      // closed once the view is stale
-	news    []approval.Ending    // that have ended, and have yet to be reported
-	skipped map[string]bool      // the calls put off until the rest have been shown, by nonce
-	unshown map[string]time.Time // when to try again for those whose cards could not be had
-	trouble string               // the last error that was printed
+	view      approval.Overview
+	changed   <-chan struct{}      // closed once the view is stale
+	ended     []approval.Ending    // the calls that have ended, and have yet to be reported
+	skipped   map[string]bool      // the calls put off until the rest have been shown, by nonce
+	unshown   map[string]time.Time // when to try again to show the calls whose cards could not be read
+	lastError string               // the last error that was printed
 }
 
 // Run puts the waiting calls to the person until ctx is done or their input
@@ -42,7 +42,7 @@ func Run(ctx context.Context, terminal *Terminal, person approval.Person, about,
 		w.greet(about)
 	}
 	for err == nil {
-		w.tellNews()
+		w.reportEnded()
 		if call := w.next(); call != nil {
 			err = w.ask(ctx, call)
 			if err == nil {
@@ -61,17 +61,17 @@ func Run(ctx context.Context, terminal *Terminal, person approval.Person, about,
 
 func (w *window) idle(ctx context.Context) error {
 	line, typed, err := w.poll(ctx)
-	if typed && line != "" && !w.obey(ctx, line) {
+	if typed && line != "" && !w.runCommand(ctx, line) {
 		w.say("No call is waiting, so that decides nothing.")
 	}
 	if err != nil {
 		return err
 	}
-	return w.keepUp(ctx)
+	return w.refreshIfStale(ctx)
 }
 
-// keepUp refreshes the view if it is stale.
-func (w *window) keepUp(ctx context.Context) error {
+// refreshIfStale refreshes the view if it is stale.
+func (w *window) refreshIfStale(ctx context.Context) error {
 	select {
 	case <-w.changed:
 		return w.refresh(ctx)
@@ -80,26 +80,26 @@ func (w *window) keepUp(ctx context.Context) error {
 	}
 }
 
-// refresh takes in the latest view, and announces the calls that are new in it.
+// refresh reads the latest view, and rings for each call that is new in it.
 func (w *window) refresh(ctx context.Context) error {
 	w.changed = w.person.Queues.Changed()
 	view, err := w.person.Queues.Look(ctx, w.view.Position)
 	if err != nil {
 		return err
 	}
-	if len(view.Troubles) > 0 {
-		w.complain(errors.New(strings.Join(view.Troubles, "; ")))
+	if len(view.Errors) > 0 {
+		w.printError(errors.New(strings.Join(view.Errors, "; ")))
 	}
 	for _, q := range view.Waiting {
 		if _, known := w.waiting(q.Call); !known {
-			w.announce(q.Call)
+			w.ring(q.Call)
 		}
 	}
-	w.view, w.news = view, append(w.news, view.Ended...)
+	w.view, w.ended = view, append(w.ended, view.Ended...)
 	return nil
 }
 
-// waiting returns the question as it now stands, if the call still waits for an answer to it.
+// waiting returns the call's current question, if it still waits for the same answer.
 func (w *window) waiting(call *record.Call) (approval.Question, bool) {
 	for _, q := range w.view.Waiting {
 		if q.Call.Nonce == call.Nonce && q.Call.ID == call.ID {
@@ -109,11 +109,11 @@ func (w *window) waiting(call *record.Call) (approval.Question, bool) {
 	return approval.Question{}, false
 }
 
-// complain prints an error, but not again and again.
-func (w *window) complain(err error) {
-	if err != nil && err.Error() != w.trouble {
-		w.trouble = err.Error()
-		w.say("\n! %s", plaintext.Line(w.trouble))
+// printError prints an error, unless it is the same as the last.
+func (w *window) printError(err error) {
+	if err != nil && err.Error() != w.lastError {
+		w.lastError = err.Error()
+		w.say("\n! %s", plaintext.Line(w.lastError))
 	}
 }
 
@@ -122,8 +122,8 @@ func (w *window) next() *record.Call {
 	now := time.Now()
 	for _, q := range w.view.Waiting {
 		answered := slices.Contains(q.Call.Confirmed, w.person.Key())
-		putOff := w.skipped[q.Call.Nonce] || now.Before(w.unshown[q.Call.Nonce])
-		if !answered && !putOff {
+		postpone := w.skipped[q.Call.Nonce] || now.Before(w.unshown[q.Call.Nonce])
+		if !answered && !postpone {
 			return q.Call
 		}
 	}

@@ -1,7 +1,6 @@
-package wire
+package jsonrpc
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -22,14 +21,14 @@ const (
 // ErrTooLong is returned for a line over MaxLine. Reading can go on after it.
 var ErrTooLong = fmt.Errorf("the message is longer than %d MiB", MaxLine>>20)
 
-// A Reader splits a stream into lines. It reads straight into one buffer, which it
-// keeps: to copy a long line, or to find new memory for it, would cost more than its parse.
+// A Reader splits a stream into lines. It reads straight into one buffer and reuses it,
+// since copying a long line or allocating for it would cost more than checking it.
 type Reader struct {
 	in     io.Reader
 	limit  int
 	buffer []byte
-	start  int   // of what has yet to be returned
-	err    error // that ended the stream
+	start  int   // the offset of the first byte not yet returned
+	err    error // the error that ended the stream
 }
 
 // NewReader returns a Reader of in.
@@ -70,7 +69,7 @@ func (r *Reader) line(s *skimmer) ([]byte, error) {
 	}
 }
 
-// fill reads more after rest, which is all of the buffer that is still needed.
+// fill moves rest, the unfinished line, to the start of the buffer, and reads more after it.
 func (r *Reader) fill(rest []byte) {
 	if r.start > 0 {
 		copy(r.buffer, rest)
@@ -125,30 +124,22 @@ func (r *Reader) each(s *skimmer, parse func([]byte) (*Message, *Malformed), han
 
 // A Writer writes whole lines, for any number of goroutines.
 type Writer struct {
-	mu     sync.Mutex
-	out    *bufio.Writer // is flushed after each line
-	direct io.Writer
+	mu  sync.Mutex
+	out io.Writer
 }
 
 // NewWriter returns a Writer to out.
-func NewWriter(out io.Writer) *Writer {
-	return &Writer{out: bufio.NewWriterSize(out, bufferSize), direct: out}
-}
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
 // Line writes line and a line end.
 func (w *Writer) Line(line []byte) error {
+	// A line from a Reader still has its end behind it in the buffer, and so needs no copy.
+	ended := line[:min(len(line)+1, cap(line))]
+	if len(ended) == len(line) || ended[len(line)] != '\n' {
+		ended = append(slices.Clip(line), '\n')
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A line from a Reader still has its end behind it, and so needs no copy and no second write.
-	if ended := line[:min(len(line)+1, cap(line))]; len(ended) > len(line) && ended[len(line)] == '\n' {
-		_, err := w.direct.Write(ended)
-		return err
-	}
-	if _, err := w.out.Write(line); err != nil {
-		return err
-	}
-	if err := w.out.WriteByte('\n'); err != nil {
-		return err
-	}
-	return w.out.Flush()
+	_, err := w.out.Write(ended)
+	return err
 }

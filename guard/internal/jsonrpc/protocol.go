@@ -1,4 +1,4 @@
-package wire
+package jsonrpc
 
 import (
 	"math/rand/v2"

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path"
@@ -13,9 +12,10 @@ import (
 	"oath/gitjournal"
 )
 
-const standingDir = "standing"
+const grantsDir = "standing"
 
-// A Grant is a yes that stands for a while: the GRANTED event that gave it.
+// A Grant is a person's yes to later calls of a tool, which the manual calls a standing yes.
+// It is the GRANTED event that recorded it.
 type Grant struct{ Event }
 
 // ID returns the grant's id, which is "s-" and the number of its entry.
@@ -49,8 +49,7 @@ func (g Grant) checkSignature() error {
 	if len(g.Approvers) == 0 && g.Approver.IsZero() {
 		return nil
 	}
-	signature, err := hex.DecodeString(g.Approval)
-	if len(g.Approvers) > 0 && !slices.Contains(g.Approvers, g.Approver) || err != nil || !g.Approver.Verify(g.Statement(), signature) {
+	if len(g.Approvers) > 0 && !slices.Contains(g.Approvers, g.Approver) || !g.signs(g.Statement()) {
 		return errors.New("it is not signed by an approver")
 	}
 	return nil
@@ -59,7 +58,7 @@ func (g Grant) checkSignature() error {
 // checkGivenAt says why the grant could not have been given at the call, which may be nil.
 func (g Grant) checkGivenAt(c *Call) error {
 	switch {
-	case c == nil || c.Stage != Waiting || c.Lapsed(g.Time):
+	case c == nil || c.Stage != Waiting || c.IsExpired(g.Time):
 		return errors.New("its call does not wait for a yes")
 	case string(c.Grant(g.Scope, g.Expires).Statement()) != string(g.Statement()):
 		return errors.New("it is not for its call's tool, server and approvers")
@@ -67,10 +66,10 @@ func (g Grant) checkGivenAt(c *Call) error {
 	return errors.Join(c.checkShown(g.Event), g.checkSignature())
 }
 
-func grantPath(id string) string { return path.Join(standingDir, id+".json") }
+func grantPath(id string) string { return path.Join(grantsDir, id+".json") }
 
-// standingWrite returns what a GRANTED or a WITHDRAWN changes in the tree.
-func standingWrite(e Event) (gitjournal.File, error) {
+// grantFile returns what a GRANTED or a WITHDRAWN changes in the tree.
+func grantFile(e Event) (gitjournal.File, error) {
 	if e.Kind == Withdrawn {
 		return gitjournal.File{Path: grantPath(e.Standing)}, nil
 	}
@@ -82,7 +81,7 @@ func standingWrite(e Event) (gitjournal.File, error) {
 // Grants returns the grants that have not been withdrawn. Their time may have run out.
 func Grants(s *gitjournal.Snapshot) ([]Grant, error) {
 	var grants []Grant
-	err := s.Walk(standingDir, func(file string, read func() ([]byte, error)) error {
+	err := s.Walk(grantsDir, func(file string, read func() ([]byte, error)) error {
 		data, err := read()
 		if err != nil {
 			return err
@@ -115,7 +114,7 @@ func (g Grant) Withdraw(tx *gitjournal.Tx, person, reason string) error {
 }
 
 func (g Grant) add(tx *gitjournal.Tx, e Event) error {
-	file, err := standingWrite(e)
+	file, err := grantFile(e)
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,11 @@
-// Package wire reads MCP's JSON-RPC messages without changing them.
+// Package jsonrpc reads MCP's JSON-RPC messages without changing them.
 //
 // The guard decides on what it parses and forwards the bytes that it was sent,
 // so it must refuse whatever another parser could read differently: batches,
 // repeated keys, other spellings of the protocol's keys and bad UTF-8. One pass
 // checks a line and notes where its parts lie. Values are never decoded and
 // encoded again, so number literals, ids and unknown members pass as written.
-package wire
+package jsonrpc
 
 import (
 	"bytes"
@@ -30,7 +30,7 @@ type Message struct {
 
 	Skimmed bool // Result has not been checked
 	Retries int  // how often the guard has tried to pass it on before
-	// SignIn, if set, is the only sign-in under which it may be sent.
+	// SignIn, if set, names the OAuth sign-in that the call was approved under. It is sent under no other.
 	SignIn *string
 }
 

@@ -26,15 +26,15 @@ func (w *window) greet(about string) {
 	if key := w.person.Key(); !key.IsZero() {
 		w.say("Each yes is signed with the key %s.", key)
 	}
-	w.listStanding()
+	w.listGrants()
 }
 
-// tellNews reports the calls that have ended since it last did.
-func (w *window) tellNews() {
-	for _, ending := range w.news {
+// reportEnded reports the calls that have ended since it last did.
+func (w *window) reportEnded() {
+	for _, ending := range w.ended {
 		w.report(ending)
 	}
-	w.news = nil
+	w.ended = nil
 }
 
 func (w *window) report(ending approval.Ending) {
@@ -43,20 +43,20 @@ func (w *window) report(ending approval.Ending) {
 	if time.Since(last.Time) > 12*time.Hour {
 		when = last.Time.Local().Format(time.DateTime)
 	}
-	news := fmt.Sprintf("(%s) %s of %s %s", when, call.ID, card.Title(call.Server, call.Tool), endings[last.Kind])
+	text := fmt.Sprintf("(%s) %s of %s %s", when, call.ID, card.Title(call.Server, call.Tool), endings[last.Kind])
 	if last.Reason != "" {
-		news += " (" + last.Reason + ")"
+		text += " (" + last.Reason + ")"
 	}
 	for _, e := range call.Events {
 		if e.Kind == record.Allowed {
-			news += ", allowed by " + e.Ground()
+			text += ", allowed by " + e.Ground()
 		}
 	}
-	w.sayLine(strings.TrimSpace(news + ". " + ending.Gist))
+	w.sayLine(strings.TrimSpace(text + ". " + ending.Gist))
 }
 
-// announce rings, and starts the command that the person asked for.
-func (w *window) announce(call *record.Call) {
+// ring rings the terminal's bell, and starts the --notify command.
+func (w *window) ring(call *record.Call) {
 	w.print("\a")
 	if w.notify != "" {
 		shell.Notify(w.notify, call.Server, func(err error) { w.say("\n! %s", plaintext.Line(err.Error())) })

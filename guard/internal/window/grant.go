@@ -14,8 +14,8 @@ import (
 
 	"oath/guard/internal/approval"
 	"oath/guard/internal/card"
+	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
-	"oath/guard/internal/wire"
 	"oath/guard/record"
 )
 
@@ -31,9 +31,9 @@ const Help = `   CODE             lets the call run, once
    l                lists each yes that stands
    w [ID]           withdraws that one, or all`
 
-// offer tells how to make a yes to this call stand, if it can.
+// offer returns the hint on how to give a grant with this yes, or "" if none can be given.
 func (q *question) offer() string {
-	if !approval.MayStand(q.call, q.card) {
+	if !approval.MayGrant(q.call, q.card) {
 		return ""
 	}
 	if scope, err := q.scope(rules.Here); err == nil {
@@ -42,32 +42,32 @@ func (q *question) offer() string {
 	return `(add "15" to the code to allow this tool for 15 minutes, with any arguments)`
 }
 
-// scope returns the scope of a yes under folder. It is shown and recorded, so it may hold no declared secret.
+// scope returns the scope of a grant under folder. It is shown and recorded, so it must hold no declared secret.
 func (q *question) scope(folder string) (rules.Scope, error) {
-	scope, err := rules.ScopeOf(wire.Members(q.card.Arguments), folder, q.card.Links)
+	scope, err := rules.ScopeOf(jsonrpc.Members(q.card.Arguments), folder, q.card.Links)
 	if err != nil {
 		return scope, err
 	}
-	if open, err := rules.ScopeOf(wire.Members(q.card.Recorded()), folder, q.card.Links); err != nil || !reflect.DeepEqual(open, scope) {
+	if open, err := rules.ScopeOf(jsonrpc.Members(q.card.Recorded()), folder, q.card.Links); err != nil || !reflect.DeepEqual(open, scope) {
 		return rules.Scope{}, errors.New("a yes under a folder would have to record this call's secret")
 	}
 	return scope, nil
 }
 
-// termOf reads the minutes and the folder that follow a code. With none, the term is nil.
-func (q *question) termOf(typed string) (*approval.Term, error) {
+// parseGrant reads the minutes and the folder that follow a code. It returns nil if nothing does.
+func (q *question) parseGrant(typed string) (*approval.GrantRequest, error) {
 	if typed == "" {
 		return nil, nil
 	}
 	number, folder := cutWord(typed)
 	minutes, err := strconv.Atoi(strings.TrimSuffix(number, "M"))
-	if most := int(approval.MaxStanding.Minutes()); err != nil || minutes < 1 || minutes > most {
+	if most := int(approval.MaxGrantTime.Minutes()); err != nil || minutes < 1 || minutes > most {
 		return nil, fmt.Errorf("only a number of minutes, from 1 to %d, and then a folder may follow the code", most)
 	}
-	if !approval.MayStand(q.call, q.card) {
+	if !approval.MayGrant(q.call, q.card) {
 		return nil, errors.New("a call like this needs a yes of its own, so type the code alone")
 	}
-	term := &approval.Term{Until: time.Now().Add(time.Duration(minutes) * time.Minute)}
+	grant := &approval.GrantRequest{Until: time.Now().Add(time.Duration(minutes) * time.Minute)}
 	if folder == "~" || strings.HasPrefix(folder, "~/") {
 		home, err := os.UserHomeDir()
 		if err != nil {
@@ -76,9 +76,9 @@ func (q *question) termOf(typed string) (*approval.Term, error) {
 		folder = home + folder[1:]
 	}
 	if folder != "" {
-		term.Scope, err = q.scope(folder)
+		grant.Scope, err = q.scope(folder)
 	}
-	return term, err
+	return grant, err
 }
 
 func describe(subject record.Subject, scope rules.Scope, until time.Time) string {
@@ -99,20 +99,20 @@ func where(scope rules.Scope) string {
 // idOf names a grant among those of all servers.
 func idOf(g record.Grant) string { return g.Server + "/" + g.ID() }
 
-// obey acts on a line that is about no one call, and reports whether it was one.
-func (w *window) obey(ctx context.Context, line string) bool {
+// runCommand acts on h, l or w, which concern no single call, and reports whether the line was one of them.
+func (w *window) runCommand(ctx context.Context, line string) bool {
 	word, id := cutWord(line)
 	switch word {
 	case "H", "HELP":
 		w.say("%s", Help)
 	case "L":
-		w.complain(w.refresh(ctx))
-		if len(w.view.Standing) == 0 {
+		w.printError(w.refresh(ctx))
+		if len(w.view.Grants) == 0 {
 			w.say("No yes stands.")
 		}
-		w.listStanding()
+		w.listGrants()
 	case "W":
-		w.complain(w.refresh(ctx))
+		w.printError(w.refresh(ctx))
 		w.withdraw(ctx, id)
 	default:
 		return false
@@ -120,15 +120,15 @@ func (w *window) obey(ctx context.Context, line string) bool {
 	return true
 }
 
-func (w *window) listStanding() {
-	for _, s := range w.view.Standing {
+func (w *window) listGrants() {
+	for _, s := range w.view.Grants {
 		w.sayLine(fmt.Sprintf("(%s) %s, from %s.", idOf(s.Grant), describe(s.Grant.Subject, s.Scope, s.Grant.Expires), s.Grant.Person))
 	}
 }
 
 func (w *window) withdraw(ctx context.Context, id string) {
 	all := id == "" || id == "all"
-	named := slices.DeleteFunc(slices.Clone(w.view.Standing), func(s approval.Standing) bool {
+	named := slices.DeleteFunc(slices.Clone(w.view.Grants), func(s approval.ScopedGrant) bool {
 		return !all && id != idOf(s.Grant) && id != s.Grant.ID()
 	})
 	if !all && len(named) > 1 {

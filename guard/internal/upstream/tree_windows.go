@@ -11,16 +11,16 @@ import (
 
 func pipe() (r, w *os.File, err error) { return os.Pipe() }
 
-// A family is a server and all that it starts: a job, which Windows kills when
+// A processTree is a server and all that it starts: a job, which Windows kills when
 // the guard's handle to it closes, however the guard ends.
-type family struct{ job windows.Handle }
+type processTree struct{ job windows.Handle }
 
-func startFamily(server *exec.Cmd) (*family, error) {
+func startTree(server *exec.Cmd) (*processTree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	f := &family{job}
+	t := &processTree{job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
@@ -28,21 +28,21 @@ func startFamily(server *exec.Cmd) (*family, error) {
 		err = server.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, f.end())
+		return nil, errors.Join(err, t.end())
 	}
 	var joined error
 	err = server.Process.WithHandle(func(handle uintptr) { joined = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
 	if err = errors.Join(err, joined); err != nil {
-		return nil, errors.Join(err, server.Process.Kill(), server.Wait(), f.end())
+		return nil, errors.Join(err, server.Process.Kill(), server.Wait(), t.end())
 	}
-	return f, nil
+	return t, nil
 }
 
-func (f *family) terminate() { f.kill() }
+func (t *processTree) terminate() { t.kill() }
 
-func (f *family) kill() {
-	_ = windows.TerminateJobObject(f.job, 1) // it may be gone already
+func (t *processTree) kill() {
+	_ = windows.TerminateJobObject(t.job, 1) // it may be gone already
 }
 
 // end kills what is left once the server has been waited for.
-func (f *family) end() error { return windows.CloseHandle(f.job) }
+func (t *processTree) end() error { return windows.CloseHandle(t.job) }

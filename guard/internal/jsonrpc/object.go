@@ -1,4 +1,4 @@
-package wire
+package jsonrpc
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -28,6 +29,14 @@ func Members(v jsontext.Value) Object {
 		return nil
 	}
 	return members
+}
+
+// Elements splits a value that has been parsed before. Anything but a list has no elements.
+func Elements(v jsontext.Value) (all []jsontext.Value) {
+	if v.Kind() != '[' || json.Unmarshal(v, &all, jsontext.AllowInvalidUTF8(true)) != nil {
+		return nil
+	}
+	return all
 }
 
 // Get returns the named value, or nil.
@@ -103,8 +112,7 @@ func (id ID) Key() string {
 	return string(id)
 }
 
-// Rounded is the Key of the id as a server that holds numbers in doubles
-// writes it back.
+// Rounded returns the Key that the id has once a server has stored it in a double.
 func (id ID) Rounded() string {
 	number, err := strconv.ParseFloat(string(id), 64)
 	if err != nil {
@@ -122,9 +130,9 @@ type scanner struct {
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
-// scan checks that data is one object, and returns its members and those of
-// the member named inner. After an error it returns the members before it, and
-// the one that it is in with no value.
+// scan checks that data is one object, and returns its members and those of the member named
+// inner. After an error it returns the members read so far, and the one with the error has
+// no value.
 func scan(data []byte, inner string, opts ...jsontext.Options) (outer, nested Object, err error) {
 	s := scanners.Get().(*scanner)
 	defer scanners.Put(s)

@@ -1,4 +1,4 @@
-package wire
+package jsonrpc
 
 import (
 	"bytes"
@@ -13,9 +13,10 @@ import (
 // skimSize is the length from which checking a result would cost more than copying it.
 const skimSize = 4 << 10
 
-// Skim is ParseFromServer, but of a long reply it checks only what lies around
-// the result, and sets Skimmed. That settles which request the reply answers. The
-// result may be passed on to a client, but must not be read without a full parse.
+// Skim is a faster ParseFromServer for long replies. It finds where the result ends and
+// parses only what lies around it, which is enough to know the reply's id. It then sets
+// Skimmed: the result may be passed on to a client, but the guard must parse it fully before
+// reading it.
 func Skim(line []byte) (*Message, *Malformed) { return new(skimmer).finish(bytes.TrimSpace(line)) }
 
 // A skimmer is Skim for a line that comes in parts, so that the search for the
@@ -56,7 +57,8 @@ func (s *skimmer) finish(line []byte) (*Message, *Malformed) {
 	return ParseFromServer(line)
 }
 
-// resultStart returns the offset of a result that is an object and follows nothing but the version and the id, or -1.
+// resultStart returns the offset of the result, if it is an object and only "jsonrpc" and
+// "id" come before it. Otherwise it returns -1.
 func resultStart(line []byte) int {
 	s := scanners.Get().(*scanner)
 	defer scanners.Put(s)
@@ -128,7 +130,8 @@ func (s *objectScanner) scan(data []byte, complete bool) {
 		// Within a long run of backslashes, though, each block would search to the end of the run.
 		skip := quotes == 0 && slashes != math.MaxUint64
 
-		// The subtraction carries through each run of backslashes, and leaves its parity in the bit after it.
+		// A byte is escaped if an odd number of backslashes come before it. The subtraction borrows
+		// through each run of backslashes, which leaves the run's parity in the bit after it.
 		starts := slashes &^ escapeCarry
 		runs := ((starts<<1 | oddBits) - starts) ^ oddBits
 		quotes &^= runs ^ (slashes | escapeCarry)
@@ -182,7 +185,7 @@ func prefixParity(x uint64) uint64 {
 	return x ^ x<<32
 }
 
-// positions returns a bit for each byte of the block that is c, once the ignored bits are set in it.
+// positions returns a mask with bit i set if block[i]|ignored == c.
 func positions(block *[blockSize]byte, c, ignored byte) uint64 {
 	pattern, set := uint64(c)*eachByte, uint64(ignored)*eachByte
 	found := func(at int) uint64 { return zeroBytes((binary.LittleEndian.Uint64(block[at:])|set)^pattern) << at }
