@@ -33,14 +33,14 @@ type BuildOptions struct {
 }
 
 // Build compiles functions, and all that they depend on, to a library with its Lock.
-// It refuses if any of those is falsified.
+// It refuses if any of those is falsified, or in part the work of a compromised key.
 func (v *View) Build(ctx context.Context, opts BuildOptions) (*Library, error) {
 	roots, err := v.exported(ctx, opts.Refs)
 	if err != nil {
 		return nil, err
 	}
 	for _, root := range roots {
-		if _, err := v.state.Shippable(v.defs, root, opts.Require); err != nil {
+		if _, err := v.defs.Shippable(root, opts.Require); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,7 @@ func (v *View) exported(ctx context.Context, refs []string) (roots []*history.Ve
 // compilable returns roots, to be exported, and all that they depend on.
 func (v *View) compilable(roots []*history.Version) (closure []compile.Definition, err error) {
 	exported := map[string]bool{}
-	err = v.withDependencies(roots, func(ver *history.Version, text *defs.Text) error {
+	err = v.defs.WithDependencies(roots, func(ver *history.Version, text *defs.Text) error {
 		named := *text.Definition
 		named.Naming.Name = ver.Name.Name
 		def := compile.Definition{Definition: &named, Names: text.Names, Label: text.Label, Export: slices.Contains(roots, ver)}

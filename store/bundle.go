@@ -62,7 +62,7 @@ func (v *View) Export(refs ...string) (*Bundle, error) {
 	}
 	var items []foreign.Item
 	seen := map[core.Hash]bool{}
-	err = v.withDependencies(roots, func(ver *history.Version, text *defs.Text) error {
+	err = v.defs.WithDependencies(roots, func(ver *history.Version, text *defs.Text) error {
 		if seen[ver.Hash] {
 			return nil // under another name
 		}

@@ -61,7 +61,7 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	}
 	slice := &Slice{}
 	var served, omitted []string
-	err = v.withDependencies(roots, func(ver *history.Version, text *defs.Text) error {
+	err = v.defs.WithDependencies(roots, func(ver *history.Version, text *defs.Text) error {
 		section, err := v.section(ver, text)
 		if cost := tokensOf(section); budget > 0 && slice.Tokens+cost > budget-summaryTokens {
 			omitted = append(omitted, ver.Name.Name)

@@ -24,14 +24,14 @@ type EntryPoint struct {
 }
 
 // EntryPoint returns the program that ref stands for. It refuses one that depends on
-// anything falsified, or whose guarantee is below floor: "", Tested or Proven.
+// anything falsified or by a compromised key, or whose guarantee is below floor: "", Tested or Proven.
 func (v *View) EntryPoint(ref string, floor ledger.Level) (*EntryPoint, error) {
 	f, err := v.Function(ref)
 	if err != nil {
 		return nil, err
 	}
 	ver := f.version
-	closure, err := v.state.Shippable(v.defs, ver, floor)
+	closure, err := v.defs.Shippable(ver, floor)
 	if err != nil {
 		return nil, err
 	}

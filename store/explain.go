@@ -144,7 +144,11 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 		return nil, err
 	}
 	e.Revision = binding.Revision
-	if e.Provenance, err = v.provenance(binding, rules); err != nil {
+	authored, err := v.onceBound(ver, binding)
+	if err != nil {
+		return nil, err
+	}
+	if e.Provenance, err = v.provenance(authored, rules); err != nil {
 		return nil, err
 	}
 	if e.Dependencies, err = v.dependencies(text); err != nil {
@@ -158,6 +162,47 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	}
 	e.Limitations = e.limitations(ver.Record.Verdicts)
 	return e, nil
+}
+
+// onceBound returns the binding that a version which awaits approval or proof asked
+// for, by deciding its put again. For any other version it returns held.
+func (v *View) onceBound(ver *history.Version, held *ledger.Binding) (_ *ledger.Binding, err error) {
+	if held.Revision > 0 || ver.Current() {
+		return held, nil
+	}
+	put := ver.Then
+	if i := slices.IndexFunc(ver.Name.Requests, func(r ledger.Request) bool { return r.Hash == ver.Hash }); i >= 0 {
+		if put, err = v.state.At(ver.Name.Requests[i].Seq); err != nil {
+			return nil, err
+		}
+	} else if queued, err := v.state.Queued(put.Seq); !queued || err != nil {
+		return held, err
+	}
+	before, err := put.Before()
+	if err != nil {
+		return nil, err
+	}
+	text, err := v.defs.ReadStep(put)
+	if err != nil {
+		return nil, err
+	}
+	event, err := ledger.EventOf(put.Entry, before.State, put.After.State)
+	if err != nil {
+		return nil, err
+	}
+	event.Def, event.Vocabulary, event.Recall = text.Def, text.Event(put.Kind).Vocabulary, v.defs.Recall
+	if event.Restored, err = before.Restored(put.Entry); err != nil {
+		return nil, err
+	}
+	inForce, err := v.store.policy.InForce(before.State)
+	if err != nil {
+		return nil, err
+	}
+	change, err := ledger.Apply(before.State, inForce, event)
+	if err != nil {
+		return nil, err
+	}
+	return change.Next, nil
 }
 
 func (v *View) provenance(binding *ledger.Binding, rules policy.Rules) (p Provenance, err error) {

@@ -49,44 +49,7 @@ func (s *Session) changeKey(ctx context.Context, key principal.Key, entry ledger
 }
 
 // CompromisedPart is a part of a binding that a compromised key answers for.
-type CompromisedPart struct {
-	// Part is spec, body, move, approval or waiver.
-	Part string        `json:"part"`
-	Key  principal.Key `json:"key"`
-	// Seq is the key's entry, and Marked the entry that marked the key.
-	Seq    uint64 `json:"seq"`
-	Marked uint64 `json:"marked_in"`
-}
-
-func (t CompromisedPart) String() string {
-	return fmt.Sprintf("its %s in entry %d is by key %s, which entry %d marked compromised", t.Part, t.Seq, t.Key, t.Marked)
-}
-
-func (v *View) compromisedParts(ver *history.Version, binding *ledger.Binding) (compromisedParts []CompromisedPart, err error) {
-	add := func(part string, l ledger.Lineage) {
-		mark, markErr := v.state.Tainted(l)
-		if key, _ := l.By.Key(); mark != nil {
-			compromisedParts = append(compromisedParts, CompromisedPart{part, key, l.Seq, mark.Seq})
-		} else if markErr != nil {
-			err = markErr
-		}
-	}
-	if binding.Kind == ledger.Func {
-		add("spec", binding.Spec)
-	}
-	if add("body", binding.Body); binding.Bound != binding.Body && binding.Bound != binding.Spec {
-		add("move", binding.Bound)
-	}
-	for _, approval := range binding.Approvals {
-		add("approval", approval)
-	}
-	for _, waiver := range ver.Record.Waivers {
-		if binding.HasWaiver(ver.Name.Name, waiver) {
-			add("waiver", ledger.Lineage{Seq: waiver.Seq, By: waiver.By})
-		}
-	}
-	return compromisedParts, err
-}
+type CompromisedPart = history.CompromisedPart
 
 // annotated returns the function that gives a bound name's line, with what the catalog does not hold.
 func (v *View) annotated() (func(*catalog.Row) (Listed, error), error) {
@@ -102,7 +65,7 @@ func (v *View) annotated() (func(*catalog.Row) (Listed, error), error) {
 		}
 		ver, err := v.state.Held(name)
 		if line.Deprecated = deprecationOf(name); err == nil {
-			line.Compromised, err = v.compromisedParts(ver, name.Binding)
+			line.Compromised, err = v.state.CompromisedParts(ver, name.Binding)
 		}
 		return line, err
 	}, err

@@ -18,6 +18,7 @@ func (e *Explanation) limitations(verdicts *ledger.Verdicts) (limits []string) {
 		}
 	}
 	note(!e.Bound, "%s does not hold this object now.", e.Name)
+	note(e.Revision == 0 && e.Provenance.BodyLineage.Seq != 0, "It awaits approval or proof; its authors are those that it will have once it is bound.")
 	if verdicts != nil {
 		e.evidenceLimits(note, verdicts)
 	}

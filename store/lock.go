@@ -64,7 +64,7 @@ func (v *View) lock(roots []*history.Version, opts BuildOptions) (_ *Lock, err e
 	if lock.Key, err = v.state.FirstKey(); err != nil {
 		return nil, err
 	}
-	err = v.withDependencies(roots, func(ver *history.Version, text *defs.Text) error {
+	err = v.defs.WithDependencies(roots, func(ver *history.Version, text *defs.Text) error {
 		binding, err := v.state.BindingOf(ver)
 		if err != nil {
 			return err
@@ -257,10 +257,10 @@ func (c *BuildCheck) since(now *View, require ledger.Level) error {
 		if err != nil {
 			return err
 		}
-		if _, err = now.state.Shippable(now.defs, ver, c.Lock.Require); err == nil {
-			_, err = now.state.Shippable(now.defs, ver, require)
+		if _, err = now.defs.Shippable(ver, c.Lock.Require); err == nil {
+			_, err = now.defs.Shippable(ver, require)
 		}
-		if errors.Is(err, history.ErrBelowFloor) {
+		if errors.Is(err, defs.ErrBelowFloor) {
 			c.problem("%v", err)
 		} else if err != nil {
 			return err

@@ -107,7 +107,7 @@ func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *hist
 	if missing > 0 {
 		failures = append(failures, policy.Failure{Rule: policy.RequireApproval, Reason: fmt.Sprintf("its present version lacks %d of the approvals that a move needs now", missing)})
 	}
-	compromisedParts, partsErr := v.compromisedParts(ver, held)
+	compromisedParts, partsErr := v.state.CompromisedParts(ver, held)
 	for _, part := range compromisedParts {
 		failures = append(failures, policy.Failure{Rule: compromisedKey, Reason: part.String()})
 	}

@@ -37,7 +37,7 @@ type ImportedFrom struct {
 
 func (v *View) versionHistory(ver *history.Version, binding *ledger.Binding) (c VersionHistory, err error) {
 	c = VersionHistory{Approvals: binding.Approvals, Formerly: binding.Formerly, Deprecated: deprecationOf(ver.Name)}
-	if c.Compromised, err = v.compromisedParts(ver, binding); err != nil || binding.Bound.Seq == 0 {
+	if c.Compromised, err = v.state.CompromisedParts(ver, binding); err != nil || binding.Bound.Seq == 0 {
 		return c, err
 	}
 	if bound, err := v.state.At(binding.Bound.Seq); err != nil {

@@ -23,7 +23,7 @@ func buildCommand() *cli.Command {
 		Name: "build", Usage: "compile to a library in Go, TypeScript or Python, or an executable", ArgsUsage: "NAME...",
 		Description: "A library has no dependencies, and comes with tests and oath.lock. A NAME may be a pattern.\n" +
 			"With no --target, NAME is an entry point, and the Go toolchain makes an executable of it.\n" +
-			"Nothing that is falsified, or depends on what is, can be built." +
+			"Nothing that is falsified or by a compromised key, or depends on what is, can be built." +
 			examples("oath build --target go 'billing/*' -o billing", "oath build --check billing", "oath build greet -o greet"),
 		Flags: []cli.Flag{jsonFlag(), storeFlag(), requireFlag(),
 			&cli.StringFlag{Name: "target", Usage: "write a library in `LANGUAGE`: go, ts or python"},

@@ -57,6 +57,8 @@ type Change struct {
 	Held bool
 	// Ignored lists the proposals that were open, and that a put or bind does not implement.
 	Ignored []Proposal
+	// Next is the binding that a put or bind gives its name, or would give it if nothing stood in the way.
+	Next *Binding
 	// Record is that of Entry.Object after the change, if it has one.
 	Record *Object
 }

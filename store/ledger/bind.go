@@ -118,6 +118,7 @@ func (t *transition) decide(refusals []policy.Failure) error {
 	if err != nil {
 		return err
 	}
+	t.Next = next
 	if refusals = append(refusals, t.follows.refusals...); t.Kind == KindBind {
 		refusals = append(t.groundsSince(t.event.Settles), refusals...)
 	}

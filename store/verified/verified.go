@@ -59,8 +59,8 @@ const (
 	Proven = ledger.Proven
 )
 
-// ErrRefused is matched by the error for a function that lacks the required guarantee.
-var ErrRefused = history.ErrBelowFloor
+// ErrRefused is matched by the error for a function that Lookup will not hand out.
+var ErrRefused = defs.ErrBelowFloor
 
 // Data is a value of a datatype: the name of a Constructor, and its Fields.
 type Data = boundary.Constructed
@@ -127,8 +127,8 @@ func (s *Store) Head() gitjournal.Checkpoint { return s.defs.State.Checkpoint() 
 func (s *Store) Close() error { return s.journal.Close() }
 
 // Lookup returns the function that a name, NAME@REVISION or a hash stands for. It
-// refuses one below the required guarantee, one that depends on anything falsified,
-// and one that policy kept from its name.
+// refuses one below the required guarantee, one that policy kept from its name, and one that is, or
+// depends on anything that is, falsified or in part the work of a key that is marked compromised.
 func (s *Store) Lookup(ref string, require Guarantee) (*Function, error) {
 	if require == "" {
 		return nil, errors.New("verified.Lookup needs the guarantee Tested or Proven")
@@ -144,7 +144,7 @@ func (s *Store) Lookup(ref string, require Guarantee) (*Function, error) {
 	} else if ver == nil {
 		return nil, fmt.Errorf("no definition is named %.140q", ref)
 	}
-	closure, err := state.Shippable(s.defs, ver, require)
+	closure, err := s.defs.Shippable(ver, require)
 	if err != nil {
 		return nil, err
 	}

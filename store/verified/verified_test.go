@@ -218,3 +218,19 @@ func TestACallMustMeetThePrecondition(t *testing.T) {
 	WantEqual(t, "pred 3", got, 2)
 	WantError(t, pred.Call(t.Context(), &got, 0), "breaks a precondition")
 }
+
+func TestLookupRefusesTheWorkOfACompromisedKey(t *testing.T) {
+	b, thief := NewBench(t), Keyed(1)
+	b.Put(thief, Defn("early", "(+ x 1)", Grows)).Are(Accepted)
+	b.Put(thief, Defn("late", "(+ x 2)", Grows)).Are(Accepted)
+	since := b.Head()
+	b.Put(author, Defn("caller", "(late x)", Grows)).Are(Accepted)
+	Must(b.As(author).MarkCompromised(t.Context(), thief.Signer.Key(), since))
+	s := open(t, b.Dir, options(b))
+	Must(s.Lookup("early", verified.Tested))
+	for _, name := range []string{"late", "caller"} {
+		if _, err := s.Lookup(name, verified.Tested); !errors.Is(err, verified.ErrRefused) || !strings.Contains(err.Error(), "compromised") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -24,6 +24,15 @@ func (s Snapshot) Restored(put *ledger.Entry) (*ledger.Binding, error) {
 	return name.Binding, nil
 }
 
+// Before returns the state that an entry was decided on.
+func (step *Step) Before() (Snapshot, error) {
+	parent, err := step.After.commit.Parent()
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return Of(parent), nil
+}
+
 // Sealed returns the git commit of the entry seq.
 func (s Snapshot) Sealed(seq uint64) ([]byte, error) {
 	past, err := s.At(seq)
