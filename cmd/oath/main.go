@@ -75,7 +75,7 @@ func groups() []group {
 		{"Read the store", append(readCommands(), uiCommand())},
 		{"Test and prove", checkCommands()},
 		{"Ship definitions", []*cli.Command{callCommand(), runCommand(), buildCommand(), provenanceCommand()}},
-		{"Run a team store", slices.Concat(approvalCommands(), []*cli.Command{serveCommand(), tokenCommand(), workerCommand(), auditCommand(), backupCommand(), restoreCommand(), repackCommand(), policyCommand(), keyCommand()}, keyCommands())},
+		{"Run a team store", slices.Concat(approvalCommands(), []*cli.Command{serveCommand(), mcpCommand(), tokenCommand(), workerCommand(), auditCommand(), backupCommand(), restoreCommand(), repackCommand(), policyCommand(), keyCommand()}, keyCommands())},
 		{"Move definitions", transferCommands()},
 		{"Guard an agent's tools", []*cli.Command{guard}},
 		{"Set up", []*cli.Command{demoCommand(), guideCommand(), doctorCommand(), completionCommand()}},

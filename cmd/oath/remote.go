@@ -20,7 +20,7 @@ func caFlag() cli.Flag {
 }
 
 func newClient(c *cli.Context, url string, key principal.Signer) (*remote.Client, error) {
-	return remote.New(url, remote.Options{Signer: key, Token: os.Getenv("OATH_TOKEN"), CAFile: c.String("tls-ca")})
+	return remote.New(url, remote.Options{Signer: key, Token: os.Getenv("OATH_TOKEN"), TokenFile: c.String("token-file"), CAFile: c.String("tls-ca")})
 }
 
 func withRemote(c *cli.Context, url string, key principal.Signer, use func(ops.Backend) error) error {

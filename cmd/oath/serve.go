@@ -35,6 +35,7 @@ func serveCommand() *cli.Command {
 			"/metrics. An unlisted key from beyond this machine is admitted only under --open. It is\n" +
 			"a guest, who may take free names and move its own." +
 			examples("oath serve", "oath serve --http 127.0.0.1:7777 --tokens tokens.json --authorized-keys keys.json",
+				"oath serve --remote https://oath.example --key me.key",
 				"oath serve --http :7778 --store replica.git --follow https://oath.example/store.git --public-reads"),
 		Flags: slices.Concat([]cli.Flag{storeFlag(), keyFlag(),
 			&cli.StringFlag{Name: "http", Usage: "listen on `HOST:PORT`; port 0 takes a free one"},
@@ -55,7 +56,7 @@ func serveCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "trust", Usage: "fetch only a history that the store `KEY` (hex, or a file) signed"},
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from `LEVEL` up: debug (every call), info, warn or error"},
 			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "log to standard error as `FORMAT`: text or json"},
-		}, limitFlags()),
+		}, bridgeFlags(), limitFlags()),
 		Action: serve,
 	}
 }
@@ -125,6 +126,8 @@ func checkServeFlags(c *cli.Context) error {
 		return misuse(c, "--http takes HOST:PORT, such as 127.0.0.1:7777")
 	case overHTTP && c.String("key") != os.Getenv("OATH_KEY"):
 		return misuse(c, "--key signs for the client of a stdio server; over --http each client brings its own")
+	case c.IsSet("token-file") || c.String("tls-ca") != os.Getenv("OATH_TLS_CA"):
+		return misuse(c, "--token-file and --tls-ca go with --remote")
 	case c.Duration("max-stale") < 0:
 		return misuse(c, "a limit cannot be negative")
 	case c.IsSet("tls-cert") != c.IsSet("tls-key"):
@@ -180,6 +183,9 @@ const (
 
 func serve(c *cli.Context) error {
 	hideCredentials()
+	if c.IsSet("remote") {
+		return bridge(c)
+	}
 	config, err := serverConfig(c)
 	if err != nil {
 		return err

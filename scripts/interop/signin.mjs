@@ -84,7 +84,8 @@ const flags = ["--store", store, "--http", "127.0.0.1:0", "--private", "--oidc-i
 const server = spawn(oath, ["serve", ...flags], { stdio: ["ignore", "ignore", "pipe"], env: { ...process.env, OATH_HOME: scratch } });
 try {
   const [announcement] = await once(readline.createInterface(server.stderr), "line");
-  const url = new URL("/mcp", JSON.parse(announcement).url);
+  const config = await run(oath, ["mcp", "config", "vscode", "--remote", JSON.parse(announcement).url, "--sign-in"]);
+  const url = new URL(JSON.parse(config).servers.oath.url);
   const ls = (OATH_TOKEN) => run(oath, ["ls", "--remote", url.href], { OATH_TOKEN });
 
   const alice = person((asked) => asked.set("scope", `openid ${asked.get("scope")}`));

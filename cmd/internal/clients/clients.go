@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,6 +23,8 @@ type Client struct {
 	// Variables says that it fills in ${...} in a server's entry.
 	Variables bool
 
+	// envPrefix stands before the name of an environment variable in ${...}.
+	envPrefix   string
 	userFile    func(home, settings string) string
 	projectFile string
 }
@@ -41,11 +44,11 @@ var All = []Client{
 		},
 	},
 	{
-		Name: "cursor", Title: "Cursor", Key: "mcpServers", Variables: true, projectFile: ".cursor/mcp.json",
+		Name: "cursor", Title: "Cursor", Key: "mcpServers", Variables: true, envPrefix: "env:", projectFile: ".cursor/mcp.json",
 		userFile: func(home, _ string) string { return filepath.Join(home, ".cursor", "mcp.json") },
 	},
 	{
-		Name: "vscode", Title: "VS Code", Key: "servers", Variables: true, projectFile: ".vscode/mcp.json",
+		Name: "vscode", Title: "VS Code", Key: "servers", Variables: true, envPrefix: "env:", projectFile: ".vscode/mcp.json",
 		userFile: func(_, settings string) string { return filepath.Join(settings, "Code", "User", "mcp.json") },
 	},
 	{
@@ -88,6 +91,18 @@ func (c Client) ProjectFile(folder string) string {
 		return ""
 	}
 	return filepath.Join(folder, filepath.FromSlash(c.projectFile))
+}
+
+// ProgramPath returns the path of this program. The one on PATH is preferred:
+// a package manager keeps that link when it moves the file to a new version.
+func ProgramPath() (string, error) {
+	self, err := os.Executable()
+	if found, lookErr := exec.LookPath("oath"); err == nil && lookErr == nil {
+		if target, _ := filepath.EvalSymlinks(found); target == self {
+			return filepath.Abs(found)
+		}
+	}
+	return self, err
 }
 
 var variable = regexp.MustCompile(`\$\{[^}]*\}`)

@@ -20,6 +20,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +36,8 @@ const (
 	// validity allows for clocks that differ.
 	validity         = 10 * time.Minute
 	maxResponseBytes = 256 << 20
+	// restartTime is how long a server that has answered before is given to come back.
+	restartTime = 10 * time.Second
 )
 
 // Options say who calls. With neither Signer nor Token, nobody does.
@@ -42,16 +45,20 @@ type Options struct {
 	// Signer, if not nil, is used in place of Token.
 	Signer principal.Signer
 	Token  string
+	// TokenFile, if not "", is used in place of Token. It is read for each call, so that a token can be renewed.
+	TokenFile string
 	// CAFile, if not "", holds the certificates to trust in place of the system's.
 	CAFile string
 }
 
-// Client is an ops.Remote. It serves one goroutine.
+// Client is an ops.Remote. It is safe for concurrent use.
 type Client struct {
 	base    string
 	options Options
 	http    *http.Client
-	storeID string
+	// storeID is the first that the server gave, so no later request is signed for another store.
+	storeID  atomic.Pointer[string]
+	answered atomic.Bool
 }
 
 // New returns a client of the server at address, which may end in /mcp. It connects on first use.
@@ -64,6 +71,7 @@ func New(address string, options Options) (*Client, error) {
 		return nil, errors.New("the server's URL takes no credentials or query; use --key or OATH_TOKEN")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 16 // A bridge makes many calls at once.
 	if options.CAFile != "" {
 		pem, err := os.ReadFile(options.CAFile)
 		if err != nil {
@@ -89,16 +97,17 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // StoreID returns the id of the server's store. It asks once.
 func (c *Client) StoreID(ctx context.Context) (string, error) {
-	if c.storeID == "" {
+	if c.storeID.Load() == nil {
 		var about ops.Identity
 		if err := c.post(ctx, ops.About.Name, ops.NoInput{}, &about); err != nil {
 			return "", err
 		}
-		if c.storeID = about.Store; c.storeID == "" {
+		if about.Store == "" {
 			return "", fmt.Errorf("%s does not say which store it serves", c.base)
 		}
+		c.storeID.CompareAndSwap(nil, &about.Store)
 	}
-	return c.storeID, nil
+	return *c.storeID.Load(), nil
 }
 
 // Call implements ops.Remote. Along with an error, out may get the results so far.
@@ -112,13 +121,9 @@ func (c *Client) Call(ctx context.Context, tool string, in, out any) error {
 }
 
 func (c *Client) post(ctx context.Context, tool string, in, out any) (err error) {
-	request, err := c.newRequest(ctx, tool, in)
+	response, err := c.send(ctx, tool, in)
 	if err != nil {
 		return err
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return c.transportError(err)
 	}
 	defer func() { err = errors.Join(err, response.Body.Close()) }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
@@ -131,6 +136,38 @@ func (c *Client) post(ctx context.Context, tool string, in, out any) (err error)
 	return c.decode(body, out)
 }
 
+// send waits for a server that is restarting. It tries again only if it could not
+// connect, since a request that was sent may have written.
+func (c *Client) send(ctx context.Context, tool string, in any) (*http.Response, error) {
+	for deadline := time.Now().Add(restartTime); ; time.Sleep(100 * time.Millisecond) {
+		request, err := c.newRequest(ctx, tool, in)
+		if err != nil {
+			return nil, err
+		}
+		response, err := c.http.Do(request)
+		if err == nil {
+			c.answered.Store(true)
+			return response, nil
+		}
+		if failed, _ := errors.AsType[*net.OpError](err); failed == nil || failed.Op != "dial" || ctx.Err() != nil || !c.answered.Load() || time.Now().After(deadline) {
+			return nil, c.transportError(err)
+		}
+	}
+}
+
+// ReadToken returns the token that a file holds.
+func ReadToken(file string) (string, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the token: %w", err)
+	}
+	text, err := plaintext.Decode(data)
+	if token := strings.TrimSpace(text); err == nil && token != "" && !strings.ContainsAny(token, "\r\n") {
+		return token, nil
+	}
+	return "", fmt.Errorf("%s must hold a token alone, on one line", file)
+}
+
 func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Request, error) {
 	arguments, err := ops.Encode(in)
 	if err != nil {
@@ -138,7 +175,10 @@ func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Req
 	}
 	message := api.Request{Version: api.Version, ID: jsontext.Value("1"), Method: api.CallTool, Params: api.Params{Name: tool, Arguments: arguments}}
 	if c.options.Signer != nil {
-		message.Params.Meta.Stamp = api.Stamp{Store: c.storeID, Nonce: rand.Text(), Expires: time.Now().Add(validity).UTC().Truncate(time.Second)}
+		message.Params.Meta.Stamp = api.Stamp{Nonce: rand.Text(), Expires: time.Now().Add(validity).UTC().Truncate(time.Second)}
+		if id := c.storeID.Load(); id != nil {
+			message.Params.Meta.Stamp.Store = *id
+		}
 	}
 	body, err := ops.Encode(message)
 	if err != nil {
@@ -156,6 +196,12 @@ func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Req
 		}
 		request.Header.Set(api.KeyHeader, c.options.Signer.Key().String())
 		request.Header.Set(api.SignatureHeader, hex.EncodeToString(signature))
+	} else if c.options.TokenFile != "" {
+		token, err := ReadToken(c.options.TokenFile)
+		if err != nil {
+			return nil, err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
 	} else if c.options.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.options.Token)
 	}
@@ -207,7 +253,7 @@ func (c *Client) statusError(response *http.Response, body []byte) error {
 		message += fmt.Sprintf(": %.500s", reason)
 	}
 	switch retry := response.Header.Get("Retry-After"); {
-	case status == http.StatusUnauthorized && c.options.Signer == nil && c.options.Token == "":
+	case status == http.StatusUnauthorized && c.options.Signer == nil && c.options.Token == "" && c.options.TokenFile == "":
 		message += "; give --key or set OATH_TOKEN"
 	case status == http.StatusRequestEntityTooLarge:
 		message += "; split the source into smaller files"

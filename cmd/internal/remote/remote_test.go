@@ -89,7 +89,7 @@ func TestCredentialsNeverFollowARedirect(t *testing.T) {
 	if err := client.Call(t.Context(), "ls", ops.NoInput{}, new(ops.Listing)); err == nil || !strings.Contains(err.Error(), "redirect") {
 		t.Error(err)
 	}
-	client.storeID = "known"
+	client.storeID.Store(new("known"))
 	if err := client.Clone(t.Context(), t.TempDir()); err == nil || strings.Contains(err.Error(), "secret") {
 		t.Error(err)
 	}

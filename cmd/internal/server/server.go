@@ -1,7 +1,7 @@
 // Package server offers a store's operations as MCP tools, over stdio or HTTP.
 //
 // Over stdio (stdio.go) there is one caller, whom the operator started. Over HTTP
-// (http.go, post.go) each request is authenticated (hosts.go, authenticate.go, access.go) and
+// (http.go, post.go) each request is authenticated (hosts.go, authenticate.go, signin.go, access.go) and
 // counted against its sender's rate (quotas.go). Either way a call waits for its
 // turn (lanes.go), and then runs as its caller (tools.go). No state outlives a
 // request, so any number of servers can stand in front of one history.
@@ -67,9 +67,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, storeID: view.Checkpoint().Store, tools: newToolbox(ops.Tools()), quotas: newQuotas(config.Limits),
-		running: newRunning(config.Limits), metrics: newMetrics(), complaints: rate.NewLimiter(1, 100)}
-	s.protocol = s.newProtocol()
+	s := newServer(config, ops.Tools())
+	s.storeID = view.Checkpoint().Store
 	if s.replica, err = config.Store.Journal().IsReplica(); err != nil {
 		return nil, err
 	}
@@ -79,6 +78,13 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		config.Logger.Warn("serving reads, but writes fail for now", "error", err)
 	}
 	return s, nil
+}
+
+func newServer(config Config, tools []ops.Tool) *Server {
+	s := &Server{config: config, tools: newToolbox(tools), quotas: newQuotas(config.Limits),
+		running: newRunning(config.Limits), metrics: newMetrics(), complaints: rate.NewLimiter(1, 100)}
+	s.protocol = s.newProtocol()
+	return s
 }
 
 func (s *Server) envFor(caller store.Caller, roleOf func(principal.Key) principal.Role) *ops.Env {

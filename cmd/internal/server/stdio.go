@@ -24,6 +24,10 @@ import (
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, as store.Caller) error {
 	keys := FolderKeys{Dir: s.config.Store.Journal().Dir(), Own: s.config.Access, Caller: as}
 	defer s.startWorkers(ctx, keys.RoleOf)()
+	return s.servePipe(ctx, in, out, as, keys)
+}
+
+func (s *Server) servePipe(ctx context.Context, in io.Reader, out io.Writer, as store.Caller, keys FolderKeys) error {
 	p := &pipe{server: s, as: as, keys: keys, out: out, lifetime: ctx, incoming: make(chan *jsonrpc.Request), closed: make(chan struct{}),
 		open: map[jsonrpc.ID]*turn{}, turns: map[*mcp.RequestExtra]*turn{}}
 	p.answered.L, p.close = &p.mu, sync.OnceFunc(func() { close(p.closed) })
