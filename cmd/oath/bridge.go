@@ -41,7 +41,7 @@ func bridgeSigner(c *cli.Context) (principal.Signer, error) {
 }
 
 func bridge(c *cli.Context) (err error) {
-	own := []string{"remote", "key", "token-file", "tls-ca", "log-level", "log-format", "max-request", "max-time"}
+	own := []string{"remote", "key", "token-file", "tls-ca", "log-level", "log-format", "max-request", "max-time", "text-results"}
 	for _, flag := range c.LocalFlagNames() {
 		if !slices.Contains(own, flag) && onCommandLine(c, flag) {
 			return misuse(c, "--%s does not go with --remote, which only passes calls on to that server", flag)
@@ -50,7 +50,7 @@ func bridge(c *cli.Context) (err error) {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
-	config := server.Config{Version: buildVersion()}
+	config := server.Config{Version: buildVersion(), TextResults: c.Bool("text-results")}
 	if config.Logger, err = newLogger(c); err != nil {
 		return err
 	}

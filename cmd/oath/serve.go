@@ -54,6 +54,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "committer", Usage: "commit as `ADDRESS` from now on, so that a git host can show \"Verified\""},
 			&cli.DurationFlag{Name: "max-stale", Value: 5 * time.Minute, Usage: "stop serving as a replica that has not caught up for `DURATION`; 0 for no limit"},
 			&cli.StringSliceFlag{Name: "trust", Usage: "fetch only a history that the store `KEY` (hex, or a file) signed"},
+			switchFlag("text-results", "send text alone, with no JSON, to every client that shakes hands"),
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "log from `LEVEL` up: debug (every call), info, warn or error"},
 			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "log to standard error as `FORMAT`: text or json"},
 		}, bridgeFlags(), limitFlags()),
@@ -145,7 +146,7 @@ func checkServeFlags(c *cli.Context) error {
 
 // serverConfig reads all that can be wrong before a store is made.
 func serverConfig(c *cli.Context) (config server.Config, err error) {
-	config = server.Config{Version: buildVersion(), Workers: int(c.Uint("workers")), MaxStale: c.Duration("max-stale")}
+	config = server.Config{Version: buildVersion(), Workers: int(c.Uint("workers")), MaxStale: c.Duration("max-stale"), TextResults: c.Bool("text-results")}
 	if err := checkServeFlags(c); err != nil {
 		return config, err
 	}

@@ -42,7 +42,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &stage{Options: opts, ctx: ctx, token: rand.Text()}
+	s := &runner{Options: opts, ctx: ctx, token: rand.Text()}
 	defer func() { err = errors.Join(s.err, s.stopServer()) }()
 	s.setUp()
 	s.separation()
@@ -54,7 +54,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return nil
 }
 
-func (s *stage) setUp() {
+func (s *runner) setUp() {
 	s.say("A team has two agents, each with a key, and a dashboard with a read-only token.")
 	s.oath(ops.Done, "keygen", "--out", "spec-agent")
 	s.oath(ops.Done, "keygen", "--out", "body-agent")
@@ -79,7 +79,7 @@ func (s *stage) setUp() {
 	s.oath(ops.Done, "prelude", "--key", "spec-agent.key")
 }
 
-func (s *stage) separation() {
+func (s *runner) separation() {
 	s.say("One agent writes the code and its own promises. The attempt is journaled, and the name does not move.")
 	s.cat("withdraw-alone.oath")
 	s.oath(ops.Blocked, "put", "withdraw-alone.oath", "--key", "body-agent.key")
@@ -96,7 +96,7 @@ func (s *stage) separation() {
 	s.oath(ops.Done, "implement", "withdraw.oath", "--key", "body-agent.key", "--wait")
 }
 
-func (s *stage) evidence() {
+func (s *runner) evidence() {
 	s.say("Other code builds on it, and pins it by hash.")
 	s.oath(ops.Done, "put", "settle.oath", "--key", "body-agent.key")
 	if s.Solver {
@@ -107,7 +107,7 @@ func (s *stage) evidence() {
 	s.oath(ops.Failed, "put", "settle.oath")
 }
 
-func (s *stage) review() {
+func (s *runner) review() {
 	s.say("A reviewer clones the store from the same port, and the server is switched off.")
 	s.git("clone", "--quiet", s.url+"/store.git", "review")
 	s.fail(s.stopServer())
@@ -134,7 +134,7 @@ func main() {
 }
 `
 
-func (s *stage) ship() {
+func (s *runner) ship() {
 	s.say("A service takes the function from that clone as Go source. Its CI shows that this is what the journal holds.")
 	s.oath(ops.Done, "build", "--store", "review", "--target", "go", "withdraw", "-o", "service/bank")
 	s.oath(ops.Done, "build", "--store", "review", "--check", "service/bank")

@@ -16,9 +16,9 @@ import (
 	"oath/store"
 )
 
-// A visitor is the authenticated sender of an HTTP request. One who is not
+// A sender is who sent an HTTP request, once authenticated. One who is not
 // Vouched has the limits of a guest: an unlisted key, a token from such a key, or nobody.
-type visitor struct {
+type sender struct {
 	store.Caller
 	// account is what the limits count against.
 	account account
@@ -49,17 +49,17 @@ func isSigned(r *http.Request) bool {
 }
 
 // bySignature authenticates a request whose body has been read.
-func (s *Server) bySignature(r *http.Request, body []byte) (visitor, error) {
+func (s *Server) bySignature(r *http.Request, body []byte) (sender, error) {
 	key, err := principal.ParseKey(r.Header.Get(api.KeyHeader))
 	if err != nil {
-		return visitor{}, unauthorized("%s: %v", api.KeyHeader, err)
+		return sender{}, unauthorized("%s: %v", api.KeyHeader, err)
 	}
 	signature, err := principal.ParseSignature(r.Header.Get(api.SignatureHeader))
 	if err != nil {
-		return visitor{}, unauthorized("%s: %v", api.SignatureHeader, err)
+		return sender{}, unauthorized("%s: %v", api.SignatureHeader, err)
 	}
 	if !key.VerifyRequest(body, signature) {
-		return visitor{}, unauthorized("the signature is not that key's signature of the request body")
+		return sender{}, unauthorized("the signature is not that key's signature of the request body")
 	}
 	digest := sha256.New()
 	digest.Write(key[:])
@@ -68,24 +68,24 @@ func (s *Server) bySignature(r *http.Request, body []byte) (visitor, error) {
 }
 
 // forKey admits a caller that key answers for.
-func (s *Server) forKey(r *http.Request, key principal.Key, caller store.Caller) (visitor, error) {
+func (s *Server) forKey(r *http.Request, key principal.Key, caller store.Caller) (sender, error) {
 	if err := s.config.Access.admit(key, &caller, s.hosts.sourceOf(r)); err != nil {
-		return visitor{}, err
+		return sender{}, err
 	}
-	return visitor{caller, account{principal.ByKey, key.String()}}, nil
+	return sender{caller, account{principal.ByKey, key.String()}}, nil
 }
 
 // byToken authenticates a request that is not signed.
-func (s *Server) byToken(r *http.Request) (visitor, error) {
+func (s *Server) byToken(r *http.Request) (sender, error) {
 	if len(r.Header["Authorization"]) == 0 {
 		if !s.config.Access.options.PublicReads {
-			return visitor{}, unauthorized("this store needs credentials: a token, or on %s a signature", api.ToolsPath)
+			return sender{}, unauthorized("this store needs credentials: a token, or on %s a signature", api.ToolsPath)
 		}
 		nobody := store.Caller{ReadOnly: errAnonymous}
 		if s.config.Access.provider != nil { // A client signs in when it meets a 401.
 			nobody.ReadOnly = unauthorized("a request with no credentials may only read; sign in, sign it, or send a token")
 		}
-		return visitor{nobody, account{name: network(r)}}, nil
+		return sender{nobody, account{name: network(r)}}, nil
 	}
 	token := tokenOf(r)
 	if principal.IsGrant(token) {
@@ -97,17 +97,17 @@ func (s *Server) byToken(r *http.Request) (visitor, error) {
 	case !known && signsIn && oidc.IsJWT(token):
 		return s.bySignIn(r, token)
 	case err != nil:
-		return visitor{}, unauthorized("no token is accepted while the server's tokens file is broken")
+		return sender{}, unauthorized("no token is accepted while the server's tokens file is broken")
 	case !known && signsIn:
-		return visitor{}, unauthorized("the token is not one of this server's, nor a JWT; the provider must issue JWT access tokens for %s", s.hosts.resource)
+		return sender{}, unauthorized("the token is not one of this server's, nor a JWT; the provider must issue JWT access tokens for %s", s.hosts.resource)
 	case !known:
-		return visitor{}, unauthorized("the token is not one of this server's")
+		return sender{}, unauthorized("the token is not one of this server's")
 	}
 	caller := store.Caller{Principal: access.Principal, Vouched: true}
 	if !access.Write {
 		caller.ReadOnly = errReadOnlyToken
 	}
-	return visitor{caller, account{principal.ByToken, access.Principal.Name}}, nil
+	return sender{caller, account{principal.ByToken, access.Principal.Name}}, nil
 }
 
 // tokenOf returns the bearer token or, as git and browsers send it, the Basic password.
@@ -121,26 +121,26 @@ func tokenOf(r *http.Request) string {
 	return ""
 }
 
-func (s *Server) byGrant(r *http.Request, token string) (visitor, error) {
+func (s *Server) byGrant(r *http.Request, token string) (sender, error) {
 	grant, err := principal.ParseGrant(token)
 	if err == nil {
 		err = grant.Check(s.storeID, time.Now())
 	}
 	if err != nil {
-		return visitor{}, unauthorized("%v", err)
+		return sender{}, unauthorized("%v", err)
 	}
 	if err := s.checkRevocations(); err != nil {
-		return visitor{}, err
+		return sender{}, err
 	}
 	view, err := s.config.Store.View()
 	if err != nil {
-		return visitor{}, err
+		return sender{}, err
 	}
 	caller := store.Caller{Principal: grant.Principal(), Covers: grant.Covers}
 	if seq, err := view.RevokedAt(caller.Principal); err != nil {
-		return visitor{}, err
+		return sender{}, err
 	} else if seq != 0 {
-		return visitor{}, unauthorized("the token %s was revoked in entry %d", grant.ID, seq)
+		return sender{}, unauthorized("the token %s was revoked in entry %d", grant.ID, seq)
 	}
 	if !grant.Write {
 		caller.ReadOnly = errReadOnlyToken

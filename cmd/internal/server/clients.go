@@ -28,7 +28,7 @@ var agentClients = []string{"claude-code", "claude-ai", "codex-mcp-client", "cop
 // client may be a program that needs the JSON.
 func (s *Server) readerOf(client api.ClientInfo) ops.Reader {
 	name := strings.ToLower(client.Name)
-	if slices.ContainsFunc(agentClients, func(start string) bool { return strings.HasPrefix(name, start) }) {
+	if s.config.TextResults || slices.ContainsFunc(agentClients, func(start string) bool { return strings.HasPrefix(name, start) }) {
 		return ops.Model
 	}
 	return ops.AnyReader

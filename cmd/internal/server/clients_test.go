@@ -144,6 +144,14 @@ func TestAnAgentGetsEachResultOnce(t *testing.T) {
 	}
 }
 
+func TestTextResultsSpareOnlyScriptsWithNoHandshake(t *testing.T) {
+	s := newSite(t, func(s *setup) { s.prepare = func(s *Server) { s.config.TextResults = true } })
+	call := toolCall(2, "eval", args{"expr": "1"})
+	if out := s.piped(call, hello(1, "a-program", "2025-06-18"), call); strings.Count(out, "1 : Int") != 2 || strings.Count(out, "structuredContent") != 1 {
+		t.Error(out)
+	}
+}
+
 func TestTheListOfToolsIsShortAndPortable(t *testing.T) {
 	body := start(t).post(asScript, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`).has(http.StatusOK, `"find_implies"`).body
 	if len(body) > 11_000 {

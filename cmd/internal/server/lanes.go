@@ -82,16 +82,16 @@ func newRunning(limits Limits) *running {
 	return &running{limits: limits, queues: map[account]*queue{}}
 }
 
-// run calls work when it is v's turn.
-func (r *running) run(ctx context.Context, v visitor, in lane, work func(context.Context) error) error {
+// run calls work when it is the sender's turn.
+func (r *running) run(ctx context.Context, from sender, in lane, work func(context.Context) error) error {
 	if in == noLane {
 		return work(ctx)
 	}
-	q, err := r.join(v.account)
+	q, err := r.join(from.account)
 	if err != nil {
 		return err
 	}
-	defer r.leave(v.account, q)
+	defer r.leave(from.account, q)
 	if err := q.lanes[in].Acquire(ctx, 1); err != nil {
 		return context.Cause(ctx)
 	}
@@ -99,7 +99,7 @@ func (r *running) run(ctx context.Context, v visitor, in lane, work func(context
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer r.track(&runningCall{q, v.Vouched, stop, make(chan struct{})})()
+	defer r.track(&runningCall{q, from.Vouched, stop, make(chan struct{})})()
 	return work(ctx)
 }
 

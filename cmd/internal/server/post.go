@@ -49,32 +49,32 @@ func (t *toolsRoute) serve(w http.ResponseWriter, r *http.Request) (err error) {
 		w.Header().Set("Allow", http.MethodPost)
 		return &refusal{status: http.StatusMethodNotAllowed, reason: "this server is stateless: POST one JSON-RPC message"}
 	}
-	var sender visitor
+	var from sender
 	signed := isSigned(r)
 	if !signed {
-		if sender, err = t.byToken(r); err != nil {
+		if from, err = t.byToken(r); err != nil {
 			return err
 		}
 	}
 	held := &heldReader{from: r.Body, room: t.openRoom}
-	if sender.Vouched {
+	if from.Vouched {
 		held.room = t.vouchedRoom
 	}
 	defer held.release()
 	body, err := readBody(held, r.ContentLength, t.config.Limits.RequestBytes)
 	if err == nil && signed {
-		sender, err = t.bySignature(r, body)
+		from, err = t.bySignature(r, body)
 	}
 	if err == nil {
-		err = t.quotas.admit(sender, network(r))
+		err = t.quotas.admit(from, network(r))
 	}
 	if err != nil {
 		return err
 	}
-	if !sender.Vouched {
-		sender.Spend = t.quotas.spend
+	if !from.Vouched {
+		from.Spend = t.quotas.spend
 	}
-	return t.answer(w, r, body, caller{visitor: sender, env: t.envFor(sender.Caller, t.ownRole)})
+	return t.answer(w, r, body, caller{sender: from, env: t.envFor(from.Caller, t.ownRole)})
 }
 
 func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte, by caller) error {

@@ -52,7 +52,7 @@ func bucket(size float64, period time.Duration) *rate.Limiter {
 }
 
 // admit counts a request from the given network against its sender's rate.
-func (q *quotas) admit(v visitor, network string) error {
+func (q *quotas) admit(v sender, network string) error {
 	perSecond := q.limits.GuestRate
 	if v.Vouched {
 		if perSecond = q.limits.Rate; perSecond == 0 {

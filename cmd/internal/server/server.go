@@ -35,6 +35,8 @@ type Config struct {
 	// MaxStale, unless it is 0, is how long a server may go without hearing from its
 	// source or origin. Then a replica serves nothing, and a writer no delegated token.
 	MaxStale time.Duration
+	// TextResults sends text alone to every client that gives its name, and not only to known agents.
+	TextResults bool
 }
 
 // Server serves one store.

@@ -67,21 +67,21 @@ func (s *Server) serveMetadata(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) bySignIn(r *http.Request, raw string) (visitor, error) {
+func (s *Server) bySignIn(r *http.Request, raw string) (sender, error) {
 	token, err := s.config.Access.provider.Verify(r.Context(), raw, s.hosts.resource)
 	if errors.Is(err, oidc.ErrUnavailable) { // A 401 would make the client throw a good token away.
-		return visitor{}, &refusal{status: http.StatusServiceUnavailable, reason: err.Error() + ", so the token cannot be checked", retrySeconds: 5}
+		return sender{}, &refusal{status: http.StatusServiceUnavailable, reason: err.Error() + ", so the token cannot be checked", retrySeconds: 5}
 	} else if err != nil {
-		return visitor{}, unauthorized("%v", err)
+		return sender{}, unauthorized("%v", err)
 	}
 	caller := store.Caller{Principal: token.Principal, Vouched: true}
 	if !slices.Contains(token.Scopes, writeScope) {
 		if !slices.Contains(token.Scopes, readScope) {
-			return visitor{}, lacksScope("reading", readScope)
+			return sender{}, lacksScope("reading", readScope)
 		}
 		caller.ReadOnly = lacksScope("writing", writeScope)
 	}
-	return visitor{caller, account{principal.ByOIDC, token.Principal.Name}}, nil
+	return sender{caller, account{principal.ByOIDC, token.Principal.Name}}, nil
 }
 
 func lacksScope(action, scope string) error {

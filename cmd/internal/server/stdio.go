@@ -239,7 +239,7 @@ func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work fun
 			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(steps.Add(1)), Message: line})
 		}
 	}
-	work(ctx, caller{visitor: visitor{Caller: p.as}, env: env, reader: t.reader})
+	work(ctx, caller{sender: sender{Caller: p.as}, env: env, reader: t.reader})
 	return nil
 }
 

@@ -41,7 +41,7 @@ func (tools toolbox) find(name string) (ops.Tool, error) {
 
 // caller is who makes a tool call, and where it runs.
 type caller struct {
-	visitor
+	sender
 	env    *ops.Env
 	reader ops.Reader
 	// overLimit, if not nil, hears that a call did nothing and should come back later.
@@ -58,7 +58,7 @@ func (s *Server) call(ctx context.Context, by caller, t ops.Tool, arguments []by
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeLimitError(limit))
 	defer cancel()
 
-	err = s.running.run(ctx, by.visitor, laneOf(info, arguments), func(ctx context.Context) (err error) {
+	err = s.running.run(ctx, by.sender, laneOf(info, arguments), func(ctx context.Context) (err error) {
 		defer s.survive(info.Name, &err)
 		out, err = t.Invoke(ctx, by.env, arguments, by.reader)
 		return withCause(ctx, err)

@@ -1,6 +1,6 @@
 package web
 
-// This file has what the templates call to put values into words and links.
+// This file has the functions that the templates call.
 
 import (
 	"fmt"

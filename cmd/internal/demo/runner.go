@@ -16,8 +16,8 @@ import (
 	"oath/cmd/internal/ops"
 )
 
-// stage runs the story's steps. After the first that fails, the rest do nothing.
-type stage struct {
+// runner runs the story's steps. After the first that fails, the rest do nothing.
+type runner struct {
 	Options
 	ctx        context.Context
 	err        error
@@ -25,24 +25,24 @@ type stage struct {
 	server     *exec.Cmd
 }
 
-func (s *stage) fail(err error) {
+func (s *runner) fail(err error) {
 	if s.err == nil {
 		s.err = err
 	}
 }
 
-func (s *stage) print(text string) {
+func (s *runner) print(text string) {
 	if s.err == nil {
 		s.fail(s.Show(text))
 	}
 }
 
-func (s *stage) say(text string) { s.print("\n# " + text + "\n") }
+func (s *runner) say(text string) { s.print("\n# " + text + "\n") }
 
 // An output of more than longOutput lines is cut to its first few.
 const longOutput, firstFew = 50, 6
 
-func (s *stage) transcript(command, output string) {
+func (s *runner) transcript(command, output string) {
 	lines := slices.Collect(strings.Lines(output))
 	if len(lines) > longOutput {
 		lines = append(lines[:firstFew], fmt.Sprintf("(%d more lines)\n", len(lines)-firstFew))
@@ -50,19 +50,19 @@ func (s *stage) transcript(command, output string) {
 	s.print("$ " + command + "\n" + strings.Join(lines, ""))
 }
 
-func (s *stage) write(name, text string) {
+func (s *runner) write(name, text string) {
 	path := filepath.Join(s.Dir, name)
 	s.fail(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o600)))
 }
 
-func (s *stage) cat(name string) {
+func (s *runner) cat(name string) {
 	text, err := os.ReadFile(filepath.Join(s.Dir, name))
 	s.fail(err)
 	s.transcript("cat "+name, string(text))
 }
 
 // command keeps the user's own store, key and remembered heads out of the demo.
-func (s *stage) command(program string, args ...string) *exec.Cmd {
+func (s *runner) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.ctx, program, args...)
 	cmd.Dir = s.Dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
@@ -76,7 +76,7 @@ func (s *stage) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *stage) run(want ops.Exit, name, program string, args ...string) {
+func (s *runner) run(want ops.Exit, name, program string, args ...string) {
 	if s.err != nil {
 		return
 	}
@@ -91,10 +91,10 @@ func (s *stage) run(want ops.Exit, name, program string, args ...string) {
 	}
 }
 
-func (s *stage) oath(want ops.Exit, args ...string) { s.run(want, "oath", s.Oath, args...) }
-func (s *stage) git(args ...string)                 { s.run(ops.Done, "git", "git", args...) }
+func (s *runner) oath(want ops.Exit, args ...string) { s.run(want, "oath", s.Oath, args...) }
+func (s *runner) git(args ...string)                 { s.run(ops.Done, "git", "git", args...) }
 
-func (s *stage) startServer() {
+func (s *runner) startServer() {
 	if s.err != nil {
 		return
 	}
@@ -123,7 +123,7 @@ func (s *stage) startServer() {
 	s.transcript("export OATH_REGISTRY="+s.url+" OATH_TOKEN=…", "")
 }
 
-func (s *stage) stopServer() error {
+func (s *runner) stopServer() error {
 	server := s.server
 	if server == nil {
 		return nil
