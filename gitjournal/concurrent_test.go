@@ -203,7 +203,7 @@ func TestPacksStayFew(t *testing.T) {
 	if most > maxSmallPacks+maxLargePacks {
 		t.Errorf("there were %d packs", most)
 	}
-	if loose := must(os.ReadDir(filepath.Join(dir, "refs", "oath", "names"))); len(loose) >= packRefsEvery {
+	if loose := must(os.ReadDir(filepath.Join(dir, "refs", "oath", "names"))); len(loose) >= 256 {
 		t.Errorf("there are %d loose refs", len(loose))
 	}
 	sound(t, dir)

@@ -1,6 +1,7 @@
 package gitjournal
 
 import (
+	"math/bits"
 	"os"
 
 	"oath/gitjournal/internal/gitdb"
@@ -9,10 +10,14 @@ import (
 const (
 	nameRefPrefix = "refs/oath/"
 	watermarkFile = "refs.watermark"
-
-	// Loose name refs are packed whenever the journal passes a multiple of this.
-	packRefsEvery = 256
 )
+
+// packingIsDue reports whether the loose name refs are to be packed as they move from one
+// entry to another. Packing rewrites every ref, so a longer journal does it less often.
+func packingIsDue(from, to uint64) bool {
+	every := uint64(256) << max(0, bits.Len64(to)-15)
+	return to/every > from/every
+}
 
 // updateNameRefs replays the entries after the watermark onto the name refs.
 // The watermark moves last, so a crash only means that they are replayed again.
@@ -33,7 +38,7 @@ func (j *Journal) updateNameRefs() error {
 				return err
 			}
 		}
-		if err := w.SetRefs(nameRefPrefix, refs, tip.head.Seq/packRefsEvery > mark/packRefsEvery); err != nil {
+		if err := w.SetRefs(nameRefPrefix, refs, packingIsDue(mark, tip.head.Seq)); err != nil {
 			return err
 		}
 		return j.disk.Overwrite(path, tip.head.Commit[:])

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -135,7 +136,7 @@ func (j *Journal) rollUpAll(ctx context.Context, w gitdb.Writer) error {
 
 func (j *Journal) rollUp(ctx context.Context, w gitdb.Writer, large []gitdb.PackFile) error {
 	chosen := worthMerging(large, math.MaxInt64)
-	merged, err := j.packObjects(chosen, large[len(chosen):])
+	merged, err := j.packObjects(chosen)
 	if err == nil {
 		merged, err = w.Install(merged)
 	}
@@ -152,15 +153,9 @@ func (j *Journal) rollUp(ctx context.Context, w gitdb.Writer, large []gitdb.Pack
 	return w.Supersede(chosen, merged)
 }
 
-// packObjects has git copy some packs into one, less what the others hold, and returns its path.
-func (j *Journal) packObjects(chosen, others []gitdb.PackFile) (string, error) {
-	var list, stderr bytes.Buffer
-	for i, pack := range slices.Concat(chosen, others) {
-		if i >= len(chosen) {
-			list.WriteByte('^')
-		}
-		list.WriteString(filepath.Base(pack.Path) + ".pack\n")
-	}
+// packObjects has git copy some packs into one, and returns its path. Given the ids, git
+// copies each object as it is. Given the packs, it would walk every tree, forty times as slowly.
+func (j *Journal) packObjects(chosen []gitdb.PackFile) (string, error) {
 	scratch := j.ownPath(rollUpFolder)
 	if err := errors.Join(os.RemoveAll(scratch), j.disk.MkdirAll(filepath.Join(scratch, "pack"))); err != nil {
 		return "", err
@@ -168,12 +163,22 @@ func (j *Journal) packObjects(chosen, others []gitdb.PackFile) (string, error) {
 	prefix := filepath.Join(scratch, "pack", "pack")
 	git := j.git(context.Background(),
 		"-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=16m",
-		"-c", "pack.deltaCacheSize=16m", "-c", "pack.packSizeLimit=0", "-c", "core.fsync=all",
+		"-c", "pack.packSizeLimit=0", "-c", "core.fsync=all",
 		"-c", "pack.indexVersion=2", "-c", "core.multiPackIndex=false",
-		"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--depth=24", prefix)
+		"pack-objects", "--quiet", "--window=0", "--delta-base-offset", "--depth=24", prefix)
 	git.Dir = j.gitDir
 	git.Env = append(git.Env, "GIT_OBJECT_DIRECTORY="+scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES=objects")
-	git.Stdin, git.Stderr = &list, &stderr
+	list, listing := io.Pipe()
+	defer func() { _ = list.Close() }() // It cannot fail.
+	go func() {
+		var err error
+		for i := 0; i < len(chosen) && err == nil; i++ {
+			err = chosen[i].ListObjects(listing)
+		}
+		listing.CloseWithError(err) // Output returns it, so a short list never counts.
+	}()
+	var stderr bytes.Buffer
+	git.Stdin, git.Stderr = list, &stderr
 	sum, err := git.Output()
 	if err != nil {
 		return "", fmt.Errorf("git pack-objects: %w: %s", err, gitOutput{stderr: stderr.String()}.complaints())

@@ -182,6 +182,6 @@ func (s *staging) pack() (*gitdb.PackBuilder, error) {
 // cache hands the objects, now on disk, to the reader's cache.
 func (s *staging) cache() {
 	for _, staged := range s.objects {
-		s.disk.Remember(staged.id, s.byID[staged.id])
+		s.disk.Keep(staged.id, s.byID[staged.id])
 	}
 }

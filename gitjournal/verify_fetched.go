@@ -48,7 +48,7 @@ func (j *Journal) fetchedHeads(own fetchedHead) (heads []fetchedHead, err error)
 			heads = append(heads, head)
 		}
 	}
-	tracking, err := gitdb.ListRefs(j.gitDir, gitdb.RemoteRefs)
+	tracking, err := gitdb.FindRefs(j.gitDir, gitdb.RemoteRefs)
 	if err != nil {
 		return nil, err
 	}

@@ -15,16 +15,10 @@ import (
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-const (
-	cachedObjects = 8192
-	maxCachedSize = 4 << 10
-
-	// How often a search starts again because the packs changed under it.
-	maxRescans = 100
-)
+// maxRescans is how often a search starts again because the packs changed under it.
+const maxRescans = 100
 
 // A DB is the objects of a repository. It is safe for concurrent use, also
 // while other processes add and replace packs.
@@ -117,7 +111,7 @@ func (db *DB) Rescan() error {
 }
 
 func (db *DB) add(path string) {
-	x, err := openIndex(path+".idx", mapThreshold)
+	x, err := openIndex(path+".idx", forSearching)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		db.unusable = err
 		return
@@ -132,8 +126,8 @@ func (db *DB) add(path string) {
 // that it takes from disk, and is safe for concurrent use.
 type Reader struct {
 	db      *DB
-	objects *lru.Cache[ID, Object]
-	bases   *lru.Cache[location, Object]
+	objects *cache[ID]
+	bases   *cache[location]
 	recent  [2]atomic.Pointer[pack] // searched first: objects that are read together were mostly written together
 }
 
@@ -142,21 +136,12 @@ func (db *DB) NewReader() *Reader {
 	return &Reader{db: db, objects: newCache[ID](), bases: newCache[location]()}
 }
 
-func newCache[K comparable]() *lru.Cache[K, Object] {
-	cache, _ := lru.New[K, Object](cachedObjects) // It fails only for a size below 1.
-	return cache
-}
-
-// Remember caches an object that is known to be in the DB.
-func (r *Reader) Remember(id ID, object Object) {
-	if len(object.Data) <= maxCachedSize {
-		r.objects.Add(id, object)
-	}
-}
+// Keep caches an object that is known to be in the DB.
+func (r *Reader) Keep(id ID, object Object) { r.objects.add(id, object) }
 
 // Object finds an object. A miss counts only if the packs held still during the search.
 func (r *Reader) Object(id ID) (Object, error) {
-	if object, ok := r.objects.Get(id); ok {
+	if object, ok := r.objects.get(id); ok {
 		return object, nil
 	}
 	searched := -1
@@ -166,7 +151,7 @@ func (r *Reader) Object(id ID) (Object, error) {
 			object, err = r.db.loose(id, err)
 		}
 		if err == nil {
-			r.Remember(id, object)
+			r.Keep(id, object)
 			return object, nil
 		}
 		if rescans > 1 && generation == searched || rescans == maxRescans {

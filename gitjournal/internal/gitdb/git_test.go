@@ -2,11 +2,14 @@ package gitdb
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,4 +152,45 @@ func FuzzReftable(f *testing.F) {
 			t.Fatalf("%d refs in %d bytes", len(refs), len(data))
 		}
 	})
+}
+
+func TestAnIndexIsSearchedAlikeOnDiskAndInMemory(t *testing.T) {
+	dir := t.TempDir()
+	journaltest.Git(t, dir, "init", "--bare")
+	var pack PackBuilder
+	var absent []ID
+	for n := 0; len(absent) < 700; n++ {
+		// Ids that start with one byte fill several blocks of the index.
+		blob := Object{Blob, fmt.Append(nil, n)}
+		if id := blob.ID(); id[0] == 7 && n%2 == 0 {
+			absent = append(absent, id)
+		} else if id[0] == 7 || n < 500 {
+			check(t, pack.Add(id, blob, ""))
+		}
+	}
+	w := Writer{GitDir: dir, Scratch: filepath.Join(dir, "scratch")}
+	path, err := w.stagePack(&pack)
+	check(t, err)
+	check(t, w.installPack(path))
+	file, err := os.Open(path + ".idx")
+	check(t, err)
+	show := journaltest.Command(dir, "show-index")
+	show.Stdin = file
+	listing, err := show.Output()
+	check(t, errors.Join(err, file.Close()))
+	for _, access := range []indexAccess{inMemory, {onDiskFrom: math.MaxInt64}, {}} {
+		x, err := openIndex(path+".idx", access)
+		check(t, err)
+		for line := range strings.Lines(string(listing)) {
+			fields := strings.Fields(line)
+			id, _ := ParseID([]byte(fields[1]))
+			if row, found := x.find(id); !found || fmt.Sprint(x.offset(row)) != fields[0] {
+				t.Fatalf("%+v: %s is not found where git finds it", access, id)
+			}
+		}
+		if slices.ContainsFunc(absent, func(id ID) bool { _, found := x.find(id); return found }) {
+			t.Fatalf("%+v: an absent id is found", access)
+		}
+		check(t, x.release())
+	}
 }

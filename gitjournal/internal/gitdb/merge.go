@@ -1,18 +1,18 @@
 package gitdb
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"hash/crc32"
+	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // A PackFile is a pack that may be replaced by another with the same objects.
@@ -45,6 +45,19 @@ func PackFiles(gitDir string) ([]PackFile, error) {
 	}
 	slices.SortFunc(packs, func(a, b PackFile) int { return cmp.Compare(a.Size, b.Size) })
 	return packs, nil
+}
+
+// ListObjects writes the id of each object in the pack on a line, in the pack's order.
+func (p PackFile) ListObjects(to io.Writer) error {
+	x, err := openIndex(p.Path+".idx", forListing)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(to)
+	for _, row := range x.rowsInPackOrder() {
+		_, _ = out.Write(append(hex.AppendEncode(out.AvailableBuffer(), x.id(int(row))), '\n')) // Flush returns the error.
+	}
+	return errors.Join(out.Flush(), x.release())
 }
 
 // Merge replaces some packs, which must fit in memory, by one. It does nothing
@@ -112,7 +125,7 @@ func (w Writer) removePacks(packs []PackFile, merged string, stop func() bool) e
 // A merger copies commits and blobs as they are packed, and makes the trees of
 // each path into a chain of deltas, newest first.
 type merger struct {
-	bases   *lru.Cache[location, Object]
+	bases   *cache[location]
 	ids     []ID                // of every object in the packs
 	pending map[ID]packedObject // those not yet copied
 	links   map[ID]commitLinks
@@ -151,7 +164,7 @@ func (m *merger) merge(packs []PackFile) error {
 }
 
 func (m *merger) load(path string) error {
-	x, err := openIndex(path+".idx", math.MaxInt64)
+	x, err := openIndex(path+".idx", inMemory)
 	if err != nil {
 		return err
 	}
@@ -162,13 +175,9 @@ func (m *merger) load(path string) error {
 	}
 	p.opening.Do(func() { p.content = bytes.NewReader(data) })
 
-	rows := make([]int, p.count)
-	for row := range rows {
-		rows[row] = row
-	}
-	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(p.offset(b), p.offset(a)) })
 	end := int64(len(data) - idSize)
-	for _, row := range rows {
+	for _, sorted := range slices.Backward(x.rowsInPackOrder()) {
+		row := int(sorted)
 		id, start := ID(p.id(row)), p.offset(row)
 		if start < packHeaderSize || start >= end || !p.version1 && crc32.ChecksumIEEE(data[start:end]) != p.crc(row) {
 			return Damaged("object %s in %s.pack does not match its index", id, path)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/klauspost/compress/flate"
 )
 
@@ -54,7 +53,7 @@ type location struct {
 }
 
 // read returns the object here, which must have the given id.
-func (at location) read(id ID, bases *lru.Cache[location, Object]) (Object, error) {
+func (at location) read(id ID, bases *cache[location]) (Object, error) {
 	object, err := at.pack.object(at.offset, bases, 0)
 	if err == nil && object.ID() != id {
 		err = errWrongContent
@@ -67,8 +66,8 @@ func (at location) read(id ID, bases *lru.Cache[location, Object]) (Object, erro
 
 // object reads the object at offset, applying deltas. It keeps what it builds
 // on the way in bases, since a tree's neighbours in history share its chain.
-func (p *pack) object(offset int64, bases *lru.Cache[location, Object], depth int) (Object, error) {
-	if object, ok := bases.Get(location{p, offset}); ok {
+func (p *pack) object(offset int64, bases *cache[location], depth int) (Object, error) {
+	if object, ok := bases.get(location{p, offset}); ok {
 		return object, nil
 	}
 	if depth > maxDeltaDepth {
@@ -87,8 +86,8 @@ func (p *pack) object(offset int64, bases *lru.Cache[location, Object], depth in
 			return Object{}, err
 		}
 	}
-	if depth > 0 && len(object.Data) <= maxCachedSize {
-		bases.Add(location{p, offset}, object)
+	if depth > 0 {
+		bases.add(location{p, offset}, object)
 	}
 	return object, nil
 }
