@@ -61,7 +61,7 @@ func timelineOf(view *store.View, p *store.Profile) (timeline, error) {
 
 // linesOf returns the rails at their start. Only what Explain claims is drawn.
 func linesOf(e *store.Explanation) []rail {
-	if e == nil {
+	if e == nil || e.Revision == 0 { // A version that waits has established nothing yet.
 		return nil
 	}
 	lines := []rail{
