@@ -135,10 +135,10 @@ func newRelay(ctx context.Context, config Config, out, stderr io.Writer) (*relay
 	return r, nil
 }
 
-// drain waits for the replies that the client is owed.
+// drain waits for the replies to the client's open requests.
 func (r *relay) drain() {
 	closing, timeout := time.Now().Add(inputCloseDelay), time.After(drainTimeout)
-	for owed, unsent := r.unanswered(); owed; owed, unsent = r.unanswered() {
+	for open, unsent := r.unanswered(); open; open, unsent = r.unanswered() {
 		if unsent {
 			closing = time.Now().Add(inputCloseDelay)
 		} else if time.Now().After(closing) {
@@ -155,7 +155,7 @@ func (r *relay) drain() {
 	}
 }
 
-// unanswered reports whether the client is owed a reply, and whether a call of its
+// unanswered reports whether the client still waits for a reply, and whether a call of its
 // may yet have to be sent.
 func (r *relay) unanswered() (reply, unsent bool) {
 	r.mu.Lock()

@@ -71,10 +71,10 @@ func (h *Holder) transact(ctx context.Context, step func(*transaction) error) er
 		if err := h.lockGuardFile(); err != nil {
 			return err
 		}
-		for _, owed := range h.unrecorded {
+		for _, outcome := range h.unrecorded {
 			// An earlier write that reported an error may have succeeded after all.
-			if c := t.Call(owed.call); c != nil && c.Guard == h.id && c.Allows(owed.event.Kind) {
-				if err := t.add(c, owed.event); err != nil {
+			if c := t.Call(outcome.call); c != nil && c.Guard == h.id && c.Allows(outcome.event.Kind) {
+				if err := t.add(c, outcome.event); err != nil {
 					return err
 				}
 			}
@@ -84,9 +84,9 @@ func (h *Holder) transact(ctx context.Context, step func(*transaction) error) er
 	if err != nil {
 		return err
 	}
-	for _, owed := range h.unrecorded {
-		if owed.event.Kind != record.TaskStarted {
-			delete(h.sent, owed.call)
+	for _, outcome := range h.unrecorded {
+		if outcome.event.Kind != record.TaskStarted {
+			delete(h.sent, outcome.call)
 		}
 	}
 	h.unrecorded = nil

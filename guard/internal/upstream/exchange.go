@@ -266,8 +266,8 @@ func (x *exchange) signIn(response *http.Response, failure *Failure) *Failure {
 		return failure
 	}
 	// A person who is signing in goes on, even if this request is given up.
-	borrowed, err := x.e.account.Renew(x.e.ctx, response)
-	if x.signedIn = !borrowed; err != nil {
+	fromOtherGuard, err := x.e.account.Renew(x.e.ctx, response)
+	if x.signedIn = !fromOtherGuard; err != nil {
 		failure.Detail = "cannot sign in: " + err.Error()
 	} else {
 		failure.Temporary = true
