@@ -52,7 +52,7 @@ func (s *Session) Cross(ctx context.Context, refA, refB string, record bool) (*C
 	if a.text.Func() != nil && b.text.Func() != nil && !a.text.Datatypes.Equal(b.text.Datatypes) {
 		return nil, analysis.SignaturesDiffer(view.defs, a.text, b.text)
 	}
-	agreement, verdicts, err := s.store.engine.Cross(ctx, view.defs, a.text, b.text)
+	agreement, verdicts, err := s.store.engine.Cross(ctx, view.defs, a.text, b.text, ledger.AnalysesVersion)
 	if err != nil {
 		return nil, err
 	}

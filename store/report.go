@@ -150,7 +150,7 @@ func property(text *defs.Text, index int, verdict ledger.PropVerdict) Property {
 		}
 	case ledger.Tested:
 		if verdict.RareGuard {
-			prop.Warning = fmt.Sprintf("its guard held in only %d of %d cases, so the tests say little", verdict.GuardHeld, proptest.Cases)
+			prop.Warning = fmt.Sprintf("only %d inputs that are not trivial met its guard, so the tests say little", verdict.GuardHeld)
 		}
 	}
 	switch {

@@ -90,13 +90,19 @@ type auditor struct {
 	// version is that of the analyses that it runs.
 	version int
 	// fresh spares running an object's tests for each entry that adds to its record.
-	fresh *lru.Cache[core.Hash, *ledger.Verdicts]
+	fresh *lru.Cache[analysed, *ledger.Verdicts]
+}
+
+// analysed is a function, and the version of the analyses that were run on it.
+type analysed struct {
+	hash    core.Hash
+	version int
 }
 
 const verdictsKept = 4096
 
 func newAuditor(solver smt.Solver) *auditor {
-	fresh, _ := lru.New[core.Hash, *ledger.Verdicts](verdictsKept) // fails only for a size that is not positive
+	fresh, _ := lru.New[analysed, *ledger.Verdicts](verdictsKept) // fails only for a size that is not positive
 	cache := defs.NewCache(nil, history.Snapshot.SomeNames)
 	engine := analysis.NewWith(cache, solver)
 	return &auditor{defs: cache, engine: engine, checker: engine.Checker(), version: ledger.AnalysesVersion, fresh: fresh}

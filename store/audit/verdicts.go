@@ -53,7 +53,7 @@ func (c *entryCheck) recordedVerdicts(ctx context.Context) error {
 
 // differs reports a result that is not the recorded one. If other analyses
 // recorded it, this version may rightly find more, and that is only a note.
-// Version 2 repeats version 1, and so excuses nothing in it.
+// Version 2 can repeat version 1, and so excuses nothing in it.
 func (c *entryCheck) differs(claimed *ledger.Verdicts, format string, args ...any) {
 	if max(claimed.Analyses, 2) < c.version {
 		c.note(format, args...)
@@ -63,12 +63,13 @@ func (c *entryCheck) differs(claimed *ledger.Verdicts, format string, args ...an
 }
 
 func (c *entryCheck) analyses(ctx context.Context, text *defs.Text, claimed, earlier *ledger.Verdicts) (err error) {
-	fresh, known := c.fresh.Get(text.Hash)
+	key := analysed{text.Hash, claimed.Analyses}
+	fresh, known := c.fresh.Get(key)
 	if !known {
-		if fresh, err = c.engine.Repeat(ctx, text.Func()); err != nil {
+		if fresh, err = c.engine.Repeat(ctx, text.Func(), key.version); err != nil {
 			return err
 		}
-		c.fresh.Add(text.Hash, fresh)
+		c.fresh.Add(key, fresh)
 	}
 	static := *fresh
 	if c.entry.Schema >= 2 && claimed.Termination.Total() && (!fresh.Termination.Total() || !claimed.Returns.IsZero()) && !fresh.NoSolver {
@@ -211,7 +212,7 @@ func (c *entryCheck) crossCheck(ctx context.Context) error {
 	if err := errors.Join(errA, errB); err != nil {
 		return err
 	}
-	agreement, _, err := c.engine.Cross(ctx, c.after, a, b)
+	agreement, _, err := c.engine.Cross(ctx, c.after, a, b, c.entry.Schema)
 	if err == nil && agreement.Status() != c.entry.Status {
 		c.fail(FaultVerdict, "the cross-check is recorded as %s, and the specs %s", c.entry.Status, agreement)
 	}

@@ -15,7 +15,7 @@ import (
 // AnalysesVersion numbers the tests, mutants and termination rules. It rises
 // when they change, so that an audit can tell a newer finding from a false record.
 // Version 2 measures the scope of each property, and is otherwise version 1.
-const AnalysesVersion = 2
+const AnalysesVersion = proptest.Version
 
 // Object is what the journal knows of a definition, under whatever name.
 type Object struct {
@@ -72,7 +72,7 @@ type PropVerdict struct {
 	Input *[][]byte `json:"input,omitzero"`
 	// SecondPass says that the counterexample is not among the standard cases.
 	SecondPass bool `json:"second_pass,omitzero"`
-	// RareGuard says that only GuardHeld standard cases got past the property's guard.
+	// RareGuard says that only GuardHeld inputs got past the property's guard.
 	RareGuard bool `json:"vacuous,omitzero"`
 	GuardHeld int  `json:"guard_held,omitzero"`
 	// Scope is empty if the property is falsified or of the kind core.Returns, and in analyses of version 1.

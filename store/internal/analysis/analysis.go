@@ -42,7 +42,7 @@ func (e *Engine) Program() *eval.Program { return e.program }
 // Analyze runs the tests and the static analyses of f, and takes nothing from the
 // journal. label, which may be nil, names the constructors in a counterexample.
 func (e *Engine) Analyze(ctx context.Context, f *core.Func, label core.Labeler) (*ledger.Verdicts, error) {
-	verdicts, err := e.analyze(ctx, f, label, nil)
+	verdicts, err := e.analyze(ctx, f, label, nil, ledger.AnalysesVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -50,14 +50,14 @@ func (e *Engine) Analyze(ctx context.Context, f *core.Func, label core.Labeler) 
 }
 
 // Repeat is Analyze without the solver's search for witnesses, which an audit
-// takes from the record.
-func (e *Engine) Repeat(ctx context.Context, f *core.Func) (*ledger.Verdicts, error) {
-	return e.analyze(ctx, f, nil, nil)
+// takes from the record. It follows the rules of some version of the analyses.
+func (e *Engine) Repeat(ctx context.Context, f *core.Func, version int) (*ledger.Verdicts, error) {
+	return e.analyze(ctx, f, nil, nil, version)
 }
 
 // analyze takes the termination of callees from known, if that is not nil.
-func (e *Engine) analyze(ctx context.Context, f *core.Func, label core.Labeler, known func(core.Hash) (total.Verdict, bool)) (*ledger.Verdicts, error) {
-	results, err := proptest.Run(ctx, e.program, f, label)
+func (e *Engine) analyze(ctx context.Context, f *core.Func, label core.Labeler, known func(core.Hash) (total.Verdict, bool), version int) (*ledger.Verdicts, error) {
+	results, err := proptest.RunVersion(ctx, e.program, f, label, version)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (e *Engine) Complete(ctx context.Context, in *defs.Reader, text *defs.Text,
 		verdicts = record.Verdicts
 	}
 	if !settled(verdicts) {
-		fresh, err := e.analyze(ctx, text.Func(), in.Labeler(text.Source.Pins), recordedTermination)
+		fresh, err := e.analyze(ctx, text.Func(), in.Labeler(text.Source.Pins), recordedTermination, ledger.AnalysesVersion)
 		if err == nil {
 			err = e.seekWitnesses(ctx, text.Func(), fresh)
 		}

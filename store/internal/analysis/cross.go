@@ -13,15 +13,15 @@ import (
 )
 
 // Cross runs each function's properties against the other's body. The first
-// verdicts are on a's properties, and the second on b's.
-func (e *Engine) Cross(ctx context.Context, in *defs.Reader, a, b *defs.Text) (ledger.Agreement, [2][]ledger.PropVerdict, error) {
+// verdicts are on a's properties, and the second on b's. The version is that of the analyses.
+func (e *Engine) Cross(ctx context.Context, in *defs.Reader, a, b *defs.Text, version int) (ledger.Agreement, [2][]ledger.PropVerdict, error) {
 	var verdicts [2][]ledger.PropVerdict
 	if err := crossable(in, a, b); err != nil {
 		return "", verdicts, err
 	}
 	agreement := ledger.Agree
 	for i, side := range [2]struct{ spec, body *defs.Text }{{a, b}, {b, a}} {
-		results, err := proptest.Cross(ctx, e.program, side.spec.Func(), side.body.Func(), in.Labeler(side.spec.Source.Pins))
+		results, err := proptest.Cross(ctx, e.program, side.spec.Func(), side.body.Func(), in.Labeler(side.spec.Source.Pins), version)
 		if err != nil {
 			return "", verdicts, err
 		}

@@ -217,9 +217,12 @@ func (c *compiler) fail(err error) {
 	}
 }
 
+// branchSite names the next instruction, and leaves the sites of primitives as they are.
+func (c *compiler) branchSite() Site { return c.site + Site(len(c.code.instrs)+1)*0x85EBCA6B }
+
 func (c *compiler) conditional(t *core.If, depth, dst, free int32) {
 	scratch := free
-	otherwise := c.emit(instr{op: opUnless, a: c.operand(t.Cond, depth+1, &scratch)})
+	otherwise := c.emit(instr{op: opUnless, a: c.operand(t.Cond, depth+1, &scratch), site: c.branchSite()})
 	c.term(t.Then, depth+1, dst, free)
 	exits := c.exit(nil, dst)
 	c.land(otherwise)
@@ -251,7 +254,7 @@ func (c *compiler) match(t *core.Match, depth, dst, free int32) {
 	scrutinee := c.operand(t.Scrutinee, depth+1, &free)
 	table, outside := len(c.code.arms), len(c.scope)
 	c.code.arms = append(c.code.arms, make([]int32, len(t.Arms))...)
-	c.emit(instr{op: opMatch, a: scrutinee, b: int32(table)})
+	c.emit(instr{op: opMatch, a: scrutinee, b: int32(table), site: c.branchSite()})
 	var exits []int
 	for i, arm := range t.Arms {
 		if i > 0 {

@@ -43,6 +43,13 @@ func (m *Machine) execute(code *Code) (Value, error) {
 			v, fields := m.Build(Form{in.k}, int(in.b))
 			copy(fields, regs[in.a:])
 			regs[in.dst], err = v, m.spend(4*max(len(fields)-4, 0)) // captures cost no fuel
+		case opUnless, opMatch:
+			way := regs[in.a].n
+			if m.tracer.Branched(in.site, int(way)); in.op == opMatch {
+				at.pc = int(at.code.arms[int64(in.b)+way])
+			} else if way == 0 {
+				at.pc = int(in.b)
+			}
 		case opBreach:
 			err = ErrPrecondition
 		case opGiveUp:
@@ -100,11 +107,17 @@ func (m *Machine) advance(at *cursor) *instr {
 			pc = int(in.b)
 			continue
 		case opUnless:
+			if m.tracer != nil {
+				break
+			}
 			if regs[in.a].n == 0 {
 				pc = int(in.b)
 			}
 			continue
 		case opMatch:
+			if m.tracer != nil {
+				break
+			}
 			pc = int(at.code.arms[int64(in.b)+regs[in.a].n])
 			continue
 		case opCall, opApply:

@@ -44,6 +44,7 @@ type Machine struct {
 	emptied []weak.Pointer[segment]
 
 	watching    bool
+	tracer      Tracer
 	comparisons []Comparison
 	repeats     [1 << siteBits]uint8 // of the comparisons, by Site.bucket
 }
@@ -248,6 +249,16 @@ const maxComparisons, siteBits = 96, 10
 // Watch says whether runs are to record their first comparisons.
 func (m *Machine) Watch(on bool) { m.watching = on }
 
+// Tracer is told of every comparison and branch of a run. A division of small
+// integers also counts as a comparison of its remainder with zero.
+type Tracer interface {
+	Compared(Comparison)
+	Branched(site Site, way int)
+}
+
+// Trace takes the place of Watch, until it is called with nil.
+func (m *Machine) Trace(t Tracer) { m.tracer, m.watching = t, t != nil }
+
 // Comparisons returns what the last Run recorded. The next one overwrites it.
 func (m *Machine) Comparisons() []Comparison { return m.comparisons }
 
@@ -257,7 +268,9 @@ func (m *Machine) note(in *instr, place int, left, right Value) {
 	if !m.watching || in == nil || len(m.comparisons) == maxComparisons {
 		return
 	}
-	if site := in.site + Site(min(place, 32))<<20; m.repeats[site.bucket()] < MaxRepeats {
+	if site := in.site + Site(min(place, 32))<<20; m.tracer != nil {
+		m.tracer.Compared(Comparison{site, left, right})
+	} else if m.repeats[site.bucket()] < MaxRepeats {
 		m.repeats[site.bucket()]++
 		m.comparisons = append(m.comparisons, Comparison{site, left, right})
 	}

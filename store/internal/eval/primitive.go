@@ -19,6 +19,9 @@ func (m *Machine) primitive(op core.Op, site *instr, x, y Value) (Value, error) 
 		return m.order(op, x, y)
 	case core.OpDiv, core.OpRem:
 		m.note(site, 0, y, Int(0))
+		if m.tracer != nil && x.p == nil && y.p == nil && y.n != 0 {
+			m.note(site, 1, Int(x.n%y.n), Int(0))
+		}
 	case core.OpNeg:
 		if x.p == floatTag {
 			return Float(-x.Float()), nil

@@ -104,7 +104,8 @@ func (e *explorer) tryVaried(g *goal, input []eval.Value, at slot, slots []slot)
 	return 0, false
 }
 
-func (e *explorer) slots(input []eval.Value) (slots []slot) {
+func (e *explorer) slots(input []eval.Value) []slot {
+	slots := make([]slot, 0, size(input))
 	e.gen.walk(input, func(s slot) bool {
 		slots = append(slots, s)
 		return true

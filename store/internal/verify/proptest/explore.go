@@ -22,8 +22,9 @@ const (
 type explorer struct {
 	*tester
 	pool      pool
-	uses      [eval.KindData]bool     // the kinds of scalar that inputs hold
-	constants map[*shape][]eval.Value // closed data in the code
+	uses      [eval.KindTable + 1]bool // the kinds of value that inputs hold
+	recursive bool                     // they hold a recursive datatype
+	constants map[*shape][]eval.Value  // closed data in the code
 	drawing
 	steering
 	goals      []*goal
@@ -62,15 +63,10 @@ func (t *tester) secondPass(round int) ([]eval.Value, verdict) {
 	e.allowance = 2 * allowance
 	e.climb(effort - 1)
 	e.count(countedPerEffort * (effort - 1))
-	if seeksPremise {
-		e.allowance = 2 * allowance
-		e.tryTied()
-		e.allowance = 2 * allowance
-		e.trySmall()
-		e.allowance = allowance
-		e.varyWitnesses()
-	}
 	t.machine.Watch(false)
+	if seeksPremise || t.probe == nil && t.version > 1 {
+		e.guide()
+	}
 	return e.found, e.failure
 }
 
@@ -96,6 +92,10 @@ func (e *explorer) prepare() int {
 	e.gen.cost += nodeCost * int64(all.nodes+body.nodes)
 	numbers, items := notable(all.numbers, body.numbers), notable(all.items, body.items)
 	e.fillPool(slices.Concat(numbers, items))
+	e.pool.counts = numbers
+	if len(items) == 0 {
+		e.pool.counts = slices.Concat(numbers, e.pool.derived[:min(len(e.pool.derived), 24)])
+	}
 	for _, constant := range slices.Concat(all.constants, body.constants) {
 		e.addConstant(constant)
 	}
@@ -104,16 +104,16 @@ func (e *explorer) prepare() int {
 
 const maxSurveyed = 64
 
-// survey notes the kinds of scalar that a value of shape s may hold.
+// survey notes the kinds of value that a value of shape s may hold.
 func (e *explorer) survey(s *shape, seen map[*shape]bool) {
-	if s.kind < eval.KindData {
-		e.uses[s.kind] = true
+	if e.uses[s.kind] = true; s.kind < eval.KindData || seen[s] {
 		return
 	}
-	if seen[s] || len(seen) == maxSurveyed {
+	if len(seen) == maxSurveyed {
+		e.uses[eval.KindTable] = true // for all that is known
 		return
 	}
-	seen[s] = true
+	seen[s], e.recursive = true, e.recursive || s.isRecursive()
 	for _, part := range s.parts {
 		e.survey(part, seen)
 	}

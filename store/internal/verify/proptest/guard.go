@@ -8,10 +8,10 @@ import (
 	"oath/store/lang/core"
 )
 
-// A guard is rare if fewer standard cases than this reach its claim.
+// A guard is rare if fewer inputs than this reach its claim, not counting trivial ones.
 const enoughGuarded = Cases / 20
 
-// rareGuard counts the standard cases that reach the claim, if they are few.
+// rareGuard counts the inputs that reach the claim, if they are few.
 func (t *tester) rareGuard() (held int, rare bool) {
 	reaches, guarded := reachesClaim(t.prop.Body)
 	if !guarded || len(t.prop.Binders) == 0 {
@@ -19,16 +19,23 @@ func (t *tester) rareGuard() (held int, rare bool) {
 	}
 	code, err := t.program.Code(t.self, len(t.prop.Binders), reaches)
 	t.stop(err)
-	for c := 0; c < Cases && !t.stopped; c++ {
+	held = t.guarded
+	for c := 0; c < Cases && held < enoughGuarded && !t.stopped; c++ {
 		input, err := t.standardInput(c)
-		if err == nil && t.evaluate(code, input, eval.MaxFuel).outcome != Falsified {
+		if err == nil && (t.version == 1 || !t.gen.trivial(input)) && t.evaluate(code, input, eval.MaxFuel).outcome != Falsified {
 			held++
 		}
-		if held == enoughGuarded {
-			return 0, false
-		}
 	}
-	return held, true
+	return held % enoughGuarded, held < enoughGuarded
+}
+
+// trivial reports whether an input has lists or trees, and none of them has more than one node.
+func (g *Generator) trivial(input []eval.Value) bool {
+	recursive := false
+	return g.walk(input, func(s slot) bool {
+		recursive = recursive || s.shape.isRecursive()
+		return !s.shape.isRecursive() || len(s.at.Fields()) == 0 || s.role.owner == nil || !s.role.owner.isRecursive()
+	}) && recursive
 }
 
 // reachesClaim returns a term that is false where the property t is true

@@ -111,6 +111,7 @@ type pool struct {
 	derived            []eval.Value // integers made of two constants
 	steps              []eval.Value // the integers as they are written
 	characters         []eval.Value
+	counts             []eval.Value // that a length may be compared with
 	lengths            []int
 }
 

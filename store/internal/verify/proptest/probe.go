@@ -25,6 +25,7 @@ type probe struct {
 	own       int           // binders of the property itself
 	arity     int           // of the function's type
 	instances [][]core.Type // the type arguments at which the property calls the function
+	claim     core.Term     // the property, without hooks
 	hints     core.Term     // holds the constants worth trying
 	hook      eval.Value    // sees each call, and gives its result
 	args      []eval.Value
@@ -62,7 +63,7 @@ type placedCall struct {
 
 func (s *suite) newProbe(ctx context.Context, index int, prop core.Prop, spend func(int64) bool) (*probe, error) {
 	params, _ := signature(s.body.Type, math.MaxInt)
-	p := &probe{own: len(prop.Binders), arity: len(params), spent: map[uint64]bool{}}
+	p := &probe{own: len(prop.Binders), arity: len(params), claim: prop.Body, spent: map[uint64]bool{}}
 	hooked, err := core.MapLeaves(s.program, prop.Body, p.own, p.hookCall)
 	if err != nil {
 		return nil, err

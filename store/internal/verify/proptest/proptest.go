@@ -4,9 +4,10 @@
 // the function's hash. Those inputs are small, so a second pass then looks
 // where they cannot reach: it draws inputs from the constants of the code and
 // from extremes (explore.go), solves for the inputs at which a comparison
-// changes sides (steer.go), and varies those that came nearest to doing so
-// (climb.go). A failing input is shrunk. The same search then measures how much
-// a property that holds says of its function (scope.go).
+// changes sides (steer.go), varies those that came nearest to doing so
+// (climb.go), and grows inputs that meet the premise and take new branches
+// (guided.go). A failing input is shrunk. The same search measures how much a
+// property that holds says of its function (scope.go), and serves the prover (refute.go).
 //
 // Every choice is seeded and every bound is a count, never a time, so a result
 // is the same on any computer and with any number of cores.
@@ -26,6 +27,9 @@ import (
 )
 
 const (
+	// Version is that of the tests. Version 1 has no guided search, and counts trivial inputs as meeting a guard.
+	Version = 2
+
 	// Cases is the number of standard cases of a property.
 	Cases = 200
 
@@ -46,12 +50,14 @@ type suite struct {
 	self         *eval.Function
 	label        core.Labeler
 	budget       int64
+	version      int            // of the analyses
+	guidedWork   int64          // if not 0, the work of the guided search, whatever it finds
 	suggested    [][]eval.Value // inputs from which to seek witnesses
 	bodyLiterals func() (*literals, error)
 }
 
 func newSuite(p *eval.Program, props []core.Prop, seed core.Hash, body *core.Func, label core.Labeler) *suite {
-	s := &suite{program: p, props: props, seed: seed, body: body, self: p.Compile(body), label: label, budget: Budget}
+	s := &suite{program: p, props: props, seed: seed, body: body, self: p.Compile(body), label: label, budget: Budget, version: Version}
 	s.bodyLiterals = sync.OnceValues(func() (*literals, error) { return collectLiterals(p, body.Body) })
 	return s
 }
@@ -60,7 +66,13 @@ func newSuite(p *eval.Program, props []core.Prop, seed core.Hash, body *core.Fun
 // its scope. The error is that of the context or the Source. The label may be
 // called concurrently.
 func Run(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler) ([]Result, error) {
+	return RunVersion(ctx, p, f, label, Version)
+}
+
+// RunVersion is Run under the rules of some version, for an audit.
+func RunVersion(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler, version int) ([]Result, error) {
 	s := newSuite(p, f.Props, core.HashOf(f), f, label)
+	s.version = version
 	results, err := s.run(ctx)
 	if err != nil {
 		return nil, err
@@ -70,11 +82,13 @@ func Run(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler)
 
 // Cross tests the properties of spec, on their own standard cases, against the
 // body of another function with the same signature.
-func Cross(ctx context.Context, p *eval.Program, spec, body *core.Func, label core.Labeler) ([]Result, error) {
+func Cross(ctx context.Context, p *eval.Program, spec, body *core.Func, label core.Labeler, version int) ([]Result, error) {
 	if spec.TypeVars != body.TypeVars || !core.EqualTypes(spec.Type, body.Type) {
 		return nil, errors.New("cannot cross-check functions whose signatures differ")
 	}
-	return newSuite(p, spec.Props, core.HashOf(spec), body, label).run(ctx)
+	s := newSuite(p, spec.Props, core.HashOf(spec), body, label)
+	s.version = version
+	return s.run(ctx)
 }
 
 func (s *suite) run(ctx context.Context) ([]Result, error) {

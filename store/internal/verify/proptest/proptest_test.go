@@ -147,22 +147,26 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestGuards(t *testing.T) {
-	for prop, vacuous := range map[string]bool{
-		`(if (< 20 n) (== n n) true)`:                                  true,
-		`(if (<= n 20) true (== n n))`:                                 true,
-		`(or (not (< 20 n)) (== n n))`:                                 true,
-		`(let (k Int n) (if (< 5 k) (if (< k 5) (== n n) true) true))`: true,
-		`(match (upto (- n 20)) ((Nil) true) ((Cons h t) (== h h)))`:   true,
-		`(if (< 0 n) (== n n) true)`:                                   false,
-		`(if (== n n) true false)`:                                     false,
-		`(== n n)`:                                                     false,
+	for prop, want := range map[string]struct{ first, now bool }{
+		`[(n Int)] (if (< n n) (== n n) true)`:                                   {true, true},
+		`[(n Int)] (if (<= n n) true (== n n))`:                                  {true, true},
+		`[(n Int)] (or (not (< n n)) (== n n))`:                                  {true, true},
+		`[(n Int)] (let (k Int n) (if (< 5 k) (if (< k 5) (== n n) true) true))`: {true, true},
+		`[(n Int)] (match (upto (- n n)) ((Nil) true) ((Cons h t) (== h h)))`:    {true, true},
+		`[(n Int)] (if (< 20 n) (== n n) true)`:                                  {true, false},
+		`[(t Tree)] (if (< (height t) 2) (== t t) true)`:                         {false, true},
+		`[(xs (List Int))] (if (rising 0 xs) (== xs xs) true)`:                   {false, false},
+		`[(n Int)] (if (< 0 n) (== n n) true)`:                                   {false, false},
+		`[(n Int)] (if (== n n) true false)`:                                     {false, false},
+		`[(n Int)] (== n n)`:                                                     {false, false},
 	} {
-		if got := testProperty(t, "[(n Int)] "+prop); got.Outcome != Passed || got.RareGuard != vacuous || got.GuardHeld != 0 {
-			t.Errorf("%s: got %+v, want RareGuard %v", prop, got, vacuous)
+		m := property(t, prop)
+		for version, rare := range map[int]bool{1: want.first, Version: want.now} {
+			got, err := RunVersion(t.Context(), eval.NewProgram(m), m.Last(), nil, version)
+			if err != nil || got[0].Outcome != Passed || got[0].RareGuard != rare || got[0].GuardHeld != 0 {
+				t.Errorf("%s, version %d: got %+v, %v; want RareGuard %v", prop, version, got, err, rare)
+			}
 		}
-	}
-	if got := testProperty(t, `[(n Int)] (if (< 19 n) (== n n) true)`); !got.RareGuard || got.GuardHeld == 0 {
-		t.Errorf("a guard that holds now and then: got %+v", got)
 	}
 }
 
@@ -208,11 +212,11 @@ func TestCross(t *testing.T) {
 (defn double [] [(n Int)] Int (+ n n) (prop twice [(n Int)] (== (double n) (* 2 n))))
 (defn capped [] [(n Int)] Int (if (< n 900) (* n 2) 0))`)
 	p, spec := eval.NewProgram(m), m.Funcs[1].Func
-	got, err := Cross(t.Context(), p, spec, m.Last(), m.Label)
+	got, err := Cross(t.Context(), p, spec, m.Last(), m.Label, Version)
 	if err != nil || got[0].Outcome != Falsified || got[0].Witness[0] != "900" {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := Cross(t.Context(), p, spec, m.Funcs[0].Func, m.Label); err == nil {
+	if _, err := Cross(t.Context(), p, spec, m.Funcs[0].Func, m.Label, Version); err == nil {
 		t.Error("crossed functions of different types")
 	}
 }

@@ -2,6 +2,7 @@ package proptest
 
 import (
 	"context"
+	"encoding/binary"
 
 	"oath/store/internal/eval"
 	"oath/store/lang/core"
@@ -15,26 +16,37 @@ const refuteBudget = Budget / 64
 func Refute(ctx context.Context, p *eval.Program, f *core.Func, seed core.Hash) (prop int, args []core.Term, err error) {
 	s := newSuite(p, f.Props, seed, f, nil)
 	for i := range f.Props {
-		left := int64(refuteBudget / len(f.Props))
-		t := s.open(ctx, i, func(cost int64) bool {
-			left -= cost
-			return left >= 0
-		})
-		args = t.refute()
-		if t.close(); args != nil || t.err != nil {
-			return i, args, t.err
+		if args, _, err = s.refute(ctx, i, int64(refuteBudget/len(f.Props))); args != nil || err != nil {
+			return i, args, err
 		}
 	}
 	return -1, nil, nil
 }
 
-func (t *tester) refute() (args []core.Term) {
-	if len(t.prop.Binders) == 0 {
-		return nil // The mutant has passed its only case.
-	}
+// Seek searches one property for about this much work, in the units of eval.Machine.Cost, and
+// returns what that cost. Its inputs differ from those of Run, and with the work.
+func Seek(ctx context.Context, p *eval.Program, f *core.Func, seed core.Hash, prop int, work int64) (args []core.Term, cost int64, err error) {
+	binary.BigEndian.PutUint64(seed[:], binary.BigEndian.Uint64(seed[:])+uint64(work))
+	s := newSuite(p, f.Props, seed, f, nil)
+	s.guidedWork = work * 3 / 4
+	return s.refute(ctx, prop, work)
+}
+
+func (s *suite) refute(ctx context.Context, prop int, work int64) (args []core.Term, cost int64, err error) {
+	t := s.open(ctx, prop, func(more int64) bool {
+		cost += more
+		return cost <= work
+	})
+	defer t.close()
+	args = t.refute()
+	return args, cost, t.err
+}
+
+// refute returns nil if it finds no failing input.
+func (t *tester) refute() []core.Term {
 	var input []eval.Value
 	var v verdict
-	for c := mutantCases; c < Cases && v.outcome != Falsified; c++ {
+	for c := mutantCases; c < mutantCases+t.distinctCases(Cases-mutantCases) && v.outcome != Falsified; c++ {
 		var err error
 		if input, err = t.standardInput(c); err != nil {
 			break
@@ -43,12 +55,13 @@ func (t *tester) refute() (args []core.Term) {
 			break
 		}
 	}
-	if v.outcome != Falsified && !t.stopped {
+	if v.outcome != Falsified && !t.stopped && len(t.prop.Binders) > 0 {
 		input, v = t.secondPass(0)
 	}
 	if v.outcome != Falsified {
 		return nil
 	}
+	args := []core.Term{}
 	for i, value := range t.shrink(input, v) {
 		term, err := eval.Term(value, t.prop.Binders[i], t.program)
 		if err != nil {

@@ -63,7 +63,7 @@ type Result struct {
 	// SecondPass says that the failing input is not a standard case.
 	SecondPass bool `json:"second_pass,omitempty"`
 	// RareGuard says that the property passed, but that its guard let only
-	// GuardHeld of the standard cases through to its claim.
+	// GuardHeld inputs through to its claim, besides trivial ones.
 	RareGuard bool `json:"rare_guard,omitempty"`
 	GuardHeld int  `json:"guard_held,omitempty"`
 	// Scope is set by Run, unless the property is falsified or of the kind core.Returns.

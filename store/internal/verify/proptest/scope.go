@@ -25,10 +25,7 @@ const (
 	standardAllowance = 64 * eval.MaxFuel // for seeking witnesses among the standard cases
 	probeEffort       = 3                 // the least effort of a second pass that seeks witnesses
 	probeRuns         = 4                 // about how many runs such a pass makes of each input
-	tiedInputs        = 2000
-	smallInputs       = 6000
-	triesOfSuggested  = 8 // each with other results in place of the function's
-	variedWitnesses   = 400
+	triesOfSuggested  = 8                 // each with other results in place of the function's
 )
 
 // measureScopes sets the scope of each property that is not falsified. It has a
@@ -152,37 +149,6 @@ func (p *probe) search() {
 }
 
 func (p *probe) searching() bool { return p.found < p.wanted && !p.stopped }
-
-// tryTied draws inputs whose parts are mostly equal, which meets premises such
-// as that a list holds a rule, and the rule names the role of a request.
-func (e *explorer) tryTied() {
-	for c := 0; c < tiedInputs && e.searching(); c++ {
-		e.tied = 2 << (c % 4)
-		e.tryDrawn(c % 7) // no list is long
-	}
-	e.tied = 0
-}
-
-// trySmall draws many inputs of small natural numbers, among which an equation
-// that no line solves, such as that of a right triangle, has most of its solutions.
-func (e *explorer) trySmall() {
-	for c := 0; c < smallInputs && e.uses[eval.KindInt] && e.searching(); c++ {
-		e.ceiling = 3 << (c % 4)
-		e.tryDrawn(c % 7)
-	}
-	e.ceiling = 0
-}
-
-// varyWitnesses changes one part of a witness at a time, since the inputs that
-// meet a rare premise lie near each other.
-func (e *explorer) varyWitnesses() {
-	for run := 0; run < variedWitnesses && len(e.probe.witnesses) > 0 && e.searching(); run++ {
-		input, _ := e.gen.clone(pick(&e.gen.random, e.probe.witnesses), maxClimbedNodes)
-		if slots := e.slots(input); e.vary(pick(&e.gen.random, slots), slots) {
-			e.rerun(input)
-		}
-	}
-}
 
 // witnessesNeeded returns how many witnesses make a property of the function general.
 func (p *probe) witnessesNeeded() int {

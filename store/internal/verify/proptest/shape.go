@@ -186,6 +186,8 @@ func (s *shape) isText() bool {
 
 func (s *shape) isList() bool { return s.kind == eval.KindData && s.cons >= 0 }
 
+func (s *shape) isRecursive() bool { return s.kind == eval.KindData && len(s.base) < len(s.forms) }
+
 func (s *shape) isNumber() bool { return s == intShape || s == ratShape || s == floatShape }
 
 // empty returns the empty list of the shape s.

@@ -11,6 +11,13 @@ type slot struct {
 	at    *eval.Value
 	shape *shape
 	char  bool // an item of a text
+	role  role
+}
+
+// role is a field of a constructor, such as the key of every node of a tree.
+type role struct {
+	owner       *shape
+	ctor, field int
 }
 
 // open reports whether the value in s has fields that can be replaced.
@@ -20,7 +27,7 @@ func (s slot) open() bool {
 }
 
 func (g *Generator) field(s slot, i int) slot {
-	return slot{&s.at.Fields()[i], g.fieldShape(s.shape, *s.at, i), s.shape.isText() && i == 0}
+	return slot{&s.at.Fields()[i], g.fieldShape(s.shape, *s.at, i), s.shape.isText() && i == 0, role{s.shape, s.at.Ctor(), i}}
 }
 
 // walk visits the slots of an input, parents first, until visit returns false.

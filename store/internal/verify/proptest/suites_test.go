@@ -74,15 +74,16 @@ func TestCorpus(t *testing.T) {
 
 // falsifiedIn returns the falsified properties of the files in a suite, as
 // file, definition and property with tabs between.
-func falsifiedIn(t *testing.T, suite string) (falsified []string) {
+func falsifiedIn(t *testing.T, suite, library string) (falsified []string) {
 	t.Helper()
 	files, err := filepath.Glob(fixture.Suite(t, suite+"/*.oath"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no files in %s: %v", suite, err)
 	}
+	known := len(fixture.Load(t, library).Funcs)
 	for _, file := range files {
-		m := fixture.Load(t, fixture.Read(t, file))
-		for _, f := range m.Funcs {
+		m := fixture.Load(t, library+fixture.Read(t, file))
+		for _, f := range m.Funcs[known:] {
 			for i, result := range test(t, m, f.Func) {
 				if result.Outcome == Falsified {
 					falsified = append(falsified, filepath.Base(file)+"\t"+f.Name+"\t"+f.Naming.Props[i])
@@ -96,14 +97,14 @@ func falsifiedIn(t *testing.T, suite string) (falsified []string) {
 
 func TestTrueSuitesAreNotFalsified(t *testing.T) {
 	for _, suite := range []string{"cases/true", "tip/isaplanner", "tip/prod"} {
-		if falsified := falsifiedIn(t, suite); len(falsified) > 0 {
+		if falsified := falsifiedIn(t, suite, ""); len(falsified) > 0 {
 			t.Errorf("%s: falsified %q", suite, falsified)
 		}
 	}
 }
 
 func TestFalseCasesAreFalsified(t *testing.T) {
-	falsified := falsifiedIn(t, "cases/false")
+	falsified := falsifiedIn(t, "cases/false", "")
 	rows := slices.Collect(strings.Lines(fixture.Read(t, fixture.Suite(t, "cases/false/witnesses.tsv"))))
 	for _, row := range rows[1:] {
 		name := strings.Join(strings.Split(row, "\t")[:3], "\t")
@@ -114,8 +115,8 @@ func TestFalseCasesAreFalsified(t *testing.T) {
 }
 
 func TestFalseTIPProblems(t *testing.T) {
-	const want = 24
-	if falsified := falsifiedIn(t, "tip/false"); len(falsified) < want {
+	const want = 30
+	if falsified := falsifiedIn(t, "tip/false", ""); len(falsified) < want {
 		t.Errorf("falsified %d, want at least %d", len(falsified), want)
 	}
 }

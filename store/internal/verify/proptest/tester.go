@@ -33,6 +33,9 @@ type tester struct {
 	// admission is nil unless the property assumes a precondition.
 	admission *admission
 
+	// guarded counts the inputs of the guided search that met the premise and were not trivial, up to enoughGuarded.
+	guarded int
+
 	spend   func(int64) bool
 	cost    int64 // all that has been reported to spend
 	runs    int64

@@ -6,14 +6,13 @@ import (
 
 	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/proptest"
-	"oath/store/internal/verify/search/rewrite"
 	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
 )
 
 const (
-	smallTests  = 60
-	maxSuspects = 80
+	briefSteps  = 4000
+	costPerStep = 40 // units of the evaluator that take as long as a step
 	shapeSteps  = 100_000
 	shapeEffort = 300_000
 )
@@ -21,16 +20,11 @@ const (
 // refutation returns a counterexample, or nil.
 type refutation func(*trial, context.Context) []core.Term
 
-// testInputs tries small sample values.
-func (t *trial) testInputs(ctx context.Context) (args []core.Term) {
-	t.Tolerate(func() {
-		args = t.confirm(ctx, t.guesser.Model(rewrite.Conjuncts(t.Not(t.claim)), t.vars, smallTests))
-	})
-	return args
-}
+// testInputs makes a brief search for an input.
+func (t *trial) testInputs(ctx context.Context) []core.Term { return t.seek(ctx, briefSteps) }
 
 // solveAndFuzz returns a refutation that looks harder. It fixes the shape of the data, at
-// each of the sizes, and leaves the numbers in it to the solver. Then it varies
+// each of the sizes, and leaves the numbers in it to the solver. Then it tests
 // inputs for about this many steps.
 func solveAndFuzz(steps int, sizes ...int) refutation {
 	return func(t *trial, ctx context.Context) (args []core.Term) {
@@ -38,21 +32,19 @@ func solveAndFuzz(steps int, sizes ...int) refutation {
 		for i := 0; i < len(sizes) && args == nil && (hasShape || i == 0 && sizes[i] == 0); i++ {
 			t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(sizes[i])) })
 		}
-		if args == nil {
-			t.Tolerate(func() { args = t.fuzz(ctx, steps) })
+		if args == nil && steps > 0 {
+			args = t.seek(ctx, steps)
 		}
 		return args
 	}
 }
 
-func (t *trial) fuzz(ctx context.Context, steps int) (args []core.Term) {
-	left := maxSuspects
-	for env := range t.guesser.Suspects(t.claim, t.vars, steps) {
-		if args, left = t.confirm(ctx, env), left-1; args != nil || left == 0 {
-			break
-		}
-	}
-	return args
+// seek runs the search that a put makes, with other inputs and for about this many steps.
+func (t *trial) seek(ctx context.Context, steps int) []core.Term {
+	args, cost, err := proptest.Seek(ctx, t.program, t.def, t.Hash, t.Index, costPerStep*int64(min(steps, t.left)))
+	logic.Must(err)
+	t.left -= min(int(cost/costPerStep), steps)
+	return t.confirmed(ctx, args)
 }
 
 // solveShape returns values of about this size that the solver takes to falsify
@@ -94,7 +86,13 @@ func (t *trial) confirm(ctx context.Context, env []*logic.Term) []core.Term {
 	if env == nil {
 		return nil
 	}
-	args := logic.Map(env, t.guesser.Source)
+	return t.confirmed(ctx, logic.Map(env, t.guesser.Source))
+}
+
+func (t *trial) confirmed(ctx context.Context, args []core.Term) []core.Term {
+	if args == nil {
+		return nil
+	}
 	outcome, err := proptest.Check(ctx, t.program, t.def, t.Index, args)
 	if logic.Must(err); outcome != proptest.Falsified {
 		return nil
