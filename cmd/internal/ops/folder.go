@@ -36,7 +36,7 @@ func (r FolderResult) Bare() any { return r.Items }
 // PutFolder puts what is new in a folder.
 var PutFolder = &Op[FolderInput, FolderResult]{
 	Info: Info{Name: "put_folder", Effect: Writes, Slow: true, Unlisted: true, Description: "Put the definitions of some files that the store lacks."},
-	text: folderText, seal: sealFolder,
+	text: folderText, sign: signFolder,
 	exit: func(r FolderResult) Exit { return reportsExit(r.Reports()) },
 	run: func(ctx context.Context, env *Env, in FolderInput) (FolderResult, error) {
 		session, opts, err := in.open(env)
@@ -51,7 +51,7 @@ var PutFolder = &Op[FolderInput, FolderResult]{
 	},
 }
 
-func sealFolder(ctx context.Context, b Backend, in *FolderInput) error {
+func signFolder(ctx context.Context, b Backend, in *FolderInput) error {
 	scope := newRemoteScope(ctx, b)
 	sources := make([]string, len(in.Files))
 	for i, file := range in.Files {

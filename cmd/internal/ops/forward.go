@@ -18,7 +18,7 @@ func ToolsOn(b Backend) (tools []Tool) {
 }
 
 func (op *Op[In, Out]) forwardedTo(b Backend) Tool {
-	if op.Unlisted && op.Effect == Writes && op.seal == nil {
+	if op.Unlisted && op.Effect == Writes && op.sign == nil {
 		return nil
 	}
 	return &Op[In, Out]{Info: op.Info, text: op.text, attachment: op.attachment,

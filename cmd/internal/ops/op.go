@@ -116,8 +116,8 @@ type Op[In, Out any] struct {
 	text func(Out) string
 	// exit is nil for an operation that has no verdict.
 	exit func(Out) Exit
-	// seal, if not nil, adds the author's envelopes to a request for a server.
-	seal func(context.Context, Backend, *In) error
+	// sign, if not nil, adds the author's envelopes to a request for a server.
+	sign func(context.Context, Backend, *In) error
 	// attachment, if not nil, ends a tool's text with what the command line writes to a file.
 	attachment func(Out) string
 }
@@ -141,8 +141,8 @@ func (op *Op[In, Out]) Call(ctx context.Context, b Backend, in In) (out Out, err
 		return op.run(ctx, b.Env, in)
 	}
 	submission, submits := any(in).(dryRunner)
-	if b.Signer != nil && op.seal != nil && (!submits || !submission.isDryRun()) {
-		if err := op.seal(ctx, b, &in); err != nil {
+	if b.Signer != nil && op.sign != nil && (!submits || !submission.isDryRun()) {
+		if err := op.sign(ctx, b, &in); err != nil {
 			return out, err
 		}
 	}

@@ -80,9 +80,9 @@ func (o PutOptions) submit(ctx context.Context, env *Env, send func(*store.Sessi
 	return env.reports(reports...), err
 }
 
-func submitting[In any](info Info, seal func(context.Context, Backend, *In) error, run func(context.Context, *Env, In) (Reports, error)) *Op[In, Reports] {
+func submitting[In any](info Info, sign func(context.Context, Backend, *In) error, run func(context.Context, *Env, In) (Reports, error)) *Op[In, Reports] {
 	info.Effect, info.Slow = Writes, true
-	return &Op[In, Reports]{Info: info, run: run, text: reportsText, exit: reportsExit, seal: seal}
+	return &Op[In, Reports]{Info: info, run: run, text: reportsText, exit: reportsExit, sign: sign}
 }
 
 func reportsExit(reports Reports) (exit Exit) {
@@ -113,11 +113,11 @@ func putSource(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
 
 // Put submits source.
 var Put = submitting(Info{Name: "put", Description: "Typecheck, test and bind (defn ...) and (data ...) forms. Statuses: accepted, falsified (bound; a property fails), rejected, blocked (by policy), pending or awaiting (ask outcome; do not put again). A new version replaces the properties; callers keep the old one until update."},
-	sealPut, putSource)
+	signPut, putSource)
 
 // Prelude submits the built-in library.
 var Prelude = briefly(submitting(Info{Name: "prelude", Description: "Put the standard library, which list and string literals need."},
-	sealPrelude, func(ctx context.Context, env *Env, in PutOptions) (Reports, error) {
+	signPrelude, func(ctx context.Context, env *Env, in PutOptions) (Reports, error) {
 		var displaced []store.Displaced
 		reports, err := in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) (reports []store.Report, err error) {
 			reports, displaced, err = s.PutLibrary(ctx, opts)
@@ -134,7 +134,7 @@ func briefly(op *Op[PutOptions, Reports]) *Op[PutOptions, Reports] {
 
 // Propose submits specs.
 var Propose = submitting(Info{Name: "propose", Description: "Propose specs: defns with properties and no body, for another to implement."},
-	sealPropose, func(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
+	signPropose, func(ctx context.Context, env *Env, in SourceInput) (Reports, error) {
 		return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
 			return s.Propose(ctx, in.submission(opts))
 		})
@@ -149,7 +149,7 @@ type ImplementInput struct {
 
 // Implement submits a body under the name's spec.
 var Implement = submitting(Info{Name: "implement", Description: "Put defns without properties; each name's present or proposed ones are attached."},
-	sealImplement, implement)
+	signImplement, implement)
 
 func implement(ctx context.Context, env *Env, in ImplementInput) (Reports, error) {
 	return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
@@ -171,7 +171,7 @@ type RevertInput struct {
 
 // Revert puts an earlier version again.
 var Revert = submitting(Info{Name: "revert", Description: "Move a name back to an earlier version."},
-	sealRevert, revert)
+	signRevert, revert)
 
 func revert(ctx context.Context, env *Env, in RevertInput) (Reports, error) {
 	return in.submit(ctx, env, func(s *store.Session, opts store.PutOptions) ([]store.Report, error) {
@@ -196,7 +196,7 @@ func decode64(argument, text string) ([]byte, error) {
 
 // Import submits a bundle.
 var Import = submitting(Info{Name: "import", Description: "Verify and put a bundle from export."},
-	sealImport, func(ctx context.Context, env *Env, in ImportInput) (Reports, error) {
+	signImport, func(ctx context.Context, env *Env, in ImportInput) (Reports, error) {
 		bundle, err := decode64("bundle_b64", in.Bundle)
 		if err != nil {
 			return Reports{}, err

@@ -29,7 +29,7 @@ func (in UpdateInput) isDryRun() bool { return in.DryRun }
 // Update moves dependents to the present versions.
 var Update = &Op[UpdateInput, *store.Update]{
 	Info: Info{Name: "update", Effect: Writes, Slow: true, Searches: true, Description: "Move all that depends on some names to their new versions, or none."},
-	text: updateText, seal: sealUpdate,
+	text: updateText, sign: signUpdate,
 	run: func(ctx context.Context, env *Env, in UpdateInput) (*store.Update, error) {
 		session, opts, err := PutOptions{Author: in.Author, DryRun: in.DryRun, Envelopes: in.Envelopes}.open(env)
 		if err != nil {
@@ -54,9 +54,9 @@ var PlanUpdate = &Op[LookupInput, Items[store.PlannedObject]]{
 	text: func(plan Items[store.PlannedObject]) string { return Count(len(plan.Items), "object") + "\n" },
 }
 
-// sealUpdate signs each object that is what its name holds but for the versions that
+// signUpdate signs each object that is what its name holds but for the versions that
 // it uses. One that a changed datatype has reshaped rests on the store's word.
-func sealUpdate(ctx context.Context, b Backend, in *UpdateInput) error {
+func signUpdate(ctx context.Context, b Backend, in *UpdateInput) error {
 	plan, err := PlanUpdate.Call(ctx, b, LookupInput{in.Names})
 	if err != nil {
 		return err

@@ -121,15 +121,15 @@ func (o *PutOptions) signSource(scope *remoteScope, source string, next nextForm
 	return o.sign(scope, principal.OpPut, versions...)
 }
 
-func sealPut(ctx context.Context, b Backend, in *SourceInput) error {
+func signPut(ctx context.Context, b Backend, in *SourceInput) error {
 	return in.signSource(newRemoteScope(ctx, b), in.Source, (*syntax.Submission).Next)
 }
 
-func sealPrelude(ctx context.Context, b Backend, in *PutOptions) error {
+func signPrelude(ctx context.Context, b Backend, in *PutOptions) error {
 	return in.signSource(newRemoteScope(ctx, b), prelude.Source, (*syntax.Submission).Next)
 }
 
-func sealPropose(ctx context.Context, b Backend, in *SourceInput) error {
+func signPropose(ctx context.Context, b Backend, in *SourceInput) error {
 	scope := newRemoteScope(ctx, b)
 	defs, err := scope.elaborate(in.Source, func(forms *syntax.Submission, scope syntax.Scope) (*syntax.Definition, error) {
 		def, err := forms.NextSpec(scope)
@@ -159,7 +159,7 @@ func dryRunReports[In any](ctx context.Context, b Backend, tool string, dryRun I
 	return reports.Items, err
 }
 
-func sealImplement(ctx context.Context, b Backend, in *ImplementInput) error {
+func signImplement(ctx context.Context, b Backend, in *ImplementInput) error {
 	dryRun := *in
 	dryRun.DryRun, dryRun.Wait = true, false
 	plan, err := dryRunReports(ctx, b, "implement", dryRun)
@@ -211,9 +211,9 @@ func (s *remoteScope) attach(forms *syntax.Submission, def *syntax.Definition, s
 	return nil
 }
 
-// sealRevert can check a version that is given by its hash. Which hash a revision had
+// signRevert can check a version that is given by its hash. Which hash a revision had
 // is the server's word, like the hash that any name holds.
-func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
+func signRevert(ctx context.Context, b Backend, in *RevertInput) error {
 	scope := newRemoteScope(ctx, b)
 	if err := scope.fetch(in.Name); err != nil {
 		return err
@@ -238,7 +238,7 @@ func sealRevert(ctx context.Context, b Backend, in *RevertInput) error {
 	return in.sign(scope, principal.OpPut, store.Version{Name: in.Name, Hash: plan.Hash})
 }
 
-func sealImport(ctx context.Context, b Backend, in *ImportInput) error {
+func signImport(ctx context.Context, b Backend, in *ImportInput) error {
 	bundle, err := decode64("the bundle", in.Bundle)
 	if err != nil {
 		return err
