@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 // A request is one call of Append.
@@ -50,10 +51,10 @@ func (j *Journal) Append(ctx context.Context, build func(tx *Tx) error) ([]*Entr
 
 func (j *Journal) writable() error {
 	if j.opts.SoundPart {
-		return fmt.Errorf("%w: %s is open only for reading", ErrNoKey, j.dir)
+		return fmt.Errorf("%w: %s is open only for reading", ErrNoKey, j.repo.Dir)
 	}
 	if j.ref != Branch {
-		return fmt.Errorf("%w: %s is a clone that is read at %s", ErrNoKey, j.dir, j.ref)
+		return fmt.Errorf("%w: %s is a clone that is read at %s", ErrNoKey, j.repo.Dir, j.ref)
 	}
 	return nil
 }
@@ -105,7 +106,7 @@ func (j *Journal) drain() {
 	for j.keepDraining() {
 		var batch []*request
 		locked := false
-		err := j.as(roleWrite, func(w gitdb.Writer) error {
+		err := j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
 			batch, locked = j.takeQueue(), true
 			return j.commitBatch(w, batch)
 		})
@@ -119,9 +120,7 @@ func (j *Journal) drain() {
 			}
 			close(r.done)
 		}
-		if j.unmerged.Load() > smallPackBacklog {
-			_ = j.repack() // The chore reports a failure.
-		}
+		j.repacker.CatchUp()
 	}
 }
 
@@ -129,12 +128,12 @@ func (j *Journal) commitBatch(w gitdb.Writer, batch []*request) error {
 	if err := j.checkFolder(); err != nil {
 		return err
 	}
-	origin, err := j.remote(originFile)
+	origin, err := j.repo.Remote(repo.OriginFile)
 	if err != nil {
 		return err
 	}
 	if origin != "" {
-		if err := j.claimFolder(); err != nil { // The first release did not.
+		if err := j.repo.MarkOriginal(); err != nil { // The first release did not.
 			return fmt.Errorf("nothing was recorded: %w", err)
 		}
 		return j.commitThroughOrigin(w, origin, batch)
@@ -148,7 +147,7 @@ type publisher func(*Snapshot) error
 
 // commitOnce runs the batch on the tip, and commits whatever it adds.
 func (j *Journal) commitOnce(w gitdb.Writer, batch []*request, publish publisher) (added bool, err error) {
-	base, err := j.wholeTip() // Our signature must not vouch for a commit that was made or amended by hand.
+	base, err := j.verifiedTip() // Our signature must not vouch for a commit that was made or amended by hand.
 	if err != nil {
 		return false, err
 	}

@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 // A Copied says what Backup or Restore left in a folder.
@@ -36,9 +38,9 @@ func (j *Journal) Backup(ctx context.Context, dir string, secrets bool) (_ *Copi
 	if err := checkBackupFolder(dir); err != nil {
 		return nil, err
 	}
-	from := source{remote(j.gitDir), tip.head.Commit.String()}
+	from := source{gitcmd.Remote(j.repo.GitDir), tip.head.Commit.String()}
 	backup, err := openCopy(ctx, dir, Options{Private: true}, from, func(made *Journal) error {
-		return made.setOwn(backupFile, "oath restore makes a store from this folder")
+		return made.repo.WriteNote(repo.BackupFile, "oath restore makes a store from this folder")
 	})
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func (j *Journal) Backup(ctx context.Context, dir string, secrets bool) (_ *Copi
 		return nil, err
 	}
 	// What an earlier run wrote may have decayed since.
-	if damage := backup.db.CheckPacks(ctx); len(damage) > 0 {
+	if damage := backup.repo.DB.CheckPacks(ctx); len(damage) > 0 {
 		return nil, fmt.Errorf("%w; back up to a new folder", damage[0])
 	}
 	kept, err := backup.Tip()
@@ -57,7 +59,7 @@ func (j *Journal) Backup(ctx context.Context, dir string, secrets bool) (_ *Copi
 	}
 	if kept.head.Seq > tip.head.Seq {
 		if tip, err = j.Tip(); err != nil || kept.head.Seq > tip.head.Seq {
-			return nil, cmp.Or(err, fmt.Errorf("%w: the backup in %s has entries that %s lacks; restore from it", ErrRewritten, dir, j.dir))
+			return nil, cmp.Or(err, fmt.Errorf("%w: the backup in %s has entries that %s lacks; restore from it", ErrRewritten, dir, j.repo.Dir))
 		}
 	}
 	if secrets {
@@ -72,7 +74,7 @@ func (j *Journal) Backup(ctx context.Context, dir string, secrets bool) (_ *Copi
 func checkBackupFolder(dir string) error {
 	files, _ := os.ReadDir(dir) // Making the backup meets any error again.
 	files = slices.DeleteFunc(files, func(file os.DirEntry) bool { return file.Name() == "lost+found" })
-	_, unmarked := os.Stat(filepath.Join(dir, ownFolder, backupFile))
+	_, unmarked := os.Stat(filepath.Join(dir, repo.OwnFolder, repo.BackupFile))
 	if head, _ := gitdb.ReadHead(dir, "HEAD"); len(files) == 0 || unmarked == nil || head == unbornBranch {
 		return nil
 	}
@@ -89,50 +91,34 @@ func (j *Journal) takeSecrets(ctx context.Context, from *Journal) error {
 		}
 		return err
 	}
-	if from.as(roleWrite, read) != nil { // On a disk that cannot be written, nobody rotates.
+	if from.repo.WithLock(repo.WriteLock, read) != nil { // On a disk that cannot be written, nobody rotates.
 		if err := read(gitdb.Writer{}); err != nil {
 			return err
 		}
 	}
-	if err := j.take(ctx, source{remote(from.gitDir), tip.head.Commit.String()}); err != nil {
+	if err := j.take(ctx, source{gitcmd.Remote(from.repo.GitDir), tip.head.Commit.String()}); err != nil {
 		return err
 	}
-	return errors.Join(j.installKey(key), j.takeRemotes(from))
+	return errors.Join(j.installKey(key), j.repo.CopyRemotes(from.repo))
 }
 
 func (j *Journal) installKey(key ed25519.PrivateKey) error {
 	if key == nil {
 		return nil
 	}
-	return j.privateDisk().Replace(j.opts.KeyFile, fmt.Appendf(nil, "%x\n", key))
-}
-
-// takeRemotes gives a copy the remotes of its original, to which it may not write yet.
-func (j *Journal) takeRemotes(from *Journal) error {
-	for _, file := range []string{originFile, mirrorFile} {
-		url, err := from.own(file)
-		if err == nil && url != "" {
-			err = j.setOwn(file, url)
-		} else if err == nil {
-			err = j.disk.Remove(j.ownPath(file))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return j.repo.PrivateDisk().Replace(j.opts.KeyFile, fmt.Appendf(nil, "%x\n", key))
 }
 
 // A source is a ref or a commit in another repository.
 type source struct {
-	remote remote
+	remote gitcmd.Remote
 	tip    string
 }
 
 // openCopy opens the journal in dir, and first makes it from a source if there is none.
 func openCopy(ctx context.Context, dir string, opts Options, from source, prepare func(*Journal) error) (*Journal, error) {
 	return openOrMake(dir, opts, func(j *Journal, w gitdb.Writer) error {
-		if err := errors.Join(j.disown(), prepare(j)); err != nil {
+		if err := errors.Join(j.repo.MarkCopy(), prepare(j)); err != nil {
 			return err
 		}
 		theirs, err := j.fetchSource(ctx, from)
@@ -158,8 +144,8 @@ func (j *Journal) fetchSource(ctx context.Context, from source) (theirs *Snapsho
 
 // take adds the entries that only a source has. One history must hold the other.
 func (j *Journal) take(ctx context.Context, from source) error {
-	return j.as(roleWrite, func(w gitdb.Writer) error {
-		ours, err := j.wholeTip()
+	return j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
+		ours, err := j.verifiedTip()
 		if err != nil || from.tip == ours.head.Commit.String() {
 			return err
 		}
@@ -177,8 +163,8 @@ func (j *Journal) describeCopy() (*Copied, error) {
 		return nil, err
 	}
 	_, noKey := j.activeKey(tip)
-	origin, originErr := j.remote(originFile)
-	mirror, err := j.remote(mirrorFile)
+	origin, originErr := j.repo.Remote(repo.OriginFile)
+	mirror, err := j.repo.Remote(repo.MirrorFile)
 	return &Copied{Head: tip.head.Checkpoint(), HasKey: noKey == nil, Origin: origin.String(), Mirror: mirror.String()}, errors.Join(originErr, err)
 }
 
@@ -210,12 +196,12 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 	if err != nil {
 		return nil, err
 	}
-	private := slices.ContainsFunc(folders, func(f *Journal) bool { return isPrivate(f.gitDir) })
+	private := slices.ContainsFunc(folders, func(f *Journal) bool { return repo.IsPrivate(f.repo.GitDir) })
 	_, missing := os.Stat(dir)
 	j, err := openCopy(ctx, dir, Options{Trust: opts.Trust, Private: private && missing != nil}, sources[0], func(made *Journal) error {
 		for _, folder := range folders {
-			if _, r, _ := folder.firstRemote(originFile, mirrorFile); r != "" {
-				return made.takeRemotes(folder)
+			if _, r, _ := folder.repo.FirstRemote(repo.OriginFile, repo.MirrorFile); r != "" {
+				return made.repo.CopyRemotes(folder.repo)
 			}
 		}
 		return nil
@@ -224,10 +210,10 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, j.Close()) }()
-	if j.isBackup() {
+	if j.repo.IsBackup() {
 		return nil, fmt.Errorf("%s is a backup; restore into another folder", dir)
 	}
-	if err := cmp.Or(j.writable(), gitdb.CheckWritable(j.gitDir)); err != nil {
+	if err := cmp.Or(j.writable(), gitdb.CheckWritable(j.repo.GitDir)); err != nil {
 		return nil, err
 	}
 	for _, from := range sources {
@@ -235,7 +221,7 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 			return nil, err
 		}
 	}
-	unreached, err := j.takeRemembered(ctx)
+	unreached, err := j.takeFromRemotes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -261,7 +247,7 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 func openSources(urls []string) (sources []source, folders []*Journal, err error) {
 	for _, url := range urls {
 		if info, err := os.Stat(url); err != nil || !info.IsDir() {
-			sources = append(sources, source{remote(absolute(url)), Branch})
+			sources = append(sources, source{gitcmd.Absolute(url), Branch})
 			continue
 		}
 		folder, err := open(url, Options{})
@@ -272,26 +258,26 @@ func openSources(urls []string) (sources []source, folders []*Journal, err error
 		if err := errors.Join(err, folder.Close()); err != nil {
 			return nil, nil, err
 		}
-		sources, folders = append(sources, source{remote(folder.gitDir), newestHead(heads).id.String()}), append(folders, folder)
+		sources, folders = append(sources, source{gitcmd.Remote(folder.repo.GitDir), newestHead(heads).id.String()}), append(folders, folder)
 	}
 	return sources, folders, nil
 }
 
-// takeRemembered catches up with the folder's origin and mirror. One that is away is no error.
-func (j *Journal) takeRemembered(ctx context.Context) (unreached, err error) {
-	for _, file := range []string{originFile, mirrorFile} {
-		r, err := j.remote(file)
+// takeFromRemotes catches up with the folder's origin and mirror. One that is away is no error.
+func (j *Journal) takeFromRemotes(ctx context.Context) (unreached, err error) {
+	for _, file := range []string{repo.OriginFile, repo.MirrorFile} {
+		r, err := j.repo.Remote(file)
 		if err != nil {
 			return nil, err
 		} else if r == "" {
 			continue
 		}
-		if id, err := j.remoteHead(ctx, r); err != nil || id.IsZero() {
+		if id, err := j.repo.Git.Head(ctx, r); err != nil || id.IsZero() {
 			unreached = errors.Join(unreached, err)
 			continue
 		}
-		if err = j.take(ctx, source{r, Branch}); err == nil && file == mirrorFile {
-			err = j.disk.Remove(j.ownPath(behindFile))
+		if err = j.take(ctx, source{r, Branch}); err == nil && file == repo.MirrorFile {
+			err = j.mirror.CaughtUp()
 		}
 		if err != nil {
 			return nil, err
@@ -302,8 +288,8 @@ func (j *Journal) takeRemembered(ctx context.Context) (unreached, err error) {
 
 // chooseKey installs the first active key, unless the folder has one.
 func (j *Journal) chooseKey(keys []ed25519.PrivateKey, asked string) error {
-	return j.as(roleWrite, func(gitdb.Writer) error {
-		tip, err := j.wholeTip()
+	return j.repo.WithLock(repo.WriteLock, func(gitdb.Writer) error {
+		tip, err := j.verifiedTip()
 		if err != nil {
 			return err
 		}

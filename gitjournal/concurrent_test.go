@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/repo"
 	"oath/gitjournal/journaltest"
 )
 
@@ -156,7 +158,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 		wantError(t, writer.Wait(), nil, "")
 	}
 	sound(t, dir)
-	acknowledged.Write(must(writerProcess(dir, maxSmallPacks).Output()))
+	acknowledged.Write(must(writerProcess(dir, repack.MaxSmallPacks).Output()))
 	holdsAcknowledged(t, reopen(t, dir), acknowledged.String())
 	sound(t, dir)
 	refsAreCurrent(t, dir)
@@ -200,7 +202,7 @@ func TestPacksStayFew(t *testing.T) {
 		ok(t, j.Health())
 		most = max(most, packCount(dir))
 	}
-	if most > maxSmallPacks+maxLargePacks {
+	if most > repack.MaxSmallPacks+repack.MaxLargePacks {
 		t.Errorf("there were %d packs", most)
 	}
 	if loose := must(os.ReadDir(filepath.Join(dir, "refs", "oath", "names"))); len(loose) >= 256 {
@@ -212,13 +214,13 @@ func TestPacksStayFew(t *testing.T) {
 
 func TestRollUpOutlivesTheWriter(t *testing.T) {
 	j := create(t, Options{largePack: 1, RepackCommand: []string{os.Args[0], repackArgument}})
-	for range 3 * maxLargePacks {
+	for range 3 * repack.MaxLargePacks {
 		fill(t, j, 1)
 	}
 	ok(t, j.Close())
-	started := filepath.Join(j.Dir(), ownFolder, rollUpStarted)
+	started := filepath.Join(j.Dir(), repo.OwnFolder, "rollup.started")
 	eventually(t, "the roll-up ends", func() bool { _, err := os.Stat(started); return err != nil })
-	if packs := packCount(j.Dir()); packs >= 3*maxLargePacks {
+	if packs := packCount(j.Dir()); packs >= 3*repack.MaxLargePacks {
 		t.Fatalf("%d packs are left", packs)
 	}
 	sound(t, j.Dir())
@@ -232,16 +234,16 @@ func TestMergingWaitsForGC(t *testing.T) {
 	fill(t, j, 1)
 	ok(t, j.Close())
 	j = reopen(t, dir)
-	equal(t, "packs during gc", packCount(dir), maxSmallPacks)
+	equal(t, "packs during gc", packCount(dir), repack.MaxSmallPacks)
 	ok(t, os.Remove(filepath.Join(dir, "gc.pid")))
-	ok(t, j.repack())
+	ok(t, j.repacker.RepackIfDue())
 	equal(t, "packs after gc", packCount(dir), 1)
 }
 
 func TestLostWatermarkIsReplayed(t *testing.T) {
 	dir := filled(t, 10)
 	ok(t, os.Remove(filepath.Join(dir, "packed-refs")))
-	ok(t, os.WriteFile(filepath.Join(dir, ownFolder, "refs.watermark"), nil, 0o600))
+	ok(t, os.WriteFile(filepath.Join(dir, repo.OwnFolder, "refs.watermark"), nil, 0o600))
 	journaltest.Git(t, dir, "tag", "-a", "-m", "reviewed", "reviewed")
 	journaltest.Git(t, dir, "pack-refs", "--all")
 	j := reopen(t, dir)

@@ -6,12 +6,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 // Create opens the journal in dir, and first makes it if there is none. dir may
@@ -26,7 +25,7 @@ func Create(dir string, opts Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.attach(j.polling, originFile, opts.Origin)
+	return j.attach(j.polling, repo.OriginFile, opts.Origin)
 }
 
 // openOrMake makes a missing repository, and has start give it its branch.
@@ -34,7 +33,10 @@ func Create(dir string, opts Options) (*Journal, error) {
 func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) error) (*Journal, error) {
 	j, err := open(dir, opts)
 	if err == nil {
-		if err := j.makePrivate(); err != nil {
+		if opts.Private {
+			err = j.repo.MakePrivate()
+		}
+		if err != nil {
 			return nil, errors.Join(err, j.Close())
 		}
 		return j, nil
@@ -47,76 +49,40 @@ func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) err
 	if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 		return nil, fmt.Errorf("%s is a git work tree; a journal needs a folder of its own", dir)
 	}
-	if err := gitdb.CheckWritable(j.gitDir); err != nil {
+	if err := gitdb.CheckWritable(j.repo.GitDir); err != nil {
 		return nil, err
 	}
-	err = j.as(roleWrite, func(w gitdb.Writer) error {
+	err = j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
 		if _, err := j.findRef(); !errors.Is(err, ErrNotFound) {
 			return err
 		}
-		if err := j.layOut(); err != nil {
+		if err := j.repo.LayOut(); err != nil {
 			return err
 		}
-		if err := j.closeToOthers(); err != nil {
+		if opts.Private {
+			if err := j.repo.CloseToOthers(); err != nil {
+				return err
+			}
+		}
+		if err := j.repo.SetHead(unbornBranch); err != nil {
 			return err
 		}
-		if err := j.setHead(unbornBranch); err != nil {
-			return err
-		}
-		_, err := gitdb.ReadRef(j.gitDir, Branch)
+		_, err := gitdb.ReadRef(j.repo.GitDir, Branch)
 		if errors.Is(err, gitdb.ErrNoRef) {
 			err = start(j, w)
 		}
 		if err == nil {
-			err = j.rememberMade()
+			err = j.noteFirstKeyOfNew()
 		}
 		if err != nil {
 			return err
 		}
-		return j.setHead(Branch)
+		return j.repo.SetHead(Branch)
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("create the journal in %s: %w", dir, err), j.Close())
 	}
 	return j, nil
-}
-
-func (j *Journal) setHead(branch string) error {
-	return j.disk.Replace(filepath.Join(j.gitDir, "HEAD"), []byte("ref: "+branch+"\n"))
-}
-
-// gitConfig makes git sync what it writes, and leave repacking to us.
-const gitConfig = `[core]
-	repositoryformatversion = 0
-	bare = true
-	fsync = all
-[gc]
-	auto = 0
-[receive]
-	denyNonFastForwards = true
-	denyDeletes = true
-`
-
-func (j *Journal) layOut() error {
-	for _, folder := range []string{"objects/pack", "refs/heads"} {
-		if err := j.disk.MkdirAll(filepath.Join(j.gitDir, folder)); err != nil {
-			return err
-		}
-	}
-	return j.addConfig(gitConfig)
-}
-
-// addConfig appends settings to git's configuration, unless it has them.
-func (j *Journal) addConfig(settings string) error {
-	path := filepath.Join(j.gitDir, "config")
-	config, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if strings.Contains(string(config), settings) {
-		return nil
-	}
-	return j.disk.Replace(path, append(config, settings...))
 }
 
 func (j *Journal) writeGenesis(w gitdb.Writer, publish publisher) error {

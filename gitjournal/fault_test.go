@@ -16,13 +16,15 @@ import (
 	"testing"
 
 	"oath/gitjournal/internal/disk"
+	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/repo"
 	"oath/gitjournal/journaltest"
 )
 
 // nearlyDue returns a journal that two more commits will make merge its packs.
 func nearlyDue(t *testing.T) string {
 	j := create(t, Options{})
-	for range maxSmallPacks - 3 {
+	for range repack.MaxSmallPacks - 3 {
 		must(j.Append(t.Context(), increment))
 	}
 	ok(t, j.Close())
@@ -202,7 +204,7 @@ func (p *powerCut) record(step disk.Step) {
 			name := must(filepath.Rel(p.root, path))
 			files[name] = *names[path]
 			// Images that differ only in scratch files are tried once.
-			if soak || !strings.HasPrefix(name, ownFolder) && filepath.Ext(name) != ".pack" || strings.Contains(name, ".key") {
+			if soak || !strings.HasPrefix(name, repo.OwnFolder) && filepath.Ext(name) != ".pack" || strings.Contains(name, ".key") {
 				hash.Write(fmt.Appendf(nil, "%s %q\n", name, files[name]))
 			}
 		}
@@ -231,7 +233,7 @@ func TestPowerCutAfterEachStep(t *testing.T) {
 
 func (image diskImage) restore(t *testing.T) string {
 	dir := t.TempDir()
-	for _, folder := range []string{"objects/pack", "refs/heads", "refs/oath/names", "refs/oath/counts", ownFolder} {
+	for _, folder := range []string{"objects/pack", "refs/heads", "refs/oath/names", "refs/oath/counts", repo.OwnFolder} {
 		ok(t, os.MkdirAll(filepath.Join(dir, folder), 0o700))
 	}
 	for name, content := range image.files {

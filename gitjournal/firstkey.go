@@ -29,17 +29,17 @@ func (j *Journal) checkFirstKey(key ed25519.PublicKey) error {
 		key, bytes.TrimSpace(known), path)
 }
 
-func (j *Journal) rememberFirstKey(key ed25519.PublicKey) { j.note(firstKeyFile, firstKeyNote(key)) }
+func (j *Journal) noteFirstKey(key ed25519.PublicKey) { j.note(firstKeyFile, firstKeyNote(key)) }
 
-// rememberMade notes the first key of a journal that this process has just made or copied.
-func (j *Journal) rememberMade() error {
+// noteFirstKeyOfNew notes the first key of a journal that this process has just made or copied.
+func (j *Journal) noteFirstKeyOfNew() error {
 	tip, err := j.unverifiedTip()
 	if err != nil {
 		return err
 	}
 	first, err := tip.At(0)
 	if err == nil {
-		j.rememberFirstKey(first.head.Key)
+		j.noteFirstKey(first.head.Key)
 	}
 	return err
 }

@@ -5,24 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 const (
-	// incomingRefs keeps what a fetch brought reachable while it is verified.
-	incomingRefs = "refs/incoming/"
-	incomingRef  = incomingRefs + "journal"
-
 	// unbornBranch is HEAD until a new repository has its branch. It tells the objects
 	// of a creation that was cut short from those of a journal that lost its branch.
 	unbornBranch = "refs/heads/not-yet-fetched"
-
-	queryTimeout = 30 * time.Second
-	fetchTimeout = 30 * time.Minute
 )
 
 var (
@@ -43,76 +36,76 @@ func Follow(ctx context.Context, dir, url string, opts Options) (*Journal, error
 		return nil, errors.New("a journal cannot both follow a remote and write through an origin")
 	}
 	j, err := openOrMake(dir, opts, func(j *Journal, w gitdb.Writer) error {
-		found, err := j.bootstrap(ctx, w, remote(url))
+		found, err := j.bootstrap(ctx, w, gitcmd.Remote(url))
 		if err == nil && !found {
-			err = fmt.Errorf("%s has no %s", remote(url), Branch)
+			err = fmt.Errorf("%s has no %s", gitcmd.Remote(url), Branch)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return j.attach(ctx, followFile, url)
+	return j.attach(ctx, repo.FollowFile, url)
 }
 
 // attach makes url, unless it is "", the folder's remote, catches up with it and
 // starts to poll. Then it starts to mirror. It closes j if it fails.
 func (j *Journal) attach(ctx context.Context, file, url string) (*Journal, error) {
 	if url != "" {
-		if err := j.setRemote(ctx, file, absolute(url)); err != nil {
+		if err := j.setRemote(ctx, file, gitcmd.Absolute(url)); err != nil {
 			return nil, errors.Join(err, j.Close())
 		}
-		j.ask(&j.pollChore)
+		j.pollTask.Ask()
 	}
-	j.startMirror(remote(j.opts.Mirror))
+	j.startMirror(gitcmd.Remote(j.opts.Mirror))
 	return j, nil
 }
 
-func (j *Journal) setRemote(ctx context.Context, file, url string) error {
+func (j *Journal) setRemote(ctx context.Context, file string, url gitcmd.Remote) error {
 	if j.ref != Branch {
-		return fmt.Errorf("%s is read at %s, and has no %s to move", j.dir, j.ref, Branch)
+		return fmt.Errorf("%s is read at %s, and has no %s to move", j.repo.Dir, j.ref, Branch)
 	}
-	if j.isBackup() {
+	if j.repo.IsBackup() {
 		return j.checkFolder()
 	}
-	if err := gitdb.CheckWritable(j.gitDir); err != nil {
+	if err := gitdb.CheckWritable(j.repo.GitDir); err != nil {
 		return err
 	}
-	known, err := j.remote(file)
+	known, err := j.repo.Remote(file)
 	if err != nil {
 		return err
 	}
 	// A new remote must work. With a known one the journal is worth serving as it is, and polling reports why.
-	if known == remote(url) {
+	if known == url {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, startPatience)
 		defer cancel()
 	}
-	if err := j.sync(ctx, remote(url), file == followFile); err != nil && known != remote(url) {
+	if err := j.sync(ctx, url, file == repo.FollowFile); err != nil && known != url {
 		return err
 	} else if err != nil {
-		j.pollChore.fail(err)
+		j.pollTask.Fail(err)
 	}
-	return j.as(roleWrite, func(gitdb.Writer) error { return j.recordRemote(file, remote(url)) })
+	return j.repo.WithLock(repo.WriteLock, func(gitdb.Writer) error { return j.recordRemote(file, url) })
 }
 
-func (j *Journal) recordRemote(file string, r remote) error {
+func (j *Journal) recordRemote(file string, r gitcmd.Remote) error {
 	if j.checkNotCopy() != nil { // Naming one remote does not let a copy push to its original's other.
-		if err := j.disk.Remove(j.ownPath(mirrorFile)); err != nil {
+		if err := j.repo.Disk.Remove(j.repo.OwnPath(repo.MirrorFile)); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(j.setOwn(file, string(r)), j.claimFolder()); err != nil {
+	if err := errors.Join(j.repo.WriteNote(file, string(r)), j.repo.MarkOriginal()); err != nil {
 		return err
 	}
-	if file == originFile {
-		return j.disk.Remove(j.ownPath(followFile))
+	if file == repo.OriginFile {
+		return j.repo.Disk.Remove(j.repo.OwnPath(repo.FollowFile))
 	}
-	return j.disk.Remove(j.ownPath(originFile))
+	return j.repo.Disk.Remove(j.repo.OwnPath(repo.OriginFile))
 }
 
 // bootstrap gives a new repository the remote's history, if it has one.
-func (j *Journal) bootstrap(ctx context.Context, w gitdb.Writer, from remote) (found bool, err error) {
+func (j *Journal) bootstrap(ctx context.Context, w gitdb.Writer, from gitcmd.Remote) (found bool, err error) {
 	theirs, err := j.fetch(ctx, from)
 	if err != nil || theirs == nil {
 		return false, err
@@ -138,32 +131,32 @@ func (j *Journal) Sync(ctx context.Context) error {
 		return err
 	}
 	defer j.writes.Done()
-	file, from, err := j.upstream()
-	if err == nil && file == originFile {
+	file, from, err := j.repo.Upstream()
+	if err == nil && file == repo.OriginFile {
 		err = j.checkNotCopy() // A writer gives its origin the entries that it lacks.
 	}
-	if err != nil || from == "" || j.isBackup() {
+	if err != nil || from == "" || j.repo.IsBackup() {
 		return err
 	}
-	return j.sync(ctx, from, file == followFile)
+	return j.sync(ctx, from, file == repo.FollowFile)
 }
 
-func (j *Journal) sync(ctx context.Context, from remote, isReplica bool) (err error) {
+func (j *Journal) sync(ctx context.Context, from gitcmd.Remote, isReplica bool) (err error) {
 	defer func(start time.Time) {
 		if err == nil {
 			j.heardAt(start)
 		}
 	}(time.Now())
 	// Asking first, without the lock, keeps an idle poll out of the writers' way.
-	head, err := j.remoteHead(ctx, from)
+	head, err := j.repo.Git.Head(ctx, from)
 	if err != nil {
 		return err
 	}
 	if id, err := j.tipID(); err != nil || id == head {
 		return err
 	}
-	return j.as(roleWrite, func(w gitdb.Writer) error {
-		ours, err := j.wholeTip()
+	return j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
+		ours, err := j.verifiedTip()
 		if err != nil {
 			return err
 		}
@@ -178,39 +171,31 @@ func (j *Journal) sync(ctx context.Context, from remote, isReplica bool) (err er
 			return fmt.Errorf("%w: %s no longer reaches entry %d, which this replica holds", ErrRewritten, from, ours.head.Seq)
 		}
 		// The origin is new, or has lost entries that were acknowledged.
-		push, cancel := context.WithTimeout(ctx, fetchTimeout)
-		defer cancel()
-		_, err = j.push(push, from, ours.head.id())
+		_, err = j.repo.Git.Push(ctx, from, ours.head.id())
 		return err
 	})
 }
 
 // fetch returns the remote's tip, unverified, or nil if it has no journal.
-func (j *Journal) fetch(ctx context.Context, from remote) (*Snapshot, error) {
+func (j *Journal) fetch(ctx context.Context, from gitcmd.Remote) (*Snapshot, error) {
 	return j.fetchAt(ctx, from, Branch)
 }
 
 // fetchAt is fetch for any ref or commit of the remote.
-func (j *Journal) fetchAt(ctx context.Context, from remote, what string) (*Snapshot, error) {
+func (j *Journal) fetchAt(ctx context.Context, from gitcmd.Remote, what string) (*Snapshot, error) {
 	// Only the holder of the write lock fetches, so this lock is a killed git's.
-	if err := j.disk.Remove(filepath.Join(j.gitDir, incomingRef+".lock")); err != nil {
+	if err := j.repo.Disk.Remove(filepath.Join(j.repo.GitDir, gitcmd.IncomingRef+".lock")); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	options := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
-		"--negotiation-tip=refs/heads/*", "--negotiation-tip=" + incomingRefs + "*"}
-	before := j.unfinishedPacks()
-	output, err := j.talk(ctx, from, options, "+"+what+":"+incomingRef)
-	if err != nil && !j.gcIsRunning() { // Each further try would leave as much again.
-		_ = j.disk.Remove(slices.DeleteFunc(j.unfinishedPacks(), func(path string) bool { return slices.Contains(before, path) })...)
-	}
-	if err != nil && strings.Contains(output.stderr, "couldn't find remote ref") {
-		return nil, nil
-	} else if err != nil {
+	var found bool
+	err := j.repacker.RemovingLitter(func() (err error) {
+		found, err = j.repo.Git.Fetch(ctx, from, what)
+		return err
+	})
+	if !found {
 		return nil, err
 	}
-	id, err := gitdb.ReadRef(j.gitDir, incomingRef)
+	id, err := gitdb.ReadRef(j.repo.GitDir, gitcmd.IncomingRef)
 	if err != nil {
 		return nil, err
 	}
@@ -223,13 +208,13 @@ func (j *Journal) fetchAt(ctx context.Context, from remote, what string) (*Snaps
 
 // catchUp moves the branch to theirs if that is ahead of ours and sound. One of
 // the two must hold the other.
-func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from remote, ours, theirs *Snapshot) (moved bool, err error) {
+func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from gitcmd.Remote, ours, theirs *Snapshot) (moved bool, err error) {
 	if theirs == nil {
 		return false, nil
 	}
 	if theirs.head.Store != ours.head.Store {
 		return false, fmt.Errorf("%w, or this is the wrong remote: %s holds journal %s, and %s holds journal %s",
-			ErrRewritten, from, theirs.head.Store, j.dir, ours.head.Store)
+			ErrRewritten, from, theirs.head.Store, j.repo.Dir, ours.head.Store)
 	}
 	longer, shorter := theirs, ours
 	if theirs.head.Seq <= ours.head.Seq {
@@ -238,7 +223,7 @@ func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from remote, ours
 	if held, err := longer.holds(shorter.head); err != nil {
 		return false, fmt.Errorf("%w: from %s: %w", ErrRefused, from, err)
 	} else if !held {
-		return false, fmt.Errorf("%w: %s and %s have different entries numbered %d", ErrRewritten, from, j.dir, shorter.head.Seq)
+		return false, fmt.Errorf("%w: %s and %s have different entries numbered %d", ErrRewritten, from, j.repo.Dir, shorter.head.Seq)
 	}
 	if longer == ours {
 		return false, nil
@@ -247,7 +232,7 @@ func (j *Journal) catchUp(ctx context.Context, w gitdb.Writer, from remote, ours
 }
 
 // adopt verifies the entries after ours, which may be nil, and moves the branch to theirs.
-func (j *Journal) adopt(ctx context.Context, w gitdb.Writer, from remote, ours, theirs *Snapshot) error {
+func (j *Journal) adopt(ctx context.Context, w gitdb.Writer, from gitcmd.Remote, ours, theirs *Snapshot) error {
 	v := &verifier{journal: j, opts: VerifyOptions{Trust: j.opts.Trust}}
 	move := gitdb.Move{Ref: Branch, New: theirs.head.id()}
 	if ours != nil {
@@ -269,7 +254,7 @@ func (j *Journal) adopt(ctx context.Context, w gitdb.Writer, from remote, ours, 
 		return fmt.Errorf("%w: from %s: %s (finding 1 of %d)", ErrRefused, from, report.Findings[0], len(report.Findings))
 	}
 	// git syncs the pack that it fetched, but not the folder.
-	if err := j.disk.SyncDir(filepath.Join(j.gitDir, "objects", "pack")); err != nil {
+	if err := j.repo.Disk.SyncDir(filepath.Join(j.repo.GitDir, "objects", "pack")); err != nil {
 		return err
 	}
 	j.tips.next.Store(&Snapshot{j, j.reader, theirs.head})
@@ -285,6 +270,6 @@ const faultCheck Fault = "check"
 
 // IsReplica reports whether the journal's folder follows another, and so refuses writes.
 func (j *Journal) IsReplica() (bool, error) {
-	followed, err := j.remote(followFile)
+	followed, err := j.repo.Remote(repo.FollowFile)
 	return followed != "", err
 }

@@ -35,7 +35,7 @@ func fixedCommit() *commit {
 
 // Journals last for ever, so these bytes must never change.
 func TestFormatIsFrozen(t *testing.T) {
-	equal(t, "commit", string(must(fixedCommit().seal(fixedKey)).Data), string(must(os.ReadFile("testdata/commit.txt"))))
+	equal(t, "commit", string(must(fixedCommit().sign(fixedKey)).Data), string(must(os.ReadFile("testdata/commit.txt"))))
 }
 
 // This follows docs/journal.md with stock git, and uses none of format.go.
@@ -78,7 +78,7 @@ func TestAnyTextRoundTripsAndStaysText(t *testing.T) {
 		c := fixedCommit()
 		c.Subject, c.Author, c.Body = some.Draw(t, "subject"), some.Draw(t, "author"), text.Draw(t, "body")
 		c.Fields = []Field{{"A", text.Draw(t, "value")}}
-		data := must(c.seal(fixedKey)).Data
+		data := must(c.sign(fixedKey)).Data
 		if parsed, err := parseCommit(c.id(), data); err != nil || !reflect.DeepEqual(parsed, c) {
 			t.Fatalf("%s\nparsed as %+v: %v", data, parsed, err)
 		}
@@ -90,11 +90,11 @@ func TestAnyTextRoundTripsAndStaysText(t *testing.T) {
 
 func accepted(data []byte) bool {
 	c, err := parseCommit(gitdb.ID{}, data)
-	return err == nil && c.checkSeal() == nil
+	return err == nil && c.checkSignatures() == nil
 }
 
 func TestEveryByteOfACommitIsCovered(t *testing.T) {
-	data := must(fixedCommit().seal(fixedKey)).Data
+	data := must(fixedCommit().sign(fixedKey)).Data
 	equal(t, "the commit itself is accepted", accepted(data), true)
 	for i := range data {
 		for _, instead := range []string{string([]byte{data[i] ^ 1}), string([]byte{data[i] ^ 0x20}), "", "\n" + string(data[i:i+1])} {
@@ -106,7 +106,7 @@ func TestEveryByteOfACommitIsCovered(t *testing.T) {
 }
 
 func FuzzParseCommit(f *testing.F) {
-	original := must(fixedCommit().seal(fixedKey)).Data
+	original := must(fixedCommit().sign(fixedKey)).Data
 	f.Add(original)
 	f.Add([]byte("tree \nauthor a <> 1\ngpgsig x\n\ns\n\nOath-Format: 1\nOath-A: \\"))
 	f.Fuzz(func(t *testing.T, data []byte) {

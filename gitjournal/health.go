@@ -1,18 +1,19 @@
 package gitjournal
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 const (
@@ -28,8 +29,8 @@ const (
 	// leastRoom is what the disk must take for writes to count as possible.
 	leastRoom = 64 << 10
 
-	// probeRef is pushed to an origin that has refused a write, to learn when it takes pushes again.
-	probeRef = "refs/probes/oath"
+	// An origin that has refused a write is probed once in so many intervals.
+	intervalsPerProbe = 10
 )
 
 // These say what stands in the way of writes, as do ErrNoKey, ErrReplica, ErrBehind and ErrCopy.
@@ -42,15 +43,10 @@ var (
 // Health returns the errors of the background work whose last attempt failed:
 // name refs, repacking, mirroring and following. CheckWrites says whether writes can go on.
 func (j *Journal) Health() error {
-	err := j.rollUpFailure()
-	for _, c := range []*chore{&j.refsChore, &j.packsChore, &j.mirrorChore, &j.pollChore} {
-		if failure := c.failure.Load(); failure != nil {
-			err = errors.Join(err, *failure)
-		}
-	}
-	if j.pollChore.asked.Load() && j.pollChore.failure.Load() == nil && j.polling.Err() == nil {
+	err := errors.Join(j.repacker.Failure(), j.refsTask.Failure(), j.repacker.Task.Failure(), j.mirror.Task.Failure(), j.pollTask.Failure())
+	if j.pollTask.Started() && j.pollTask.Failure() == nil && j.polling.Err() == nil {
 		if lag := j.Lag(); lag > j.opts.Interval+stallPatience {
-			_, upstream, _ := j.upstream() // Polling reports a file that cannot be read.
+			_, upstream, _ := j.repo.Upstream() // Polling reports a file that cannot be read.
 			err = errors.Join(err, fmt.Errorf("fetch: %s has stalled: nothing was heard for %v", upstream, lag.Round(time.Second)))
 		}
 	}
@@ -65,7 +61,7 @@ func (j *Journal) Lag() time.Duration {
 			return lag
 		}
 	}
-	file, upstream, err := j.upstream()
+	file, upstream, err := j.repo.Upstream()
 	if err == nil && upstream == "" {
 		return 0
 	}
@@ -73,7 +69,7 @@ func (j *Journal) Lag() time.Duration {
 		return time.Since(*heard)
 	}
 	for _, name := range []string{heardFile, file} {
-		if info, err := os.Stat(j.ownPath(name)); err == nil {
+		if info, err := os.Stat(j.repo.OwnPath(name)); err == nil {
 			return time.Since(info.ModTime()).Abs()
 		}
 	}
@@ -83,19 +79,45 @@ func (j *Journal) Lag() time.Duration {
 // heardAt notes that the branch holds all that its upstream did at a moment.
 func (j *Journal) heardAt(moment time.Time) {
 	j.heard.Store(&moment)
-	path := j.ownPath(heardFile)
+	path := j.repo.OwnPath(heardFile)
 	if info, err := os.Stat(path); err != nil || moment.Sub(info.ModTime()).Abs() > heardPrecision {
 		_ = errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, moment, moment)) // An older time errs on the safe side.
 	}
 }
 
-// Behind returns an error if entries are known or feared to be missing: the mirror
-// has others, or this is a copy that has not been compared with its remote.
-func (j *Journal) Behind() error {
-	if err := j.checkNotBehind(); err != nil || j.pollChore.asked.Load() {
+// checkFolder returns why the folder takes no writes, whatever they are.
+func (j *Journal) checkFolder() error {
+	if followed, err := j.repo.Remote(repo.FollowFile); err != nil {
+		return err
+	} else if followed != "" {
+		return fmt.Errorf("%w: %s follows %s; to end that, delete %s", ErrReplica, j.repo.Dir, followed, j.repo.OwnPath(repo.FollowFile))
+	}
+	if j.repo.IsBackup() {
+		return fmt.Errorf("%w: %s is a backup; `oath restore` makes a store from it", ErrCopy, j.repo.Dir)
+	}
+	if err := j.checkCurrent(); err != nil {
 		return err
 	}
-	return j.checkNotCopy()
+	return gitdb.CheckWritable(j.repo.GitDir)
+}
+
+// checkCurrent returns an error if a remote has, or may have, entries that the folder lacks.
+func (j *Journal) checkCurrent() error {
+	if err := cmp.Or(j.mirror.CheckNotBehind(), j.checkNotCopy()); err != nil {
+		return err
+	}
+	return j.mirror.CheckCompared(j.grace)
+}
+
+func (j *Journal) checkNotCopy() error { return j.repo.CheckNotCopy(gitcmd.Remote(j.opts.Mirror)) }
+
+// Behind returns an error if entries are known or feared to be missing: the mirror
+// has others, or the folder has not been compared with its remote.
+func (j *Journal) Behind() error {
+	if j.pollTask.Started() {
+		return j.mirror.CheckNotBehind()
+	}
+	return j.checkCurrent()
 }
 
 // CheckWrites returns why a write would fail now. It tries the lock, the key and
@@ -110,16 +132,16 @@ func (j *Journal) CheckWrites(ctx context.Context) error {
 	if failure := j.originFailure.Load(); failure != nil {
 		return fmt.Errorf("%w: %w", ErrOrigin, *failure)
 	}
-	before, err := j.wholeTip()
+	before, err := j.verifiedTip()
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(j.ownPath("")); err != nil { // This is a clone, which should stay as it is.
+	if _, err := os.Stat(j.repo.OwnPath("")); err != nil { // This is a clone, which should stay as it is.
 		if _, err := j.activeKey(before); err != nil {
 			return err
 		}
 	}
-	lock := flock.New(j.ownPath(string(roleWrite) + ".flock"))
+	lock := flock.New(j.repo.LockPath(repo.WriteLock))
 	defer func() { _ = lock.Unlock() }() // The lock ends with the process.
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		if held, err := lock.TryLock(); err != nil {
@@ -138,41 +160,22 @@ func (j *Journal) CheckWrites(ctx context.Context) error {
 
 // probe needs the write lock.
 func (j *Journal) probe() error {
-	tip, err := j.wholeTip()
+	tip, err := j.verifiedTip()
 	if err != nil {
 		return err
 	}
 	if _, err := j.signingKey(tip); err != nil {
 		return err
 	}
-	if err := gitdb.CheckUnlocked(filepath.Join(j.gitDir, Branch)); err != nil {
+	if err := gitdb.CheckUnlocked(filepath.Join(j.repo.GitDir, Branch)); err != nil {
 		return fmt.Errorf("%w: %w", ErrLocked, err)
 	}
-	if err := j.probeDisk(); err != nil {
+	failed := j.failedSize.Load() // The disk must take as much as the last write, if that failed.
+	if err := j.repo.ProbeDisk(leastRoom+failed, failed > 0); err != nil {
 		return fmt.Errorf("%w: %w", ErrDisk, err)
 	}
+	j.failedSize.Store(0)
 	return nil
-}
-
-// probeDisk writes a file, as large as the last write if that failed. It puts none
-// among git's own, where a clone could trip over it.
-func (j *Journal) probeDisk() error {
-	for _, folder := range []string{"objects/pack", filepath.Dir(Branch)} {
-		if err := checkAccess(filepath.Join(j.gitDir, folder)); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-	}
-	path, failed := j.ownPath("probe"), j.failedSize.Load()
-	err := j.disk.Write(path, func(w io.Writer) error {
-		_, err := io.CopyN(w, rand.Reader, leastRoom+failed) // A file system may store zeros in no space.
-		return err
-	})
-	if err == nil && failed > 0 {
-		if err = j.disk.Sync(path); err == nil {
-			j.failedSize.Store(0)
-		}
-	}
-	return errors.Join(err, j.disk.Remove(path))
 }
 
 // probeOrigin learns whether an origin that refused a write takes pushes again.
@@ -182,28 +185,24 @@ func (j *Journal) probeOrigin(ctx context.Context) {
 	if failure == nil || time.Now().Before(j.nextProbe) {
 		return
 	}
-	j.nextProbe = time.Now().Add(intervalsPerPush * j.opts.Interval)
-	origin, originErr := j.remote(originFile)
+	j.nextProbe = time.Now().Add(intervalsPerProbe * j.opts.Interval)
+	origin, originErr := j.repo.Remote(repo.OriginFile)
 	tip, err := j.tipID()
 	if err != nil || originErr != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stallPatience)
 	defer cancel()
-	if origin != "" {
-		if _, err := j.talk(ctx, origin, pushOptions, "+"+tip.String()+":"+probeRef); err != nil {
-			return
-		}
-		_, _ = j.talk(ctx, origin, pushOptions, ":"+probeRef) // One that stays names an entry, and does no harm.
+	if origin == "" || j.repo.Git.ProbePush(ctx, origin, tip) == nil {
+		j.originFailure.CompareAndSwap(failure, nil)
 	}
-	j.originFailure.CompareAndSwap(failure, nil)
 }
 
 // CheckRemotes asks each remote that the folder remembers whether it is there, agrees
 // with this history and would take a push. It changes nothing, and returns what it asked.
 func (j *Journal) CheckRemotes(ctx context.Context) (asked []string, failures error) {
-	for _, file := range []string{followFile, originFile, mirrorFile} {
-		r, err := j.remote(file)
+	for _, file := range []string{repo.FollowFile, repo.OriginFile, repo.MirrorFile} {
+		r, err := j.repo.Remote(file)
 		if r != "" {
 			asked, err = append(asked, file+" "+r.String()), j.checkRemote(ctx, file, r)
 		}
@@ -214,21 +213,21 @@ func (j *Journal) CheckRemotes(ctx context.Context) (asked []string, failures er
 	return asked, failures
 }
 
-func (j *Journal) checkRemote(ctx context.Context, file string, r remote) error {
+func (j *Journal) checkRemote(ctx context.Context, file string, r gitcmd.Remote) error {
 	ctx, cancel := context.WithTimeout(ctx, stallPatience)
 	defer cancel()
 	var err error
-	if file == mirrorFile {
-		_, err = j.compareMirror(ctx, r)
+	if file == repo.MirrorFile {
+		_, err = j.mirror.Compare(ctx, r)
 	} else {
-		_, err = j.remoteHead(ctx, r)
+		_, err = j.repo.Git.Head(ctx, r)
 	}
-	if err != nil || file == followFile {
+	if err != nil || file == repo.FollowFile {
 		return err
 	}
 	tip, err := j.tipID()
 	if err == nil {
-		_, err = j.talk(ctx, r, []string{"push", "--dry-run", "--no-verify"}, "+"+tip.String()+":"+probeRef)
+		err = j.repo.Git.DryPush(ctx, r, tip)
 	}
 	return err
 }

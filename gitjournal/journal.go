@@ -29,17 +29,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"oath/gitjournal/internal/background"
 	"oath/gitjournal/internal/disk"
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/mirror"
+	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/repo"
 )
 
 // Branch is the ref that holds the journal.
-const Branch = "refs/heads/journal"
-
-// ownFolder, in the git folder, holds the private key, locks and scratch files.
-const ownFolder = "oath"
+const Branch = gitcmd.Branch
 
 var (
 	// ErrNotFound is returned by Open where there is no journal.
@@ -52,6 +52,10 @@ var (
 	ErrClosed = errors.New("the journal is closed")
 	// ErrUncertain is returned by a write whose entries may or may not prove to be in the journal.
 	ErrUncertain = gitdb.ErrUncertain
+	// ErrBehind is returned by a write while the mirror holds, or may hold, entries that the journal lacks.
+	ErrBehind = mirror.ErrBehind
+	// ErrCopy is returned by a write to a backup, or to a copy of a folder that has an origin or a mirror.
+	ErrCopy = repo.ErrCopy
 )
 
 // Options say how to open a journal. The zero value suits a local one.
@@ -80,7 +84,8 @@ type Options struct {
 	// is pushed there. The folder remembers it, so all its writers go through it.
 	Origin string
 	// Mirror is a git remote to which the branch is pushed in the background. The
-	// folder remembers it. Writes are refused while it has entries that the branch lacks.
+	// folder remembers it. Writes are refused while it has entries that the branch lacks, and
+	// after a time out of use, until it has answered.
 	Mirror string
 	// Committer is the address at which a git host knows the signing key. Entries of
 	// format 2 carry it, and later ones keep it until a writer gives another.
@@ -102,16 +107,14 @@ type Options struct {
 
 // A Journal is an open repository. It is safe for concurrent use.
 type Journal struct {
-	dir, gitDir string
-	headFile    string // within gitDir
-	ref         string // what Tip reads
-	opts        Options
-	disk        disk.Disk
-	db          *gitdb.DB
-	reader      *gitdb.Reader
-	cacheDir    string
-	tips        verifiedTips
-	durable     atomic.Pointer[Snapshot] // the last that this process put on disk
+	repo     *repo.Repo
+	headFile string // within the git folder
+	ref      string // what Tip reads
+	opts     Options
+	reader   *gitdb.Reader
+	cacheDir string
+	tips     verifiedTips
+	durable  atomic.Pointer[Snapshot] // the last that this process put on disk
 
 	// These belong to whoever holds the write lock.
 	key   ed25519.PrivateKey
@@ -123,20 +126,19 @@ type Journal struct {
 	closed   bool
 	writes   sync.WaitGroup
 
-	refsChore, packsChore, mirrorChore, pollChore chore
-	mirror                                        mirrorState
-	nextProbe                                     time.Time    // belongs to pollChore
-	unmerged                                      atomic.Int64 // packs added since packsChore last looked
-	background                                    sync.WaitGroup
-	// Close stops polling at once, other chores after the last write, and the mirror's push a little later.
+	tasks              *background.Group
+	refsTask, pollTask *background.Task
+	repacker           *repack.Repacker
+	mirror             *mirror.Mirror
+	nextProbe          time.Time // belongs to pollTask
+	// Close ends polling at once, life after the last write, and grace, which bounds the mirror's last push, a little later.
 	polling, life, grace          context.Context
 	endPolling, endLife, endGrace context.CancelFunc
 	// Only Hurry stops a write that waits for the origin.
 	publishing    context.Context
 	endPublishing context.CancelFunc
 
-	access atomic.Pointer[[]gitSetting] // how the user reaches remotes
-	heard  atomic.Pointer[time.Time]    // see Lag
+	heard atomic.Pointer[time.Time] // see Lag
 	// What the last write met, if it failed.
 	originFailure atomic.Pointer[error]
 	failedSize    atomic.Int64
@@ -155,25 +157,22 @@ func newJournal(dir string, opts Options) (*Journal, error) {
 			return nil, err
 		}
 	}
-	j := &Journal{dir: dir, ref: Branch, opts: opts}
-	j.gitDir, j.headFile = gitdb.FindGitDir(path)
-	if err := gitdb.CheckReadable(j.gitDir); err != nil {
+	gitDir, headFile := gitdb.FindGitDir(path)
+	if err := gitdb.CheckReadable(gitDir); err != nil {
 		return nil, err
 	}
-	j.cacheDir = findCacheDir(path, j.gitDir)
-	j.opts.KeyFile = cmp.Or(opts.KeyFile, j.ownPath("store.key"))
+	j := &Journal{ref: Branch, headFile: headFile, opts: opts, cacheDir: findCacheDir(path, gitDir)}
+	j.repo = repo.New(dir, gitDir, disk.Disk{Private: opts.Private || repo.IsPrivate(gitDir), Hook: opts.hook})
+	j.reader = j.repo.DB.NewReader()
+	j.opts.KeyFile = cmp.Or(opts.KeyFile, j.repo.OwnPath("store.key"))
 	j.opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	j.disk = disk.Disk{Private: opts.Private || isPrivate(j.gitDir), Hook: opts.hook}
-	j.db = gitdb.NewDB(j.gitDir)
-	j.reader = j.db.NewReader()
 	j.opts.Interval = cmp.Or(opts.Interval, time.Second)
-	j.opts.largePack = cmp.Or(opts.largePack, largePack)
 	j.polling, j.endPolling = context.WithCancel(context.Background())
 	j.life, j.endLife = context.WithCancel(context.Background())
 	j.grace, j.endGrace = context.WithCancel(context.Background())
 	j.publishing, j.endPublishing = context.WithCancel(context.Background())
-	j.opts.Mirror = absolute(opts.Mirror)
-	j.defineChores()
+	j.opts.Mirror = string(gitcmd.Absolute(opts.Mirror))
+	j.defineTasks()
 	return j, nil
 }
 
@@ -184,7 +183,7 @@ func Open(dir string, opts Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.attach(j.polling, originFile, opts.Origin)
+	return j.attach(j.polling, repo.OriginFile, opts.Origin)
 }
 
 func open(dir string, opts Options) (*Journal, error) {
@@ -200,7 +199,7 @@ func open(dir string, opts Options) (*Journal, error) {
 
 // checkedOut returns the branch that HEAD names, or HEAD itself if it is detached.
 func (j *Journal) checkedOut() (string, error) {
-	branch, err := gitdb.ReadHead(j.gitDir, j.headFile)
+	branch, err := gitdb.ReadHead(j.repo.GitDir, j.headFile)
 	return cmp.Or(branch, j.headFile), err
 }
 
@@ -213,20 +212,20 @@ func (j *Journal) findRef() (string, error) {
 		return "", err
 	}
 	missing := func(why string) (string, error) {
-		if _, err := gitdb.ReadRef(j.gitDir, Branch); !hasHead && err == nil || !j.heldHistory() {
-			return "", fmt.Errorf("%w in %s: %s", ErrNotFound, j.dir, why)
+		if _, err := gitdb.ReadRef(j.repo.GitDir, Branch); !hasHead && err == nil || !j.heldHistory() {
+			return "", fmt.Errorf("%w in %s: %s", ErrNotFound, j.repo.Dir, why)
 		}
 		// A creator changes HEAD before it writes an object.
 		if now, err := j.checkedOut(); err == nil && (now != current || !hasHead) {
 			return j.findRef()
 		}
-		return "", j.lostBranch(hasHead)
+		return "", j.missingBranchError(hasHead)
 	}
 	if !hasHead {
 		return missing("it has no HEAD file")
 	}
 	if current == unbornBranch {
-		return "", fmt.Errorf("%w in %s: its creation or first fetch has not finished", ErrNotFound, j.dir)
+		return "", fmt.Errorf("%w in %s: its creation or first fetch has not finished", ErrNotFound, j.repo.Dir)
 	}
 	candidates := []string{Branch, "refs/remotes/origin/journal", current}
 	if asked := j.opts.Ref; asked == "HEAD" || asked == "" && current == j.headFile {
@@ -240,27 +239,25 @@ func (j *Journal) findRef() (string, error) {
 		if !filepath.IsLocal(ref) {
 			continue
 		}
-		if _, err := gitdb.ReadRef(j.gitDir, ref); !errors.Is(err, gitdb.ErrNoRef) {
+		if _, err := gitdb.ReadRef(j.repo.GitDir, ref); !errors.Is(err, gitdb.ErrNoRef) {
 			return ref, err
 		}
 	}
 	if j.opts.Ref != "" {
-		return "", fmt.Errorf("%s has no ref %.200q", j.dir, j.opts.Ref)
+		return "", fmt.Errorf("%s has no ref %.200q", j.repo.Dir, j.opts.Ref)
 	}
 	return missing("the repository is empty")
 }
 
 // Dir returns the folder that was opened.
-func (j *Journal) Dir() string { return j.dir }
-
-func (j *Journal) ownPath(name string) string { return filepath.Join(j.gitDir, ownFolder, name) }
+func (j *Journal) Dir() string { return j.repo.Dir }
 
 // cloneHint explains a missing object, if the clone was made without it.
 func (j *Journal) cloneHint() string {
-	if _, err := os.Stat(filepath.Join(j.gitDir, "shallow")); err == nil {
+	if _, err := os.Stat(filepath.Join(j.repo.GitDir, "shallow")); err == nil {
 		return " (this clone is shallow: run git fetch --unshallow)"
 	}
-	if j.db.Partial() {
+	if j.repo.DB.Partial() {
 		return " (this clone is partial: clone again without --filter)"
 	}
 	return ""
@@ -289,37 +286,6 @@ func (j *Journal) Close() error {
 	defer j.endGrace()
 	defer j.endPublishing()
 	defer time.AfterFunc(closingGrace, j.endGrace).Stop()
-	j.background.Wait()
-	return j.db.Close()
-}
-
-// A role is a job that one process at a time may do. It names a lock and scratch files.
-type role string
-
-const (
-	roleWrite  role = "write"  // moves the branch
-	roleRefs   role = "refs"   // moves name refs
-	rolePacks  role = "packs"  // merges small packs
-	roleRollUp role = "rollup" // rolls up large packs
-	roleMirror role = "mirror" // notes what the mirror holds
-	roleRotate role = "rotate" // replaces the key file
-)
-
-// as waits until it alone has the role, and then runs work.
-func (j *Journal) as(r role, work func(gitdb.Writer) error) error {
-	if err := j.disk.MkdirAll(j.ownPath("")); err != nil {
-		return err
-	}
-	return withLock(j.ownPath(string(r)+".flock"), func() error {
-		return work(gitdb.Writer{Disk: j.disk, GitDir: j.gitDir, Scratch: j.ownPath(string(r))})
-	})
-}
-
-func withLock(path string, work func() error) error {
-	lock := flock.New(path)
-	if err := lock.Lock(); err != nil {
-		return fmt.Errorf("lock %s: %w", path, err)
-	}
-	defer func() { _ = lock.Unlock() }() // The work stands, and the lock ends with the process.
-	return work()
+	j.tasks.Wait()
+	return errors.Join(j.mirror.Close(), j.repo.DB.Close())
 }

@@ -20,6 +20,8 @@ import (
 	"pgregory.net/rapid"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/repo"
 	"oath/gitjournal/journaltest"
 )
 
@@ -212,7 +214,7 @@ func TestPanicReachesTheCaller(t *testing.T) {
 
 func TestCancelWhileWaitingForTheLock(t *testing.T) {
 	j := create(t, Options{})
-	ok(t, j.as(roleWrite, func(gitdb.Writer) error {
+	ok(t, j.repo.WithLock(repo.WriteLock, func(gitdb.Writer) error {
 		ctx, cancel := context.WithCancel(t.Context())
 		go cancel()
 		_, err := j.Append(ctx, increment)
@@ -260,7 +262,7 @@ func TestPrivateModes(t *testing.T) {
 		t.Skip("Windows has no file modes")
 	}
 	j := create(t, Options{Private: true})
-	for range 2 * maxSmallPacks {
+	for range 2 * repack.MaxSmallPacks {
 		fill(t, j, 1)
 	}
 	ok(t, j.Close())

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"oath/gitjournal/internal/disk"
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 )
@@ -44,15 +43,12 @@ func (j *Journal) readOrMakeKey(path string) (ed25519.PrivateKey, error) {
 	if _, key, err = ed25519.GenerateKey(nil); err != nil {
 		return nil, err
 	}
-	private := j.privateDisk()
+	private := j.repo.PrivateDisk()
 	if err := private.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return key, private.Replace(path, fmt.Appendf(nil, "%x\n", key))
 }
-
-// privateDisk writes the files that hold secrets.
-func (j *Journal) privateDisk() disk.Disk { return disk.Disk{Private: true, Hook: j.disk.Hook} }
 
 func (j *Journal) ensureKey() (ed25519.PrivateKey, error) { return j.readOrMakeKey(j.opts.KeyFile) }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 // fieldKey names the key that an entry admits or retires.
@@ -56,7 +57,7 @@ func (j *Journal) RotateKey(ctx context.Context) (fresh ed25519.PublicKey, err e
 	if err := j.writable(); err != nil {
 		return nil, err
 	}
-	err = j.as(roleRotate, func(gitdb.Writer) error {
+	err = j.repo.WithLock(repo.RotateLock, func(gitdb.Writer) error {
 		if err := j.finishRotation(); err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (j *Journal) RotateKey(ctx context.Context) (fresh ed25519.PublicKey, err e
 
 // finishRotation puts the next key in the old one's place, if it was admitted.
 func (j *Journal) finishRotation() error {
-	return j.as(roleWrite, func(gitdb.Writer) error {
+	return j.repo.WithLock(repo.WriteLock, func(gitdb.Writer) error {
 		path := j.opts.KeyFile + nextKeySuffix
 		next, err := readKey(path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -99,13 +100,13 @@ func (j *Journal) finishRotation() error {
 			return err
 		}
 		// The old key must outlive any chance that the branch falls back to it.
-		if err := j.disk.SyncDir(filepath.Dir(filepath.Join(j.gitDir, Branch))); err != nil {
+		if err := j.repo.Disk.SyncDir(filepath.Dir(filepath.Join(j.repo.GitDir, Branch))); err != nil {
 			return err
 		}
-		if err := j.disk.Rename(path, j.opts.KeyFile); err != nil {
+		if err := j.repo.Disk.Rename(path, j.opts.KeyFile); err != nil {
 			return err
 		}
-		return j.disk.SyncDir(filepath.Dir(path))
+		return j.repo.Disk.SyncDir(filepath.Dir(path))
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/repo"
 	"oath/gitjournal/journaltest"
 )
 
@@ -79,9 +81,34 @@ func TestWhatCannotBeWrittenIsLeftAlone(t *testing.T) {
 			journaltest.Git(t, dir, "init", "--bare", c.option)
 			_, err := Create(dir, Options{})
 			wantError(t, err, nil, c.want)
-			_, err = os.Stat(filepath.Join(dir, ownFolder))
+			_, err = os.Stat(filepath.Join(dir, repo.OwnFolder))
 			wantError(t, err, os.ErrNotExist, "")
 		}
+	})
+}
+
+func TestAUserWhoseGitMakesReftablesCanRestoreAndWrite(t *testing.T) {
+	journaltest.EachGit(t, func(t *testing.T) {
+		journaltest.NeedGit(t, 46)
+		t.Setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
+		home, remote := t.TempDir(), t.TempDir()
+		writeFile(t, filepath.Join(home, "config"), "[init]\ndefaultRefFormat = reftable\n")
+		t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, "config"))
+		journaltest.Git(t, remote, "init", "--bare", "--ref-format=reftable", "--initial-branch=journal")
+		lost := create(t, Options{Mirror: remote})
+		fill(t, lost, 2)
+		ok(t, lost.Close())
+
+		for _, opts := range []Options{{Mirror: remote}, {Origin: remote}} {
+			clone, dir := journaltest.Clone(t, remote, "--ref-format=reftable"), filepath.Join(t.TempDir(), "restored")
+			must(Restore(t.Context(), dir, []string{clone}, RestoreOptions{KeyFile: lost.opts.KeyFile}))
+			restored := must(Open(dir, opts))
+			takes(t, restored)
+			must(restored.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"), true))
+			ok(t, restored.Close())
+			sound(t, dir)
+		}
+		equal(t, "entries at the remote", headSeq(reopen(t, remote)), 4)
 	})
 }
 
@@ -97,7 +124,7 @@ func TestMergingKeepsMultiPackIndexesValid(t *testing.T) {
 			fill(t, j, 1)
 			fill(t, j, 1)
 			ok(t, j.Close())
-			equal(t, "merged", packCount(dir) < maxSmallPacks, true)
+			equal(t, "merged", packCount(dir) < repack.MaxSmallPacks, true)
 			sound(t, dir)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 const (
@@ -22,8 +23,8 @@ func packingIsDue(from, to uint64) bool {
 // updateNameRefs replays the entries after the watermark onto the name refs.
 // The watermark moves last, so a crash only means that they are replayed again.
 func (j *Journal) updateNameRefs() error {
-	return j.as(roleRefs, func(w gitdb.Writer) error {
-		tip, path := j.durable.Load(), j.ownPath(watermarkFile)
+	return j.repo.WithLock(repo.RefsLock, func(w gitdb.Writer) error {
+		tip, path := j.durable.Load(), j.repo.OwnPath(watermarkFile)
 		mark := j.readWatermark(path)
 		if tip.head.Seq <= mark {
 			return nil
@@ -41,7 +42,7 @@ func (j *Journal) updateNameRefs() error {
 		if err := w.SetRefs(nameRefPrefix, refs, packingIsDue(mark, tip.head.Seq)); err != nil {
 			return err
 		}
-		return j.disk.Overwrite(path, tip.head.Commit[:])
+		return j.repo.Disk.Overwrite(path, tip.head.Commit[:])
 	})
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
 )
 
@@ -39,7 +39,7 @@ func (t *turnTaking) won(took time.Duration) {
 
 // startThroughOrigin joins the journal at the origin, or starts one there.
 func (j *Journal) startThroughOrigin(w gitdb.Writer) error {
-	origin := remote(j.opts.Origin)
+	origin := gitcmd.Remote(j.opts.Origin)
 	for {
 		found, err := j.bootstrap(j.life, w, origin)
 		if err == nil && found {
@@ -62,7 +62,7 @@ func (j *Journal) startThroughOrigin(w gitdb.Writer) error {
 
 // commitThroughOrigin runs a batch until the origin takes it. A batch that adds
 // nothing also counts only if it saw the origin's tip.
-func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin remote, batch []*request) error {
+func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin gitcmd.Remote, batch []*request) error {
 	time.Sleep(time.Until(j.turns.notBefore))
 	ctx, cancel := context.WithTimeout(j.publishing, originTimeout)
 	defer cancel()
@@ -97,13 +97,13 @@ func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin remote, batch []*re
 // publish makes ours the origin's tip, or returns errLostRace with the tip that
 // is there instead. When a push fails, the origin's history says whether it
 // landed; if that still ends before ours, pushing the same commit again is safe.
-func (j *Journal) publish(ctx context.Context, origin remote, ours *Snapshot) (*Snapshot, error) {
+func (j *Journal) publish(ctx context.Context, origin gitcmd.Remote, ours *Snapshot) (*Snapshot, error) {
 	var inDoubt bool
 	var failure error
 	for range pushAttempts {
 		start := time.Now()
 		push, cancel := context.WithTimeout(ctx, pushTimeout)
-		mayHaveLanded, pushErr := j.push(push, origin, ours.head.id())
+		mayHaveLanded, pushErr := j.repo.Git.Push(push, origin, ours.head.id())
 		cancel()
 		if pushErr == nil {
 			j.turns.won(time.Since(start))
@@ -137,13 +137,4 @@ func (j *Journal) publish(ctx context.Context, origin remote, ours *Snapshot) (*
 		return nil, fmt.Errorf("%w: %w", ErrUncertain, failure)
 	}
 	return nil, failure
-}
-
-var pushOptions = []string{"push", "--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"}
-
-// push fast-forwards the remote's branch. If it fails, mayHaveLanded says that
-// the pack was sent and no refusal came back.
-func (j *Journal) push(ctx context.Context, to remote, id gitdb.ID) (mayHaveLanded bool, err error) {
-	output, err := j.talk(ctx, to, pushOptions, id.String()+":"+Branch)
-	return strings.Contains(output.stderr, progressMark) && !strings.Contains(output.stdout, "rejected]"), err
 }

@@ -7,13 +7,14 @@ import (
 	"runtime"
 	"testing"
 
+	"oath/gitjournal/internal/repack"
 	"oath/gitjournal/journaltest"
 )
 
 func wantPrivate(t *testing.T, dir string) {
 	t.Helper()
 	ok(t, filepath.WalkDir(dir, func(path string, file fs.DirEntry, err error) error {
-		if mode := must(file.Info()).Mode(); file.Type() != fs.ModeSymlink && mode&othersBits != 0 {
+		if mode := must(file.Info()).Mode(); file.Type() != fs.ModeSymlink && mode&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, mode)
 		}
 		return err
@@ -39,7 +40,7 @@ func TestAJournalThatTurnsPrivateStaysSo(t *testing.T) {
 	replica := must(Follow(t.Context(), t.TempDir(), dir, Options{Private: true}))
 	// This writer is not told, and its packs are large enough for git to roll them up.
 	j = must(Open(dir, Options{largePack: 1}))
-	for range 2 * maxLargePacks {
+	for range 2 * repack.MaxLargePacks {
 		fill(t, j, 1)
 	}
 	ok(t, j.Repack(t.Context()))

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"oath/gitjournal/internal/disk"
+	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/repo"
 	"oath/gitjournal/journaltest"
 )
 
@@ -51,6 +53,39 @@ func TestAJournalThatLacksItsMirrorsEntriesTakesNoWrites(t *testing.T) {
 	takes(t, closing(t, must(Open(old, mirrored))))
 }
 
+func TestAFolderThatStoodUnusedWritesOnlyOnceItsMirrorHasAnswered(t *testing.T) {
+	t.Parallel()
+	mirrored := Options{Mirror: bare(t), Interval: 5 * time.Millisecond}
+	move := func(from, to string) { ok(t, os.Rename(mirrored.Mirror+from, mirrored.Mirror+to)) }
+	first := create(t, mirrored)
+	move("", ".away")
+	takes(t, first) // It has run without a break since the mirror answered.
+	beside := reopen(t, first.Dir())
+	takes(t, beside)
+	move(".away", "")
+	ok(t, errors.Join(beside.Close(), first.Close()))
+	ok(t, must(Open(first.Dir(), mirrored)).Close()) // It pushes what is left.
+
+	elsewhere := filepath.Join(t.TempDir(), "second")
+	must(Restore(t.Context(), elsewhere, []string{first.Dir()}, RestoreOptions{}))
+	second := closing(t, must(Open(elsewhere, mirrored)))
+	takes(t, second)
+	ok(t, second.Close())
+
+	refuses(t, reopen(t, first.Dir()), ErrBehind, "oath restore")
+	move("", ".away")
+	refuses(t, reopen(t, first.Dir()), ErrBehind, "has not answered")
+	stale := closing(t, must(Open(first.Dir(), mirrored)))
+	refuses(t, stale, ErrBehind, "has not answered")
+	wantError(t, stale.Behind(), ErrBehind, "")
+	current := closing(t, must(Open(elsewhere, mirrored)))
+	refuses(t, current, ErrBehind, "has not answered")
+
+	move(".away", "")
+	eventually(t, "the current folder takes writes", func() bool { return current.CheckWrites(t.Context()) == nil })
+	refuses(t, stale, ErrBehind, "")
+}
+
 func TestACopyDoesNotWriteToItsOriginalsOrigin(t *testing.T) {
 	t.Parallel()
 	origin := bare(t)
@@ -59,7 +94,7 @@ func TestACopyDoesNotWriteToItsOriginalsOrigin(t *testing.T) {
 	twin := reopen(t, copied(t, j.Dir()))
 	ok(t, twin.Resume(t.Context()))
 	refuses(t, twin, ErrCopy, origin)
-	ok(t, os.Remove(twin.ownPath(originFile)))
+	ok(t, os.Remove(twin.repo.OwnPath(repo.OriginFile)))
 	takes(t, twin)
 	equal(t, "the origin's entries", headSeq(reopen(t, origin)), 0)
 
@@ -121,12 +156,12 @@ func TestAFailedRollUpLeavesNothingAndIsReported(t *testing.T) {
 	wantError(t, j.Repack(t.Context()), nil, "pack-objects")
 	wantError(t, reopen(t, dir).Health(), nil, "too large")
 	equal(t, "files among the packs", len(must(filepath.Glob(filepath.Join(dir, "objects", "pack", "*")))), len(packs))
-	_, err := os.Stat(j.ownPath(rollUpFolder))
+	_, err := os.Stat(j.repo.OwnPath("rollup.d"))
 	wantError(t, err, os.ErrNotExist, "")
 
 	t.Setenv("PATH", path)
 	ok(t, errors.Join(j.Repack(t.Context()), j.Health()))
-	equal(t, "rolled up", packCount(dir) < maxLargePacks, true)
+	equal(t, "rolled up", packCount(dir) < repack.MaxLargePacks, true)
 	sound(t, dir)
 }
 

@@ -81,7 +81,7 @@ func TestUploadPack(t *testing.T) {
 	if status, text := post(zipped(t, "0014command=ls-refs\n0000")); status != http.StatusOK || !strings.Contains(text, Branch) {
 		t.Errorf("ls-refs: %d %s", status, text)
 	}
-	status, _ := post(zipped(t, strings.Repeat("0", maxUploadRequest+1)))
+	status, _ := post(zipped(t, strings.Repeat("0", 32<<20+1)))
 	equal(t, "status of a gzip bomb", status, http.StatusBadRequest)
 	for _, path := range []string{"/oath/store.key", "/HEAD", "/info/refs"} {
 		response, err := http.Get(url + path)
@@ -286,9 +286,4 @@ func TestBrokenMirrorHoldsUpNothingAndLeaksNothing(t *testing.T) {
 			t.Errorf("want %s and no secret in: %s", url, text)
 		}
 	}
-}
-
-func TestRedactionLeavesAShortUserName(t *testing.T) {
-	r := remote("https://git:SECRET@oath.example/store.git")
-	equal(t, "message", r.redact("store.git refused SECRET"), "store.git refused ***")
 }

@@ -9,11 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
-
-// asideFolder keeps the files that a repair took out of git's way.
-const asideFolder = "set-aside"
 
 // Repair brings the journal in dir back to its last whole entry, as after a copy
 // that was made during a write or was cut short. It deletes no object, and returns a
@@ -27,14 +26,14 @@ func Repair(ctx context.Context, dir string) (done []string, err error) {
 	if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 		return nil, fmt.Errorf("%s is a git work tree; clone it again", dir)
 	}
-	if j.db.Empty() {
+	if j.repo.DB.Empty() {
 		return nil, fmt.Errorf("%w in %s: it holds no objects", ErrNotFound, dir)
 	}
-	if err := gitdb.CheckWritable(j.gitDir); err != nil {
+	if err := gitdb.CheckWritable(j.repo.GitDir); err != nil {
 		return nil, err
 	}
 	r := &repair{Journal: j}
-	err = j.as(roleWrite, func(w gitdb.Writer) error {
+	err = j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
 		for _, step := range []func(context.Context, gitdb.Writer) error{r.layout, r.leftovers, r.packs, r.branch, r.nameRefs} {
 			if err := step(ctx, w); err != nil {
 				return err
@@ -56,17 +55,17 @@ func (r *repair) did(format string, args ...any) {
 
 func (r *repair) layout(context.Context, gitdb.Writer) error {
 	for _, name := range []string{"config", "refs"} {
-		if _, err := os.Stat(filepath.Join(r.gitDir, name)); err != nil {
+		if _, err := os.Stat(filepath.Join(r.repo.GitDir, name)); err != nil {
 			r.did("made the missing %s", name)
-			if err := r.layOut(); err != nil {
+			if err := r.repo.LayOut(); err != nil {
 				return err
 			}
 		}
 	}
 	if head, _ := r.checkedOut(); head == r.headFile {
-		if _, err := gitdb.ReadRef(r.gitDir, head); err != nil {
+		if _, err := gitdb.ReadRef(r.repo.GitDir, head); err != nil {
 			r.did("wrote HEAD again")
-			return r.setHead(Branch)
+			return r.repo.SetHead(Branch)
 		}
 	}
 	return nil
@@ -75,15 +74,12 @@ func (r *repair) layout(context.Context, gitdb.Writer) error {
 func (r *repair) leftovers(_ context.Context, w gitdb.Writer) error {
 	var stale []string
 	for _, name := range []string{Branch, "packed-refs"} {
-		if path := filepath.Join(r.gitDir, name); gitdb.CheckUnlocked(path) != nil {
+		if path := filepath.Join(r.repo.GitDir, name); gitdb.CheckUnlocked(path) != nil {
 			stale = append(stale, path+".lock")
 		}
 	}
-	if !r.gcIsRunning() {
-		stale = append(stale, r.abandonedPacks()...)
-	}
-	for _, path := range stale {
-		if err := r.disk.Remove(path); err != nil {
+	for _, path := range append(stale, r.repacker.AbandonedPacks()...) {
+		if err := r.repo.Disk.Remove(path); err != nil {
 			return err
 		}
 		r.did("removed the stale %s", path)
@@ -91,46 +87,8 @@ func (r *repair) leftovers(_ context.Context, w gitdb.Writer) error {
 	return w.ReleasePacks()
 }
 
-// packs has git index a torn pack again or, failing that, copy out the objects that are whole.
 func (r *repair) packs(ctx context.Context, _ gitdb.Writer) error {
-	torn, err := gitdb.TornPacks(r.gitDir)
-	if err != nil || len(torn) == 0 {
-		return err
-	}
-	aside := r.ownPath(asideFolder)
-	packFolder := filepath.Dir(torn[0])
-	if err := errors.Join(r.disk.MkdirAll(aside), r.disk.Remove(filepath.Join(packFolder, "multi-pack-index")),
-		os.RemoveAll(filepath.Join(packFolder, "multi-pack-index.d"))); err != nil {
-		return err
-	}
-	for _, path := range torn {
-		name := filepath.Base(path)
-		putAside := func(extensions ...string) error {
-			for _, extension := range extensions {
-				if err := r.disk.Rename(path+extension, filepath.Join(aside, name+extension)); err != nil && !errors.Is(err, os.ErrNotExist) {
-					return err
-				}
-			}
-			return nil
-		}
-		if err := putAside(".idx", ".rev", ".bitmap"); err != nil {
-			return err
-		}
-		if r.git(ctx, "-c", "core.fsync=all", "index-pack", path+".pack").Run() == nil {
-			r.did("indexed %s.pack again", name)
-			continue
-		}
-		if err := cmp.Or(ctx.Err(), putAside(".pack")); err != nil {
-			return err
-		}
-		if pack, err := os.Open(filepath.Join(aside, name+".pack")); err == nil {
-			git := r.git(ctx, "-c", "core.fsync=all", "unpack-objects", "-r", "-q")
-			git.Stdin = pack
-			_, _ = git.Run(), pack.Close() // It fails on what is torn, and keeps the rest.
-		}
-		r.did("moved the torn %s to %s, and kept its whole objects", name, aside)
-	}
-	return r.db.Rescan()
+	return r.repacker.RepairTorn(ctx, r.did)
 }
 
 // firstFault verifies all of a history, whatever was noted of it before.
@@ -143,7 +101,7 @@ func (r *repair) firstFault(ctx context.Context, id gitdb.ID) (*Finding, error) 
 }
 
 func (r *repair) branch(ctx context.Context, w gitdb.Writer) error {
-	old, refErr := gitdb.ReadRef(r.gitDir, Branch)
+	old, refErr := gitdb.ReadRef(r.repo.GitDir, Branch)
 	was := "could not be read"
 	if refErr == nil {
 		fault, err := r.firstFault(ctx, old)
@@ -152,7 +110,7 @@ func (r *repair) branch(ctx context.Context, w gitdb.Writer) error {
 		}
 		was = fmt.Sprintf("was at commit %s, whose history is not whole (%s)", old, fault.Problem)
 	}
-	for candidates := r.entries(); len(candidates) > 0; {
+	for candidates := r.signedEntries(); len(candidates) > 0; {
 		next := candidates[0]
 		fault, err := r.firstFault(ctx, next.id)
 		if err != nil {
@@ -160,7 +118,7 @@ func (r *repair) branch(ctx context.Context, w gitdb.Writer) error {
 		}
 		if fault == nil {
 			// An entry that was dropped may have reached the mirror.
-			if err := errors.Join(r.disown(), w.ResetRef(Branch, next.id)); err != nil {
+			if err := errors.Join(r.repo.MarkCopy(), w.ResetRef(Branch, next.id)); err != nil {
 				return err
 			}
 			r.did("set the branch to entry %d (commit %s), the last whole one; it %s", next.seq, next.id, was)
@@ -169,33 +127,33 @@ func (r *repair) branch(ctx context.Context, w gitdb.Writer) error {
 		// Another commit may have the number of the one at fault, but those after it are lost.
 		candidates = slices.DeleteFunc(candidates[1:], func(c foundEntry) bool { return c.seq > fault.Seq })
 	}
-	return gitdb.Damaged("no entry in %s is whole; restore from a backup, a mirror or a clone", r.dir)
+	return gitdb.Damaged("no entry in %s is whole; restore from a backup, a mirror or a clone", r.repo.Dir)
 }
 
 // nameRefs builds the name refs again if any is not as the branch has it.
 func (r *repair) nameRefs(ctx context.Context, _ gitdb.Writer) error {
-	tip, err := r.wholeTip()
+	tip, err := r.verifiedTip()
 	if err != nil {
 		return err
 	}
-	refs, err := gitdb.ListRefs(r.gitDir, nameRefPrefix)
-	incoming, incomingErr := gitdb.ListRefs(r.gitDir, incomingRefs)
+	refs, err := gitdb.ListRefs(r.repo.GitDir, nameRefPrefix)
+	incoming, incomingErr := gitdb.ListRefs(r.repo.GitDir, gitcmd.IncomingRefs)
 	sound := err == nil && incomingErr == nil
 	for _, some := range []map[string]gitdb.ID{refs, incoming} {
 		for name, id := range some {
 			target, err := r.snapshot(r.reader, id)
 			if sound = sound && err == nil && ctx.Err() == nil; sound {
 				held, _ := tip.holds(target.head)
-				sound = held && (name == incomingRef || name == nameRefPrefix+target.head.Ref)
+				sound = held && (name == gitcmd.IncomingRef || name == nameRefPrefix+target.head.Ref)
 			}
 		}
 	}
 	if sound || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	err = r.as(roleRefs, func(w gitdb.Writer) error {
+	err = r.repo.WithLock(repo.RefsLock, func(w gitdb.Writer) error {
 		// The branch may stand in a part of packed-refs that is dropped.
-		return errors.Join(w.ResetRef(Branch, tip.head.id()), r.disk.Remove(r.ownPath(watermarkFile)), w.DropRefs(nameRefPrefix, incomingRefs))
+		return errors.Join(w.ResetRef(Branch, tip.head.id()), r.repo.Disk.Remove(r.repo.OwnPath(watermarkFile)), w.DropRefs(nameRefPrefix, gitcmd.IncomingRefs))
 	})
 	if err != nil {
 		return err

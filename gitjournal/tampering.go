@@ -60,7 +60,7 @@ func (t *Tampering) Problem() string {
 }
 
 func (t *Tampering) Error() string {
-	text := fmt.Sprintf("%s does not verify: entry %d (commit %.12s): %s", t.journal.dir, t.First, t.commits[0], plaintext.Line(t.Problem()))
+	text := fmt.Sprintf("%s does not verify: entry %d (commit %.12s): %s", t.journal.repo.Dir, t.First, t.commits[0], plaintext.Line(t.Problem()))
 	if t.Sound == nil {
 		return text
 	}

@@ -19,7 +19,7 @@ import (
 // Every object is hashed as it is read, so a verified commit fixes all that is
 // reached from it: its files, its parents and its skip links.
 func (j *Journal) Tip() (*Snapshot, error) {
-	tip, err := j.wholeTip()
+	tip, err := j.verifiedTip()
 	if tampering, found := errors.AsType[*Tampering](err); found && j.opts.SoundPart && tampering.Sound != nil {
 		return tampering.Sound, nil
 	}
@@ -28,7 +28,7 @@ func (j *Journal) Tip() (*Snapshot, error) {
 
 // Tampering returns what is wrong with the branch, or nil if all of it verifies.
 func (j *Journal) Tampering() (*Tampering, error) {
-	_, err := j.wholeTip()
+	_, err := j.verifiedTip()
 	if tampering, found := errors.AsType[*Tampering](err); found {
 		return tampering, nil
 	}
@@ -57,7 +57,7 @@ func (t *verifiedTips) at(id gitdb.ID) *Snapshot {
 	return nil
 }
 
-func (j *Journal) wholeTip() (*Snapshot, error) {
+func (j *Journal) verifiedTip() (*Snapshot, error) {
 	id, err := j.tipID()
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (j *Journal) checkExtends(tip *Snapshot, seen *commit) error {
 		return err
 	}
 	return fmt.Errorf("%w: %s no longer holds entry %d (commit %.12s), which this process has read; if an earlier copy was put there on purpose, restart the process",
-		ErrRewritten, j.dir, seen.Seq, seen.Commit)
+		ErrRewritten, j.repo.Dir, seen.Seq, seen.Commit)
 }
 
 // slowToVerify is how many entries take long enough that the user should hear why.
@@ -111,7 +111,7 @@ func (j *Journal) verifyUpTo(id gitdb.ID) (*Snapshot, error) {
 	v := &verifier{journal: j}
 	tip, tipErr := j.snapshot(j.reader, id)
 	var done uint64
-	for _, known := range []*Snapshot{j.tips.last.Load(), j.recallVerified()} {
+	for _, known := range []*Snapshot{j.tips.last.Load(), j.lastVerified()} {
 		if known == nil {
 			continue
 		}
@@ -133,18 +133,18 @@ func (j *Journal) verifyUpTo(id gitdb.ID) (*Snapshot, error) {
 		if err := j.checkFirstKey(first.Key); err != nil {
 			v.report(0, first.id(), FaultUntrusted, "%v", err)
 		} else if !slices.ContainsFunc(v.findings, func(f Finding) bool { return f.Commit == first.Commit }) {
-			j.rememberFirstKey(first.Key)
+			j.noteFirstKey(first.Key)
 		}
 	}
 	if len(v.findings) > 0 {
 		tampering := v.tampering(id)
 		if tampering.Sound != nil {
-			j.rememberVerified(tampering.Sound.head)
+			j.noteVerified(tampering.Sound.head)
 		}
 		return nil, tampering
 	}
 	tip = &Snapshot{j, j.reader, v.walk.newest}
-	j.rememberVerified(tip.head)
+	j.noteVerified(tip.head)
 	return tip, nil
 }
 
@@ -158,9 +158,9 @@ func (j *Journal) unverifiedTip() (*Snapshot, error) {
 }
 
 func (j *Journal) tipID() (gitdb.ID, error) {
-	id, err := gitdb.ReadRef(j.gitDir, j.ref)
+	id, err := gitdb.ReadRef(j.repo.GitDir, j.ref)
 	if errors.Is(err, gitdb.ErrNoRef) {
-		return id, gitdb.Damaged("%s is gone from %s", j.ref, j.dir)
+		return id, gitdb.Damaged("%s is gone from %s", j.ref, j.repo.Dir)
 	}
 	return id, err
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 	"oath/gitjournal/journaltest"
 )
 
@@ -148,8 +149,8 @@ func TestTheHomeIsOnlyACache(t *testing.T) {
 	// A home inside the folder may have come with it.
 	journaltest.EditFile(t, dir, 6, "x", []byte("x"))
 	j := reopen(t, dir)
-	j.cacheDir = filepath.Join(dir, "home", cacheFolder, Key(j.gitDir))
-	j.rememberVerified(must(j.unverifiedTip()).head)
+	j.cacheDir = filepath.Join(dir, "home", cacheFolder, Key(j.repo.GitDir))
+	j.noteVerified(must(j.unverifiedTip()).head)
 	equal(t, "the entry at fault", tamperingOf(t, dir).First, 6)
 }
 
@@ -179,7 +180,7 @@ func TestALostBranchIsNeverReplaced(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "st[1]")
 			ok(t, os.CopyFS(dir, os.DirFS(original)))
 			keep(t, dir)
-			for _, path := range []string{Branch, "packed-refs", nameRefPrefix, filepath.Join(ownFolder, watermarkFile)} {
+			for _, path := range []string{Branch, "packed-refs", nameRefPrefix, filepath.Join(repo.OwnFolder, watermarkFile)} {
 				ok(t, os.RemoveAll(filepath.Join(dir, path)))
 			}
 			_, err := Create(dir, Options{})

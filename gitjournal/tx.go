@@ -160,7 +160,7 @@ func (s *staging) addCommit(c *commit, draft Draft, key ed25519.PrivateKey) (err
 		return err
 	}
 	c.writes = writesDigest(editor.changes)
-	object, err := c.seal(key)
+	object, err := c.sign(key)
 	if err != nil {
 		return err
 	}

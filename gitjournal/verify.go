@@ -83,20 +83,14 @@ type Report struct {
 	Findings []Finding         // in order of entry
 }
 
-// Verify checks the history up to this snapshot: the form of each commit, both
+// Verify checks the whole history: the form of each commit, both
 // of its signatures, its key, its links, and its tree against the files that it
 // signed for; then the refs, the packs and opts. It reads everything from disk again.
 //
-// It goes on after a finding, and returns an error only if it cannot go on.
+// It goes on after a finding, and returns an error only if it cannot go on. A tip
+// that is so damaged that Tip fails is a finding here.
 // visit, which may be nil, receives each entry that can be read along with the
 // one before it, in no fixed order and from several goroutines at once.
-func (s *Snapshot) Verify(ctx context.Context, opts VerifyOptions, visit func(Step)) (Report, error) {
-	v := &verifier{journal: s.journal, opts: opts, visit: visit, wholeRepository: true}
-	return v.run(ctx, s.head.id())
-}
-
-// Verify is Snapshot.Verify on the tip. A tip that is so damaged that Tip
-// fails is a finding here.
 func (j *Journal) Verify(ctx context.Context, opts VerifyOptions, visit func(Step)) (Report, error) {
 	heads, err := j.heads(opts.Fetched)
 	if err != nil {
@@ -110,8 +104,8 @@ func (j *Journal) Verify(ctx context.Context, opts VerifyOptions, visit func(Ste
 		if replaced := j.checkFirstKey(report.FirstKey); replaced != nil && len(opts.Trust) == 0 {
 			report.Findings = []Finding{{Commit: v.walk.landmarks[0].Commit, Fault: FaultUntrusted, Problem: replaced.Error()}}
 		} else {
-			j.rememberFirstKey(report.FirstKey)
-			j.rememberVerified(v.walk.newest)
+			j.noteFirstKey(report.FirstKey)
+			j.noteVerified(v.walk.newest)
 		}
 	}
 	return report, err
@@ -152,7 +146,7 @@ func (v *verifier) report(seq uint64, id gitdb.ID, fault Fault, format string, a
 }
 
 func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
-	if err := v.journal.db.Rescan(); err != nil {
+	if err := v.journal.repo.DB.Rescan(); err != nil {
 		return Report{}, err
 	}
 	refsErr := v.listRefs()
@@ -169,7 +163,7 @@ func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
 	if err := cmp.Or(v.checkRefs(ctx), ctx.Err()); err != nil {
 		return Report{}, err
 	}
-	v.checkBeliefs(tip)
+	v.checkExpectations(tip)
 	v.checkFetched(tip)
 
 	report := Report{Checked: v.walk.count, Findings: v.findings}
@@ -188,7 +182,7 @@ func (v *verifier) run(ctx context.Context, tip gitdb.ID) (Report, error) {
 // checkFiles finds the damage that spares every object, and would still stop git.
 func (v *verifier) checkFiles(ctx context.Context) {
 	if v.opts.Since == nil {
-		for _, err := range v.journal.db.CheckPacks(ctx) {
+		for _, err := range v.journal.repo.DB.CheckPacks(ctx) {
 			v.report(v.walk.lastSeq, gitdb.ID{}, FaultUnreadable, "%v", err)
 		}
 	}
@@ -199,7 +193,7 @@ func (v *verifier) checkChain(ctx context.Context, tip gitdb.ID) error {
 	var workers sync.WaitGroup
 	for range verifierCount() {
 		workers.Go(func() {
-			reader := v.journal.db.NewReader()
+			reader := v.journal.repo.DB.NewReader()
 			for run := range runs {
 				v.checkRun(ctx, reader, run)
 			}
@@ -229,8 +223,8 @@ func (v *verifier) checkRun(ctx context.Context, reader *gitdb.Reader, run []*co
 	}
 }
 
-// checkBeliefs compares the history with what the caller knew before.
-func (v *verifier) checkBeliefs(tip gitdb.ID) {
+// checkExpectations compares the history with what the caller knew before.
+func (v *verifier) checkExpectations(tip gitdb.ID) {
 	if v.walk.anchor != nil {
 		v.checkAnchor()
 	} else if v.opts.Since != nil {
@@ -248,7 +242,7 @@ func (v *verifier) checkBeliefs(tip gitdb.ID) {
 // still has the tree and the parent that it was signed with.
 func (v *verifier) checkAnchor() {
 	c := v.walk.anchor.head
-	if err := c.checkSeal(); err != nil {
+	if err := c.checkSignatures(); err != nil {
 		v.report(c.Seq, c.id(), FaultSignature, "%v", err)
 	}
 	ring, err := v.walk.anchor.keyring()
@@ -269,7 +263,7 @@ func (v *verifier) checkAnchor() {
 	} else if err != nil {
 		v.report(c.Seq, c.id(), FaultUnreadable, "%v", err)
 	} else if len(v.findings) == 0 {
-		v.journal.rememberVerified(v.walk.newest)
+		v.journal.noteVerified(v.walk.newest)
 	}
 }
 

@@ -19,7 +19,7 @@ func (v *verifier) checkEntry(before, after *Snapshot) {
 		return err == nil
 	}
 	v.confirmRef(c)
-	if ok(FaultSignature, c.checkSeal()) {
+	if ok(FaultSignature, c.checkSignatures()) {
 		v.noteSigner(c.Key)
 	}
 	var beforeTree gitdb.ID
@@ -114,4 +114,17 @@ func checkKeyChange(step Step) error {
 		return fmt.Errorf("it must change the line of key %x in %s, and nothing else", key, KeysPath)
 	}
 	return nil
+}
+
+// VerifyHead checks the snapshot's last entry as Verify does: both signatures,
+// the key, the link to the entry before it, and the files that it signed for.
+// It takes that earlier entry, and the keys that it lists, on trust.
+func (s *Snapshot) VerifyHead() []Finding {
+	v := &verifier{journal: s.journal}
+	before, err := s.Parent()
+	if err != nil {
+		v.report(s.head.Seq, s.head.id(), FaultChain, "%v", err)
+	}
+	v.checkEntry(before, s)
+	return v.findings
 }

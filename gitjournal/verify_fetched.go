@@ -48,14 +48,14 @@ func (j *Journal) fetchedHeads(own fetchedHead) (heads []fetchedHead, err error)
 			heads = append(heads, head)
 		}
 	}
-	tracking, err := gitdb.FindRefs(j.gitDir, gitdb.RemoteRefs)
+	tracking, err := gitdb.FindRefs(j.repo.GitDir, gitdb.RemoteRefs)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(tracking)) {
 		offer(name, tracking[name], func(branch string) bool { return strings.HasSuffix(name, "/"+branch) })
 	}
-	path := filepath.Join(j.gitDir, filepath.Dir(j.headFile), "FETCH_HEAD")
+	path := filepath.Join(j.repo.GitDir, filepath.Dir(j.headFile), "FETCH_HEAD")
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -100,7 +100,7 @@ func (v *verifier) checkFetched(tip gitdb.ID) {
 		}
 	}
 	// Where we write the branch ourselves, it rightly leaves an old fetch behind.
-	if _, err := os.Stat(j.ownPath(watermarkFile)); err == nil {
+	if _, err := os.Stat(j.repo.OwnPath(watermarkFile)); err == nil {
 		return
 	}
 	fetched, known := newestHead(v.heads[1:]), v.opts.Expect

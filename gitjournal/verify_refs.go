@@ -29,7 +29,7 @@ func (v *verifier) confirmRef(c *commit) {
 	v.refs.mu.Lock()
 	defer v.refs.mu.Unlock()
 	if v.opts.Since != nil {
-		if target, err := gitdb.ReadRef(v.journal.gitDir, name); err == nil {
+		if target, err := gitdb.ReadRef(v.journal.repo.GitDir, name); err == nil {
 			v.refs.targets[name] = target
 		} else if !errors.Is(err, gitdb.ErrNoRef) {
 			v.report(c.Seq, c.id(), FaultRef, "%v", err)
@@ -49,13 +49,13 @@ func (v *verifier) listRefs() (err error) {
 	list := gitdb.ListRefs
 	if v.opts.Since != nil {
 		list, v.refs.targets = gitdb.FindRefs, map[string]gitdb.ID{}
-	} else if v.refs.targets, err = list(v.journal.gitDir, nameRefPrefix); err != nil {
+	} else if v.refs.targets, err = list(v.journal.repo.GitDir, nameRefPrefix); err != nil {
 		return err
 	}
-	if grafts, _ := os.ReadFile(filepath.Join(v.journal.gitDir, "info", "grafts")); len(grafts) > 0 {
+	if grafts, _ := os.ReadFile(filepath.Join(v.journal.repo.GitDir, "info", "grafts")); len(grafts) > 0 {
 		return errors.New("info/grafts makes git show something other than the signed history")
 	}
-	replacements, err := list(v.journal.gitDir, "refs/replace/")
+	replacements, err := list(v.journal.repo.GitDir, "refs/replace/")
 	if len(replacements) > 0 {
 		return fmt.Errorf("%q make git show something other than the signed history", slices.Sorted(maps.Keys(replacements)))
 	}
@@ -71,7 +71,7 @@ func (v *verifier) checkCheckout() {
 		return
 	}
 	// A remote that git init made has its HEAD at a branch that never comes to be.
-	if id, err := gitdb.ReadRef(j.gitDir, branch); err == nil {
+	if id, err := gitdb.ReadRef(j.repo.GitDir, branch); err == nil {
 		if _, err := v.entryOnBranch(id); err != nil {
 			v.report(v.walk.lastSeq, id, FaultRef, "git shows %s, which is not the journal: check out the journal, or ask for it by its ref", branch)
 		}

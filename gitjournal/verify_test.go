@@ -23,7 +23,7 @@ func TestVerifyVisitsEveryEntry(t *testing.T) {
 	for _, since := range []*Checkpoint{nil, new(must(tip.At(250)).Head().Checkpoint()), new(tip.Head().Checkpoint())} {
 		var mu sync.Mutex
 		var seen []uint64
-		report := must(tip.Verify(t.Context(), VerifyOptions{Since: since}, func(step Step) {
+		report := must(j.Verify(t.Context(), VerifyOptions{Since: since}, func(step Step) {
 			if seq := step.Entry.Seq; !step.Own() && (len(step.Changes) != 5 || step.Before.Head().Seq != seq-1 || step.After.Head().Seq != seq) {
 				t.Errorf("step %+v", step)
 			}
@@ -44,7 +44,7 @@ func TestVerifyVisitsEveryEntry(t *testing.T) {
 		equal(t, "first key", report.FirstKey.Equal(tip.Head().Key), true)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := tip.Verify(ctx, VerifyOptions{}, func(Step) { cancel() })
+	_, err := j.Verify(ctx, VerifyOptions{}, func(Step) { cancel() })
 	wantError(t, err, context.Canceled, "")
 }
 
@@ -118,7 +118,7 @@ func forge(t *testing.T, dir string, draft Draft, bend func(tx *Tx, c *commit)) 
 		}
 		c := tx.tip.head
 		bend(tx, c)
-		object, err := c.seal(tx.key)
+		object, err := c.sign(tx.key)
 		tx.objects.add(c.id(), object, "")
 		return err
 	}))
@@ -217,17 +217,17 @@ func TestCheckpointsAndTrust(t *testing.T) {
 	older := copied(t, dir)
 	j := reopen(t, dir)
 	fill(t, j, 2)
-	if must(j.Recall(home)) != nil {
+	if must(j.LastAudit(home)) != nil {
 		t.Fatal("a memory on first use")
 	}
-	ok(t, j.Remember(home, must(j.Verify(t.Context(), VerifyOptions{}, nil))))
+	ok(t, j.SaveAudit(home, must(j.Verify(t.Context(), VerifyOptions{}, nil))))
 	ok(t, j.Close())
-	recalled := func(dir string) VerifyOptions { return must(reopen(t, dir).Recall(home)).Options() }
+	recalled := func(dir string) VerifyOptions { return must(reopen(t, dir).LastAudit(home)).Options() }
 	known := recalled(dir)
 	equal(t, "findings", len(findings(t, journaltest.Clone(t, dir), known)), 0)
 
 	behind := reopen(t, older)
-	ok(t, behind.Remember(home, must(behind.Verify(t.Context(), VerifyOptions{}, nil))))
+	ok(t, behind.SaveAudit(home, must(behind.Verify(t.Context(), VerifyOptions{}, nil))))
 	wantFinding(t, findings(t, older, recalled(older)), 4, FaultRollback, "reached entry 6")
 	wantFinding(t, findings(t, older, VerifyOptions{Since: known.Expect}), 4, FaultRollback, "reached entry 6")
 
@@ -245,7 +245,7 @@ func TestCheckpointsAndTrust(t *testing.T) {
 	found := findings(t, dir, recalled(dir))
 	wantFinding(t, found, 7, FaultOtherStore, known.Expect.Store)
 	wantFinding(t, found, 7, FaultUntrusted, "trusted key")
-	wantError(t, j.Remember(home, Report{Findings: found}), nil, "verified")
+	wantError(t, j.SaveAudit(home, Report{Findings: found}), nil, "verified")
 }
 
 func TestKeys(t *testing.T) {

@@ -24,7 +24,7 @@ type chainWalk struct {
 // walkChain sends runs of commits to be checked, down to opts.Since or else as
 // far as parent links go. Each run ends with the first commit of the next.
 func (v *verifier) walkChain(ctx context.Context, id gitdb.ID, runs chan<- []*commit) {
-	w, reader := &v.walk, v.journal.db.NewReader()
+	w, reader := &v.walk, v.journal.repo.DB.NewReader()
 	w.landmarks, w.skippers = map[uint64]*commit{0: nil}, map[uint64][]*commit{}
 	for _, checkpoint := range []*Checkpoint{v.opts.Since, v.opts.Expect} {
 		if checkpoint != nil {

@@ -65,7 +65,7 @@ func (v *View) provenanceOf(ver *history.Version) ([]byte, error) {
 	if err != nil || binding.Bound.Seq == 0 {
 		return nil, err
 	}
-	sealed, err := v.state.Sealed(binding.Bound.Seq)
+	sealed, err := v.state.SignedCommit(binding.Bound.Seq)
 	if len(sealed) > ledger.MaxProvenanceBytes {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func TestAuditCatchesForgedApprovalsAndLineage(t *testing.T) {
 		}, "signed by the key and by its successor"},
 		"altered provenance": {func(b *Bench) {
 			event := b.Submission(author, Defn("h", "(+ x 5)"))
-			event.Payload = Must(b.Tip().Sealed(Must(b.Tip().Name("g")).Last))
+			event.Payload = Must(b.Tip().SignedCommit(Must(b.Tip().Name("g")).Last))
 			b.Forge(event, func(c *ledger.Change) {
 				i := slices.IndexFunc(c.Files, func(f gitjournal.File) bool { return strings.HasPrefix(f.Path, "imports/") })
 				c.Files[i].Data = []byte(strings.Replace(string(c.Files[i].Data), "Oath-Name: g", "Oath-Name: z", 1))

@@ -64,8 +64,8 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 	} else if !request.Quick {
 		ofKind = filepath.Join(request.Home, "full-audits")
 	}
-	last, lastErr := journal.Recall(request.Home)
-	lastOfKind, ofKindErr := journal.Recall(ofKind)
+	last, lastErr := journal.LastAudit(request.Home)
+	lastOfKind, ofKindErr := journal.LastAudit(ofKind)
 	if err := errors.Join(lastErr, ofKindErr); err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 	if since := opts.Since; since != nil && (lastOfKind == nil || lastOfKind.Head.Store != since.Store || lastOfKind.Head.Seq < since.Seq) {
 		ofKind = request.Home
 	}
-	if err := cmp.Or(journal.Remember(request.Home, verified), journal.Remember(ofKind, verified)); err != nil {
+	if err := cmp.Or(journal.SaveAudit(request.Home, verified), journal.SaveAudit(ofKind, verified)); err != nil {
 		return report, fmt.Errorf("%w; set OATH_HOME to a folder that can be written: %w", ErrNotRemembered, err)
 	}
 	return report, nil
@@ -103,7 +103,7 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 
 // beliefs works out what the audit holds the history to. lastOfKind is the
 // memory of the last audit that was as thorough as this one.
-func (r Request) beliefs(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Memory) (opts gitjournal.VerifyOptions, err error) {
+func (r Request) beliefs(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Audit) (opts gitjournal.VerifyOptions, err error) {
 	opts = last.Options()
 	opts.Fetched = (r.OnlyNew || r.Since != "") && r.Ref == ""
 	if len(r.Trust) > 0 {

@@ -24,7 +24,7 @@ func OpenProvenance(sealed []byte, h core.Hash) (a Attested, err error) {
 	if len(sealed) > MaxProvenanceBytes {
 		return a, fmt.Errorf("its provenance has %d bytes, and the limit is %d", len(sealed), MaxProvenanceBytes)
 	}
-	if a.Journal, err = gitjournal.OpenSealed(sealed); err == nil {
+	if a.Journal, err = gitjournal.ParseSignedCommit(sealed); err == nil {
 		a.Entry, err = ParseEntry(a.Journal)
 	}
 	if err == nil && a.Envelope != nil {

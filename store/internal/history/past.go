@@ -33,13 +33,13 @@ func (step *Step) Before() (Snapshot, error) {
 	return Of(parent), nil
 }
 
-// Sealed returns the git commit of the entry seq.
-func (s Snapshot) Sealed(seq uint64) ([]byte, error) {
+// SignedCommit returns the git commit of the entry seq.
+func (s Snapshot) SignedCommit(seq uint64) ([]byte, error) {
 	past, err := s.At(seq)
 	if err != nil {
 		return nil, err
 	}
-	return past.After.commit.Sealed()
+	return past.After.commit.SignedCommit()
 }
 
 // Together returns the moves that await approval as one, given the first. They

@@ -12,22 +12,22 @@ import (
 
 // heldHistory reports whether a folder without a branch shows that it once had one.
 func (j *Journal) heldHistory() bool {
-	_, noWatermark := os.Lstat(j.ownPath(watermarkFile))
-	nameRefs, _ := gitdb.FindRefs(j.gitDir, nameRefPrefix)
-	return noWatermark == nil || len(nameRefs) > 0 || !j.db.Empty()
+	_, noWatermark := os.Lstat(j.repo.OwnPath(watermarkFile))
+	nameRefs, _ := gitdb.FindRefs(j.repo.GitDir, nameRefPrefix)
+	return noWatermark == nil || len(nameRefs) > 0 || !j.repo.DB.Empty()
 }
 
-// lostBranch says how to get a branch back.
-func (j *Journal) lostBranch(hasHead bool) error {
+// missingBranchError says how to get a branch back.
+func (j *Journal) missingBranchError(hasHead bool) error {
 	remedy := "restore the folder from a backup, a mirror or a clone"
-	if found := j.entries(); len(found) > 0 {
+	if found := j.signedEntries(); len(found) > 0 {
 		remedy = fmt.Sprintf("the newest entry there is number %d: to get it back, run `git update-ref %s %s` in that folder, and then audit it",
 			found[0].seq, Branch, found[0].id)
 	}
 	if !hasHead {
 		remedy = fmt.Sprintf("first write the line `ref: %s` to its file HEAD, which is also gone; %s", Branch, remedy)
 	}
-	return gitdb.Damaged("%s holds a history but no %s; %s", j.dir, Branch, remedy)
+	return gitdb.Damaged("%s holds a history but no %s; %s", j.repo.Dir, Branch, remedy)
 }
 
 // A foundEntry is a signed commit among the objects.
@@ -37,11 +37,11 @@ type foundEntry struct {
 	time time.Time
 }
 
-// entries reads every object to find the signed entries, newest first. The name
+// signedEntries reads every object to find the signed entries, newest first. The name
 // refs and their watermark may trail the branch, so they would lose some.
-func (j *Journal) entries() (found []foundEntry) {
-	for _, id := range j.db.IDs() {
-		if s, err := j.snapshot(j.reader, id); err == nil && s.head.checkSeal() == nil {
+func (j *Journal) signedEntries() (found []foundEntry) {
+	for _, id := range j.repo.DB.IDs() {
+		if s, err := j.snapshot(j.reader, id); err == nil && s.head.checkSignatures() == nil {
 			found = append(found, foundEntry{id, s.head.Seq, s.head.Time})
 		}
 	}

@@ -1,16 +1,20 @@
-package gitjournal
+// Package uploadpack lets git clone and fetch a repository over HTTP.
+package uploadpack
 
 import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"oath/gitjournal/internal/gitcmd"
 )
 
 const (
@@ -22,16 +26,15 @@ const (
 	maxUploads = 8
 )
 
-// UploadPack returns a handler for read-only git smart HTTP, protocols 0 and 2.
-// It answers paths that end in /info/refs and /git-upload-pack, so it can be
-// mounted under any prefix. It authenticates nobody.
-func (j *Journal) UploadPack() http.Handler {
-	return &uploadHandler{journal: j, slots: semaphore.NewWeighted(maxUploads)}
+// Handler answers git's smart HTTP requests for reading, in protocols 0 and 2.
+func Handler(git *gitcmd.Git, logger *slog.Logger) http.Handler {
+	return &uploadHandler{git, logger, semaphore.NewWeighted(maxUploads)}
 }
 
 type uploadHandler struct {
-	journal *Journal
-	slots   *semaphore.Weighted
+	git    *gitcmd.Git
+	logger *slog.Logger
+	slots  *semaphore.Weighted
 }
 
 func (h *uploadHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -98,13 +101,13 @@ func (h *uploadHandler) run(out *gitResponse, r *http.Request, request []byte, o
 		return // The client has left.
 	}
 	defer h.slots.Release(1)
-	args := []string{"-c", "uploadpack.hideRefs=" + incomingRefs, "upload-pack", "--strict", "--stateless-rpc"}
-	git := h.journal.git(r.Context(), slices.Concat(args, options, []string{h.journal.gitDir})...)
+	args := []string{"-c", "uploadpack.hideRefs=" + gitcmd.IncomingRefs, "upload-pack", "--strict", "--stateless-rpc"}
+	git := h.git.Command(r.Context(), slices.Concat(args, options, []string{h.git.Dir})...)
 	git.Env = append(git.Env, "GIT_PROTOCOL="+protocolVersion(r))
 	var stderr bytes.Buffer
 	git.Stdin, git.Stdout, git.Stderr = bytes.NewReader(request), out, &stderr
 	if err := git.Run(); err != nil && r.Context().Err() == nil {
-		h.journal.opts.Logger.Warn("journal: git upload-pack failed", "error", err, "output", stderr.String())
+		h.logger.Warn("journal: git upload-pack failed", "error", err, "output", stderr.String())
 		if !out.started {
 			http.Error(out.w, "git upload-pack failed: "+err.Error(), http.StatusInternalServerError)
 		}

@@ -68,8 +68,8 @@ func verifiedNote(c *commit) []byte {
 	return fmt.Appendf(nil, "%s %x\n", c.Commit, sum)
 }
 
-// recallVerified returns the last entry that was verified in this folder, or nil.
-func (j *Journal) recallVerified() *Snapshot {
+// lastVerified returns the last entry that was verified in this folder, or nil.
+func (j *Journal) lastVerified() *Snapshot {
 	if j.cacheDir == "" {
 		return nil
 	}
@@ -85,8 +85,8 @@ func (j *Journal) recallVerified() *Snapshot {
 	return known
 }
 
-// rememberVerified notes that the history up to c is sound, if the home can be written.
-func (j *Journal) rememberVerified(c *commit) { j.note(verifiedFile, verifiedNote(c)) }
+// noteVerified notes that the history up to c is sound, if the home can be written.
+func (j *Journal) noteVerified(c *commit) { j.note(verifiedFile, verifiedNote(c)) }
 
 func (j *Journal) note(file string, data []byte) {
 	if j.cacheDir == "" {

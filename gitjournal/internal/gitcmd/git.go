@@ -1,4 +1,6 @@
-package gitjournal
+// Package gitcmd runs the git program on a journal's repository. git never prompts,
+// does not depend on the user's configuration, and is never given a credential as an argument.
+package gitcmd
 
 import (
 	"bytes"
@@ -9,25 +11,34 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"oath/policy/plaintext"
 )
 
-// git returns a git command on the journal that never prompts.
-func (j *Journal) git(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--git-dir=" + j.gitDir, "--no-replace-objects"}, args...)...)
-	cmd.Env = gitEnv([]gitSetting{{"safe.directory", j.gitDir}})
+// A Git runs commands on one repository. It is safe for concurrent use.
+type Git struct {
+	// Dir is the repository's git folder.
+	Dir string
+
+	access atomic.Pointer[[]gitSetting] // how the user reaches remotes
+}
+
+// Command returns a git command on the repository.
+func (g *Git) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"--git-dir=" + g.Dir, "--no-replace-objects"}, args...)...)
+	cmd.Env = gitEnv([]gitSetting{{"safe.directory", g.Dir}})
 	cmd.WaitDelay = time.Second
 	isolate(cmd)
 	return cmd
 }
 
-// A remote is the URL of another repository. It may hold credentials, so it
+// A Remote is the URL of another repository. It may hold credentials, so it
 // prints without them.
-type remote string
+type Remote string
 
-func (r remote) String() string {
+func (r Remote) String() string {
 	scheme, rest, isURL := strings.Cut(string(r), "://")
 	if !isURL {
 		return string(r)
@@ -41,7 +52,7 @@ func (r remote) String() string {
 const shortestToken = 6
 
 // redact removes the remote's credentials from what git printed.
-func (r remote) redact(text string) string {
+func (r Remote) redact(text string) string {
 	text = strings.ReplaceAll(text, string(r), r.String())
 	_, rest, _ := strings.Cut(string(r), "://")
 	at := strings.LastIndex(rest, "@")
@@ -67,37 +78,37 @@ func (r remote) redact(text string) string {
 // gitOutput is what a git command printed.
 type gitOutput struct{ stdout, stderr string }
 
-// talk runs a git command with options, the remote, and then refs.
-func (j *Journal) talk(ctx context.Context, r remote, options []string, refs ...string) (gitOutput, error) {
+// runOnRemote runs a git command with options, the remote, and then refs.
+func (g *Git) runOnRemote(ctx context.Context, r Remote, options []string, refs ...string) (gitOutput, error) {
 	settings := []string{
 		"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60", "-c", "core.fsync=all", "-c", "protocol.version=2",
 		"-c", "fetch.unpackLimit=1", "-c", "fetch.fsckObjects=true", "-c", "fetch.writeCommitGraph=false",
 	}
-	access := j.access.Load()
+	access := g.access.Load()
 	if access == nil {
-		access = new(accessSettings(ctx, j.gitDir))
-		j.access.Store(access)
+		access = new(accessSettings(ctx, g.Dir))
+		g.access.Store(access)
 	}
-	address, env, err := r.reach(*access)
+	address, env, err := r.addressAndEnv(*access)
 	if err != nil {
 		return gitOutput{}, err
 	}
-	cmd := j.git(ctx, slices.Concat(settings, options, r.otherEnd(options[0], *access), []string{"--", address}, refs)...)
+	cmd := g.Command(ctx, slices.Concat(settings, options, r.otherEnd(options[0], *access), []string{"--", address}, refs)...)
 	cmd.Env = env
-	denyTerminal(cmd)
+	Detach(cmd)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err = cmd.Run()
 	output := gitOutput{stdout.String(), stderr.String()}
 	if err != nil {
-		j.access.Store(nil) // The user may mend their settings.
+		g.access.Store(nil) // The user may mend their settings.
 		err = fmt.Errorf("git %s %s: %w: %s", options[0], r, cmp.Or(ctx.Err(), err), plaintext.Line(r.redact(output.complaints())))
 	}
 	return output, err
 }
 
-// gitChatter starts the lines that say nothing of why git failed.
-var gitChatter = []string{
+// noise starts the lines that say nothing of why git failed.
+var noise = []string{
 	"hint:", "To ", "Done", "Total ", "Delta ", "warning: ignoring --negotiation-tip", "Please make sure", "and the repository exists",
 }
 
@@ -107,8 +118,8 @@ func (o gitOutput) complaints() string {
 	var lines []string
 	for line := range strings.Lines(o.stdout + o.stderr) {
 		line = strings.Join(strings.Fields(line), " ")
-		chatter := slices.ContainsFunc(gitChatter, func(start string) bool { return strings.HasPrefix(line, start) })
-		if line != "" && !chatter && !strings.Contains(line, progressMark) && len(lines) < most {
+		isNoise := slices.ContainsFunc(noise, func(start string) bool { return strings.HasPrefix(line, start) })
+		if line != "" && !isNoise && !strings.Contains(line, progressMark) && len(lines) < most {
 			lines = append(lines, line)
 		}
 	}
@@ -117,3 +128,6 @@ func (o gitOutput) complaints() string {
 
 // progressMark is in each line that git prints as it builds and sends a pack.
 const progressMark = "ing objects: "
+
+// Complaints returns the lines of git's standard error that say why it failed.
+func Complaints(stderr string) string { return gitOutput{stderr: stderr}.complaints() }

@@ -1,4 +1,4 @@
-package gitjournal
+package repack
 
 import (
 	"bytes"
@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"oath/gitjournal/internal/disk"
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 // A roll-up is the work of git repack -d --geometric=2 on the large packs alone.
@@ -35,26 +37,26 @@ const (
 	maxWaitForGC = 2 * time.Minute
 )
 
-// startRollUp has Repack run in the background, unless it is running already.
-func (j *Journal) startRollUp() error {
-	started := j.ownPath(rollUpStarted)
+// startRollUp has RollUp run in the background, unless it is running already.
+func (p *Repacker) startRollUp() error {
+	started := p.repo.OwnPath(rollUpStarted)
 	if info, err := os.Stat(started); err == nil && time.Since(info.ModTime()).Abs() < rollUpPatience {
 		return nil
 	}
-	if err := j.disk.Write(started, disk.Bytes([]byte("\n"))); err != nil {
+	if err := p.repo.Disk.Write(started, disk.Bytes([]byte("\n"))); err != nil {
 		return err
 	}
 	report := func(err error) {
 		if err != nil && !errors.Is(err, context.Canceled) {
-			j.opts.Logger.Warn("journal: rolling up the large packs failed", "error", err)
+			p.Task.Group.Logger.Warn("journal: rolling up the large packs failed", "error", err)
 		}
 	}
-	if len(j.opts.RepackCommand) == 0 {
-		j.background.Go(func() { report(j.Repack(j.life)) })
+	if len(p.command) == 0 {
+		p.Task.Group.Go(func() { report(p.RollUp(p.Task.Group.Life)) })
 		return nil
 	}
-	cmd := exec.Command(j.opts.RepackCommand[0], slices.Concat(j.opts.RepackCommand[1:], []string{j.gitDir})...)
-	denyTerminal(cmd) // So that it outlives ours.
+	cmd := exec.Command(p.command[0], slices.Concat(p.command[1:], []string{p.repo.GitDir})...)
+	gitcmd.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -62,37 +64,38 @@ func (j *Journal) startRollUp() error {
 		if err := cmd.Wait(); err != nil {
 			report(fmt.Errorf("%s: %w", cmd, err))
 		}
-		report(j.releasePacks())
+		report(p.releasePacks())
 	}()
 	return nil
 }
 
 // releasePacks lets go of the packs that are gone, which frees their disk space.
-func (j *Journal) releasePacks() error {
-	if err := j.db.Rescan(); !errors.Is(err, os.ErrClosed) {
+func (p *Repacker) releasePacks() error {
+	if err := p.repo.DB.Rescan(); !errors.Is(err, os.ErrClosed) {
 		return err
 	}
 	return nil
 }
 
-// Repack rolls up the large packs until they are few, after waiting for any other
+// RollUp rolls up the large packs until they are few, after waiting for any other
 // process that is doing so. Writes start it by themselves when it is due. A
-// failure leaves the packs as they were, and shows in Health until a success.
-func (j *Journal) Repack(ctx context.Context) error {
-	return j.as(roleRollUp, func(w gitdb.Writer) error {
-		err := errors.Join(j.rollUpAll(ctx, w), os.RemoveAll(j.ownPath(rollUpFolder)))
+// failure leaves the packs as they were, and shows in Failure until a success.
+func (p *Repacker) RollUp(ctx context.Context) error {
+	return p.repo.WithLock(repo.RollUpLock, func(w gitdb.Writer) error {
+		err := errors.Join(p.rollUpAll(ctx, w), os.RemoveAll(p.repo.OwnPath(rollUpFolder)))
 		if err == nil {
-			return errors.Join(j.disk.Remove(j.ownPath(rollUpStarted), j.ownPath(rollUpFailed)), j.releasePacks())
+			return errors.Join(p.repo.Disk.Remove(p.repo.OwnPath(rollUpStarted), p.repo.OwnPath(rollUpFailed)), p.releasePacks())
 		}
 		if ctx.Err() == nil {
-			err = errors.Join(err, j.setOwn(rollUpFailed, err.Error()))
+			err = errors.Join(err, p.repo.WriteNote(rollUpFailed, err.Error()))
 		}
 		return err
 	})
 }
 
-func (j *Journal) rollUpFailure() error {
-	why, err := j.own(rollUpFailed)
+// Failure returns why the last roll-up, by any process, failed.
+func (p *Repacker) Failure() error {
+	why, err := p.repo.ReadNote(rollUpFailed)
 	if why != "" {
 		return fmt.Errorf("repack: %s; run `oath repack` once that is mended", why)
 	}
@@ -100,8 +103,8 @@ func (j *Journal) rollUpFailure() error {
 }
 
 // unfinishedPacks lists the files that git writes before it names a pack.
-func (j *Journal) unfinishedPacks() (paths []string) {
-	dir := filepath.Join(j.gitDir, "objects", "pack")
+func (p *Repacker) unfinishedPacks() (paths []string) {
+	dir := filepath.Join(p.repo.GitDir, "objects", "pack")
 	files, _ := os.ReadDir(dir) // Then there is nothing to remove.
 	for _, file := range files {
 		if strings.HasPrefix(file.Name(), "tmp_") {
@@ -111,39 +114,42 @@ func (j *Journal) unfinishedPacks() (paths []string) {
 	return paths
 }
 
-// abandonedPacks lists those that no git has written to for a long time.
-func (j *Journal) abandonedPacks() []string {
-	return slices.DeleteFunc(j.unfinishedPacks(), func(path string) bool {
+// AbandonedPacks lists the unfinished packs that no git has written to for a long time.
+func (p *Repacker) AbandonedPacks() []string {
+	if p.gcIsRunning() {
+		return nil
+	}
+	return slices.DeleteFunc(p.unfinishedPacks(), func(path string) bool {
 		info, err := os.Stat(path)
 		return err != nil || time.Since(info.ModTime()) < time.Hour
 	})
 }
 
-func (j *Journal) rollUpAll(ctx context.Context, w gitdb.Writer) error {
-	if err := j.disk.Remove(j.abandonedPacks()...); err != nil {
+func (p *Repacker) rollUpAll(ctx context.Context, w gitdb.Writer) error {
+	if err := p.repo.Disk.Remove(p.AbandonedPacks()...); err != nil {
 		return err
 	}
 	for {
-		packs, err := j.listPacks()
-		if err != nil || len(packs.large) < maxLargePacks {
+		packs, err := p.listPacks()
+		if err != nil || len(packs.large) < MaxLargePacks {
 			return err
 		}
-		if err := j.rollUp(ctx, w, packs.large); err != nil {
+		if err := p.rollUpOnce(ctx, w, packs.large); err != nil {
 			return err
 		}
 	}
 }
 
-func (j *Journal) rollUp(ctx context.Context, w gitdb.Writer, large []gitdb.PackFile) error {
+func (p *Repacker) rollUpOnce(ctx context.Context, w gitdb.Writer, large []gitdb.PackFile) error {
 	chosen := worthMerging(large, math.MaxInt64)
-	merged, err := j.packObjects(chosen)
+	merged, err := p.packObjects(chosen)
 	if err == nil {
 		merged, err = w.Install(merged)
 	}
 	if err != nil {
 		return err
 	}
-	for start := time.Now(); j.gcIsRunning() && time.Since(start) < maxWaitForGC; {
+	for start := time.Now(); p.gcIsRunning() && time.Since(start) < maxWaitForGC; {
 		select {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
@@ -155,18 +161,18 @@ func (j *Journal) rollUp(ctx context.Context, w gitdb.Writer, large []gitdb.Pack
 
 // packObjects has git copy some packs into one, and returns its path. Given the ids, git
 // copies each object as it is. Given the packs, it would walk every tree, forty times as slowly.
-func (j *Journal) packObjects(chosen []gitdb.PackFile) (string, error) {
-	scratch := j.ownPath(rollUpFolder)
-	if err := errors.Join(os.RemoveAll(scratch), j.disk.MkdirAll(filepath.Join(scratch, "pack"))); err != nil {
+func (p *Repacker) packObjects(chosen []gitdb.PackFile) (string, error) {
+	scratch := p.repo.OwnPath(rollUpFolder)
+	if err := errors.Join(os.RemoveAll(scratch), p.repo.Disk.MkdirAll(filepath.Join(scratch, "pack"))); err != nil {
 		return "", err
 	}
 	prefix := filepath.Join(scratch, "pack", "pack")
-	git := j.git(context.Background(),
+	git := p.repo.Git.Command(context.Background(),
 		"-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=16m",
 		"-c", "pack.packSizeLimit=0", "-c", "core.fsync=all",
 		"-c", "pack.indexVersion=2", "-c", "core.multiPackIndex=false",
 		"pack-objects", "--quiet", "--window=0", "--delta-base-offset", "--depth=24", prefix)
-	git.Dir = j.gitDir
+	git.Dir = p.repo.GitDir
 	git.Env = append(git.Env, "GIT_OBJECT_DIRECTORY="+scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES=objects")
 	list, listing := io.Pipe()
 	defer func() { _ = list.Close() }() // It cannot fail.
@@ -181,7 +187,18 @@ func (j *Journal) packObjects(chosen []gitdb.PackFile) (string, error) {
 	git.Stdin, git.Stderr = list, &stderr
 	sum, err := git.Output()
 	if err != nil {
-		return "", fmt.Errorf("git pack-objects: %w: %s", err, gitOutput{stderr: stderr.String()}.complaints())
+		return "", fmt.Errorf("git pack-objects: %w: %s", err, gitcmd.Complaints(stderr.String()))
 	}
 	return prefix + "-" + strings.TrimSpace(string(sum)), nil
+}
+
+// RemovingLitter runs a git command that writes packs. If that fails, it removes
+// the unfinished packs that have appeared, since each further try would leave as much again.
+func (p *Repacker) RemovingLitter(run func() error) error {
+	before := p.unfinishedPacks()
+	err := run()
+	if err != nil && !p.gcIsRunning() {
+		_ = p.repo.Disk.Remove(slices.DeleteFunc(p.unfinishedPacks(), func(path string) bool { return slices.Contains(before, path) })...)
+	}
+	return err
 }

@@ -21,8 +21,8 @@ const (
 
 func signedDigest(digest Digest) []byte { return append([]byte(signingContext), digest[:]...) }
 
-// seal signs the statement, then the whole commit, and returns the commit.
-func (c *commit) seal(key ed25519.PrivateKey) (gitdb.Object, error) {
+// sign signs the statement, then the whole commit, and returns the commit.
+func (c *commit) sign(key ed25519.PrivateKey) (gitdb.Object, error) {
 	c.Key = key.Public().(ed25519.PublicKey)
 	statement := c.appendStatement(make([]byte, 0, usualCommitSize))
 	if len(statement) > maxMessageSize {
@@ -45,8 +45,8 @@ func (c *commit) seal(key ed25519.PrivateKey) (gitdb.Object, error) {
 	return object, nil
 }
 
-// checkSeal checks both signatures against the key that the entry names.
-func (c *commit) checkSeal() error {
+// checkSignatures checks both signatures against the key that the entry names.
+func (c *commit) checkSignatures() error {
 	if !ed25519.Verify(c.Key, signedDigest(c.Digest), c.signature[:]) {
 		return errors.New("the store's signature does not match the entry")
 	}
@@ -71,4 +71,23 @@ func (c *commit) checkSeal() error {
 		return errors.New("the git signature does not match the commit")
 	}
 	return nil
+}
+
+// SignedCommit returns the git commit of the snapshot's last entry, signatures and all.
+// [ParseSignedCommit] checks it with nothing else at hand.
+func (s *Snapshot) SignedCommit() ([]byte, error) {
+	return gitdb.Read(s.source, s.head.id(), gitdb.Commit)
+}
+
+// ParseSignedCommit returns the entry in a commit, if the key that it names has signed it.
+// Whether that key is its journal's, only that journal can show.
+func ParseSignedCommit(data []byte) (*Entry, error) {
+	c, err := parseCommit(gitdb.Object{Type: gitdb.Commit, Data: data}.ID(), data)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkSignatures(); err != nil {
+		return nil, err
+	}
+	return &c.Entry, nil
 }

@@ -1,4 +1,4 @@
-package gitjournal
+package repo
 
 import (
 	"errors"
@@ -18,31 +18,28 @@ const privateConfig = "[core]\n\tsharedRepository = 0600\n"
 // othersBits are the permissions of everyone but a file's owner.
 const othersBits fs.FileMode = 0o077
 
-// isPrivate reports whether only its owner can enter a folder.
-func isPrivate(dir string) bool {
+// IsPrivate reports whether only its owner can enter a folder.
+func IsPrivate(dir string) bool {
 	info, err := os.Stat(dir)
 	return err == nil && info.Mode()&othersBits == 0
 }
 
-// makePrivate is closeToOthers for a journal that may have been closed before.
-func (j *Journal) makePrivate() error {
-	if !j.opts.Private {
+// MakePrivate calls CloseToOthers under the write lock, unless that was done before.
+func (r *Repo) MakePrivate() error {
+	config, err := os.ReadFile(filepath.Join(r.GitDir, "config"))
+	if err == nil && strings.Contains(string(config), privateConfig) && IsPrivate(r.Dir) && IsPrivate(r.GitDir) {
 		return nil
 	}
-	config, err := os.ReadFile(filepath.Join(j.gitDir, "config"))
-	if err == nil && strings.Contains(string(config), privateConfig) && isPrivate(j.dir) && isPrivate(j.gitDir) {
-		return nil
-	}
-	return j.as(roleWrite, func(gitdb.Writer) error { return j.closeToOthers() })
+	return r.WithLock(WriteLock, func(gitdb.Writer) error { return r.CloseToOthers() })
 }
 
-// closeToOthers takes from other users all access to a private journal's folder
+// CloseToOthers takes from other users all access to the journal's folder
 // and what it holds. The caller has the write lock.
-func (j *Journal) closeToOthers() error {
-	if !j.opts.Private || runtime.GOOS == "windows" { // Windows has no file modes.
+func (r *Repo) CloseToOthers() error {
+	if runtime.GOOS == "windows" { // Windows has no file modes.
 		return nil
 	}
-	for _, root := range []string{j.dir, j.gitDir} { // They differ in a clone with a work tree.
+	for _, root := range []string{r.Dir, r.GitDir} { // They differ in a clone with a work tree.
 		err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type() != fs.ModeSymlink {
 				err = restrict(filepath.Join(root, path))
@@ -53,10 +50,10 @@ func (j *Journal) closeToOthers() error {
 			return err
 		})
 		if err != nil {
-			return fmt.Errorf("cannot make %s private: %w", j.dir, err)
+			return fmt.Errorf("cannot make %s private: %w", r.Dir, err)
 		}
 	}
-	return j.addConfig(privateConfig)
+	return r.AddConfig(privateConfig)
 }
 
 func restrict(path string) error {

@@ -1,4 +1,4 @@
-package gitjournal
+package gitcmd
 
 // git runs without the user's configuration, which could change what it writes,
 // where it pushes, and which hooks it runs. Only the settings that say how to
@@ -23,9 +23,9 @@ const accessKeys = `^(credential|http|ssh)\.|^core\.(sshcommand|askpass|gitproxy
 // accessVariables start the names of the variables that do so.
 var accessVariables = []string{"GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_PROXY_", "GIT_HTTP_", "GIT_EXEC_PATH"}
 
-// GitEnv returns an environment in which git knows how this user reaches
+// Env returns an environment in which git knows how this user reaches
 // remotes, and nothing else of their configuration.
-func GitEnv(ctx context.Context) []string { return gitEnv(accessSettings(ctx, os.DevNull)) }
+func Env(ctx context.Context) []string { return gitEnv(accessSettings(ctx, os.DevNull)) }
 
 func gitEnv(settings []gitSetting) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -58,9 +58,9 @@ func accessSettings(ctx context.Context, gitDir string) (settings []gitSetting) 
 // credentialHelper answers git from the environment, which other users cannot read.
 const credentialHelper = `!f() { test "$1" != get || printf 'password=%s\n' "$OATH_GIT_PASSWORD"; }; f`
 
-// reach returns the remote's address without its credentials, since any user can
+// addressAndEnv returns the remote's address without its credentials, since any user can
 // read a process's arguments, and an environment that gives them to that host alone.
-func (r remote) reach(settings []gitSetting) (address string, env []string, err error) {
+func (r Remote) addressAndEnv(settings []gitSetting) (address string, env []string, err error) {
 	if scheme, _, _ := strings.Cut(strings.ToLower(string(r)), "://"); scheme != "http" && scheme != "https" || !r.isURL() {
 		return string(r), gitEnv(settings), nil
 	}
@@ -83,11 +83,11 @@ func (r remote) reach(settings []gitSetting) (address string, env []string, err 
 	return parsed.String(), append(gitEnv(slices.Concat(settings, own)), "OATH_GIT_PASSWORD="+password), nil
 }
 
-func (r remote) isURL() bool { return strings.Contains(string(r), "://") }
+func (r Remote) isURL() bool { return strings.Contains(string(r), "://") }
 
 // otherEnd returns the option that gives a remote on this machine the user's list of
 // safe folders. git hands no settings to the program that it starts there.
-func (r remote) otherEnd(command string, settings []gitSetting) []string {
+func (r Remote) otherEnd(command string, settings []gitSetting) []string {
 	var safe string
 	for _, setting := range settings {
 		if setting.key == "safe.directory" {
