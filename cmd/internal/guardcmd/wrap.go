@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,23 +111,11 @@ func (w *wrapping) prepare() (err error) {
 	var homeErr, folderErr, selfErr error
 	w.home, homeErr = homeOf(w.Context)
 	w.folder, folderErr = os.Getwd()
-	w.self, selfErr = stablePath()
+	w.self, selfErr = clients.ProgramPath()
 	if err := cmp.Or(homeErr, folderErr, selfErr); err != nil {
 		return err
 	}
 	return w.chooseApprovers()
-}
-
-// stablePath returns the path of this program. The one on PATH is preferred:
-// a package manager keeps that link when it moves the file to a new version.
-func stablePath() (string, error) {
-	self, err := os.Executable()
-	if found, lookErr := exec.LookPath("oath"); err == nil && lookErr == nil {
-		if target, _ := filepath.EvalSymlinks(found); target == self {
-			return filepath.Abs(found)
-		}
-	}
-	return self, err
 }
 
 // plan returns the files that would change.
