@@ -166,8 +166,10 @@ func (p *pipe) begin(request *jsonrpc.Request, parsed api.Request) {
 }
 
 // holdsLaterCalls is true of a tool that may commit, so that a script reads what it
-// recorded. A proof search takes too long to wait for.
-func holdsLaterCalls(tool ops.Info) bool { return tool.Effect != ops.Reads && !tool.Searches }
+// recorded. A proof search that moves no name takes too long to wait for.
+func holdsLaterCalls(tool ops.Info) bool {
+	return tool.Effect == ops.Writes || tool.Effect == ops.Learns && !tool.Searches
+}
 
 // awaitAnswers follows the end of the input, which a script that wants its answers
 // and a client that has died both cause. A space now and then, which JSON ignores,
