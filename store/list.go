@@ -19,6 +19,7 @@ type Listed struct {
 	Name        string         `json:"name"`
 	Hash        core.Hash      `json:"hash"`
 	Kind        ledger.DefKind `json:"kind"`
+	Alias       bool           `json:"alias,omitzero"`
 	Level       ledger.Level   `json:"level"`
 	Termination *total.Verdict `json:"termination,omitzero"`
 	Revision    uint64         `json:"revision,omitzero"`
@@ -140,7 +141,7 @@ func (v *View) listing(ctx context.Context, listing Listing) (func(*catalog.Row)
 }
 
 func listed(r *catalog.Row) Listed {
-	line := Listed{Name: r.Name, Hash: r.Hash, Kind: r.Kind, Level: r.Level, Revision: r.Revision, Vacuous: r.Vacuous, Unscoped: r.Unscoped, Obsolete: r.Obsolete}
+	line := Listed{Name: r.Name, Hash: r.Hash, Kind: r.Kind, Alias: r.Alias, Level: r.Level, Revision: r.Revision, Vacuous: r.Vacuous, Unscoped: r.Unscoped, Obsolete: r.Obsolete}
 	if r.Kind == ledger.Func {
 		line.Termination = &r.Termination
 	}

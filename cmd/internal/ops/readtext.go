@@ -88,7 +88,11 @@ func listingText(page Listing) string {
 		for _, pin := range item.Stale {
 			verdict += fmt.Sprintf(" %s #%s", pin.Name, pin.Hash.Short())
 		}
-		out.add("%-16s #%s  %s  %s", item.Name, item.Hash.Short(), item.Kind, verdict+custodyRemarks(item))
+		kind := string(item.Kind)
+		if item.Alias {
+			kind = "alias"
+		}
+		out.add("%-16s #%s  %s  %s", item.Name, item.Hash.Short(), kind, verdict+custodyRemarks(item))
 	}
 	if page.Next != "" {
 		out.add("%s more follow, from the cursor %q", Waiting, page.Next)

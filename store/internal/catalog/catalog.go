@@ -24,6 +24,7 @@ import (
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/total"
 	"oath/store/lang/core"
+	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
@@ -68,6 +69,7 @@ type Row struct {
 // Summary is the state of a name and of what it holds. Rows share one, so it is never changed.
 type Summary struct {
 	Kind        ledger.DefKind
+	Alias       bool
 	Level       ledger.Level
 	Termination total.Verdict
 	// Vacuous counts the vacuous properties, unless Unscoped says that none were looked for.
@@ -130,6 +132,12 @@ func (c *Catalog) describe(at history.Snapshot, r *Row) error {
 		s.Termination = record.Verdicts.Termination
 		s.Vacuous, s.Unscoped = record.Verdicts.Count(proptest.Vacuous), record.Verdicts.Unscoped()
 		s.Obsolete = slices.ContainsFunc(record.Verdicts.Props, ledger.PropVerdict.AwaitsProof)
+	} else if s.Kind == ledger.Data {
+		def, err := at.Def(r.Hash)
+		if err != nil {
+			return err
+		}
+		s.Alias = syntax.HasAliasShape(def)
 	}
 	r.Summary = c.sharedSummary(s)
 	return nil

@@ -86,6 +86,9 @@ func (en *entry) aliased() core.Type { return aliasedBy(en.def, en.Ctors) }
 // IsAlias reports whether d is a stored alias.
 func (d *Definition) IsAlias() bool { return aliasedBy(d.Def, d.Naming.Ctors) != nil }
 
+// HasAliasShape is IsAlias for a definition whose names are not at hand.
+func HasAliasShape(def core.Def) bool { return aliasedBy(def, []string{aliasConstructor}) != nil }
+
 func (e *elaborator) declareAlias(n *node) {
 	n = e.aliasHeader(n)
 	text := e.in.text[e.in.last.start:e.in.last.end]
