@@ -27,7 +27,7 @@ const (
 	opApply                 // dst = the function a of the argument a+1
 	opReturn                // return a
 	opGiveUp                // stop with ErrWork
-	opBreach                // stop with ErrPrecondition
+	opBreach                // stop, since the precondition of callee fails
 	opAdd                   // dst = a + b, and so on
 	opSub
 	opMul

@@ -280,7 +280,7 @@ var primOpcodes = [...]opcode{
 
 func (c *compiler) primitive(t *core.Prim, depth, dst, free int32) {
 	if core.IsBreach(t) {
-		c.yield(instr{op: opBreach}, dst, free)
+		c.yield(instr{op: opBreach, callee: c.self}, dst, free)
 		return
 	}
 	scratch := free

@@ -1,6 +1,10 @@
 package eval
 
-import "errors"
+import (
+	"errors"
+
+	"oath/store/lang/core"
+)
 
 // Fault is a runtime error of the Oath program: it has no value at this input.
 type Fault string
@@ -17,6 +21,13 @@ const (
 	ErrPrecondition  Fault = "a call breaks a precondition"
 	ErrByteRange     Fault = "byte list element out of range 0..255"
 )
+
+// PreconditionError is ErrPrecondition, with the function whose precondition failed.
+// Its text names none, since verdicts record it and names move.
+type PreconditionError struct{ Callee *core.Func }
+
+func (e PreconditionError) Error() string { return ErrPrecondition.Error() }
+func (e PreconditionError) Unwrap() error { return ErrPrecondition }
 
 // Limit says that evaluation was given up. The program may yet have a value.
 type Limit string

@@ -51,7 +51,9 @@ func (m *Machine) execute(code *Code) (Value, error) {
 				at.pc = int(in.b)
 			}
 		case opBreach:
-			err = ErrPrecondition
+			if err = ErrPrecondition; in.callee != nil {
+				err = PreconditionError{in.callee.def}
+			}
 		case opGiveUp:
 			err = ErrWork
 		case opProject:
