@@ -47,7 +47,7 @@ func (s *Server) newProtocol() *mcp.Server {
 	// server declares, and some take a refusal for a failure.
 	greeting := mcp.InitializeResult{Instructions: instructions, ServerInfo: &mcp.Implementation{Name: "oath", Title: "Oath team store", Version: s.config.Version},
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{},
-			Prompts: &mcp.PromptCapabilities{}, Logging: &mcp.LoggingCapabilities{}, Completions: &mcp.CompletionCapabilities{}}}
+			Prompts: &mcp.PromptCapabilities{}, Logging: &mcp.LoggingCapabilities{}, Completions: &mcp.CompletionCapabilities{}}} //nolint:staticcheck // Clients before 2026-07-28 still set a log level.
 	protocol := mcp.NewServer(greeting.ServerInfo, &mcp.ServerOptions{Instructions: instructions, Capabilities: greeting.Capabilities,
 		CompletionHandler: func(context.Context, *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
 			return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: []string{}}}, nil
