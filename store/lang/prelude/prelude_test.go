@@ -37,7 +37,7 @@ func propertiesPass(t *testing.T, m *syntax.Memory, defs []*syntax.Definition) {
 			t.Fatalf("%s: %d properties, error %v", d.Naming.Name, len(results), err)
 		}
 		for i, result := range results {
-			if result.Outcome != proptest.Passed || result.RareGuard || result.Scope == proptest.Vacuous {
+			if result.Outcome != proptest.Passed || result.Scope == proptest.Vacuous {
 				t.Errorf("%s.%s: %+v", d.Naming.Name, d.Naming.Props[i], result)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,17 +30,18 @@ var (
 
 // shipped is a line of a .proofs file. The name lets a proof outlive a change of hashes.
 type shipped struct {
-	Name            string `json:"name"`
-	ledger.Evidence `json:",inline"`
+	prelude.Function `json:",inline"`
+	ledger.Evidence  `json:",inline"`
 }
 
 // library is the definitions loaded so far, and the proofs that are known of them.
 type library struct {
 	*syntax.Memory
-	pool    *smt.Pool
-	written []core.Hash
-	names   map[core.Hash]syntax.Naming
-	proofs  proof.Memory
+	pool      *smt.Pool
+	written   []core.Hash
+	names     map[core.Hash]syntax.Naming
+	functions map[core.Hash]prelude.Function
+	proofs    proof.Memory
 	// moved gives the present hash for one in a .proofs file.
 	moved map[string]string
 }
@@ -54,7 +56,7 @@ func newLibrary(t *testing.T) *library {
 	if _, err := pool.Version(); errors.Is(err, smt.ErrNoSolver) {
 		t.Skip(err)
 	}
-	return &library{syntax.NewMemory(), pool, nil, map[core.Hash]syntax.Naming{}, proof.Memory{}, map[string]string{}}
+	return &library{syntax.NewMemory(), pool, nil, map[core.Hash]syntax.Naming{}, map[core.Hash]prelude.Function{}, proof.Memory{}, map[string]string{}}
 }
 
 var hashInProof = regexp.MustCompile(`[0-9a-f]{64}`)
@@ -71,6 +73,7 @@ func (l *library) add(t *testing.T, file prelude.File) (properties []proof.Prope
 			continue
 		}
 		l.written, l.names[d.Hash] = append(l.written, d.Hash), d.Naming
+		l.functions[d.Hash] = prelude.Function{Name: d.Naming.Name, Folded: strings.Contains(d.Text, "; Proofs know it by its laws.")}
 		for i, prop := range f.Props {
 			if prop.Kind() != core.Test {
 				properties = append(properties, proof.Property{Hash: d.Hash, Index: i})
@@ -125,7 +128,7 @@ func (l *library) replay(t *testing.T, properties []proof.Property) {
 func (l *library) search(t *testing.T) {
 	found := proof.Memory{}
 	prover := search.NewProver(l, eval.NewProgram(l), l.pool, l.Label)
-	err := prover.Prove(t.Context(), l.proofs, l.written, search.Options{Timeout: *budget}, func(r search.Result) {
+	err := prover.Prove(t.Context(), l.proofs, l.written, search.Options{Timeout: *budget, Library: l.functions}, func(r search.Result) {
 		if p := (proof.Property{Hash: r.Hash, Index: r.Prop}); r.Outcome == search.Proven {
 			found[p] = r.Proof
 		} else {
@@ -148,7 +151,7 @@ func (l *library) encode(t *testing.T, properties []proof.Property) (text []byte
 			continue
 		}
 		encoded, err := ledger.EncodeProof(l.proofs[p])
-		line, lineErr := json.Marshal(shipped{l.names[p.Hash].Name, ledger.Evidence{Hash: p.Hash, Prop: p.Index, Proof: encoded}})
+		line, lineErr := json.Marshal(shipped{l.functions[p.Hash], ledger.Evidence{Hash: p.Hash, Prop: p.Index, Proof: encoded}})
 		if err := errors.Join(err, lineErr); err != nil {
 			t.Fatal(err)
 		}

@@ -18,6 +18,7 @@ import (
 	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 )
 
 // DefaultTimeout is the ceiling on the time for one property, unless Options gives
@@ -65,6 +66,8 @@ type Options struct {
 	// Lemmas gives the standalone lemmas for a function's proofs, to one goroutine
 	// at a time. If it is nil, they are those among the targets.
 	Lemmas func(h core.Hash) (Lemmas, error)
+	// Library, if not nil, stands for prelude.Functions while the library's proofs are made.
+	Library map[core.Hash]prelude.Function
 	// NoTesting stops the search from trying anything on sample values, so that
 	// only the logic stands between a false claim and a proof. It is for tests.
 	NoTesting bool

@@ -72,8 +72,10 @@ func New(rules *rewrite.Rules, claim *term) *Guesser {
 				literals = append(literals, t)
 			}
 			if !seen[t.Func] {
-				seen[t.Func], queue = true, append(queue, t.Func.Body)
-				g.functions = append(g.functions, t.Func)
+				seen[t.Func], g.functions = true, append(g.functions, t.Func)
+				if rules.Folds == nil || !rules.Folds(t.Func) {
+					queue = append(queue, t.Func.Body)
+				}
 			}
 		}
 	}
