@@ -24,6 +24,7 @@ import (
 	"oath/store/internal/eval"
 	"oath/store/internal/verify/internal/batch"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 )
 
 const (
@@ -51,6 +52,7 @@ type suite struct {
 	label        core.Labeler
 	budget       int64
 	version      int            // of the analyses
+	inLibrary    bool           // so its properties have proofs, and a second pass could find nothing
 	guidedWork   int64          // if not 0, the work of the guided search, whatever it finds
 	suggested    [][]eval.Value // inputs from which to seek witnesses
 	bodyLiterals func() (*literals, error)
@@ -72,6 +74,7 @@ func Run(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler)
 // RunVersion is Run under the rules of some version, for an audit.
 func RunVersion(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler, version int) ([]Result, error) {
 	s := newSuite(p, f.Props, core.HashOf(f), f, label)
+	_, s.inLibrary = prelude.Functions()[s.seed]
 	s.version = version
 	results, err := s.run(ctx)
 	if err != nil {

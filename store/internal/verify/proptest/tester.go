@@ -135,7 +135,7 @@ func (t *tester) test() Result {
 	if result.Outcome == Falsified || t.stopped {
 		return result
 	}
-	if len(t.prop.Binders) > 0 {
+	if len(t.prop.Binders) > 0 && (!t.inLibrary || t.prop.Kind() == core.Test) {
 		if input, v := t.secondPass(0); v.outcome == Falsified {
 			failure := t.report(input, v)
 			failure.Passed, failure.SecondPass = result.Passed, true
