@@ -104,7 +104,7 @@ func TestAUserWhoseGitMakesReftablesCanRestoreAndWrite(t *testing.T) {
 			must(Restore(t.Context(), dir, []string{clone}, RestoreOptions{KeyFile: lost.opts.KeyFile}))
 			restored := must(Open(dir, opts))
 			takes(t, restored)
-			must(restored.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"), true))
+			must(restored.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"), BackupOptions{Secrets: true}))
 			ok(t, restored.Close())
 			sound(t, dir)
 		}

@@ -23,7 +23,7 @@ func (c *entryCheck) score(ctx context.Context, text *defs.Text, claimed, earlie
 	if len(findings) == 0 && claimed.Score.Same(earlier.Score) {
 		return nil
 	}
-	report, err := c.engine.Mutate(ctx, text.Func())
+	report, err := c.engine.MutantsOf(ctx, text.Func(), claimed.Score, c.entry.Schema)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (c *entryCheck) score(ctx context.Context, text *defs.Text, claimed, earlie
 		if report.Indirect || report.Untested > 0 {
 			c.differs(claimed, "%s", problem)
 		} else {
-			c.fail(FaultVerdict, "%s", problem) // the standard mutants too are the same in every version
+			c.fail(FaultVerdict, "%s", problem)
 		}
 	}
 	for _, finding := range findings {

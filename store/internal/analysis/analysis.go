@@ -134,6 +134,17 @@ func (e *Engine) Mutate(ctx context.Context, f *core.Func) (mutate.Report, error
 	return mutate.Run(ctx, e.program, f)
 }
 
+// MutantsOf returns the report that a recorded score came from. An object keeps a
+// score of version 1, which has more mutants in a wide match, until it is scored again.
+func (e *Engine) MutantsOf(ctx context.Context, f *core.Func, recorded *ledger.Score, version int) (mutate.Report, error) {
+	if version >= 2 {
+		if report, err := e.Mutate(ctx, f); err != nil || !report.FewerSwaps || recorded.Same(ScoreOf(report)) {
+			return report, err
+		}
+	}
+	return mutate.RunVersion1(ctx, e.program, f)
+}
+
 // ScoreOf returns what the ledger keeps of a report.
 func ScoreOf(report mutate.Report) *ledger.Score {
 	score := &ledger.Score{Killed: report.Killed, Total: report.Total, Indirect: report.Indirect}

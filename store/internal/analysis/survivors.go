@@ -33,7 +33,7 @@ func (e *Engine) Reach(ctx context.Context, in *defs.Reader, f *core.Func, verdi
 	if floor == 0 || verdicts == nil || verdicts.Score == nil || verdicts.Score.Tally(nil).Meets(floor) || verdicts.Level() == ledger.Falsified {
 		return verdicts, nil
 	}
-	report, err := e.Mutate(ctx, f)
+	report, err := e.MutantsOf(ctx, f, verdicts.Score, ledger.AnalysesVersion)
 	if err != nil {
 		return nil, err
 	}

@@ -66,12 +66,12 @@ func (e edit) apply() core.Term {
 type offer func(with core.Term, description string) bool
 
 // standardEdits yields the language's edits of a body, in its order.
-func standardEdits(body *site, ctorsOf func(core.Hash) [][]core.Type) iter.Seq[edit] {
+func (b *builder) standardEdits(body *site) iter.Seq[edit] {
 	return func(yield func(edit) bool) {
 		var visit func(*site) bool
 		visit = func(at *site) bool {
 			more := true
-			editNode(at.term, ctorsOf, func(with core.Term, description string) bool {
+			b.editNode(at.term, func(with core.Term, description string) bool {
 				more = more && yield(edit{at, with, description})
 				return more
 			})
@@ -84,7 +84,7 @@ func standardEdits(body *site, ctorsOf func(core.Hash) [][]core.Type) iter.Seq[e
 	}
 }
 
-func editNode(t core.Term, ctorsOf func(core.Hash) [][]core.Type, offer offer) {
+func (b *builder) editNode(t core.Term, offer offer) {
 	switch t := t.(type) {
 	case *core.Prim:
 		editPrim(t, offer)
@@ -106,7 +106,7 @@ func editNode(t core.Term, ctorsOf func(core.Hash) [][]core.Type, offer offer) {
 			}
 		}
 	case *core.Match:
-		editMatch(t, ctorsOf(t.Data), offer)
+		b.editMatch(t, offer)
 	}
 }
 
@@ -147,15 +147,23 @@ func editCall(t *core.App, offer offer) {
 	}
 }
 
-func editMatch(t *core.Match, ctors [][]core.Type, offer offer) {
+// In a match with more arms than this, only neighbours are swapped. The pairs grow with the
+// square of the arms, and those of a table of 200 would not fit in the budget.
+const widestFullMatch = 32
+
+func (b *builder) editMatch(t *core.Match, offer offer) {
+	reach := len(t.Arms)
+	if reach > widestFullMatch && !b.allSwaps {
+		reach, b.fewerSwaps = 1, true
+	}
 	for i := range t.Arms {
-		for j := i + 1; j < len(t.Arms); j++ {
+		for j := i + 1; j <= i+reach && j < len(t.Arms); j++ {
 			if !offer(swapped(t, 1+i, 1+j), fmt.Sprintf("swapped match arms %d,%d", i, j)) {
 				return
 			}
 		}
 	}
-	for i, fields := range ctors {
+	for i, fields := range b.ctorsOf(t.Data) {
 		if len(fields) == 0 {
 			offer(t.Arms[i], fmt.Sprintf("match collapsed to arm %d", i))
 		}

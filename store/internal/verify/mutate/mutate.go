@@ -29,7 +29,9 @@ type Report struct {
 	// Untested counts the edits beyond the budget. They are part of Total,
 	// as if they had survived, but not of Mutants.
 	Untested int
-	Mutants  []Mutant
+	// FewerSwaps says that a wide match had only its neighbouring arms swapped.
+	FewerSwaps bool
+	Mutants    []Mutant
 }
 
 // Mutant is one changed version of the function.
@@ -59,16 +61,25 @@ func (m Mutant) Scored(p *eval.Program) (*core.Func, *eval.Program) {
 // about this much a byte, in the units of eval.Machine.Cost.
 const byteCost = 8
 
+const maxEdits = 1 << 14
+
 // limits bound one run.
 type limits struct {
 	budget int64
 	edits  int // beyond these, edits are only counted
+	// allSwaps has every pair of arms swapped, however wide the match.
+	allSwaps bool
 }
 
 // Run scores the properties of f, which need not be in p's Source. The error
 // is that of the context or the Source.
 func Run(ctx context.Context, p *eval.Program, f *core.Func) (Report, error) {
-	return run(ctx, p, f, limits{proptest.Budget, 1 << 14})
+	return run(ctx, p, f, limits{budget: proptest.Budget, edits: maxEdits})
+}
+
+// RunVersion1 is Run as version 1 of the format had it, which swapped every pair of arms.
+func RunVersion1(ctx context.Context, p *eval.Program, f *core.Func) (Report, error) {
+	return run(ctx, p, f, limits{budget: proptest.Budget, edits: maxEdits, allSwaps: true})
 }
 
 func run(ctx context.Context, p *eval.Program, f *core.Func, bounds limits) (Report, error) {
@@ -93,7 +104,7 @@ func run(ctx context.Context, p *eval.Program, f *core.Func, bounds limits) (Rep
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Total: len(b.variants) + b.unbuilt, Indirect: indirect && len(b.variants)+b.unbuilt > 0}
+	report := Report{Total: len(b.variants) + b.unbuilt, Indirect: indirect && len(b.variants)+b.unbuilt > 0, FewerSwaps: b.fewerSwaps}
 	report.Untested = report.Total - done
 	for _, v := range b.variants[:done] {
 		if v.KilledBy >= 0 {
@@ -115,11 +126,12 @@ type builder struct {
 	ctx context.Context
 	src *watchedSource
 	limits
-	seen     map[core.Hash]bool
-	variants []variant
-	tried    int
-	spent    int64
-	unbuilt  int
+	seen       map[core.Hash]bool
+	variants   []variant
+	tried      int
+	spent      int64
+	unbuilt    int
+	fewerSwaps bool
 }
 
 // watchedSource remembers a failure, which the gate would report as it does an
@@ -153,7 +165,7 @@ func (b *builder) ctorsOf(h core.Hash) [][]core.Type {
 	return data.Ctors
 }
 
-func (b *builder) edits(f *core.Func) iter.Seq[edit] { return standardEdits(bodyOf(f), b.ctorsOf) }
+func (b *builder) edits(f *core.Func) iter.Seq[edit] { return b.standardEdits(bodyOf(f)) }
 
 // add builds the mutants that these edits make of a subject. Building may use
 // a quarter of the budget. The edits after that are counted, up to a point

@@ -132,7 +132,7 @@ func TestWhatKills(t *testing.T) {
 func TestWorkBeyondTheBudgetCountsAgainstTheScore(t *testing.T) {
 	m := fixture.Load(t, fixture.Lists+"(defn f [] [] Int (sum (list"+strings.Repeat(" 5", 40)+")) (prop p [] (== (f) (+ 200 (burn 10)))))")
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for _, bounds := range []limits{{4_000_000, 1000}, {1 << 30, 100}} {
+	for _, bounds := range []limits{{budget: 4_000_000, edits: 1000}, {budget: 1 << 30, edits: 100}} {
 		var reports [2]Report
 		for i, cores := range []int{1, 8} {
 			runtime.GOMAXPROCS(cores)
