@@ -21,6 +21,7 @@ const (
 // explorer is the second pass over one property.
 type explorer struct {
 	*tester
+	round     int
 	pool      pool
 	uses      [eval.KindTable + 1]bool // the kinds of value that inputs hold
 	recursive bool                     // they hold a recursive datatype
@@ -40,7 +41,7 @@ type explorer struct {
 // secondPass returns a failing input and its verdict, if it finds one. Each
 // round draws other inputs.
 func (t *tester) secondPass(round int) ([]eval.Value, verdict) {
-	e := &explorer{tester: t}
+	e := &explorer{tester: t, round: round}
 	e.maxBits, e.maxItems, e.wanted = maxSeedBits, maxLength, drawnPerPath
 	effort := min(1+e.prepare(), maxEffort)
 	allowance := int64(effort)*costPerEffort + min(t.cost, maxInheritedCost)

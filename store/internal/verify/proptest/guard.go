@@ -89,6 +89,61 @@ type asGuards struct {
 	err      error
 }
 
+// claim rewrites the body of a property. If that mentions its function, each
+// alternative of an or but the last becomes a guard.
+func (g *asGuards) claim(t core.Term) core.Term {
+	if t = g.rewrite(t, true); !anyPart(t, isSelf) {
+		return t
+	}
+	return g.order(t, 0)
+}
+
+// order puts first the alternatives that do not depend on the function, since they
+// only say where the others must hold. The innermost so many variables may depend on it.
+func (g *asGuards) order(t core.Term, dependent int) core.Term {
+	kids := slices.Clone(core.Children(t))
+	if all := alternatives(t); len(all) > 1 {
+		depends := func(t core.Term) bool { return g.depends(t, dependent) }
+		all = append(slices.DeleteFunc(slices.Clone(all), depends), slices.DeleteFunc(all, func(t core.Term) bool { return !depends(t) })...)
+		if !depends(all[len(all)-1]) {
+			return t
+		}
+		t = g.order(all[len(all)-1], dependent)
+		for _, first := range slices.Backward(all[:len(all)-1]) {
+			t = &core.If{Cond: first, Then: &core.BoolLit{Value: true}, Else: t}
+		}
+		return t
+	}
+	switch t := t.(type) {
+	case *core.If, *core.Match, *core.Let:
+		bound, err := core.Bound(g.src, t)
+		g.err = cmp.Or(g.err, err)
+		for i, inner := 1, dependent > 0 || anyPart(kids[0], isSelf); i < len(kids) && err == nil; i++ {
+			if inner {
+				kids[i] = g.order(kids[i], dependent+bound[i])
+			} else {
+				kids[i] = g.order(kids[i], 0)
+			}
+		}
+	case *core.Prim:
+		for i := 0; i < len(kids) && t.Op == core.OpAnd; i++ {
+			kids[i] = g.order(g.rewrite(kids[i], true), dependent)
+		}
+	}
+	return core.WithChildren(t, kids)
+}
+
+// depends reports whether t mentions the function, or one of the innermost so many variables.
+func (g *asGuards) depends(t core.Term, variables int) (depends bool) {
+	_, err := core.MapLeaves(g.src, t, 0, func(leaf core.Term, depth int) core.Term {
+		v, ok := leaf.(*core.Var)
+		depends = depends || isSelf(leaf) || ok && depth <= v.Index && v.Index < depth+variables
+		return leaf
+	})
+	g.err = cmp.Or(g.err, err)
+	return depends
+}
+
 // rewrite returns a term that is true where t has the wanted value.
 func (g *asGuards) rewrite(t core.Term, want bool) core.Term {
 	switch t := t.(type) {
@@ -156,12 +211,14 @@ func (g *asGuards) expand(call core.Term) core.Term {
 	return body
 }
 
-// alternatives returns the operands of nested ors.
-func alternatives(t core.Term) (all []core.Term) {
-	for or, ok := t.(*core.Prim); ok && or.Op == core.OpOr; or, ok = t.(*core.Prim) {
-		all, t = append(all, or.Args[0]), or.Args[1]
+// alternatives returns the operands of nested ors, whether or not those are strict.
+func alternatives(t core.Term) []core.Term {
+	if or, ok := t.(*core.Prim); ok && or.Op == core.OpOr {
+		return append([]core.Term{or.Args[0]}, alternatives(or.Args[1])...)
+	} else if or, ok := t.(*core.If); ok && isTrue(or.Then) && !decides(or) {
+		return append([]core.Term{or.Cond}, alternatives(or.Else)...)
 	}
-	return append(all, t)
+	return []core.Term{t}
 }
 
 func not(t core.Term) core.Term { return &core.Prim{Op: core.OpNot, Args: []core.Term{t}} }

@@ -2,6 +2,7 @@ package proptest
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"oath/store/internal/eval"
@@ -100,6 +101,9 @@ func (g *guide) openPremise() {
 	premise, guarded := reachesClaim(guards.rewrite(claim, true))
 	if g.probe != nil && g.probe.unchanged {
 		premise, guarded = claim, true
+	} else if g.probe != nil && anyPart(premise, isSelf) {
+		// A witness may meet it only once a result is changed, so every other round leaves it out.
+		g.probe.premiseOnResult, guarded = true, g.round%2 == 1
 	}
 	if g.stop(guards.err); guarded && !g.stopped {
 		var err error
@@ -145,27 +149,6 @@ func (g *guide) walk() {
 	}
 }
 
-// buildUp calls one builder again and again, for as long as that makes a binder's value larger.
-func (g *guide) buildUp(at *sample, binder int) {
-	r, s := &g.gen.random, g.gen.binders[binder]
-	builders := g.builders[s]
-	b, ceiling := builders[r.below(1+r.below(len(builders)))], pick(r, []int64{0, 100, 100}) // the first are nearest to the property
-	for idle := 0; idle < 3 && at.nodes <= 2*g.room && g.going(); idle++ {
-		input, _ := g.gen.clone(at.input, maxNodes)
-		g.startDrawing(0)
-		g.ceiling = ceiling
-		built := g.build(b, slot{at: &input[binder], shape: s}, g.slots(input), true)
-		if g.ceiling = 0; !built {
-			continue
-		}
-		if next := g.visit(input, &input[binder], at.fuel); next != nil && next.nodes > at.nodes {
-			at, idle = next, -1
-		} else if next != nil {
-			at = next
-		}
-	}
-}
-
 // seed tries a new, small input. Many have equal parts or only a few numbers, as premises often ask.
 func (g *guide) seed() {
 	r := &g.gen.random
@@ -201,7 +184,7 @@ func (g *guide) visit(input []eval.Value, changed *eval.Value, fuel int64) *samp
 	}
 	g.met.mark(g.trace)
 	g.trace.reset()
-	g.trace.Branched(0, 0) // so that even code with no branch has a feature
+	g.trace.Branched(0, bits.Len(uint(size(input)))/2) // Size is a feature too, even of code with no branch.
 	if !g.attempt(input) {
 		return nil
 	}

@@ -31,18 +31,23 @@ type probe struct {
 	args      []eval.Value
 
 	// unchanged makes a witness of any input at which the property is true.
-	unchanged     bool
-	wanted, found int
-	witnesses     [][]eval.Value
-	spent         map[uint64]bool // the arguments that witnesses have used up, by call.exact
-	listed        map[uint64]bool // the constants of the property, if arguments among them are examples
+	unchanged       bool
+	premiseOnResult bool // the guided search found that the premise calls the function
+	wanted, found   int
+	witnesses       [][]eval.Value
+	spent           map[uint64]bool // the arguments that witnesses have used up, by call.exact
+	listed          map[uint64]bool // the constants of the property, if arguments among them are examples
 	// Where a function has few possible arguments, one input of a law such as
 	// (== (f (f x)) x) may pass them all. Then placed is not nil, and a witness uses up
 	// the arguments whose result it changed, but the rest only at the same position.
 	placed map[placedCall]bool
 
-	calls    []call // of the last run that changed nothing
-	changing *call  // its result is what the function now returns at its arguments
+	// accepts, if not nil, says which calls are witnesses, each by itself.
+	accepts func(c call, input []eval.Value, fuel int64) bool
+
+	calls     []call // see record
+	recording bool
+	changing  []call // their results are what the function now returns at their arguments
 }
 
 // call is one call of the function by the property.
@@ -121,10 +126,12 @@ func (p *probe) called(tuple eval.Value) eval.Value {
 	}
 	instance, _ := parts[0].Int64()
 	c := call{instance: int(instance), result: parts[1], loose: p.digest(parts[2:], false)}
-	switch {
-	case p.changing != nil && c.instance == p.changing.instance && c.loose == p.changing.loose:
-		return p.changing.result
-	case p.changing == nil && len(p.calls) < maxCalls:
+	for _, changed := range p.changing {
+		if c.instance == changed.instance && c.loose == changed.loose {
+			return changed.result
+		}
+	}
+	if p.recording && len(p.calls) < maxCalls {
 		c.exact, c.listed = p.digest(parts[2:], true), p.areListed(parts[2:])
 		p.calls = append(p.calls, c)
 	}
@@ -165,21 +172,29 @@ func (p *probe) digest(values []eval.Value, functions bool) uint64 {
 	return sum.next()
 }
 
-// run evaluates the property with one result changed, or none.
-func (p *probe) run(input []eval.Value, fuel int64, changing *call) verdict {
+// run evaluates the property with some results changed.
+func (p *probe) run(input []eval.Value, fuel int64, changing ...call) verdict {
 	p.changing, p.args = changing, append(append(p.args[:0], p.hook), input[:p.own]...)
 	return p.evaluate(p.code, p.args, fuel)
+}
+
+// record is run, and lists in p.calls the calls that it left alone.
+func (p *probe) record(input []eval.Value, fuel int64, changing ...call) verdict {
+	p.calls, p.recording = nil, true
+	defer func() { p.recording = false }()
+	return p.run(input, fuel, changing...)
 }
 
 // try notes whether an input is a witness. To end a second pass, it says
 // Falsified once there are enough.
 func (p *probe) try(input []eval.Value, fuel int64) verdict {
-	p.calls = p.calls[:0]
-	v := p.run(input, fuel, nil)
+	v := p.record(input, fuel)
 	if v.outcome == Indeterminate {
 		return v
 	}
-	if v.outcome == Passed && (p.unchanged && p.isNew(input) || !p.unchanged && p.dependsOnACall(input, fuel)) {
+	if v.outcome == Passed && p.accepts != nil {
+		p.countCalls(input, fuel)
+	} else if v.outcome == Passed && (p.unchanged && p.isNew(input) || !p.unchanged && p.dependsOnACall(input, fuel)) {
 		p.found++
 		for i, c := range p.calls {
 			if p.placed != nil {
@@ -192,7 +207,7 @@ func (p *probe) try(input []eval.Value, fuel int64) verdict {
 			p.witnesses = append(p.witnesses, own)
 		}
 	}
-	if p.found == p.wanted {
+	if p.found >= p.wanted {
 		return verdict{outcome: Falsified}
 	}
 	return verdict{outcome: Passed}
@@ -211,9 +226,30 @@ func (p *probe) isNew(input []eval.Value) bool {
 
 // dependsOnACall reports whether the property becomes false when one of the
 // calls of the last run, at arguments that are not spent, has another result.
-// If so, it spends them. Listed arguments count only for the first witness.
+// If so, it spends them.
 func (p *probe) dependsOnACall(input []eval.Value, fuel int64) bool {
-	var fresh []call
+	fresh := p.freshCalls()
+	if slices.ContainsFunc(fresh, func(c call) bool { return p.constrains(c, input, fuel) }) {
+		return true
+	}
+	// Equality with one more pair in it is still transitive, so a relation may need two changes.
+	defer func(calls []call) { p.calls = calls }(p.calls)
+	for _, first := range fresh {
+		if first.result.Kind() != eval.KindBool || p.arity < 2 || p.record(input, fuel, first.negated()).outcome != Passed {
+			continue
+		}
+		for _, second := range p.freshCalls() {
+			if second.result.Kind() == eval.KindBool && p.run(input, fuel, first.negated(), second.negated()) == (verdict{outcome: Falsified}) {
+				p.spent[first.exact], p.spent[second.exact] = true, true
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// freshCalls returns a few of p.calls whose arguments are not spent. Listed arguments count only for the first witness.
+func (p *probe) freshCalls() (fresh []call) {
 	seen := map[uint64]bool{}
 	for i, c := range p.calls {
 		if !p.spent[c.exact] && !p.placed[placedCall{i, c.exact}] && !seen[c.exact] && (!c.listed || p.found == 0) {
@@ -225,12 +261,20 @@ func (p *probe) dependsOnACall(input []eval.Value, fuel int64) bool {
 		other := i + p.gen.below(len(fresh)-i)
 		fresh[i], fresh[other] = fresh[other], fresh[i]
 	}
-	for _, c := range fresh[:min(len(fresh), maxChanged)] {
-		for _, c.result = range p.otherResults(c, input) {
-			if v := p.run(input, fuel, &c); v.outcome == Falsified && v.cause == nil {
-				p.spent[c.exact] = true
-				return true
-			}
+	return fresh[:min(len(fresh), maxChanged)]
+}
+
+func (c call) negated() call {
+	c.result = eval.Bool(!c.result.Bool())
+	return c
+}
+
+// constrains reports whether another result of one call makes the property false. If so, it spends its arguments.
+func (p *probe) constrains(c call, input []eval.Value, fuel int64) bool {
+	for _, c.result = range p.otherResults(c, input) {
+		if p.run(input, fuel, c) == (verdict{outcome: Falsified}) {
+			p.spent[c.exact] = true
+			return true
 		}
 	}
 	return false
@@ -241,7 +285,7 @@ func (p *probe) dependsOnACall(input []eval.Value, fuel int64) bool {
 func (p *probe) otherResults(c call, input []eval.Value) []eval.Value {
 	s, drawn := p.gen.binders[p.own+c.instance], input[p.own+c.instance]
 	if s == boolShape {
-		return []eval.Value{eval.Bool(!c.result.Bool())}
+		return []eval.Value{c.negated().result}
 	}
 	var others []eval.Value
 	p.gen.nodes, p.gen.err = 0, nil

@@ -24,7 +24,7 @@ const MaxSuggested = 2 * GeneralWitnesses
 func WitnessQuestion(src core.Source, f *core.Func, index int) (question core.Prop, useful bool, err error) {
 	prop, guards := f.Props[index], asGuards{src: src}
 	prop.Body = prop.Claim()
-	reaches, _ := reachesClaim(guards.rewrite(prop.Body, true))
+	reaches, _ := reachesClaim(guards.claim(prop.Body))
 	params, _ := signature(f.Type, math.MaxInt)
 	question.Binders = prop.Binders
 	freed, err := core.MapLeaves(src, prop.Body, 0, func(leaf core.Term, depth int) core.Term {
@@ -61,9 +61,13 @@ func ScopeWith(ctx context.Context, p *eval.Program, f *core.Func, index int, su
 		}
 		s.suggested = append(s.suggested, input)
 	}
-	left := s.budget / 8
-	return s.scope(ctx, index, Passed, func(cost int64) bool {
+	return s.scope(ctx, index, Passed, allow(s.budget/8))
+}
+
+// allow returns a spend function that is true until so much has been spent.
+func allow(left int64) func(int64) bool {
+	return func(cost int64) bool {
 		left -= cost
 		return left >= 0
-	})
+	}
 }

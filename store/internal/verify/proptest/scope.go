@@ -42,7 +42,10 @@ func (s *suite) measureScopes(ctx context.Context, results []Result) error {
 			results[i].Scope = Vacuous
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.joinExamples(ctx, results)
 }
 
 func (s *suite) scope(ctx context.Context, index int, outcome Outcome, spend func(int64) bool) (Scope, error) {
@@ -80,6 +83,9 @@ func (s *suite) scope(ctx context.Context, index int, outcome Outcome, spend fun
 	case enough:
 		return General, p.err
 	}
+	if p.err == nil && p.isRoundTrip() {
+		return General, p.err
+	}
 	return Example, p.err
 }
 
@@ -88,7 +94,7 @@ func (s *suite) scope(ctx context.Context, index int, outcome Outcome, spend fun
 // is never met, though another function could meet it.
 func (s *suite) premisesMet(ctx context.Context, index int, spend func(int64) bool) (bool, error) {
 	prop, guards := s.props[index], asGuards{src: s.program}
-	reaches, guarded := reachesClaim(guards.rewrite(prop.Claim(), true))
+	reaches, guarded := reachesClaim(guards.claim(prop.Claim()))
 	if guards.err != nil || !guarded && len(prop.Binders) == 0 {
 		return guards.err == nil, guards.err
 	}
@@ -104,7 +110,7 @@ func (s *suite) withoutUnmetClaims(ctx context.Context, index int, spend func(in
 		return holds
 	}}
 	prop = s.props[index]
-	if body := p.prune(p.guards.rewrite(prop.Body, true), func(t core.Term) core.Term { return t }, false); p.pruned > 0 {
+	if body := p.prune(p.guards.claim(prop.Body), func(t core.Term) core.Term { return t }, false); p.pruned > 0 {
 		prop.Body = body
 	}
 	return prop, cmp.Or(err, p.guards.err)
@@ -142,7 +148,7 @@ func (p *probe) search() {
 			unfinished++
 		}
 	}
-	for round, before := 0, -1; p.searching() && p.found > before; round++ {
+	for round, before := 0, -1; p.searching() && (p.found > before || round == 1 && p.premiseOnResult); round++ {
 		before = p.found
 		p.secondPass(round)
 	}
@@ -153,39 +159,10 @@ func (p *probe) searching() bool { return p.found < p.wanted && !p.stopped }
 // witnessesNeeded returns how many witnesses make a property of the function general.
 func (p *probe) witnessesNeeded() int {
 	params, _ := signature(core.Subst(p.body.Type, p.instances[0]), p.arity)
-	shapes := make([]*shape, len(params))
-	for i, param := range params {
-		shapes[i] = p.gen.shapeOf(param, nil)
-	}
-	if n := p.gen.tuples(shapes, nil); n <= fewArguments {
+	if n := p.gen.count(params); n <= fewArguments {
 		return min(max(n, 1), 2)
 	}
 	return GeneralWitnesses
-}
-
-// tuples counts the ways to choose a value of each shape, up to one more than fewArguments.
-func (g *Generator) tuples(shapes, within []*shape) int {
-	const many, deepest = fewArguments + 1, 8
-	product := 1
-	for _, s := range shapes {
-		values := many
-		switch g.shaped++; {
-		case s == boolShape:
-			values = 2
-		case len(within) == deepest || g.shaped > maxShaped/2 || slices.Contains(within, s):
-		case s.kind == eval.KindRecord:
-			values = g.tuples(s.parts, append(within, s))
-		case s.kind == eval.KindData:
-			values = 0
-			for i := 0; i < len(s.forms) && values < many; i++ {
-				values += g.tuples(g.ctorFields(s, i), append(within, s))
-			}
-		}
-		if product *= values; product >= many {
-			return many
-		}
-	}
-	return product
 }
 
 // signature splits a type into at most limit parameters and the rest.

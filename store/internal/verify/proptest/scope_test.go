@@ -29,7 +29,8 @@ func wantScopes(t *testing.T, function string, props map[string]Scope) {
 		source += fmt.Sprintf(" (prop p%d %s)", i, prop)
 	}
 	m := fixture.Load(t, source+")")
-	for i, got := range test(t, m, m.Last()) {
+	results := test(t, m, m.Last())
+	for i, got := range results[len(results)-len(order):] {
 		if got.Scope != props[order[i]] {
 			t.Errorf("%s: got %+v, want %s", order[i], got, props[order[i]])
 		}
@@ -79,6 +80,9 @@ func TestEmptyPromises(t *testing.T) {
 		`(if (not (never xs)) true (is-sorted (f xs)))`,
 		`(or (not (never xs)) (is-sorted (f xs)))`,
 		`(or (is-sorted (f xs)) (<= 0 (length xs)))`,
+		`(or (== (length (f xs)) (length xs)) (is-sorted (f xs)))`,
+		`(let (r (List Int) (f xs)) (and true (or (== (sum r) (sum xs)) (is-sorted r))))`,
+		`(or (never xs) (or (== (f (f xs)) xs) (is-sorted (f xs))))`,
 		`(not (and (never xs) (not (is-sorted (f xs)))))`,
 		`(implies (never xs) (is-sorted (f xs)))`,
 		`(when (never xs) (fn [(u Int)] (is-sorted (f xs))))`,
@@ -109,7 +113,9 @@ func TestRarePremisesAreMet(t *testing.T) {
 	for _, prop := range []string{
 		`[(xs (List Int))] (== (f (f xs)) xs)`,
 		`[(xs (List Int))] (< (length (f xs)) (+ (length xs) 3))`,
-		`[(xs (List Int))] (or (== (length (f xs)) (length xs)) (== (f xs) (Nil)))`,
+		`[(xs (List Int))] (or (== (f xs) (Nil)) (== (length (f xs)) (length xs)))`,
+		`[(xs (List Int))] (or (== (length (f xs)) (length xs)) (== xs (Nil)))`,
+		`[(xs (List Int))] (let (r (List Int) (f xs)) (|| (== (sum r) (sum xs)) (never xs)))`,
 		`[(xs (List Int))] (if (and (< 9 (length xs)) (is-sorted xs)) (== (f (f xs)) xs) true)`,
 		`[(xs (List Int))] (implies (== (sum xs) 98765) (== (sum (f xs)) 98765))`,
 		`[(xs (List Int))] (if (is-sorted (f xs)) (is-sorted (reverse xs)) true)`,
@@ -124,6 +130,7 @@ func TestRarePremisesAreMet(t *testing.T) {
 		`[(x Int) (xs (List Int))] (match (f (Cons x xs)) ((Nil) (== x 0)) ((Cons h t) (== (length t) (length xs))))`,
 		`[(x Int) (xs (List Int))] (match (f (Cons x xs)) ((Nil) false) ((Cons h t) true))`,
 		`[(xs (List Int))] (if (all (fn [(x Int)] (or (== x 0) (== x 1))) xs) (== (f (f xs)) xs) true)`,
+		`[(xs (List Int)) (n Int) (k Int)] (if (== (f xs) (list n k n)) (contains k xs) true)`,
 		`[(r Rose)] (match r ((Rose n kids) (== (f (list n)) (list n))))`,
 	} {
 		props[prop] = General
@@ -155,10 +162,39 @@ func TestLawsOverFewArguments(t *testing.T) {
 	wantScopes(t, `[] [(l Light)] Light (match l ((Red) (Green)) ((Green) (Amber)) ((Amber) (Red)))`, map[string]Scope{
 		`[(l Light)] (== (f (f (f l))) l)`: General,
 
-		`[(n Int)] (and (== n n) (== (f (f (f (Red)))) (Red)))`:                                Example,
+		`[(n Int)] (and (== n n) (== (f (f (Red))) (Amber)))`:                                  Example,
 		`[(l Light)] (and (== (f l) (f l)) ` + example + `)`:                                   Example,
 		`[(b Bool)] (if b ` + example + ` (and (== (f (Green)) (f (Green))) ` + example + `))`: Example,
 	})
+}
+
+func TestExamplesThatCoverEveryArgument(t *testing.T) {
+	const stops, red, amber = `[] [(l Light)] Bool (not (== l (Green)))`, `[] (f (Red))`, `[] (f (Amber))`
+	wantScopes(t, stops, map[string]Scope{red: General, amber: General, `[] (not (f (Green)))`: General})
+	wantScopes(t, stops, map[string]Scope{`[] (&& (f (Red)) (f (Amber)) (not (f (Green))))`: General})
+	wantScopes(t, stops, map[string]Scope{red: Example, amber: Example, `[] (and (f (Red)) (== (f (Green)) (f (Green))))`: Example})
+	wantScopes(t, stops+" (test green [] (not (f (Green))))", map[string]Scope{red: Example, amber: Example})
+}
+
+func TestTheRoundTripOfAnEnumeration(t *testing.T) {
+	const shown = `(match l ((Red) "r") ((Amber) "a") ((Green) "g"))`
+	wantScopes(t, `[] [(s Str)] (Option Light) (cond ((== s "r") (Some (Red))) ((== s "a") (Some (Amber))) ((== s "g") (Some (Green))) (else (None)))`, map[string]Scope{
+		`[(l Light)] (== (f ` + shown + `) (Some l))`:                                          General,
+		`[(l Light)] (or (== l (Red)) (== (f ` + shown + `) (Some l)))`:                        Example,
+		`[(l Light)] (and (== (f "r") (Some (Red))) (== (f ` + shown + `) (f ` + shown + `)))`: Example,
+		`[(b Bool)] (is-some (f (if b "r" "a")))`:                                              Example,
+	})
+}
+
+func TestTransitivity(t *testing.T) {
+	const law = `(if (and (f a b) (f b c)) (f a c) true)`
+	wantScopes(t, `[] [(a Str) (b Str)] Bool (== a b)`, map[string]Scope{
+		`[(a Str) (b Str) (c Str)] ` + law:                                 General,
+		`[(a Str) (b Str) (c Str)] (if (&& (f a b) (f b c)) (f a c) true)`: General,
+		`[(a Str) (b Str)] (if (f a b) (f b a) true)`:                      General,
+		`[(a Str) (b Str)] (if (and (f a b) (f b a)) (f a b) true)`:        Vacuous,
+	})
+	wantScopes(t, `[] [(a Light) (b Light)] Bool (== a b)`, map[string]Scope{`[(a Light) (b Light) (c Light)] ` + law: General})
 }
 
 func TestTheBoundsOfARangeAreNoExamples(t *testing.T) {
