@@ -37,6 +37,11 @@ var Files = read(
 	"trees",
 	"maps",
 	"sets",
+	"numbers",
+	"strings",
+	"decimals",
+	"encodings",
+	"dates",
 )
 
 // Source is the whole library. It loads into an empty store, and its datatypes
