@@ -9,6 +9,7 @@ import (
 	"oath/policy"
 	"oath/policy/principal"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/history"
 	"oath/store/ledger"
 )
@@ -82,7 +83,7 @@ func (b *batch) submit(view *View, text *defs.Text, event func(*defs.Text) ledge
 		}
 	}
 	if err == nil && change.Kind != ledger.KindPropose {
-		change.Note = reasons(change, text)
+		change.Note = describe.DecisionNote(change, text)
 	}
 	return change, text, err
 }

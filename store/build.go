@@ -7,6 +7,7 @@ import (
 
 	"oath/store/internal/compile"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/history"
 	"oath/store/ledger"
 )
@@ -76,7 +77,7 @@ func (v *View) compilable(roots []*history.Version) (closure []compile.Definitio
 		named.Naming.Name = ver.Name.Name
 		def := compile.Definition{Definition: &named, Names: text.Names, Label: text.Label, Export: slices.Contains(roots, ver)}
 		if verdicts := ver.Record.Verdicts; verdicts != nil {
-			def.Guarantee = guarantee(verdicts, text.Naming.Props)
+			def.Guarantee = describe.Guarantee(verdicts, text.Naming.Props)
 		}
 		if def.Export && exported[ver.Name.Name] {
 			return fmt.Errorf("a library can export only one version of %s", ver.Name.Name)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -133,7 +134,7 @@ func (v *View) commentedSpec(ver *history.Version, text *defs.Text) (_ string, e
 func (v *View) section(ver *history.Version, text *defs.Text) (string, error) {
 	source, err := v.commentedSpec(ver, text)
 	note := "#" + ver.Hash.Short()
-	switch st := summarize(text, ver.Record.Verdicts); {
+	switch st := describe.Summarize(text, ver.Record.Verdicts); {
 	case !ver.Current() && ver.Then.Kind == ledger.KindPropose:
 		note += " proposed by " + ver.Then.By.String()
 	case st.Termination != nil:

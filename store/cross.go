@@ -6,6 +6,7 @@ import (
 
 	"oath/store/internal/analysis"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -28,7 +29,7 @@ type CrossRun struct {
 }
 
 func crossRun(spec, body *defs.Text, verdicts []ledger.PropVerdict) CrossRun {
-	return CrossRun{Spec: spec.Naming.Name, Hash: spec.Hash, Body: body.Naming.Name, Props: properties(spec, verdicts)}
+	return CrossRun{Spec: spec.Naming.Name, Hash: spec.Hash, Body: body.Naming.Name, Props: describe.Properties(spec, verdicts)}
 }
 
 // Cross runs each function's properties against the other's body, and journals

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"oath/policy"
-	"oath/policy/principal"
 	"oath/store/internal/catalog"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/history"
 	"oath/store/internal/verify/total"
 	"oath/store/lang/core"
@@ -59,59 +59,27 @@ type Waiver struct {
 	Counts bool `json:"counts"`
 }
 
-// Dependency is a definition that another pins.
-type Dependency struct {
-	Name  string         `json:"name"`
-	Hash  core.Hash      `json:"hash"`
-	Kind  ledger.DefKind `json:"kind"`
-	Level ledger.Level   `json:"level"`
-	// Superseded says that Name does not hold Hash now.
-	Superseded bool `json:"superseded,omitzero"`
-}
-
-// Provenance says who wrote what, and how well that is known.
-type Provenance struct {
-	Author      string     `json:"author"`
-	SpecAuthor  string     `json:"spec_author"`
-	BodyAuthor  string     `json:"body_author"`
-	Owner       string     `json:"owner"`
-	Authorship  Authorship `json:"authorship"`
-	SpecLineage Lineage    `json:"spec_lineage"`
-	BodyLineage Lineage    `json:"body_lineage"`
-}
-
-// Authorship is how far the journal shows that spec and body have different authors.
-// None shows who holds a key or a token.
-type Authorship string
-
-// The degrees of authorship, lowest first.
-const (
-	Unattributed       Authorship = "UNATTRIBUTED"
-	SamePrincipal      Authorship = "SAME_PRINCIPAL"
-	DistinctPrincipals Authorship = "DISTINCT_PRINCIPALS_CUSTODY_UNVERIFIED"
-	DistinctKeys       Authorship = "DISTINCT_KEYS_CUSTODY_UNVERIFIED"
+// A Dependency is a definition that another pins. Provenance says who wrote a spec and a body, and
+// a Lineage how well the journal shows that for one of the two.
+type (
+	Dependency = describe.Dependency
+	Provenance = describe.Provenance
+	Lineage    = describe.Lineage
+	Authorship = describe.Authorship
+	Tier       = describe.Tier
 )
 
-// Tier says whether an author's own signature shows a lineage. TierUnknown is not
-// "unsigned": the journal cannot tell a token's write from a key holder's that
-// left no envelope.
-type Tier string
-
-// The tiers.
+// How far the journal shows that a spec and a body have different authors, lowest first, and
+// whether an author's own signature shows a lineage.
 const (
-	TierKeySigned Tier = "KEY_SIGNED"
-	TierUnknown   Tier = "UNKNOWN"
-)
+	Unattributed       = describe.Unattributed
+	SamePrincipal      = describe.SamePrincipal
+	DistinctPrincipals = describe.DistinctPrincipals
+	DistinctKeys       = describe.DistinctKeys
 
-// Lineage is the evidence for who established a spec or a body.
-type Lineage struct {
-	Tier      Tier           `json:"tier"`
-	Seq       uint64         `json:"establishing_seq"`
-	Principal string         `json:"principal"`
-	Auth      principal.Auth `json:"auth,omitempty"`
-	Key       principal.Key  `json:"pubkey,omitzero"`
-	Reason    string         `json:"reason,omitempty"`
-}
+	TierKeySigned = describe.TierKeySigned
+	TierUnknown   = describe.TierUnknown
+)
 
 // Explain gathers the evidence on the definition that ref stands for.
 func (v *View) Explain(ref string) (*Explanation, error) {
@@ -131,7 +99,7 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	st, rules := summarize(text, ver.Record.Verdicts), inForce.For(ver.Name.Name)
+	st, rules := describe.Summarize(text, ver.Record.Verdicts), inForce.For(ver.Name.Name)
 	e := &Explanation{
 		Name: st.Name, Hash: st.Hash, Kind: st.Kind, Bound: ver.Current(), Level: st.Level, Guarantee: cmp.Or(st.Guarantee, string(st.Level)),
 		Termination: st.Termination, Confinement: st.Confinement, Rules: rules.Describe(),
@@ -160,7 +128,12 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	if e.VersionHistory, err = v.versionHistory(ver, binding); err != nil {
 		return nil, err
 	}
-	e.Limitations = e.limitations(ver.Record.Verdicts)
+	evidence := describe.Evidence{Summary: st, Verdicts: ver.Record.Verdicts, Bound: e.Bound, Revision: e.Revision,
+		Imported: e.Imported != nil, Dependencies: e.Dependencies, Provenance: e.Provenance}
+	if e.Strength != nil {
+		evidence.Score = &e.Strength.Score
+	}
+	e.Limitations = evidence.Limitations()
 	return e, nil
 }
 
@@ -309,4 +282,13 @@ func (v *View) strength(rules policy.Rules, ver *history.Version, binding ledger
 	strength := &Strength{Score: score.Tally(counted), Indirect: score.Indirect, Survivors: survivorsOf(score)}
 	strength.Ratio = strength.Share()
 	return strength, waivers, err
+}
+
+func (v *View) dependencyNamed(name string, h core.Hash) (Dependency, error) {
+	record, err := v.state.Record(h)
+	if err != nil {
+		return Dependency{}, err
+	}
+	now, _, err := v.defs.Lookup(name)
+	return Dependency{name, h, record.Kind, record.Verdicts.Level(), now.Hash != h}, err
 }

@@ -11,6 +11,7 @@ import (
 	"oath/policy/plaintext"
 	"oath/store/internal/catalog"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
@@ -148,7 +149,7 @@ func (v *View) appendMatch(matches []LawMatch, r *catalog.Row, law core.Hash) ([
 		return nil, fmt.Errorf("the record of %s is damaged: it lacks a verdict", r.Name)
 	}
 	if status := record.Verdicts.Props[prop].Level(); status != ledger.Falsified {
-		matches = append(matches, LawMatch{Version{r.Name, r.Hash}, nameAt(name.Binding.Props, prop), status, record.Verdicts.Props[prop].Scope})
+		matches = append(matches, LawMatch{Version{r.Name, r.Hash}, describe.NameAt(name.Binding.Props, prop), status, record.Verdicts.Props[prop].Scope})
 	}
 	return matches, nil
 }

@@ -1,233 +1,71 @@
 package store
 
-// A folder is source that a team keeps in ordinary files, beside a note of the
-// versions that it was written from.
-
 import (
-	"crypto/sha256"
-	"errors"
+	"context"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
-	"oath/policy/plaintext"
+	"oath/policy"
+	"oath/store/internal/catalog"
 	"oath/store/internal/defs"
+	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
 
-// Folder is some files, in any order.
-type Folder struct {
-	Files []SourceFile `json:"files"`
-	// Seen has the versions that the tracked files were written from, by name.
-	Seen map[string]Seen `json:"seen,omitempty"`
+// A Folder is source that a team keeps in ordinary files, each a SourceFile. Its Seen records which
+// version of each name the files were written from, so that a put cannot undo someone else's change.
+type (
+	Folder     = sourcefiles.Folder
+	SourceFile = sourcefiles.File
+	Seen       = sourcefiles.Seen
+)
+
+// Forms returns the forms of a source file that define a name.
+func Forms(source string) []syntax.Outline { return sourcefiles.Forms(source) }
+
+// TextDigest changes when a form, the comment above it or an alias that it uses is edited. It ignores layout.
+func TextDigest(form syntax.Outline) core.Hash { return sourcefiles.TextDigest(form) }
+
+// PlainSource is a bound definition as a folder has it.
+type PlainSource struct {
+	Name   string    `json:"name"`
+	ID     core.Hash `json:"id"`
+	Source string    `json:"source"`
+	// Stale says that it pins an old version, while Source names the present one.
+	Stale bool `json:"stale,omitzero"`
 }
 
-// SourceFile is one file of a folder.
-type SourceFile struct {
-	Name   string `json:"name"`
-	Source string `json:"source"`
-	// Tracked says that the file may replace only the versions in Seen.
-	Tracked bool `json:"tracked,omitzero"`
-}
-
-// Seen is where a name stood when its file was last in step with the store.
-type Seen struct {
-	// ID is that of what the name meant, and Pending that of a put which had no outcome yet.
-	ID      core.Hash `json:"id,omitzero"`
-	Pending core.Hash `json:"pending,omitzero"`
-	// Text is the TextDigest of its form.
-	Text core.Hash `json:"text"`
-}
-
-// Has reports whether the folder knows of the version with this ID.
-func (s Seen) Has(id core.Hash) bool { return id == s.ID || id == s.Pending }
-
-// TextDigest tells whether a form, the comment above it or an alias that it uses has been edited.
-// Layout does not count.
-func TextDigest(form syntax.Outline) core.Hash {
-	var text strings.Builder
-	for _, alias := range form.Aliases() {
-		if form.Keyword != "type" { // Among aliases alone, each is a definition of its own.
-			text.WriteString(alias.Form)
-		}
+// Sources returns the bound definitions whose names match some patterns, in their
+// authors' words and with plain names.
+func (v *View) Sources(ctx context.Context, patterns []string) (sources []PlainSource, err error) {
+	rows, err := v.store.catalog.Bound(ctx, v.state)
+	if err != nil {
+		return nil, err
 	}
-	var words []byte
-	for token := range syntax.Tokens(text.String() + form.Text()) {
-		if token.Kind != syntax.Space {
-			word := strings.TrimSpace(token.Text)
-			words = fmt.Appendf(words, "%d:%s", len(word), word)
-		}
-	}
-	return sha256.Sum256(words)
-}
-
-// Forms returns the forms of a file that define a name. An alias does so only among aliases.
-func Forms(source string) []syntax.Outline {
-	forms := syntax.Outlines(source)
-	isAlias := func(form syntax.Outline) bool { return form.Keyword == "type" }
-	if slices.ContainsFunc(forms, func(form syntax.Outline) bool { return !isAlias(form) }) {
-		return slices.DeleteFunc(forms, isAlias)
-	}
-	return forms
-}
-
-// FolderForm is what one form of a folder came to.
-type FolderForm struct {
-	syntax.Outline
-	File *SourceFile
-	// One of Def, Fault and Behind is set. Behind says that the form is as it was
-	// written, and that its name has moved on since.
-	Def    *syntax.Definition
-	Fault  *syntax.Error
-	Behind bool
-}
-
-// Read elaborates the files, each after those that it uses. A file ends at its first
-// fault, or in silence where it uses something that has one.
-func (f Folder) Read(store syntax.Scope) ([]FolderForm, error) {
-	r := &folderReader{Scope: store, own: syntax.NewMemory(), defining: map[string]*folderFile{}, declaring: map[string][]*folderFile{}}
-	files, size := make([]*folderFile, len(f.Files)), 0
-	for i := range f.Files {
-		if size += len(f.Files[i].Source); size > MaxSourceBytes {
-			return nil, fmt.Errorf("the files together are larger than the limit of %d MiB", MaxSourceBytes>>20)
-		}
-		files[i] = &folderFile{SourceFile: &f.Files[i], forms: map[string]syntax.Outline{}}
-		if err := r.index(files[i], f.Seen); err != nil {
+	wanted := map[string]bool{}
+	for _, pattern := range patterns {
+		matches, err := policy.Matcher(pattern)
+		if err != nil {
 			return nil, err
 		}
-	}
-	for _, file := range files {
-		if err := r.read(file); err != nil {
-			return nil, err
+		matching := slices.DeleteFunc(slices.Clone(rows), func(r *catalog.Row) bool { return !matches(r.Name) })
+		if len(matching) == 0 {
+			return nil, &NotFoundError{Message: fmt.Sprintf("no bound name matches %.140q", pattern)}
+		}
+		for _, r := range matching {
+			wanted[r.Name] = true
 		}
 	}
-	return r.found, nil
-}
-
-type folderFile struct {
-	*SourceFile
-	// text is the source with the forms that are behind blanked out, and forms are the others.
-	text             string
-	forms            map[string]syntax.Outline
-	started, reading bool
-}
-
-// folderReader is the scope of a folder's files. It reads a file when another first
-// asks for one of its names, which finds their order exactly.
-type folderReader struct {
-	syntax.Scope
-	own       *syntax.Memory
-	defining  map[string]*folderFile
-	declaring map[string][]*folderFile
-	// current is the file whose form is being elaborated.
-	current *folderFile
-	found   []FolderForm
-}
-
-var errUsesFault = errors.New("it uses a definition that has a fault")
-
-func (r *folderReader) index(file *folderFile, seen map[string]Seen) (err error) {
-	if file.text, err = plaintext.Decode([]byte(file.Source)); err != nil {
-		return fmt.Errorf("%s: %w", file.Name, err)
-	}
-	text := []byte(file.text)
-	for _, form := range Forms(file.text) {
-		if other := r.defining[form.Name]; other != nil && form.Name != "" {
-			return fmt.Errorf("%s:%d: %.140s is also defined at %s:%d", file.Name, form.Line, form.Name, other.Name, other.forms[form.Name].Line)
-		}
-		if then := seen[form.Name]; file.Tracked && then.Text == TextDigest(form) {
-			if now, bound, err := r.Scope.Lookup(form.Name); err != nil {
-				return err
-			} else if bound && !then.Has(now.ID()) {
-				r.found = append(r.found, FolderForm{Outline: form, File: file.SourceFile, Behind: true})
-				blank := strings.Repeat("\n", strings.Count(form.Text(), "\n"))
-				copy(text[form.Start:], strings.Repeat(" ", len(form.Text())-len(blank))+blank)
-				continue
-			}
-		}
-		r.defining[form.Name], file.forms[form.Name] = file, form
-		for _, ctor := range form.Ctors {
-			r.declaring[ctor] = append(r.declaring[ctor], file)
+	held, err := v.holders(ctx, func(r *catalog.Row) bool { return wanted[r.Name] })
+	u := v.newUsage()
+	for i := 0; i < len(held) && err == nil; i++ {
+		var text *defs.Text
+		var stale []Version
+		if text, err = v.defs.Read(held[i]); err == nil {
+			stale, err = u.stalePins(text.Naming.Name)
+			sources = append(sources, PlainSource{text.Naming.Name, text.Binding().ID(), v.defs.Plain(text), len(stale) > 0})
 		}
 	}
-	if file.text = string(text); len(file.forms) == 0 && len(Forms(file.Source)) > 0 {
-		file.text = "" // Aliases that are left would read as definitions.
-	}
-	return nil
+	return sources, err
 }
-
-func (r *folderReader) read(file *folderFile) error {
-	if file.started {
-		return nil
-	}
-	outer := r.current
-	file.started, file.reading, r.current = true, true, file
-	defer func() { file.reading, r.current = false, outer }()
-	forms, err := syntax.Read(file.Name, file.text)
-	for err == nil {
-		var def *syntax.Definition
-		if def, err = forms.Next(r); err == nil {
-			r.own.Bind(def)
-			r.found = append(r.found, FolderForm{Outline: file.forms[def.Naming.Name], File: file.SourceFile, Def: def})
-		}
-	}
-	if fault, isFault := errors.AsType[*syntax.Error](err); isFault {
-		r.found = append(r.found, FolderForm{Outline: syntax.Outline{Name: fault.Name, Line: fault.Line}, File: file.SourceFile, Fault: fault})
-	} else if !errors.Is(err, io.EOF) && !errors.Is(err, errUsesFault) {
-		return err
-	}
-	return nil
-}
-
-// Lookup implements syntax.Scope.
-func (r *folderReader) Lookup(name string) (syntax.Binding, bool, error) {
-	file := r.defining[name]
-	if file == nil || file == r.current {
-		return r.Scope.Lookup(name)
-	}
-	if err := r.read(file); err != nil {
-		return syntax.Binding{}, false, err
-	}
-	binding, defined, err := r.own.Lookup(name)
-	switch {
-	case defined:
-	case file.reading:
-		err = fmt.Errorf("%s and %s use each other, through %s; move what both need to a file of its own", r.current.Name, file.Name, name)
-	default:
-		err = errUsesFault
-	}
-	return binding, defined, err
-}
-
-// Declaring implements syntax.Scope. The folder's datatypes replace the store's of the same name.
-func (r *folderReader) Declaring(ctor string) ([]syntax.Binding, error) {
-	for _, file := range r.declaring[ctor] {
-		if err := r.read(file); err != nil {
-			return nil, err
-		}
-	}
-	own, _ := r.own.Declaring(ctor)
-	stored, err := r.Scope.Declaring(ctor)
-	return append(own, slices.DeleteFunc(slices.Clone(stored), func(b syntax.Binding) bool { return r.defining[b.Name] != nil })...), err
-}
-
-// Def implements core.Source.
-func (r *folderReader) Def(h core.Hash) (core.Def, error) {
-	if def, err := r.own.Def(h); err == nil {
-		return def, nil
-	}
-	return r.Scope.Def(h)
-}
-
-// Unbound passes on the store's account of a name that has no meaning.
-func (r *folderReader) Unbound(name string) string {
-	if reader, isStore := r.Scope.(*defs.Reader); isStore {
-		return reader.Unbound(name)
-	}
-	return ""
-}
-
-// Names implements syntax.Scope.
-func (r *folderReader) Names() []string { return append(r.own.Names(), r.Scope.Names()...) }

@@ -3,6 +3,7 @@ package store
 import (
 	"oath/policy/principal"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
@@ -71,7 +72,7 @@ func (v *View) Get(ref string) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	def := &Definition{Summary: summarize(text, ver.Record.Verdicts), Bound: ver.Current(), Proposals: proposals, Deprecated: deprecationOf(ver.Name)}
+	def := &Definition{Summary: describe.Summarize(text, ver.Record.Verdicts), Bound: ver.Current(), Proposals: proposals, Deprecated: deprecationOf(ver.Name)}
 	if def.Updates, err = v.waitingUpdates(name); err != nil {
 		return nil, err
 	}

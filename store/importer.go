@@ -121,7 +121,7 @@ func spareNames(name string, digests ...core.Hash) []string {
 	names := []string{name}
 	for _, digest := range digests {
 		spare := ledger.Normal(name) + "-" + digest.Short()
-		if syntax.ValidName(spare) != nil || ledger.CheckName(spare) != nil {
+		if ledger.CheckNewName(spare) != nil {
 			spare = "imported-" + digest.Short()
 		}
 		names = append(names, spare)
@@ -131,7 +131,7 @@ func spareNames(name string, digests ...core.Hash) []string {
 
 func (im *importer) isFree(name string) (bool, error) {
 	record, err := im.view.state.Name(name)
-	return err == nil && record.Binding == nil && !im.taken[name] && syntax.ValidName(name) == nil && ledger.CheckName(name) == nil, err
+	return err == nil && record.Binding == nil && !im.taken[name] && ledger.CheckNewName(name) == nil, err
 }
 
 // supply submits a dependency unless it is there. It never moves a name that the

@@ -10,6 +10,7 @@ import (
 
 	"oath/policy"
 	"oath/store/internal/catalog"
+	"oath/store/internal/describe"
 	"oath/store/internal/history"
 	"oath/store/internal/parallel"
 	"oath/store/internal/policyfile"
@@ -99,7 +100,7 @@ func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *hist
 	for i, failure := range failures {
 		if failure.Rule == policy.RequireProven {
 			// The holder has its name already, so no move awaits the proofs.
-			failures[i].Reason = strings.TrimSuffix(failure.Reason, policy.UntilProven) + obsoleteRemark(ver.Record.Verdicts, ver.Name.Binding.Props)
+			failures[i].Reason = strings.TrimSuffix(failure.Reason, policy.UntilProven) + describe.ObsoleteRemark(ver.Record.Verdicts, ver.Name.Binding.Props)
 		}
 	}
 	held := ver.Name.Binding

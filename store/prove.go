@@ -8,6 +8,7 @@ import (
 
 	"oath/policy/principal"
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/search"
 	"oath/store/lang/core"
@@ -57,7 +58,7 @@ type ProofOutcome struct {
 type searchEnd struct{ stuck, reason string }
 
 func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at searchEnd) ProofOutcome {
-	prop := property(text, index, verdicts.Props[index])
+	prop := describe.PropertyOf(text, index, verdicts.Props[index])
 	switch prop.Status {
 	case ledger.Proven:
 		return ProofOutcome{Name: prop.Name, Outcome: ledger.Proven, Scope: prop.Scope}

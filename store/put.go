@@ -10,13 +10,14 @@ import (
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store/internal/defs"
+	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
 // MaxSourceBytes bounds the text of one submission.
-const MaxSourceBytes = 32 << 20
+const MaxSourceBytes = sourcefiles.MaxBytes
 
 // Submission is source text to be put.
 type Submission struct {

@@ -1,17 +1,12 @@
 package store
 
-// This file puts a folder, checks one, and gives the sources to write one from.
-
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"oath/policy"
-	"oath/store/internal/catalog"
-	"oath/store/internal/defs"
+	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -94,7 +89,7 @@ func (p *pipeline) addFolder(ctx context.Context, folder Folder) (*FolderReport,
 }
 
 // addForm returns why the form must not replace what its name holds, or "".
-func (p *pipeline) addForm(form FolderForm, seen Seen, result *FolderReport) (conflict string, err error) {
+func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderReport) (conflict string, err error) {
 	def := form.Def
 	p.stage.Add(def.Hash, def.Def)
 	name, err := p.view.state.Name(form.Name)
@@ -157,154 +152,4 @@ func (p *pipeline) checkHeld(b *batch, name string) error {
 		return fmt.Errorf("%s moved while the folder was being tested; put it again", name)
 	}
 	return nil
-}
-
-// Prospect is what a check expects of one definition.
-type Prospect string
-
-// The prospects.
-const (
-	WouldMove Prospect = "moves"
-	// NeedsParty is for what is blocked only because of who asks.
-	NeedsParty Prospect = "needs_party"
-	WouldFail  Prospect = "fails"
-)
-
-// Checked is one definition of a check.
-type Checked struct {
-	Report
-	Prospect Prospect `json:"prospect"`
-	// Dependent says that it is not in the files, and would follow them in an update.
-	Dependent bool `json:"dependent,omitzero"`
-}
-
-// Check is the outcome of checking a folder.
-type Check struct {
-	Items     []Checked `json:"items"`
-	Unchanged int       `json:"unchanged"`
-	Behind    []string  `json:"behind,omitempty"`
-	Reworded  []string  `json:"reworded,omitempty"`
-}
-
-// Check tests, scores and proves what a folder would change, and the stored
-// definitions that depend on that, under the present policy. It records nothing.
-func (s *Session) Check(ctx context.Context, folder Folder) (*Check, error) {
-	p, err := s.newPipeline(PutOptions{DryRun: true})
-	if err != nil {
-		return nil, err
-	}
-	defer p.stage.Close()
-	found, err := p.addFolder(ctx, folder)
-	if err != nil {
-		return nil, err
-	}
-	plan := p.newUpdatePlan()
-	for _, c := range p.candidates {
-		if name := c.Naming.Name; !p.held[name].id.IsZero() && p.held[name].id != c.Binding().ID() {
-			plan.roots = append(plan.roots, name)
-		}
-		plan.present[c.Naming.Name] = c.Binding()
-	}
-	if len(found.Items) == 0 {
-		if err := plan.follow(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if err := p.prepareToBind(ctx); err != nil {
-		return nil, err
-	}
-	reports, err := p.decideDry()
-	if err != nil {
-		return nil, err
-	}
-	check := &Check{Items: []Checked{}, Unchanged: found.Unchanged, Behind: found.Behind, Reworded: found.Reworded}
-	faulty := map[string]bool{}
-	for _, report := range found.Items {
-		faulty[report.Name] = true
-	}
-	reports = slices.DeleteFunc(reports, func(r Report) bool { return faulty[r.Name] })
-	for _, report := range append(found.Items, reports...) {
-		check.Items = append(check.Items, Checked{report, prospectOf(report), report.File == ""})
-	}
-	p.spreadNeeds(check.Items)
-	return check, nil
-}
-
-// spreadNeeds marks what uses a definition that needs another party, since it cannot move before that one.
-func (p *pipeline) spreadNeeds(items []Checked) {
-	byName := map[string]*Checked{}
-	for i := range items {
-		byName[items[i].Name] = &items[i]
-	}
-	for _, c := range p.candidates {
-		if c.Text == nil {
-			continue
-		}
-		for _, pin := range c.Source.Pins {
-			item, used := byName[c.Naming.Name], byName[pin.Name]
-			if item != nil && used != nil && item.Prospect == WouldMove && used.Prospect == NeedsParty && used.Hash == pin.Hash {
-				item.Prospect, item.Error = NeedsParty, "it uses "+pin.Name+", which needs another party"
-			}
-		}
-	}
-}
-
-func prospectOf(r Report) Prospect {
-	onMerits := func(ground policy.Rule) bool {
-		if ground == policy.RequireSeparation {
-			return !slices.ContainsFunc(r.Props, func(p Property) bool { return p.Kind != core.Returns })
-		}
-		return !slices.Contains([]policy.Rule{policy.OwnerPubkey, policy.OwnerSubject, policy.TrustOnFirstPublish, ledger.SpecChanged, ledger.Contested,
-			policy.RequireApproval, ledger.AwaitedDependency}, ground)
-	}
-	switch {
-	case r.Status == ledger.StatusRejected, r.Level == ledger.Falsified, slices.ContainsFunc(r.Grounds, onMerits):
-		return WouldFail
-	case r.Status == ledger.StatusBlocked, r.Status == ledger.StatusAwaiting:
-		return NeedsParty
-	}
-	return WouldMove
-}
-
-// PlainSource is a bound definition as a folder has it.
-type PlainSource struct {
-	Name   string    `json:"name"`
-	ID     core.Hash `json:"id"`
-	Source string    `json:"source"`
-	// Stale says that it pins an old version, while Source names the present one.
-	Stale bool `json:"stale,omitzero"`
-}
-
-// Sources returns the bound definitions whose names match some patterns, in their
-// authors' words and with plain names.
-func (v *View) Sources(ctx context.Context, patterns []string) (sources []PlainSource, err error) {
-	rows, err := v.store.catalog.Bound(ctx, v.state)
-	if err != nil {
-		return nil, err
-	}
-	wanted := map[string]bool{}
-	for _, pattern := range patterns {
-		matches, err := policy.Matcher(pattern)
-		if err != nil {
-			return nil, err
-		}
-		matching := slices.DeleteFunc(slices.Clone(rows), func(r *catalog.Row) bool { return !matches(r.Name) })
-		if len(matching) == 0 {
-			return nil, &NotFoundError{Message: fmt.Sprintf("no bound name matches %.140q", pattern)}
-		}
-		for _, r := range matching {
-			wanted[r.Name] = true
-		}
-	}
-	held, err := v.holders(ctx, func(r *catalog.Row) bool { return wanted[r.Name] })
-	u := v.newUsage()
-	for i := 0; i < len(held) && err == nil; i++ {
-		var text *defs.Text
-		var stale []Version
-		if text, err = v.defs.Read(held[i]); err == nil {
-			stale, err = u.stalePins(text.Naming.Name)
-			sources = append(sources, PlainSource{text.Naming.Name, text.Binding().ID(), v.defs.Plain(text), len(stale) > 0})
-		}
-	}
-	return sources, err
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/verify/search"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -171,9 +171,7 @@ func (r *searchResults) takeChanges() (changes []verdictChange) {
 func (r *searchResults) queueChanges() {
 	slices.SortFunc(r.unrecorded, func(a, b *functionResults) int { return cmp.Compare(a.stored, b.stored) })
 	for _, fn := range r.unrecorded {
-		st := summarize(fn.text, fn.verdicts)
-		note := strings.Join(append([]string{st.Guarantee}, counterexamples(st)...), "\n")
-		r.queued = append(r.queued, verdictChange{st.Name, st.Hash, fn.verdicts, maps.Clone(fn.proofs), note})
+		r.queued = append(r.queued, verdictChange{fn.text.Naming.Name, fn.text.Hash, fn.verdicts, maps.Clone(fn.proofs), describe.VerdictNote(fn.text, fn.verdicts)})
 	}
 	r.unrecorded = nil
 }

@@ -20,7 +20,7 @@ func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	if core.LemmaOf(text.Def) != nil {
 		name = text.Naming.Name
 	}
-	if name += "-step"; syntax.ValidName(name) != nil || ledger.CheckName(name) != nil {
+	if name += "-step"; ledger.CheckNewName(name) != nil {
 		name = search.Subgoal
 	}
 	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.readsAfter(text, found) {

@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+
+	"oath/store/internal/describe"
+)
 
 // Verify runs the tests and analyses of functions again, and records the verdicts that changed.
 func (s *Session) Verify(ctx context.Context, sel Selection) ([]Summary, error) {
@@ -10,7 +14,7 @@ func (s *Session) Verify(ctx context.Context, sel Selection) ([]Summary, error) 
 			return Summary{}, verdictChange{}, err
 		}
 		verdicts := sub.Record.Verdicts.Merge(fresh)
-		now := summarize(sub.text, verdicts)
+		now := describe.Summarize(sub.text, verdicts)
 		return now, sub.changeTo(verdicts, "Verified again: "+now.Guarantee), nil
 	})
 }

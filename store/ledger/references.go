@@ -4,6 +4,7 @@ package ledger
 // that nobody can answer for a revision or a hash by binding a name.
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"oath/store/lang/core"
+	"oath/store/lang/syntax"
 )
 
 const (
@@ -87,6 +89,10 @@ func (t *transition) checkNames() error {
 	}
 	return nil
 }
+
+// CheckNewName returns an error unless a definition can take this name: it must be one word of
+// source, and must not read as a revision or a hash.
+func CheckNewName(name string) error { return cmp.Or(syntax.ValidName(name), CheckName(name)) }
 
 // CheckName returns a *NameError for a name that reads as another kind of
 // reference, or has another spelling.

@@ -19,7 +19,7 @@ const (
 )
 
 type definition struct {
-	*store.Profile
+	*profile
 	Code     []span
 	Timeline timeline
 	// Drawing is nil if there are no dependencies.
@@ -49,11 +49,11 @@ func (s *site) definition(r *http.Request, _ branch) (page, error) {
 		return page{}, err
 	}
 	ref := r.URL.Query().Get("name")
-	profile, err := view.Profile(ref)
+	profile, err := profileOf(view, ref)
 	if err != nil {
 		return page{}, err
 	}
-	d := &definition{Profile: profile, Code: highlight(profile.Source, profile.Uses)}
+	d := &definition{profile: profile, Code: highlight(profile.Source, profile.Uses)}
 	if d.Timeline, err = timelineOf(view, profile); err != nil {
 		return page{}, err
 	}

@@ -28,7 +28,7 @@ type rail struct {
 	Holds bool
 }
 
-func timelineOf(view *store.View, p *store.Profile) (timeline, error) {
+func timelineOf(view *store.View, p *profile) (timeline, error) {
 	events, _, err := view.Log(store.LogQuery{Name: p.Name, Limit: recentEntries})
 	if err != nil {
 		return nil, err

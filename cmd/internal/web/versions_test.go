@@ -49,7 +49,7 @@ func TestReasonsAreShownWhole(t *testing.T) {
 	f := newFixture(t)
 	f.setPolicy(`{"rules": [{"names": ["*"], "require_authorship_separation": true, "min_mutation_score": 1, "require_proven": true}]}`)
 	f.put(local("agent"), ledger.StatusBlocked, half)
-	note := must(must(f.store.View()).Profile("half")).Attempt.Note
+	note := must(must(f.store.View()).NameStatus("half")).Attempt.Note
 	if len(note) < 300 {
 		t.Fatalf("the reason is too short to tell: %s", note)
 	}

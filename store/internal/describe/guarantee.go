@@ -1,22 +1,23 @@
-package store
+package describe
 
 import (
 	"fmt"
 	"strings"
 
+	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/proptest"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
 
-// guarantee puts a function's level into words. Only a general property is said
+// Guarantee puts a function's level into words. Only a general property is said
 // to hold for all inputs, and every vacuous one is named.
-func guarantee(verdicts *ledger.Verdicts, props []string) string {
+func Guarantee(verdicts *ledger.Verdicts, props []string) string {
 	text := levelText(verdicts, props)
 	if vacuous := verdicts.InScope(props, proptest.Vacuous); len(vacuous) > 0 && verdicts.Level() != ledger.Vacuous {
 		text += "; VACUOUS: " + strings.Join(vacuous, ", ")
 	}
-	return text + obsoleteRemark(verdicts, props)
+	return text + ObsoleteRemark(verdicts, props)
 }
 
 func levelText(verdicts *ledger.Verdicts, props []string) string {
@@ -72,4 +73,21 @@ func provenText(verdicts *ledger.Verdicts) string {
 		return fmt.Sprintf("%s; %d tests only passed", strings.Join(parts, ", "), tests)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// obsoleteWarning is for a property that no longer counts as proven.
+var obsoleteWarning = "it no longer counts as proven: " + proof.ErrObsolete.Error() + ", or cites one that did; run prove"
+
+// ObsoleteRemark is what a summary of verdicts, which may be nil, says of obsolete proofs.
+func ObsoleteRemark(verdicts *ledger.Verdicts, props []string) string {
+	var names []string
+	for i := 0; verdicts != nil && i < len(verdicts.Props); i++ {
+		if verdicts.Props[i].AwaitsProof() {
+			names = append(names, NameAt(props, i))
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "; obsolete proof, run prove: " + strings.Join(names, ", ")
 }

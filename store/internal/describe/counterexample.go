@@ -1,7 +1,4 @@
-package store
-
-// Verdicts belong to an object, and its counterexamples are recorded in the words
-// of whoever had it tested first. This file puts them in the reader's.
+package describe
 
 import (
 	"strings"
