@@ -11,6 +11,7 @@ import (
 	"oath/store/internal/catalog"
 	"oath/store/internal/verify/total"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 	"oath/store/ledger"
 )
 
@@ -62,6 +63,8 @@ type ListQuery struct {
 	// Contains keeps the names that hold this text, in any case and Unicode form.
 	Contains string
 	Level    ledger.Level
+	// Brief leaves out the helpers and laws of the standard library.
+	Brief bool
 	// Limit, if not 0, ends the page after that many names, counted from the one after After.
 	Limit int
 	After string
@@ -80,7 +83,7 @@ func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next stri
 	}
 	items, contains := []Listed{}, plaintext.Fold(q.Contains)
 	for _, r := range catalog.After(rows, q.After) {
-		if contains != "" && !strings.Contains(plaintext.Fold(r.Name), contains) {
+		if contains != "" && !strings.Contains(plaintext.Fold(r.Name), contains) || q.Brief && prelude.IsInner(r.Name, r.Hash) {
 			continue
 		}
 		lines, err := linesOf(r)

@@ -98,7 +98,7 @@ func submitCommands() []*cli.Command {
 			examples("oath put sort.oath", "oath put --dry-run sort.oath", "oath put sort.oath --remote https://oath.example --key me.key --wait"),
 		Flags: putFlags(), Action: submitFiles(ops.Put),
 	}, {
-		Name: "prelude", Usage: "put the standard library: List, Str, Option, Result, Pair",
+		Name: "prelude", Usage: "put the standard library: List, Str, Map, Set and the rest",
 		Description: "Proves it too, if z3 is installed. A name that holds something else is left alone." +
 			examples("oath prelude", "oath prelude --print"),
 		Flags: putFlags(switchFlag("print", "print its source, and put nothing")),

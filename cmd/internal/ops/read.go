@@ -62,6 +62,7 @@ var List = &Op[ListInput, Listing]{
 	text: listingText,
 	run: func(ctx context.Context, env *Env, in ListInput) (page Listing, err error) {
 		query := store.ListQuery{Listing: store.Listing(in.Show), Contains: in.Contains, Level: ledger.Level(in.Level), After: in.Cursor}
+		query.Brief = query.Listing == store.Bound && in.Contains == "" && in.Level == ""
 		if query.Limit, err = env.page(in.Limit); err != nil {
 			return page, err
 		}

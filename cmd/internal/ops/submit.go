@@ -7,10 +7,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
@@ -128,7 +130,16 @@ var Prelude = briefly(submitting(Info{Name: "prelude", Description: "Put the sta
 	}))
 
 func briefly(op *Op[PutOptions, Reports]) *Op[PutOptions, Reports] {
-	op.text = libraryText
+	op.text = func(reports Reports) string {
+		all := len(reports.Items)
+		reports.Items = slices.DeleteFunc(slices.Clone(reports.Items), func(r store.Report) bool {
+			return r.Status == ledger.StatusAccepted && r.Level == ledger.Proven && prelude.IsInner(r.Name, r.Hash)
+		})
+		if inner := all - len(reports.Items); inner > 0 {
+			return fmt.Sprintf("%s %d helpers and laws, all proven\n", Good, inner) + libraryText(reports)
+		}
+		return libraryText(reports)
+	}
 	return op
 }
 
