@@ -83,7 +83,7 @@ func scopeText(scope ledger.Scope) string {
 	case ledger.ScopeExample:
 		return " (an example)"
 	case ledger.ScopeLemma:
-		return " (a lemma: it does not mention the function)"
+		return " (a lemma about other functions)"
 	case ledger.ScopeVacuous:
 		return " (VACUOUS)"
 	}

@@ -17,7 +17,7 @@ import (
 	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/search"
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/induct"
 	"oath/store/internal/verify/search/rewrite"
 	"oath/store/internal/verify/smt"
@@ -198,14 +198,16 @@ func (w *witness) claims(t *testing.T, pool *smt.Pool, steps int) (m *provertest
 	m = provertest.Load(t, w.source())
 	checker, goal := proof.NewChecker(m, pool), m.Property("f.never")
 	th := checker.NewTheory(t.Context(), math.MaxInt)
-	var guessed proof.Lemma[*logic.Term]
+	var speculative proof.Lemma[*logic.Term]
 	provertest.Must(t, logic.Try(func() {
 		claim, vars := th.Property(goal.Hash, goal.Index)
-		guesser := guess.New(rewrite.NewRules(th, proof.Fuel), claim)
-		guesser.Credulous = true
-		session := induct.NewSession(t.Context(), pool, guesser)
+		generator := conjecture.New(rewrite.NewRules(th, proof.Fuel), claim)
+		generator.NoTesting = true
+		lease := pool.Lease()
+		defer lease.Close()
+		session := induct.NewSession(t.Context(), lease, generator)
 		session.MaxEffort = steps / 4
-		proven = session.Pursue(claim, vars, 0, steps) != nil
+		proven = session.ProveWithin(claim, vars, 0, steps) != nil
 		factors := slices.Clone(vars)
 		for _, c := range logic.Subterms(claim) {
 			if (c.Op == logic.Le || c.Op == logic.Eq) && c.Args[0].Sort.Numeric() {
@@ -214,11 +216,11 @@ func (w *witness) claims(t *testing.T, pool *smt.Pool, steps int) (m *provertest
 		}
 		for range w.IntN(6) {
 			if a, b := factors[w.IntN(len(factors))], factors[w.IntN(len(factors))]; a.Sort == b.Sort {
-				guessed.Products = append(guessed.Products, [2]*logic.Term{a, b})
+				speculative.Products = append(speculative.Products, [2]*logic.Term{a, b})
 			}
 		}
 	}))
-	err := checker.Check(t.Context(), proof.Memory{}, goal.Hash, goal.Index, proof.Write([]proof.Lemma[*logic.Term]{guessed}))
+	err := checker.Check(t.Context(), proof.Memory{}, goal.Hash, goal.Index, proof.Write([]proof.Lemma[*logic.Term]{speculative}))
 	if !errors.Is(err, proof.ErrInvalid) {
 		provertest.Must(t, err)
 	}

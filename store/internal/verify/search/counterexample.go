@@ -14,7 +14,9 @@ import (
 // reason. f need not be in the source.
 func (p *Prover) Counterexample(ctx context.Context, f *core.Func) (args []core.Term) {
 	src, h := logic.With(p.src, f)
-	t := &trial{run: &run{Prover: NewProver(src, p.program, p.pool, p.label)}, job: &job{Property: proof.Property{Hash: h}, def: f}, left: stepsPerSecond}
+	r := &run{Prover: NewProver(src, p.program, p.pool, p.label)}
+	t := r.newTrial(&job{Property: proof.Property{Hash: h}, def: f}, stepsPerSecond)
+	defer t.lease.Close()
 	_ = contain.Run(func() error {
 		return logic.Try(func() {
 			t.start(ctx)

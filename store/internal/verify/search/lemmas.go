@@ -50,20 +50,6 @@ func (r *run) withLemmas(functions []core.Hash) (all []core.Hash, err error) {
 	return append(all, functions...), nil
 }
 
-// provenLemmas adds to known those of the standalone lemmas that are proven.
-func (r *run) provenLemmas(known []proof.Property, lemmas []core.Hash) ([]proof.Property, error) {
-	for _, h := range lemmas {
-		recorded, err := r.Proof(h, 0)
-		if err != nil {
-			return nil, err
-		}
-		if property := (proof.Property{Hash: h}); recorded != nil && !recorded.Evaluate && !slices.Contains(known, property) {
-			known = append(known, property)
-		}
-	}
-	return known, nil
-}
-
 // cite returns a proven property as a lemma, or its instances if it has type variables.
 func (t *trial) cite(cited proof.Property, relevant []*logic.Func) (instances []*rewrite.Lemma) {
 	l := t.Lemma(cited.Hash)
@@ -140,7 +126,7 @@ func bindTypes(patterns []core.Type, sorts, bound []*logic.Sort) bool {
 // standalone ones that speak of the functions that those bring in, and the properties
 // of the counts that they bring in.
 func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
-	relevant := t.guesser.Bottom()
+	relevant := t.generator.Functions()
 	for _, use := range s.Uses {
 		for _, call := range logic.Subterms(use.Formula) {
 			if l := use.Calls[call]; l != nil {
@@ -154,7 +140,7 @@ func (t *trial) learn(s *induct.Session, lemmas []proof.Property) {
 			for _, l := range t.cite(cited, relevant) {
 				if rewrite.Has(func(call *logic.Term) bool { return slices.Contains(relevant, call.Func) }, l.Claim) {
 					t.cited, brought = true, append(brought, functionsIn(l.Claim)...)
-					t.guesser.Notice(l.Claim)
+					t.generator.TakeFunctionsOf(l.Claim)
 					s.Learn(l)
 				}
 			}
@@ -185,21 +171,13 @@ func functionsIn(claim *logic.Term) []*logic.Func {
 	return logic.Map(rewrite.Find(rewrite.IsCall, claim), func(call *logic.Term) *logic.Func { return call.Func })
 }
 
-// restated returns a proof of the claim if a standalone lemma states just that.
-func (t *trial) restated(lemmas []proof.Property) (found *rewrite.Lemma) {
+// byInstances returns a proof of the claim from instances of the lemmas alone, or nil.
+func (t *trial) byInstances(lemmas []proof.Property) *rewrite.Lemma {
+	var stated []*rewrite.Lemma
 	for _, cited := range lemmas {
-		if t.Lemma(cited.Hash) == nil {
-			continue
-		}
-		t.Tolerate(func() {
-			for _, l := range t.cite(cited, t.guesser.Bottom()) {
-				if l.Claim == t.claim && slices.Equal(l.Vars, t.vars) {
-					found = &rewrite.Lemma{Claim: t.claim, Vars: t.vars, Why: &rewrite.Reason{Use: l, Args: t.vars}}
-				}
-			}
-		})
+		t.Tolerate(func() { stated = append(stated, t.cite(cited, t.generator.Functions())...) })
 	}
-	return found
+	return t.ByInstances(t.claim, t.vars, stated)
 }
 
 // learnMeasures takes in the lemmas that say that a function returns, and keeps
@@ -215,7 +193,7 @@ func (t *trial) learnMeasures(s *induct.Session, lemmas []proof.Property) {
 			continue
 		}
 		t.Tolerate(func() {
-			for _, l := range t.cite(cited, t.guesser.Bottom()) {
+			for _, l := range t.cite(cited, t.generator.Functions()) {
 				if l.Claim.Op != logic.Call || l.Claim.Func.Kind != logic.Defined || !slices.Equal(l.Claim.Args, l.Vars) {
 					continue
 				}

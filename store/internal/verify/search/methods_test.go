@@ -44,6 +44,11 @@ var needMethods = map[string]string{
 		(defn atoms [] [(f Form)] Int
 		  (match f ((Atom) 1) ((Not a) (atoms a)) ((Or a b) (+ (atoms a) (atoms b))) ((Implies a b) (+ (atoms (Not a)) (atoms b))))
 		  (prop some [(f Form)] (< 0 (atoms f))))`,
+	"instances of lemmas as they are stated": `
+		(defn mix [] [(n Int)] Int (+ n (* 3 (/ n 2)))
+		  (prop injective [(a Int) (b Int)] (implies (&& (<= 0 a) (<= 0 b) (== (mix a) (mix b))) (== a b))))
+		(defn same [] [(a Int) (b Int)] Bool (== (mix (* a a)) (mix (* b b)))
+		  (prop squares [(a Int) (b Int)] (implies (&& (<= 0 (* a a)) (<= 0 (* b b)) (same a b)) (== (* a a) (* b b)))))`,
 	"a long chain of calls": chain(200),
 }
 

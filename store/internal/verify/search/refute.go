@@ -59,7 +59,7 @@ func (t *trial) solveShape(size int) []*logic.Term {
 		return unknowns[len(unknowns)-1]
 	}
 	env := logic.Map(t.vars, func(v *logic.Term) *logic.Term {
-		return t.guesser.Shape(v.Sort, size+t.guesser.Random.IntN(2), leaf)
+		return t.generator.Shape(v.Sort, size+t.generator.Random.IntN(2), leaf)
 	})
 	failing := t.False
 	t.Within(shapeSteps, func() { failing, _ = t.NewContext().Simplify(t.Not(t.Subst(t.claim, env))) })
@@ -86,7 +86,7 @@ func (t *trial) confirm(ctx context.Context, env []*logic.Term) []core.Term {
 	if env == nil {
 		return nil
 	}
-	return t.confirmed(ctx, logic.Map(env, t.guesser.Source))
+	return t.confirmed(ctx, logic.Map(env, t.generator.Source))
 }
 
 func (t *trial) confirmed(ctx context.Context, args []core.Term) []core.Term {

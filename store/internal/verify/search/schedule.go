@@ -27,9 +27,9 @@ type pace struct {
 
 // round is one pursuit of a property.
 type round struct {
-	depth   int  // to which guessed lemmas may nest
+	depth   int  // to which conjectured lemmas may nest
 	steps   int  // of work
-	explore bool // it first proves the basic laws of the functions involved
+	explore bool // it first proves the laws of each function on its own
 	style   style
 }
 
@@ -39,19 +39,19 @@ type style uint8
 
 const (
 	usual  style = iota
-	narrow       // it guesses in another order
+	narrow       // it conjectures in another order
 	bare         // it knows no other property, as one may rewrite the goal into a harder one
 )
 
 // The paces: the whole of a brief search, and the passes of any other.
 var (
-	brief      = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
-	quick      = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
-	doubtful   = &pace{10, solveAndFuzz(100_000, slices.Repeat([]int{0, 1, 2, 3, 4}, 4)...), nil}
-	borrowing  = &pace{50, nil, []round{{depth: 0, steps: 4_000_000}, {depth: 1, steps: 4_000_000}, {depth: 2, steps: 8_000_000}}}
-	moderate   = &pace{35, nil, []round{{depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
-	suspicious = &pace{10, solveAndFuzz(4_000_000, 10, 24, 64), nil}
-	thorough   = &pace{100, nil, []round{
+	brief       = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
+	quick       = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
+	refuteSmall = &pace{10, solveAndFuzz(100_000, slices.Repeat([]int{0, 1, 2, 3, 4}, 4)...), nil}
+	borrowing   = &pace{50, nil, []round{{depth: 0, steps: 4_000_000}, {depth: 1, steps: 4_000_000}, {depth: 2, steps: 8_000_000}}}
+	moderate    = &pace{35, nil, []round{{depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
+	refuteLarge = &pace{10, solveAndFuzz(4_000_000, 10, 24, 64), nil}
+	thorough    = &pace{100, nil, []round{
 		{depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 8_000_000},
 		{depth: 2, steps: 6_000_000, style: narrow}, {depth: 2, steps: 5_000_000, style: bare},
 		{depth: 3, steps: 20_000_000}, {depth: 3, steps: 20_000_000, style: narrow},
@@ -59,9 +59,9 @@ var (
 	}}
 )
 
-// retryShare divides the steps of a quick pass that is made again for a new lemma. One
-// that helps does so at once, and there may be many that do not.
-const retryShare = 20
+// retryShares divide the steps of a pass that is made again for a new lemma. One that
+// helps does so at once, and there may be many that do not.
+var retryShares = map[*pace]int{quick: 20, moderate: 4}
 
 // budget is an amount of search. Steps are shared out among the passes, and time
 // is only a ceiling.
@@ -83,9 +83,7 @@ type job struct {
 	stuck, reason string
 	// standalone counts the proven standalone lemmas at the last try.
 	standalone int
-	// interrupt, if set, ends a long try early. It is guarded by the run's mutex.
-	interrupt func()
-	tried     map[*pace]int // how many lemmas there were at the last try, plus one
+	tried      map[*pace]int // how many lemmas there were at the last try, plus one
 }
 
 // run is one call of Prove. It is a Library of the proofs known so far.
@@ -123,7 +121,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.list(targets); err != nil {
 		return err
 	}
-	first, paces := quick, []*pace{quick, doubtful, borrowing, moderate, suspicious, thorough}
+	first, paces := quick, []*pace{quick, refuteSmall, borrowing, moderate, refuteLarge, thorough}
 	if r.opts.brief {
 		first, paces = brief, nil
 	}
@@ -203,37 +201,52 @@ func (r *run) needed() (jobs []*job, err error) {
 	return rewrite.Filter(r.jobs, func(j *job) bool { return reached[j.Hash] && !j.done }), err
 }
 
+// pass tries the jobs side by side. Each waits for the earlier ones that could be its
+// lemmas, and takes no lemma from the rest, so what is proven does not depend on which
+// of them ends first. The one just before it counts among the rest unless it is a
+// standalone lemma, so that even a chain of jobs keeps two cores busy.
 func (r *run) pass(ctx context.Context, jobs []*job, p *pace) error {
 	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	ended := map[core.Hash]chan struct{}{}
-	for _, j := range jobs {
-		// A job waits for the earlier ones that are its lemmas, or it would be tried without them.
-		serving, err := r.standalone(j.Hash)
-		awaited, end := logic.Map(serving.Own, func(h core.Hash) chan struct{} { return ended[h] }), make(chan struct{})
-		ended[j.Hash] = end
-		workers.Go(func() error {
-			defer close(end)
-			for _, lemma := range awaited {
-				if lemma != nil {
-					<-lemma
-				}
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	workers.SetLimit(jobsPerCore * cap(cores))
+	position, ended := map[proof.Property]int{}, make([]chan struct{}, len(jobs))
+	for i, j := range jobs {
+		position[j.Property], ended[i] = i, make(chan struct{})
+	}
+	for i, j := range jobs {
+		await := func(lemma proof.Property) bool {
+			at, inPass := position[lemma]
+			if inPass && (at >= i || at == i-1 && jobs[at].lemma == nil) {
+				return false
+			} else if inPass {
+				<-ended[at]
 			}
-			return cmp.Or(err, contain.Run(func() error { return r.work(ctx, j, p) }))
+			return true
+		}
+		workers.Go(func() error {
+			defer close(ended[i])
+			return contain.Run(func() error {
+				lemmas, err := r.lemmas(j, p, await)
+				if err != nil {
+					return err
+				}
+				cores <- struct{}{}
+				defer func() { <-cores }()
+				return r.work(ctx, j, p, lemmas)
+			})
 		})
 	}
 	return workers.Wait()
 }
 
+// jobsPerCore is how many jobs may have started, most of them to wait for another.
+const jobsPerCore = 16
+
 // work tries a job, unless it has been tried at this pace with the same lemmas.
-func (r *run) work(ctx context.Context, j *job, p *pace) error {
-	lemmas, err := r.lemmas(j, p)
-	if p == borrowing && lemmas == nil {
-		return err
-	}
+func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property) error {
 	retry := j.tried[p] > 0
-	if err != nil || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
-		return err
+	if p == borrowing && lemmas == nil || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
+		return nil
 	}
 	j.tried[p] = len(lemmas) + 1
 	work, spent := r.opts.work(), &j.spent
@@ -242,8 +255,8 @@ func (r *run) work(ctx context.Context, j *job, p *pace) error {
 	if p == thorough && !retry && len(r.jobs) > 1 {
 		allowed.steps -= work / 10 // kept for when a lemma is proven later
 	}
-	if p == quick && retry {
-		allowed.steps = min(allowed.steps, share/retryShare)
+	if retry && retryShares[p] > 0 {
+		allowed.steps = min(allowed.steps, share/retryShares[p])
 	}
 	if p == borrowing {
 		spent, allowed = &j.borrowed, budget{share - j.borrowed.steps, r.opts.Timeout/2 - j.borrowed.time}
@@ -273,11 +286,6 @@ func (r *run) work(ctx context.Context, j *job, p *pace) error {
 		defer r.mu.Unlock()
 		if result.Outcome == Proven {
 			r.found[j.Property] = result.Proof
-			for _, sibling := range r.listed[j.Hash] {
-				if sibling.interrupt != nil {
-					sibling.interrupt() // it will start again, with this lemma
-				}
-			}
 		}
 		r.report(result)
 	}
@@ -291,7 +299,8 @@ func (r *run) isLemma(p proof.Property) bool {
 
 // lemmas lists the proven properties of j's function and of its dependencies, and
 // its proven standalone lemmas. A pass that would borrow none gets none at all.
-func (r *run) lemmas(j *job, p *pace) (lemmas []proof.Property, err error) {
+// If await is not nil, it returns once a property is settled, or refuses it.
+func (r *run) lemmas(j *job, p *pace, await func(proof.Property) bool) (lemmas []proof.Property, err error) {
 	serving, err := r.standalone(j.Hash)
 	if err != nil || p == borrowing && len(serving.Borrowed) == 0 {
 		return nil, err
@@ -299,21 +308,31 @@ func (r *run) lemmas(j *job, p *pace) (lemmas []proof.Property, err error) {
 	if p == borrowing {
 		serving.Own = slices.Concat(serving.Own, serving.Borrowed)
 	}
+	var candidates []proof.Property
 	err = logic.Dependencies(r.src, []core.Hash{j.Hash}, func(h core.Hash, def core.Def) error {
 		f, ok := def.(*core.Func)
 		for i := 0; ok && i < len(f.Props); i++ {
-			recorded, err := r.Proof(h, i)
-			if err != nil {
-				return err
-			}
-			if recorded != nil && !recorded.Evaluate {
-				lemmas = append(lemmas, proof.Property{Hash: h, Index: i})
-			}
+			candidates = append(candidates, proof.Property{Hash: h, Index: i})
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return r.provenLemmas(lemmas, serving.Own)
+	for _, h := range serving.Own {
+		candidates = append(candidates, proof.Property{Hash: h})
+	}
+	for _, c := range rewrite.Unique(candidates) {
+		if await != nil && !await(c) {
+			continue
+		}
+		recorded, err := r.Proof(c.Hash, c.Index)
+		if err != nil {
+			return nil, err
+		}
+		if recorded != nil && !recorded.Evaluate {
+			lemmas = append(lemmas, c)
+		}
+	}
+	return lemmas, nil
 }

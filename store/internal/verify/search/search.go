@@ -5,7 +5,7 @@
 // evaluator has failed on the counterexample.
 //
 // This package schedules the work. The search for one proof is in induct, which
-// simplifies with rewrite, and gets lemmas from guess, tested by sample.
+// simplifies with rewrite, and gets lemmas from conjecture, tested by sample.
 package search
 
 import (

@@ -43,7 +43,7 @@ func (t *trial) show(s *induct.Session) string {
 		return ""
 	}
 	facts := append(rewrite.Filter(withoutRanks(s.Stuck[:last]), func(f *logic.Term) bool { return !rewrite.Has(isUnwritten, f) }), s.Stuck[last])
-	for _, f := range t.guesser.Bottom() {
+	for _, f := range t.generator.Functions() {
 		p.taken[p.name(f.Hash)] = true
 	}
 	binders := logic.Map(rewrite.Vars(facts...), func(v *logic.Term) string {

@@ -18,28 +18,29 @@ const (
 // search cannot settle. An outline leaves helpers that branch folded, so the case
 // is in the author's terms. It returns "" if there is none to show.
 func (r *run) subgoal(ctx context.Context, j *job) (shown string) {
-	lemmas, err := r.lemmas(j, quick)
+	lemmas, err := r.lemmas(j, quick, nil)
 	if err != nil || r.opts.brief || r.opts.NoSubgoals {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.opts.Timeout/2)
 	defer cancel()
-	t := &trial{run: r, job: j, left: min(2*outlineSteps, r.opts.work()/2)}
+	t := r.newTrial(j, min(2*outlineSteps, r.opts.work()/2))
+	defer t.lease.Close()
 	var outline *induct.Session
 	// Without a subgoal the result is only less helpful, so a fault here is none of the run's.
 	_ = contain.Run(func() error {
 		_ = logic.Try(func() {
 			t.start(ctx)
-			outline = induct.NewSession(ctx, t.pool, t.guesser)
+			outline = induct.NewSession(ctx, t.lease, t.generator)
 			outline.Brief = true
 			for _, s := range []*induct.Session{t.Session, outline} {
 				s.Within(caseSteps, func() { t.prepare(s, lemmas, s == outline) })
 			}
 			outline.Settled = func(facts []*logic.Term) bool {
 				claim, vars, _ := rewrite.Renumber(t.Theory, t.Not(t.And(withoutRanks(facts)...)))
-				return outline.Stuck != nil || t.Pursue(claim, vars, 0, caseSteps) != nil || t.Pursue(claim, vars, 1, caseSteps) != nil
+				return outline.Stuck != nil || t.ProveWithin(claim, vars, 0, caseSteps) != nil || t.ProveWithin(claim, vars, 1, caseSteps) != nil
 			}
-			outline.Pursue(t.claim, t.vars, 0, outlineSteps)
+			outline.ProveWithin(t.claim, t.vars, 0, outlineSteps)
 		})
 		if outline == nil || outline.Stuck == nil {
 			return nil

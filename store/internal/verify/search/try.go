@@ -8,14 +8,13 @@ import (
 	"oath/store/internal/contain"
 	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/proof"
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/induct"
 	"oath/store/internal/verify/search/rewrite"
 	"oath/store/internal/verify/smt"
 )
 
 const (
-	exploreSteps = 2_000_000
 	// A goal has stalled if this many rounds in a row prove no new lemma. It then gets no deep ones.
 	maxIdleRounds = 2
 	deepRound     = 3
@@ -31,26 +30,28 @@ type trial struct {
 	*run
 	*job
 	*induct.Session
-	guesser *guess.Guesser
-	claim   *logic.Term
-	vars    []*logic.Term
-	rounds  []round          // still to come
-	cited   bool             // it has taken in another property
-	taken   []*rewrite.Lemma // the properties that it may cite
-	left    int              // steps
-	result  Result
+	lease     *smt.Lease
+	generator *conjecture.Generator
+	claim     *logic.Term
+	vars      []*logic.Term
+	rounds    []round          // still to come
+	cited     bool             // it has taken in another property
+	taken     []*rewrite.Lemma // the properties that it may cite
+	left      int              // steps
+	result    Result
+}
+
+// newTrial returns a trial whose lease must be closed.
+func (r *run) newTrial(j *job, steps int) *trial {
+	return &trial{run: r, job: j, lease: r.pool.Lease(), left: steps, result: Result{Hash: j.Hash, Prop: j.Index}}
 }
 
 // try also returns the steps that it took. It returns an error only if the run cannot go on.
 func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace, allowed budget) (Result, int, error) {
 	timed, cancel := context.WithTimeout(ctx, allowed.time)
 	defer cancel()
-	if p == thorough {
-		r.mu.Lock()
-		j.interrupt = cancel
-		r.mu.Unlock()
-	}
-	t := &trial{run: r, job: j, rounds: p.rounds, left: allowed.steps, result: Result{Hash: j.Hash, Prop: j.Index}}
+	t := r.newTrial(j, allowed.steps)
+	t.rounds = p.rounds
 	refute := p.refute
 	if r.opts.NoTesting {
 		refute = nil
@@ -59,7 +60,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 	for t.Session != nil && t.Spent() && len(t.rounds) > 0 && t.left > 0 && timed.Err() == nil {
 		err = t.attempt(timed, lemmas, nil) // in a new theory, as this one is full
 	}
-	if t.result.Proof != nil {
+	if t.lease.Close(); t.result.Proof != nil {
 		err = r.check(ctx, j, t.result.Proof)
 	}
 	steps := allowed.steps - t.left
@@ -122,15 +123,15 @@ func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute ref
 func (t *trial) start(ctx context.Context) {
 	th := t.checker.NewTheory(ctx, t.left)
 	t.claim, t.vars = th.Property(t.Hash, t.Index)
-	t.guesser = guess.New(rewrite.NewRules(th, proof.Fuel/10), t.claim)
-	t.guesser.Credulous = t.opts.NoTesting
-	t.Session = induct.NewSession(ctx, t.pool, t.guesser)
+	t.generator = conjecture.New(rewrite.NewRules(th, proof.Fuel/10), t.claim)
+	t.generator.NoTesting = t.opts.NoTesting
+	t.Session = induct.NewSession(ctx, t.lease, t.generator)
 }
 
 // search goes through the rounds until one finds a proof.
 func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proof {
-	if l := t.restated(lemmas); l != nil {
-		return t.Assemble(l)
+	if l := t.byInstances(lemmas); l != nil {
+		return t.assemble(t.Session, l)
 	}
 	sessions := map[style]*induct.Session{}
 	proven, idle := map[*logic.Term]bool{}, 0
@@ -146,7 +147,7 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 		s := sessions[r.style]
 		if s == nil {
 			if s = t.Session; r.style != usual {
-				s = induct.NewSession(ctx, t.pool, t.guesser)
+				s = induct.NewSession(ctx, t.lease, t.generator)
 			}
 			s.Narrow, sessions[r.style] = r.style == narrow, s
 			if t.opts.brief {
@@ -161,14 +162,14 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 					t.prepare(s, lemmas, true)
 				}
 				if (r.depth > 0 || r.explore) && r.style != narrow {
-					s.LearnFoundations()
+					s.LearnBasicLaws()
 				}
 			})
 		}
 		if r.explore {
-			s.Explore(exploreSteps)
+			s.Explore(r.steps)
 		}
-		if l := s.Pursue(t.claim, t.vars, r.depth, r.steps); l != nil {
+		if l := s.ProveWithin(t.claim, t.vars, r.depth, r.steps); l != nil {
 			return t.assemble(s, l)
 		}
 		idle++
@@ -194,7 +195,7 @@ func (t *trial) prepare(s *induct.Session, lemmas []proof.Property, steered bool
 // offerDefinedness tries to show that the functions in the claim are always
 // defined, which most are.
 func (t *trial) offerDefinedness(s *induct.Session) {
-	for _, f := range t.guesser.Bottom() {
+	for _, f := range t.generator.Functions() {
 		vars := t.Vars(f.Params)
 		if defined := t.Defined(f, vars...); defined != t.True {
 			s.Offer(defined, vars)

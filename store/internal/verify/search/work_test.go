@@ -3,6 +3,8 @@ package search_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"testing"
 
 	"oath/store/internal/verify/internal/provertest"
@@ -22,4 +24,16 @@ func TestASolverThatIgnoresItsEffortDoesNotStallTheSearch(t *testing.T) {
 	t.Setenv("OATH_Z3", deaf)
 	m := provertest.Load(t, `(defn square [] [(n Int)] Int (* n n) (prop p [(n Int)] (not (== (% (square n) 1009) 777))))`)
 	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Falsified)
+}
+
+func TestTheSameProofsAreFoundOnAnyNumberOfCores(t *testing.T) {
+	m, pool := provertest.Load(t, provertest.Read(t, "../../../../testdata/modules/inventory.oath")), provertest.Pool(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	alone := prove(t, m, pool, patient, m.Hashes()...)
+	runtime.GOMAXPROCS(4)
+	for name, r := range prove(t, m, pool, patient, m.Hashes()...) {
+		if !reflect.DeepEqual(r.Proof, alone[name].Proof) {
+			t.Errorf("%s has another proof on four cores than on one", name)
+		}
+	}
 }

@@ -64,34 +64,42 @@ func (p *Pool) Version() (version string, err error) {
 
 // with lends use a process. One that failed or was interrupted is discarded.
 func (p *Pool) with(ctx context.Context, use func(*process) error) error {
-	if err := ctx.Err(); err != nil {
+	release, err := p.turn(ctx)
+	if err != nil {
 		return err
 	}
-	select {
-	case p.turns <- struct{}{}:
-		defer func() { <-p.turns }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	defer release()
 	z, err := p.take()
 	if err != nil {
 		return err
 	}
-	finish := context.AfterFunc(ctx, z.kill)
-	if err = use(z); !finish() {
-		err = ctx.Err()
+	if err = z.run(ctx, use); err == nil {
+		p.put(z)
 	}
-	if err != nil {
-		z.kill()
-		return err
+	return err
+}
+
+// turn waits until one more process may be busy.
+func (p *Pool) turn(ctx context.Context) (release func(), err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
+	select {
+	case p.turns <- struct{}{}:
+		return func() { <-p.turns }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// put keeps a process for later use.
+func (p *Pool) put(z *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.idle = append(p.idle, z); len(p.idle) > runtime.GOMAXPROCS(0) {
 		p.idle[0].kill()
 		p.idle = p.idle[1:]
 	}
-	return nil
 }
 
 // take returns the process that was used last, or a new one if none is idle.

@@ -20,6 +20,7 @@ const (
 // process is one running solver.
 type process struct {
 	solver Solver
+	pid    int
 	in     io.Writer
 	out    *bufio.Reader
 	kill   func()
@@ -66,8 +67,24 @@ func (z *process) launch(cmd *exec.Cmd) (err error) {
 		return err
 	}
 	z.out = bufio.NewReader(out)
-	if err = cmd.Start(); err == nil && z.solver == CVC5 {
-		limitMemory(cmd.Process.Pid, cvc5Memory)
+	if err = cmd.Start(); err != nil {
+		return err
+	}
+	if z.pid = cmd.Process.Pid; z.solver == CVC5 {
+		limitMemory(z.pid, cvc5Memory)
+	}
+	return nil
+}
+
+// run calls use, and kills the process if that fails or ctx ends first.
+func (z *process) run(ctx context.Context, use func(*process) error) error {
+	finish := context.AfterFunc(ctx, z.kill)
+	err := use(z)
+	if !finish() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		z.kill()
 	}
 	return err
 }

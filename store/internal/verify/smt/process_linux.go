@@ -1,7 +1,10 @@
 package smt
 
 import (
+	"fmt"
+	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,4 +19,12 @@ func boundToParent() *syscall.SysProcAttr {
 // ended, or has a lower bound already.
 func limitMemory(pid int, bytes uint64) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: bytes, Max: bytes}, nil)
+}
+
+// queued returns how long a process has waited for a core so far, or zero if Linux does not say.
+func queued(pid int) (waited time.Duration) {
+	var ran time.Duration
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/schedstat", pid))
+	_, _ = fmt.Sscan(string(text), &ran, &waited)
+	return waited
 }

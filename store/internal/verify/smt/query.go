@@ -63,19 +63,22 @@ type Answer struct {
 // Ask answers q quickly, on a solver whose earlier queries may sway whether it
 // gives up.
 func (p *Pool) Ask(ctx context.Context, q Query) (answer Answer, err error) {
-	if !q.Nonlinear {
-		if err := linear(q.Script); err != nil {
-			return Answer{}, err
-		}
+	if err := q.admit(); err != nil {
+		return Answer{}, err
 	}
-	err = p.patiently(ctx, func(z *process) error {
+	err = p.with(ctx, patiently(func(z *process) error {
 		answer, err = z.check(q)
 		return err
-	})
-	if q.Nonlinear && answer.Status == Unsat {
-		answer = Answer{Work: answer.Work}
-	}
+	}))
 	return answer, err
+}
+
+// admit refuses a script that is not linear, unless the query says that it need not be.
+func (q Query) admit() error {
+	if q.Nonlinear {
+		return nil
+	}
+	return linear(q.Script)
 }
 
 // Refute asks the queries in order, and returns how many were Unsat before the
@@ -87,7 +90,7 @@ func (p *Pool) Refute(ctx context.Context, effort int, queries ...Query) (refute
 			return 0, err
 		}
 	}
-	err = p.patiently(ctx, func(z *process) error {
+	err = p.with(ctx, patiently(func(z *process) error {
 		if _, err := z.ask("(reset)"); err != nil {
 			return err
 		}
@@ -100,19 +103,20 @@ func (p *Pool) Refute(ctx context.Context, effort int, queries ...Query) (refute
 			refuted, effort = refuted+1, effort-answer.Work
 		}
 		return nil
-	})
+	}))
 	return refuted, err
 }
 
-func (p *Pool) patiently(ctx context.Context, use func(*process) error) error {
-	return p.with(ctx, func(z *process) error {
+// patiently returns use with a watchdog that ends a hung solver.
+func patiently(use func(*process) error) func(*process) error {
+	return func(z *process) error {
 		watchdog := time.AfterFunc(patience, z.kill)
 		err := use(z)
 		if !watchdog.Stop() {
 			return ErrHung
 		}
 		return err
-	})
+	}
 }
 
 func (z *process) check(q Query) (Answer, error) {
@@ -141,6 +145,9 @@ func (z *process) check(q Query) (Answer, error) {
 		status = reply
 	}
 	answer, err := z.details(q, status)
+	if q.Nonlinear && answer.Status == Unsat {
+		answer = Answer{}
+	}
 	// In some versions the count wraps around.
 	answer.Work, z.pending = int(uint32(after-before)), "(pop)"
 	return answer, err

@@ -48,7 +48,7 @@ func (a *attempt) refuteByAlgebra(q *sequent) (*reason, bool) {
 	if why, ok := g.refuteBy(squares, degree); ok {
 		return why, true
 	}
-	for more := 0; more <= extraDegree && !a.Late(); more++ {
+	for more := 0; more <= extraDegree && !a.OutOfSteps(); more++ {
 		// The signs of atoms are often open, and each doubles the solver's cases.
 		for _, factors := range [][]*term{g.signed, slices.Concat(g.signed, g.atoms())} {
 			if why, ok := g.refuteBy(g.signedMultiples(roots, factors, degree+more), degree+more); ok {
@@ -57,7 +57,7 @@ func (a *attempt) refuteByAlgebra(q *sequent) (*reason, bool) {
 		}
 	}
 	why, ok := g.refuteByTangents(slices.Concat(squares, a.products(terms)))
-	a.beyondAlgebra[a.And(terms...)] = !ok && !a.Late()
+	a.beyondAlgebra[a.And(terms...)] = !ok && !a.OutOfSteps()
 	return why, ok
 }
 
@@ -271,7 +271,7 @@ func (g *algebra) refuteByTangents(pairs [][2]*term) (*reason, bool) {
 			shown, todo = append(shown, m, m.Args[0], rest), append(todo, rest)
 		}
 	}
-	for round := 0; round < maxTangents && !g.Late(); round++ {
+	for round := 0; round < maxTangents && !g.OutOfSteps(); round++ {
 		facts, answer := g.askWith(pairs, shown, caseEffort)
 		if answer.Status != smt.Sat || slices.Contains(answer.Values, nil) {
 			return needed(facts, answer)

@@ -99,7 +99,7 @@ func (b *assembler) trim(l *lemma) (needed []*reason, opaque, ok bool) {
 		return reasons, false, true
 	}
 	question := logic.Question{Facts: goal, Optional: facts, OpaqueProducts: true, Effort: storedEffort}
-	question.OpaqueQuotients = slices.ContainsFunc(reasons, func(r *reason) bool { return r.Use != nil && r.Use.Arithmetic })
+	question.OpaqueQuotients = manyQuotients(all...) || slices.ContainsFunc(reasons, func(r *reason) bool { return r.Use != nil && r.Use.Arithmetic })
 	answer := b.Ask(question)
 	if answer.Status != smt.Unsat && question.OpaqueQuotients {
 		question.OpaqueQuotients = false

@@ -1,6 +1,7 @@
 package induct
 
 import (
+	"cmp"
 	"slices"
 
 	"oath/store/internal/verify/logic"
@@ -8,11 +9,11 @@ import (
 )
 
 const (
-	maxForced            = 3 // splits that an induction calls for
-	maxGuessed           = 4 // splits on the chance that they help, one inside another
-	maxGuessedWithLemmas = 2 // of those, below which lemmas are still guessed
-	stepsPerNode         = 5000
-	matchRounds          = 3
+	maxForced                = 3 // splits that an induction calls for
+	maxSpeculative           = 4 // splits on the chance that they help, one inside another
+	maxSpeculativeWithLemmas = 2 // of those, below which lemmas are still conjectured
+	stepsPerNode             = 5000
+	matchRounds              = 3
 )
 
 // attempt is one try at a claim, by one induction or by none.
@@ -109,7 +110,8 @@ func (a *attempt) discoverWhole(q *sequent, depth int) (*reason, bool) {
 	return a.discover(q, depth)
 }
 
-// try gives refute a share of the work that is left, larger with depth.
+// try runs refute on the claim with half of the work that is left, or three quarters if
+// the plan is the likeliest.
 func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven *lemma) {
 	if a.nodes = lemmaNodes * (1 + 2*depth); a.onGoal() {
 		a.nodes = goalNodes * (1 + 2*depth)
@@ -155,7 +157,7 @@ func (a *attempt) conclude(why *reason) *lemma {
 	return a.lemma
 }
 
-// solve refutes q. It may guess lemmas if depth is positive.
+// solve refutes q. It may conjecture lemmas if depth is positive.
 func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 	if a.nodes--; a.nodes < 0 {
 		return nil, false
@@ -171,7 +173,7 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 	if cases := a.hintedCases(q); cases != nil {
 		return a.split(q, cases, depth)
 	}
-	if cases := a.halfway(q); cases != nil {
+	if cases := a.partlyMatched(q); cases != nil {
 		return a.split(q, cases, depth)
 	}
 	if why, ok := a.saturate(q); ok {
@@ -180,7 +182,7 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 	if equation := a.remainder(q); equation != nil {
 		return a.split(q, []*term{a.Not(equation), equation}, depth)
 	}
-	condition := a.condition(q)
+	condition := cmp.Or(a.condition(q), dividendCondition(q))
 	if condition == nil || !q.multiplied {
 		if why, ok := a.refuteByProducts(q); ok {
 			return why, true
@@ -199,27 +201,28 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 		q.probed = true
 		return a.split(q, a.casesOf(atom), depth)
 	}
-	why, ok := a.persist(q, a.unblock(q), depth)
-	if !ok && q.guessed == 0 {
+	why, ok := a.solveStuck(q, a.unblock(q), depth)
+	if !ok && q.speculative == 0 {
 		a.stuck = q.terms(given, hypothesis, denied)
 	}
 	return why, ok
 }
 
-// persist goes on from a sequent that has no obvious next step.
-func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) {
+// solveStuck goes on from a sequent that has no obvious next step. It tries the cases with
+// no new lemma, then algebra, then new lemmas, and last the cases with new lemmas.
+func (a *attempt) solveStuck(q *sequent, cases []*term, depth int) (*reason, bool) {
 	further := q.with()
-	further.guessed++
-	if cases != nil && q.guessed < maxGuessed {
+	further.speculative++
+	if cases != nil && q.speculative < maxSpeculative {
 		cheaply := further.with()
 		if depth > 0 {
-			cheaply.guessed = max(cheaply.guessed, maxGuessed-1)
+			cheaply.speculative = max(cheaply.speculative, maxSpeculative-1)
 		}
 		if why, ok := a.speculate(cheaply, cases); ok {
 			return why, true
 		}
 	}
-	if q.guessed == 0 && a.onGoal() {
+	if q.speculative == 0 && a.onGoal() {
 		if why, ok := a.refuteByAlgebra(q); ok {
 			return why, true
 		}
@@ -227,7 +230,7 @@ func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) 
 	if depth == 0 || a.nodes <= 0 {
 		return nil, false
 	}
-	if why, ok := a.discover(q, depth); ok || cases == nil || q.guessed >= maxGuessedWithLemmas {
+	if why, ok := a.discover(q, depth); ok || cases == nil || q.speculative >= maxSpeculativeWithLemmas {
 		return why, ok
 	}
 	return a.split(further, cases, depth)
@@ -235,7 +238,7 @@ func (a *attempt) persist(q *sequent, cases []*term, depth int) (*reason, bool) 
 
 // speculate splits q on the chance that it helps. A lemma gets few steps for that.
 func (a *attempt) speculate(q *sequent, cases []*term) (why *reason, ok bool) {
-	steps := a.guessSteps
+	steps := a.splitSteps
 	if a.onGoal() {
 		steps = a.Left()
 	}
@@ -276,8 +279,12 @@ func (a *attempt) saturate(q *sequent) (*reason, bool) {
 		if why, ok := a.refute(q); ok || len(fresh) == 0 {
 			return why, ok
 		}
-		if terms = q.terms(given, hypothesis, denied); round == 0 {
-			terms = append(terms, (&sequent{facts: fresh}).terms(hypothesis, instance)...)
+		// After the first round only equations with cases go on, as other instances would multiply.
+		terms = q.terms(given, hypothesis, denied)
+		for _, t := range (&sequent{facts: fresh}).terms(hypothesis, instance) {
+			if round == 0 || t.Op == logic.Eq && rewrite.Has(isIte, t) {
+				terms = append(terms, t)
+			}
 		}
 	}
 	return nil, false

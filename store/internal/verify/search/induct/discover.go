@@ -4,16 +4,16 @@ import (
 	"slices"
 
 	"oath/store/internal/verify/logic"
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/rewrite"
 )
 
-// discover guesses lemmas that may refute q, and proves them.
+// discover conjectures lemmas that may refute q, and proves them.
 func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
-	goal := guess.Goal{Given: q.terms(given), Denied: q.terms(denied), Hypotheses: rewrite.Filter(q.terms(hypothesis), func(t *term) bool {
+	goal := conjecture.Goal{Given: q.terms(given), Denied: q.terms(denied), Hypotheses: rewrite.Filter(q.terms(hypothesis), func(t *term) bool {
 		return !rewrite.Has(rewrite.IsRank, t)
 	})}
-	if a.guesser.Possible(goal) {
+	if a.generator.Possible(goal) {
 		a.nodes = 0 // the claim is false
 		return nil, false
 	}
@@ -30,9 +30,9 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 	return nil, false
 }
 
-// promising reports whether a generalisation is more than the claim again, only
-// larger. Proving one of those would mostly lead to the next.
-func (a *attempt) promising(g guess.Guess, goal guess.Goal, whole bool) bool {
+// promising reports whether a generalisation is worth an induction of its own. One that
+// is only a larger case of the claim being proven would get stuck at a still larger one.
+func (a *attempt) promising(g conjecture.Conjecture, goal conjecture.Goal, whole bool) bool {
 	abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
 	if whole {
 		return abstracts || g.Claim.Size < a.Not(a.And(slices.Concat(goal.Given, goal.Denied)...)).Size
@@ -46,42 +46,42 @@ func (a *attempt) promising(g guess.Guess, goal guess.Goal, whole bool) bool {
 
 // tryGeneralisations tries the promising ones, and the smallest of all if it has
 // an easy proof.
-func (a *attempt) tryGeneralisations(q *sequent, goal guess.Goal, depth int) (*reason, verdict) {
-	all := a.guesser.Vetted(a.guesser.Generalisations, goal)
-	promising := rewrite.Filter(all, func(g guess.Guess) bool { return a.promising(g, goal, q.whole) })
+func (a *attempt) tryGeneralisations(q *sequent, goal conjecture.Goal, depth int) (*reason, verdict) {
+	all := a.generator.Fuzzed(a.generator.Generalisations, goal)
+	promising := rewrite.Filter(all, func(g conjecture.Conjecture) bool { return a.promising(g, goal, q.whole) })
 	if len(all) > 0 && !q.whole && !a.promising(all[0], goal, false) {
-		if why, v := a.tryGuesses(q, all[:1], 1); v == refuted {
+		if why, v := a.tryConjectures(q, all[:1], 1); v == refuted {
 			return why, v
 		}
 	}
-	return a.tryGuesses(q, promising, depth)
+	return a.tryConjectures(q, promising, depth)
 }
 
 // stages lists the kinds of lemma to try for q, in order. General laws usually
 // come first, as they also serve other cases.
-func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
+func (a *attempt) stages(q *sequent, goal conjecture.Goal, depth int) []stage {
 	laws := func(least, most int) stage {
-		return func() (*reason, verdict) { return a.tryLaws(q, a.guesser.Patterns(goal, least, most), depth) }
+		return func() (*reason, verdict) { return a.tryLaws(q, a.generator.Patterns(goal, least, most), depth) }
 	}
-	guesses := func(propose func(guess.Goal) []guess.Guess) stage {
-		return func() (*reason, verdict) { return a.tryGuesses(q, a.guesser.Vetted(propose, goal), depth) }
+	conjectures := func(propose func(conjecture.Goal) []conjecture.Conjecture) stage {
+		return func() (*reason, verdict) { return a.tryConjectures(q, a.generator.Fuzzed(propose, goal), depth) }
 	}
 	general := func() (*reason, verdict) { return a.tryGeneralisations(q, goal, depth) }
-	bound, invariant, conditional := guesses(a.guesser.Bounds), guesses(a.guesser.Invariants), guesses(a.guesser.Conditionals)
-	premised, monotone := guesses(a.guesser.PremisedLaws), guesses(a.guesser.Monotones)
-	cheap, costly := []stage{laws(1, 2), bound, monotone, general, invariant}, []stage{premised, laws(3, 4), conditional}
+	bound, invariant, conditional := conjectures(a.generator.Bounds), conjectures(a.generator.Invariants), conjectures(a.generator.Conditionals)
+	premised := conjectures(a.generator.PremisedLaws)
+	cheap, costly := []stage{laws(1, 2), bound, general, invariant}, []stage{premised, laws(3, 4), conditional}
 	if a.Narrow {
-		cheap, costly = []stage{general, invariant, laws(1, 2), bound, monotone}, []stage{conditional, premised, laws(3, 4)}
+		cheap, costly = []stage{general, invariant, laws(1, 2), bound}, []stage{conditional, premised, laws(3, 4)}
 	}
 	switch {
 	case !q.whole:
 		return slices.Concat([]stage{func() (*reason, verdict) { return a.tryPremises(q, goal, depth) }}, cheap, costly)
 	case dividesInArgument(goal.Denied...):
-		return []stage{guesses(a.guesser.Divisors), laws(1, 2)}
+		return []stage{laws(1, 2)}
 	}
 	// A restatement of the claim is seldom easier, so it gets the claim's own depth.
 	restated := func() (*reason, verdict) {
-		return a.tryGuesses(q, a.guesser.Vetted(a.guesser.Restatements, goal), depth+1)
+		return a.tryConjectures(q, a.generator.Fuzzed(a.generator.Restatements, goal), depth+1)
 	}
 	// A stronger or restated goal has as many cases as the goal, and gets steps to match.
 	strengthened := func() (*reason, verdict) {
@@ -89,13 +89,13 @@ func (a *attempt) stages(q *sequent, goal guess.Goal, depth int) []stage {
 			return nil, unchanged
 		}
 		defer a.allowing(8)()
-		if why, v := a.tryGuesses(q, a.guesser.Vetted(a.guesser.Strengthenings, goal), 1); v == refuted {
+		if why, v := a.tryConjectures(q, a.generator.Fuzzed(a.generator.Strengthenings, goal), 1); v == refuted {
 			return why, v
 		}
-		a.guessSteps /= 2
-		return a.tryGuesses(q, a.guesser.Vetted(a.guesser.Restatements, goal), 1)
+		a.splitSteps /= 2
+		return a.tryConjectures(q, a.generator.Fuzzed(a.generator.Restatements, goal), 1)
 	}
-	return append([]stage{strengthened, restated, guesses(a.guesser.Divisors)}, cheap...)
+	return append([]stage{strengthened, restated}, cheap...)
 }
 
 // stage tries one kind of lemma.
@@ -117,27 +117,30 @@ func (a *attempt) rewrites(q *sequent) bool {
 	return !slices.Equal(q.terms(given, hypothesis, denied), again.terms(given, hypothesis, denied))
 }
 
-// retry refutes q with the lemmas known now. The cases it visits are free.
+// retry refutes q with the lemmas known now. Its cases do not count against the attempt.
 func (a *attempt) retry(q *sequent, more ...fact) (why *reason, ok bool) {
 	nodes, stuck := a.nodes, a.stuck
 	defer func() { a.nodes, a.stuck = nodes, stuck }()
 	a.nodes = lemmaNodes
 	again := q.with(more...)
-	again.guessed, again.whole = max(again.guessed, maxGuessed-2), false
-	a.tryWithin(4*a.guessSteps, func() { why, ok = a.solve(again, 0) })
+	again.speculative, again.whole = max(again.speculative, maxSpeculative-2), false
+	a.tryWithin(4*a.splitSteps, func() { why, ok = a.solve(again, 0) })
 	return why, ok
 }
 
-// tryPremises works backward from a lemma that would give the conclusion. What is
-// left of its instance then denies only its unmet premises, which become the goal.
-func (a *attempt) tryPremises(q *sequent, goal guess.Goal, depth int) (*reason, verdict) {
+// tryPremises works backward from a lemma that would give the conclusion: the premises
+// of the lemma that q does not meet become the goal.
+//
+//	before: sorted(insert(x, f(xs))), with the lemma sorted(ys) ⇒ sorted(insert(x, ys))
+//	after:  sorted(f(xs))
+func (a *attempt) tryPremises(q *sequent, goal conjecture.Goal, depth int) (*reason, verdict) {
 	known := slices.Concat(goal.Given, goal.Hypotheses)
 	for _, f := range q.facts {
 		atom, _ := rewrite.Atom(f.term)
 		if f.role != instance || q.cuts > 0 || !rewrite.IsCall(atom) && atom.Op != logic.And || rewrite.Has(rewrite.IsRank, atom) {
 			continue
 		}
-		if a.guesser.Implied(known, a.Not(f.term)) {
+		if a.generator.Implied(known, a.Not(f.term)) {
 			if why, ok := a.solve(q.denying(fact{f.term, denied, f.why}), depth); ok {
 				return why, refuted
 			}
@@ -167,9 +170,9 @@ func (a *attempt) tryLaws(q *sequent, patterns []*term, depth int) (*reason, ver
 }
 
 // proveLaw goes to the full depth only for a law that would refute q.
-func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
+func (a *attempt) proveLaw(q *sequent, law conjecture.Conjecture, depth int) *lemma {
 	p := a.prepare(&lemma{Claim: law.Claim, Vars: law.Vars})
-	if p == nil || !a.guesser.Survives(law) {
+	if p == nil || !a.generator.PassesFuzzing(law) {
 		return nil
 	}
 	if atom, _ := rewrite.Atom(law.Claim); atom.Op == logic.Le && a.follows(law) {
@@ -187,28 +190,28 @@ func (a *attempt) proveLaw(q *sequent, law guess.Guess, depth int) *lemma {
 	if !helps {
 		depth--
 	}
-	return a.deepen(law, depth)
+	return a.proveByDepth(law, depth)
 }
 
 // follows reports whether the known lemmas give a law at once. Learning it would
 // only add instances to every case.
-func (s *Session) follows(law guess.Guess) bool {
-	defer s.aside()()
+func (s *Session) follows(law conjecture.Conjecture) bool {
+	defer s.enterLemma()()
 	direct := s.newAttempt(law.Claim, law.Vars, plan{})
 	return direct.try(0, direct.withoutSplitting) != nil
 }
 
-func (a *attempt) deepen(g guess.Guess, depth int) (l *lemma) {
+func (a *attempt) proveByDepth(g conjecture.Conjecture, depth int) (l *lemma) {
 	for d := 0; d <= depth && l == nil; d++ {
 		l = a.Prove(g.Claim, g.Vars, d)
 	}
 	return l
 }
 
-// tryGuesses proves one of the guesses and uses it at its intended values.
-func (a *attempt) tryGuesses(q *sequent, guesses []guess.Guess, depth int) (*reason, verdict) {
+// tryConjectures proves one of the conjectures and uses it at its intended values.
+func (a *attempt) tryConjectures(q *sequent, conjectures []conjecture.Conjecture, depth int) (*reason, verdict) {
 	for d := range depth {
-		for _, g := range guesses {
+		for _, g := range conjectures {
 			known := a.proven[g.Claim] != nil
 			if g.Condition != nil && q.cuts > 0 {
 				continue
@@ -229,7 +232,7 @@ func (a *attempt) tryGuesses(q *sequent, guesses []guess.Guess, depth int) (*rea
 	return nil, unchanged
 }
 
-func (a *attempt) apply(q *sequent, l *lemma, g guess.Guess, depth int) (*reason, bool) {
+func (a *attempt) apply(q *sequent, l *lemma, g conjecture.Conjecture, depth int) (*reason, bool) {
 	use := fact{a.Subst(l.Claim, g.Args), instance, &reason{Use: l, Args: g.Args}}
 	if g.Condition == nil {
 		if why, ok := a.refute(q.with(use)); ok {

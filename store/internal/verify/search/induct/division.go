@@ -24,6 +24,10 @@ const (
 
 func dividesByConstant(t *term) bool { return t.DividesByConstant() }
 
+func manyQuotients(terms ...*term) bool {
+	return len(rewrite.Find(dividesByConstant, terms...)) > fewQuotients
+}
+
 func (a *attempt) caseOf(t *term, value int64) *reason {
 	return &reason{Product: [2]*term{a.Sub(t, a.Small(a.Int, value)), a.Small(a.Int, 1)}}
 }
@@ -37,25 +41,32 @@ func (a *attempt) sampled(q *sequent) (envs [][]*term, number func(*term) *term)
 	}
 	number = rewrite.Replacer(a.Theory, with)
 	premises := rewrite.Filter(q.terms(given), func(t *term) bool { return t.Op != logic.Eq })
-	return a.guesser.Spread(logic.Map(premises, number), logic.Map(old, number)), number
+	return a.generator.Spread(logic.Map(premises, number), logic.Map(old, number)), number
 }
 
-// refuteQuotients asks the solver about facts that divide by constants. If it needs
-// cases, the facts become a lemma of their own, so that a replay meets the same query.
+// refuteQuotients asks the solver about facts that divide by constants. If there are
+// many quotients, the facts become a lemma of their own, so that a replay meets the same query.
 func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 	terms := logic.Map(q.facts, termOf)
 	first := dividingEffort
-	if len(rewrite.Find(dividesByConstant, terms...)) <= fewQuotients {
+	if !manyQuotients(terms...) {
 		first *= 5
+	} else if why, ok := needed(q.facts, a.ask(logic.Question{Optional: terms, OpaqueQuotients: true, Effort: 5 * first})); ok {
+		return why, true // lemmas have said all that is needed of the quotients
 	}
-	switch answer := a.ask(logic.Question{Optional: terms, Effort: first}); answer.Status {
-	case smt.Unsat:
-		if used := logic.Map(answer.Needed, func(i int) fact { return q.facts[i] }); len(rewrite.Find(dividesByConstant, logic.Map(used, termOf)...)) > fewQuotients {
-			return a.asLemma(&sequent{facts: used}, nil), true
+	ask := func(effort int) (*reason, smt.Status) {
+		answer := a.ask(logic.Question{Optional: terms, Effort: effort})
+		if answer.Status == smt.Unsat && manyQuotients(terms...) {
+			return a.asLemma(&sequent{facts: logic.Map(answer.Needed, func(i int) fact { return q.facts[i] })}, nil), answer.Status
 		}
-		return needed(q.facts, answer)
-	case smt.Sat:
-		return nil, false
+		why, _ := needed(q.facts, answer)
+		return why, answer.Status
+	}
+	if why, status := ask(first); status != smt.Unknown {
+		return why, status == smt.Unsat
+	}
+	if dividendCondition(q) != nil && !q.tabulated {
+		return nil, false // solve splits on it
 	}
 	envs, number := a.sampled(q)
 	claim := a.Not(a.And(logic.Map(terms, number)...))
@@ -63,10 +74,11 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 		rewrite.Filter(rewrite.Vars(claim), func(v *term) bool { return v.Sort == a.Int }),
 		logic.Map(rewrite.Find(dividesByConstant, claim), a.quotient)))
 	if len(envs) == 0 || len(unknowns) > maxQuotients {
-		return a.contradictory(q.facts, effort)
+		why, status := ask(effort)
+		return why, status == smt.Unsat
 	}
 	var cases []*reason
-	for _, sum := range a.guesser.NarrowSums(unknowns, envs, maxWidth) {
+	for _, sum := range a.generator.NarrowSums(unknowns, envs, maxWidth) {
 		for value := sum.Low; value <= sum.High+1; value += 2 {
 			cases = append(cases, a.caseOf(sum.Term, value))
 		}
@@ -77,6 +89,16 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 		return nil, false
 	}
 	return a.asLemma(q, cases), true
+}
+
+// dividendCondition returns the innermost condition on which a dividend depends, if q has
+// many quotients, or nil. Sums of the quotients keep to a narrow range only within its cases.
+func dividendCondition(q *sequent) *term {
+	quotients := rewrite.Find(dividesByConstant, q.terms(given, denied)...)
+	if ites := rewrite.Find(isIte, quotients...); len(ites) > 0 && len(quotients) > fewQuotients {
+		return firstAtom(ites[0].Args[0])
+	}
+	return nil
 }
 
 // asLemma refutes q by a lemma which says that its facts contradict each other.
@@ -102,7 +124,7 @@ func (a *attempt) tabulated(q *sequent) *sequent {
 			if arg.Sort != a.Int || !arg.Open || tables[call] != nil || !slices.Contains(a.Recursion(call.Func).Accumulating, i) {
 				continue
 			}
-			r, ok := a.guesser.RangeOf(number(arg), envs, maxWidth)
+			r, ok := a.generator.RangeOf(number(arg), envs, maxWidth)
 			table, reasons := call, []*reason{}
 			for value := r.High; ok && value >= r.Low; value-- {
 				n := a.Small(a.Int, value)

@@ -5,7 +5,7 @@ import (
 
 	"oath/store/internal/verify/internal/provertest"
 	"oath/store/internal/verify/proof"
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/induct"
 	"oath/store/internal/verify/search/rewrite"
 )
@@ -14,11 +14,11 @@ func TestDepthBoundsTheLemmasThatAreGuessed(t *testing.T) {
 	m, pool := provertest.Load(t, provertest.Lists, `(defn f [] [] Int 0
 		(prop doubles [(xs (List Int))] (== (length (append xs xs)) (* 2 (length xs)))))`), provertest.Pool(t)
 	th, claim, vars := m.Claim(t, "f.doubles")
-	s := induct.NewSession(t.Context(), pool, guess.New(rewrite.NewRules(th, 1000), claim))
-	if s.Pursue(claim, vars, 0, 1_000_000) != nil || s.Stuck == nil {
+	s := induct.NewSession(t.Context(), pool.Lease(), conjecture.New(rewrite.NewRules(th, 1000), claim))
+	if s.ProveWithin(claim, vars, 0, 1_000_000) != nil || s.Stuck == nil {
 		t.Fatal("with no lemma, the search should end at a subgoal")
 	}
-	l := s.Pursue(claim, vars, 1, 4_000_000)
+	l := s.ProveWithin(claim, vars, 1, 4_000_000)
 	if l == nil {
 		t.Fatal("one lemma was not enough")
 	}

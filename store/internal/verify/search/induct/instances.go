@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	maxBindings  = 12  // of one lemma at a time
-	maxInstances = 100 // in one sequent
-	bulky        = 50  // the size from which an unfolded lemma is too costly to try on chance
-	maxWholes    = 30
-	maxMatches   = 2000
+	maxBindings    = 12  // of one lemma at a time
+	maxInstances   = 100 // in one sequent
+	largeLemma     = 50  // the size from which an unfolded lemma is too costly to try on chance
+	maxParentCalls = 30
+	maxMatches     = 2000
 )
 
 // pattern is a lemma with the calls whose presence makes it worth instantiating.
@@ -32,16 +32,22 @@ func triggersOf(claims ...*term) []*term {
 func newPattern(l *lemma, stated *term) *pattern {
 	folded := rewrite.Filter(triggersOf(stated), func(t *term) bool { return !rewrite.IsRecursive(t) })
 	p := &pattern{l, append(triggersOf(l.Claim), folded...), len(folded) > 0}
-	if p.folded && l.Claim.Size > bulky {
+	if p.folded && l.Claim.Size > largeLemma {
 		p.triggers = append(rewrite.Filter(triggersOf(l.Claim), func(t *term) bool {
 			return rewrite.Covers(t, l.Claim) && slices.ContainsFunc(t.Args, rewrite.IsRecursive)
 		}), folded...)
 	}
-	// A call that holds every variable is a surer sign than several that share them.
-	if whole := rewrite.Filter(p.triggers, func(t *term) bool { return rewrite.Covers(t, l.Claim) }); len(whole) > 0 {
-		p.triggers = whole
-	}
+	p.triggers = preferWhole(p.triggers, l.Claim)
 	return p
+}
+
+// preferWhole returns the triggers that hold every variable of the claim, if there are
+// any. Such a call is a surer sign than several that share the variables.
+func preferWhole(triggers []*term, claim *term) []*term {
+	if whole := rewrite.Filter(triggers, func(t *term) bool { return rewrite.Covers(t, claim) }); len(whole) > 0 {
+		return whole
+	}
+	return triggers
 }
 
 // matcher extends bindings by matching triggers against the calls at hand.
@@ -49,6 +55,25 @@ type matcher struct {
 	rewrite.Matcher
 	calls map[*logic.Func][]*term
 	left  int
+}
+
+func (s *Session) newMatcher(calls []*term) *matcher {
+	m := &matcher{Matcher: rewrite.Matcher{Theory: s.Theory}, calls: map[*logic.Func][]*term{}, left: maxMatches}
+	for _, call := range calls {
+		m.calls[call.Func] = append(m.calls[call.Func], call)
+	}
+	return m
+}
+
+// bindings returns values for all of l's variables at which its triggers match.
+func (m *matcher) bindings(l *lemma, triggers []*term) (all []rewrite.Binding) {
+	m.left = maxMatches
+	for _, b := range m.extend(make(rewrite.Binding, len(l.Vars)), triggers) {
+		if b.Binds(l.Claim) {
+			all = append(all, complete(b, l.Vars, func(v *term) *term { return v }))
+		}
+	}
+	return all
 }
 
 // extend returns the ways to bind more variables than start does, as far as
@@ -88,11 +113,9 @@ func addBindings(found, more []rewrite.Binding) []rewrite.Binding {
 
 // instances returns new facts, simplified, that bear on the calls in terms.
 func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
-	m := &matcher{Matcher: rewrite.Matcher{Theory: a.Theory, Context: q.context, Loose: true}, calls: map[*logic.Func][]*term{}}
 	calls := rewrite.Unique(append(rewrite.Find(rewrite.IsCall, terms...), q.context.Folded...))
-	for _, call := range calls {
-		m.calls[call.Func] = append(m.calls[call.Func], call)
-	}
+	m := a.newMatcher(calls)
+	m.Context, m.Loose = q.context, true
 	add := func(t *term, r role, why *reason) {
 		if len(q.facts)+len(fresh) >= maxInstances {
 			return
@@ -101,8 +124,7 @@ func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
 			fresh = append(fresh, fact{t, r, rewrite.Join(why, how)})
 		}
 	}
-	m.left = maxMatches
-	hypotheses := a.hypotheses(q, m)
+	hypotheses := a.hypotheses(q, m, calls)
 	likely := rewrite.Filter(hypotheses, func(b rewrite.Binding) bool { return a.likely(q, b, calls) })
 	for _, b := range hypotheses {
 		r := spare
@@ -123,33 +145,29 @@ func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
 			add(a.Unfold(call), instance, &reason{Unfold: call})
 		}
 	}
-	// The solver knows that a digest is bytes, and a guessed lemma may need to.
+	// The solver knows that a digest is bytes, and a conjectured lemma may need to.
 	for _, digest := range rewrite.Find(func(t *term) bool { return t.Op == logic.Prim && !isFloat(t) }, terms...) {
 		add(a.Bytes(digest), given, nil)
 	}
-	for _, f := range a.wholes(terms) {
+	for _, f := range a.parentCalls(terms) {
 		add(f.term, f.role, nil)
 	}
 	for _, p := range slices.Backward(a.known) {
-		m.left = maxMatches
-		for _, b := range m.extend(make(rewrite.Binding, len(p.Vars)), p.triggers) {
-			if b.Binds(p.Claim) {
-				b = a.complete(b, p.Vars, func(v *term) *term { return v })
-				add(a.Subst(p.Claim, b), instance, &reason{Use: p.lemma, Args: b})
-			}
+		for _, b := range m.bindings(p.lemma, p.triggers) {
+			add(a.Subst(p.Claim, b), instance, &reason{Use: p.lemma, Args: b})
 		}
 	}
 	return fresh
 }
 
-// wholes ties a call on a part of a value to the same call on the whole, where the facts
+// parentCalls ties a call on a part of a value to the same call on the whole, where the facts
 // read parts under a condition, as a rotation of a tree does. From g(left x) it makes
 // "if x is a Node, g(x) = g(Node (left x) (right x))", whose right side unfolds.
-func (a *attempt) wholes(terms []*term) (facts []fact) {
+func (a *attempt) parentCalls(terms []*term) (facts []fact) {
 	calls := rewrite.Find(rewrite.IsRecursive, terms...)
 	inner := logic.Subterms(slices.Concat(logic.Map(calls, func(call *term) []*term { return call.Args })...)...)
 	calls = rewrite.Filter(calls, func(call *term) bool { return !slices.Contains(inner, call) })
-	for i := 0; i < len(calls) && len(facts) < maxWholes; i++ {
+	for i := 0; i < len(calls) && len(facts) < maxParentCalls; i++ {
 		part := calls[i]
 		for rewrite.IsRecursive(part) && len(a.Recursion(part.Func).Descending) > 0 {
 			part = part.Args[a.Recursion(part.Func).Descending[0]]
@@ -174,7 +192,7 @@ func (a *attempt) likely(q *sequent, b rewrite.Binding, calls []*term) bool {
 	})
 }
 
-func (a *attempt) complete(b rewrite.Binding, vars []*term, fallback func(*term) *term) rewrite.Binding {
+func complete(b rewrite.Binding, vars []*term, fallback func(*term) *term) rewrite.Binding {
 	b = slices.Clone(b)
 	for i, v := range vars {
 		if b[i] == nil {
@@ -187,7 +205,7 @@ func (a *attempt) complete(b rewrite.Binding, vars []*term, fallback func(*term)
 // hypotheses returns the values at which the claim is worth assuming. It starts
 // from those that lower the measure, and matches to find the other variables.
 // One that no match settles keeps its value.
-func (a *attempt) hypotheses(q *sequent, m *matcher) (all []rewrite.Binding) {
+func (a *attempt) hypotheses(q *sequent, m *matcher, calls []*term) (all []rewrite.Binding) {
 	if a.measure == nil {
 		return nil
 	}
@@ -197,11 +215,16 @@ func (a *attempt) hypotheses(q *sequent, m *matcher) (all []rewrite.Binding) {
 	})
 	others := rewrite.Filter(a.triggers, func(t *term) bool { return !slices.Contains(moving, t) })
 	for _, seed := range a.seeds(q, m) {
+		// In a subgoal that is to be read, further instances would bury the plain one.
+		if plain := complete(seed, a.lemma.Vars, q.current); a.Settled != nil && a.likely(q, plain, calls) {
+			all = append(all, plain)
+			continue
+		}
 		for _, b := range m.extend(seed, moving) {
-			all = append(all, a.complete(b, a.lemma.Vars, q.current))
+			all = append(all, complete(b, a.lemma.Vars, q.current))
 			for i, further := range m.extend(b, others) {
 				if i == 0 && !slices.Equal(b, seed) || a.withinCurrent(q, b, further) {
-					all = append(all, a.complete(further, a.lemma.Vars, q.current))
+					all = append(all, complete(further, a.lemma.Vars, q.current))
 				}
 			}
 		}

@@ -65,8 +65,8 @@ func (s *Session) plans(claim *term) (plans []plan) {
 }
 
 // rebuilding returns a measure for a function that is not known to be total and calls
-// itself on a value that it builds, or nil: the size, and among values of one size,
-// those with the constructor that it builds come first.
+// itself on a value that it builds, or nil. For f(Implies(a, b)) = f(Not(a)) + f(b) it
+// is 2·size(x), plus 1 unless x is a Not.
 func (s *Session) rebuilding(f *logic.Func) *term {
 	for _, site := range f.Sites {
 		for i, arg := range site.Args {

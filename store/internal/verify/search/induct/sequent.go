@@ -33,17 +33,17 @@ type binding struct {
 
 // sequent is a set of facts to refute.
 type sequent struct {
-	facts      []fact
-	bindings   []binding        // of the variables that have been eliminated
-	context    *rewrite.Context // assumes all the above, once they are normalised
-	forced     int              // splits that the induction called for
-	guessed    int              // splits on the chance that they help
-	hints      int              // splits that the author called for
-	multiplied bool             // products have been tried above it, so they can wait until it is split no further
-	probed     bool             // it has been split on a number in a result
-	tabulated  bool             // it has tables in place of calls
-	whole      bool             // it is the claim itself, not yet split
-	cuts       int              // side conditions of lemmas that it rests on
+	facts       []fact
+	bindings    []binding        // of the variables that have been eliminated
+	context     *rewrite.Context // assumes all the above, once they are normalised
+	forced      int              // splits that the induction called for
+	speculative int              // splits on the chance that they help
+	hints       int              // splits that the author called for
+	multiplied  bool             // products have been tried above it, so they can wait until it is split no further
+	probed      bool             // it has been split on a number in a result
+	tabulated   bool             // it has tables in place of calls
+	whole       bool             // it is the claim itself, not yet split
+	cuts        int              // side conditions of lemmas that it rests on
 }
 
 // with returns a copy of q that has more facts.
@@ -112,10 +112,10 @@ func (a *attempt) normalise(q *sequent) (*reason, bool) {
 	}
 }
 
-// passive facts are left to the solver. One that says which constructor a term
-// has would otherwise unfold the calls on it. That seldom helps if it comes from
-// a lemma, and it spoils a claim that is to be proven by induction. Instances of
-// a linear equation would rewrite each other without end.
+// passive reports whether f is left to the solver, and not used to simplify the others.
+// That is so of a fact that gives a term's constructor, if it comes from a lemma or the
+// claim is not yet split: it would unfold calls that an induction needs whole. It is also
+// so of instances of a linear equation, which would rewrite each other without end.
 func (q *sequent) passive(f fact) bool {
 	ctor := rewrite.ConstructorOf(f.term)
 	if f.role == instance {

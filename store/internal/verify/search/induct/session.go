@@ -3,7 +3,7 @@
 // A goal is a set of facts to refute. The search simplifies them, adds
 // instances of lemmas and of the induction hypothesis that match their terms,
 // and asks the solver. Failing that it splits into cases on whatever keeps a
-// call from unfolding. Where it is stuck it guesses lemmas, tests them, and
+// call from unfolding. Where it is stuck it conjectures lemmas, tests them, and
 // proves them in the same way, to a depth that grows with each round.
 package induct
 
@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"oath/store/internal/verify/logic"
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/rewrite"
 	"oath/store/internal/verify/smt"
 )
@@ -28,12 +28,13 @@ type (
 const (
 	firstFreshVar = 1 << 10
 	goalNodes     = 600 // cases that one attempt at the goal may visit
-	lemmaNodes    = 60  // and one at a guessed lemma
-	// A lemma that needs no other is proven quickly, and the rest fail slowly. So
-	// each chance taken in a proof of one gets a guessSteps: this share of the round.
-	guessesPerRound = 200
-	guessesPerLemma = 8
-	firstGuessSteps = 40_000
+	lemmaNodes    = 60  // and one at a conjectured lemma
+	// A true lemma that needs no other is proven quickly, and a failure is slow. So a
+	// speculative split in a lemma gets 1/splitsPerRound of the round's steps, and
+	// the whole lemma gets splitsPerLemma times that.
+	splitsPerRound  = 200
+	splitsPerLemma  = 8
+	firstSplitSteps = 40_000
 	maxPlans        = 5
 )
 
@@ -51,13 +52,13 @@ type Session struct {
 	MaxEffort int
 
 	ctx        context.Context
-	pool       *smt.Pool
-	guesser    *guess.Guesser
+	solver     *smt.Lease
+	generator  *conjecture.Generator
 	known      []*pattern // lemmas that rewriting does not exhaust
 	learnt     int        // how many lemmas there are in all
 	proven     map[*term]*lemma
 	failed     map[*term]effort
-	guessSteps int     // for a split in a lemma that may not help
+	splitSteps int     // for a split in a lemma that may not help
 	active     []*term // the claims being proven, outermost first
 	lastVar    int
 	origins    map[*term]*term // see Origin
@@ -69,13 +70,13 @@ type Session struct {
 type effort struct{ depth, learnt int }
 
 // NewSession returns a session that knows no lemmas.
-func NewSession(ctx context.Context, pool *smt.Pool, guesser *guess.Guesser) *Session {
+func NewSession(ctx context.Context, solver *smt.Lease, generator *conjecture.Generator) *Session {
 	s := &Session{
-		Rules: rewrite.NewRules(guesser.Theory, guesser.Rules.Fuel), ctx: ctx, pool: pool, guesser: guesser,
+		Rules: rewrite.NewRules(generator.Theory, generator.Rules.Fuel), ctx: ctx, solver: solver, generator: generator,
 		proven: map[*term]*lemma{}, failed: map[*term]effort{}, beyondAlgebra: map[*term]bool{},
-		guessSteps: firstGuessSteps, lastVar: firstFreshVar,
+		splitSteps: firstSplitSteps, lastVar: firstFreshVar,
 	}
-	s.Tolerate(func() { s.CutChains(guesser.Bottom()) })
+	s.Tolerate(func() { s.CutChains(generator.Functions()) })
 	return s
 }
 
@@ -101,7 +102,7 @@ func (s *Session) prepare(l *lemma) *pattern {
 	})
 	stated := s.Subst(l.Claim, args)
 	claim, why := s.NewContext().Simplify(stated)
-	if !rewrite.Has(rewrite.IsCall, claim) && !rewrite.Has(rewrite.IsNonlinear, claim) && len(rewrite.Find(dividesByConstant, claim)) <= fewQuotients {
+	if !rewrite.Has(rewrite.IsCall, claim) && !rewrite.Has(rewrite.IsNonlinear, claim) && !manyQuotients(claim) {
 		return nil
 	}
 	if claim != l.Claim {
@@ -119,17 +120,17 @@ func (s *Session) spread(sort *logic.Sort, leaf func(*logic.Sort) *term) *term {
 	return s.Construct(sort.Ctors[0], logic.Map(sort.Ctors[0].Fields, func(field *logic.Sort) *term { return s.spread(field, leaf) })...)
 }
 
-// Prove returns a proof of the claim whose guessed lemmas nest at most depth
+// Prove returns a proof of the claim whose conjectured lemmas nest at most depth
 // deep, or nil.
 func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
 	now := effort{depth, s.learnt}
 	before, tried := s.failed[claim]
-	futile := tried && before.depth >= depth && before.learnt == now.learnt
-	if s.proven[claim] == nil && !futile && !s.Late() && !slices.Contains(s.active, claim) {
+	triedAlready := tried && before.depth >= depth && before.learnt == now.learnt
+	if s.proven[claim] == nil && !triedAlready && !s.OutOfSteps() && !slices.Contains(s.active, claim) {
 		defer s.enter(claim)()
 		steps := s.Left()
 		if depth == 0 && !s.onGoal() {
-			steps = guessesPerLemma * s.guessSteps
+			steps = splitsPerLemma * s.splitSteps
 		}
 		s.tryWithin(steps, func() { s.proven[claim] = s.prove(claim, vars, depth) })
 		s.failed[claim] = now
@@ -148,12 +149,12 @@ func (s *Session) Proven() iter.Seq[*term] {
 	}
 }
 
-// Pursue tries the claim at this depth for about this many steps, and again for
+// ProveWithin tries the claim at this depth for about this many steps, and again for
 // as long as that turns up lemmas.
-func (s *Session) Pursue(claim *term, vars []*term, depth, steps int) (l *lemma) {
+func (s *Session) ProveWithin(claim *term, vars []*term, depth, steps int) (l *lemma) {
 	// A claim that failed for lack of steps deserves another try with more.
 	clear(s.failed)
-	s.guessSteps = steps / guessesPerRound
+	s.splitSteps = steps / splitsPerRound
 	s.Within(steps, func() {
 		for learnt := -1; l == nil && learnt != s.learnt; {
 			if learnt = s.learnt; depth > 0 {
@@ -224,22 +225,22 @@ func dividesInArgument(terms ...*term) bool {
 // Offer makes a rewrite rule of a claim, as it stands, if it passes tests and
 // has an easy proof.
 func (s *Session) Offer(claim *term, vars []*term) {
-	defer s.aside()()
-	if !s.guesser.Possible(guess.Goal{Denied: []*term{s.Not(claim)}}) {
+	defer s.enterLemma()()
+	if !s.generator.Possible(conjecture.Goal{Denied: []*term{s.Not(claim)}}) {
 		if l := s.Prove(claim, vars, 0); l != nil {
 			s.Adopt(l)
 		}
 	}
 }
 
-// aside marks the claims proven until it ends as lemmas, not as the goal.
-func (s *Session) aside() (end func()) { return s.enter(nil) }
+// enterLemma marks the claims proven until it ends as lemmas, not as the goal.
+func (s *Session) enterLemma() (end func()) { return s.enter(nil) }
 
-// allowing multiplies the steps for each guessed lemma, until it ends.
+// allowing multiplies the steps for each conjectured lemma, until it ends.
 func (s *Session) allowing(times int) (end func()) {
-	usual := s.guessSteps
-	s.guessSteps *= times
-	return func() { s.guessSteps = usual }
+	usual := s.splitSteps
+	s.splitSteps *= times
+	return func() { s.splitSteps = usual }
 }
 
 // onGoal reports whether the claim being proven is the goal, and not a lemma.

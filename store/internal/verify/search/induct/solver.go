@@ -2,12 +2,11 @@ package induct
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
 	"oath/store/internal/verify/logic"
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/rewrite"
 	"oath/store/internal/verify/smt"
 )
@@ -23,7 +22,7 @@ const (
 )
 
 // z3 does not count all of its work, and on nonlinear arithmetic it can go on for
-// minutes without counting any. A query that takes this long has used up its effort.
+// minutes without counting any. A query that takes this long on an idle core has used up its effort.
 const (
 	nonlinearPatience = 3 * time.Second
 	leastPatience     = 10 * time.Second
@@ -41,12 +40,7 @@ func (s *Session) Ask(q logic.Question) smt.Answer {
 	if !q.Nonlinear {
 		patience = leastPatience + time.Duration(q.Effort)*time.Second/slowestPace
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
-	defer cancel()
-	answer, err := s.pool.Ask(ctx, s.Query(q))
-	if err != nil && ctx.Err() != nil {
-		answer, err = smt.Answer{Work: q.Effort}, s.ctx.Err()
-	}
+	answer, err := s.solver.Ask(s.ctx, s.Query(q), patience)
 	logic.Must(err)
 	if answer.Status != smt.Unsat || !rewrite.Has(isFloat, q.Facts...) { // any proof about floats is costly
 		s.Steps += solverSteps + 2*answer.Work
@@ -105,7 +99,7 @@ func (a *attempt) refuteByProducts(q *sequent) (*reason, bool) {
 		atom, _ := rewrite.Atom(t)
 		return rewrite.IsCall(atom) || atom.Op == logic.Eq && atom.Args[0].Sort.Recursive()
 	}
-	if denied := q.terms(denied); len(denied) == 1 && aboutData(denied[0]) && a.guesser.Possible(guess.Goal{Given: q.terms(given)}) {
+	if denied := q.terms(denied); len(denied) == 1 && aboutData(denied[0]) && a.generator.Possible(conjecture.Goal{Given: q.terms(given)}) {
 		return nil, false
 	}
 	return a.contradictory(slices.Concat(q.facts, logic.Map(a.products(terms), a.productFact)), caseEffort)

@@ -80,8 +80,8 @@ func exposedIte(t *term, seen map[*term]bool) (ite *term) {
 // matters reports whether the solver alone may not see through t.
 func matters(t *term) bool { return rewrite.IsCall(t) || rewrite.IsNonlinear(t) }
 
-// condition returns an atom that a fact's shape hangs on, or nil. Deciding it
-// may let calls unfold, or leave facts plain enough to guess a lemma from.
+// condition returns a test on which an argument or a fact depends, or nil. In each of its
+// cases more calls may unfold, and the facts are plainer to generalise.
 func (a *attempt) condition(q *sequent) *term {
 	facts := q.terms(denied, given, hypothesis)
 	var atoms []*term
@@ -91,7 +91,7 @@ func (a *attempt) condition(q *sequent) *term {
 			if arg.Op == logic.Add {
 				ite = cmp.Or(exposedIte(arg, map[*term]bool{}), arg)
 			}
-			if isIte(ite) && (t.Op != logic.Call || !a.Recursion(t.Func).Structural || slices.Contains(a.Recursion(t.Func).Descending, i)) {
+			if isIte(ite) && (t.Op != logic.Call || !a.Recursion(t.Func).Structural || arg.Sort.Recursive() && !slices.Contains(a.Recursion(t.Func).Accumulating, i)) {
 				atoms = append(atoms, firstAtom(ite.Args[0]))
 			}
 		}
@@ -141,9 +141,11 @@ func openAtom(formula *term) *term {
 	return nil
 }
 
-// remainder returns an equation that seems to give a simple value to a remainder
-// by an unknown in a call's argument, or to one that is adjusted by a condition,
-// or nil. Other calls can then match that one.
+// remainder returns an equation that seems to give a simple value to a remainder in a
+// call's argument, or nil. Once that is proven as a case, the call can match others.
+//
+//	before: 0 ≤ i < n, and rotate(i % n, xs)
+//	after:  i % n = i
 func (a *attempt) remainder(q *sequent) *term {
 	isRemainder := func(t *term) bool { return t.Op == logic.Rem && rewrite.IsNonlinear(t) }
 	known := q.terms(given)
@@ -157,7 +159,7 @@ func (a *attempt) remainder(q *sequent) *term {
 		others := rewrite.Filter(all[:i], func(t *term) bool { return t.Op == r.Op && !rewrite.Contains(r, t) })
 		for _, value := range append([]*term{a.Small(a.Int, 0), x, a.Sub(x, y), a.Sub(y, one)}, others...) {
 			equation := a.Eq(r, value)
-			if q.current(equation) == equation && a.guesser.Implied(known, equation) {
+			if q.current(equation) == equation && a.generator.Implied(known, equation) {
 				return equation
 			}
 		}
@@ -169,9 +171,9 @@ func (q *sequent) recursiveCalls() []*term {
 	return rewrite.Find(rewrite.IsRecursive, q.terms(denied, given)...)
 }
 
-// halfway returns the cases of one of the claim's own variables, if a call is
-// halfway through its matches and waits for it, or of the branch that makes it wait.
-func (a *attempt) halfway(q *sequent) []*term {
+// partlyMatched returns the cases that a call needs in order to unfold, if it has passed some of
+// its matches already, or nil. In zip(Cons(x, xs), ys) they are the constructors of ys.
+func (a *attempt) partlyMatched(q *sequent) []*term {
 	for _, call := range q.recursiveCalls() {
 		if branch := q.context.Branch(call); branch != nil && branch.Op != logic.Is {
 			if atom := firstAtom(branch); atom.Op != logic.Is && !rewrite.Has(rewrite.IsCall, atom) {
@@ -186,8 +188,11 @@ func (a *attempt) halfway(q *sequent) []*term {
 	return nil
 }
 
-// resultBound returns a comparison that a call waits for, if it is of a number
-// inside another call's result. One of its cases is often a lemma.
+// resultBound returns a comparison that keeps a call from unfolding, if it is about a
+// number inside another call's result, or nil. A lemma often rules out one of its cases.
+//
+//	before: repeat(count(first(encode xs)), x)
+//	after:  count(first(encode xs)) ≤ 0
 func (a *attempt) resultBound(q *sequent) *term {
 	for _, call := range q.recursiveCalls() {
 		atom, _ := innermostBlocker(q.context, call)
@@ -213,7 +218,7 @@ func (a *attempt) unblock(q *sequent) []*term {
 		}
 		rank := []int{a.depthOf(atom), 1}
 		if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
-			rank[0] += 1 + q.guessed/2
+			rank[0] += 1 + q.speculative/2
 		}
 		if slices.ContainsFunc(call.Args, func(t *term) bool { return t.Op == logic.Construct }) {
 			rank[1] = 0

@@ -17,7 +17,7 @@ type Steering struct {
 	Uses    []Use
 	Splits  []*term
 	// Measures has, for functions that are not known to be total, an Int in their
-	// parameters that their recursion lowers. It serves guessed lemmas too.
+	// parameters that their recursion lowers. It serves conjectured lemmas too.
 	Measures map[*logic.Func]*term
 	// Settled, if set, makes the search an outline, which proves nothing: a case
 	// with no obvious next step counts as refuted if Settled says so of its facts.

@@ -83,18 +83,18 @@ type Rules struct {
 	// Brief keeps a call of a nonrecursive function folded where it would branch.
 	Brief bool
 
-	deadline   int             // the count of steps past which simplifying fails with ErrLimit
-	shortcuts  map[*Term]*rule // by their left sides, and nil while one is being made
-	byFunc     map[*logic.Func][]rule
-	recursions map[*logic.Func]*Recursion
-	stubborn   map[*Term]bool // closed terms that could not be computed
+	deadline     int             // the count of steps past which simplifying fails with ErrLimit
+	shortcuts    map[*Term]*rule // by their left sides, and nil while one is being made
+	byFunc       map[*logic.Func][]rule
+	recursions   map[*logic.Func]*Recursion
+	uncomputable map[*Term]bool // closed terms that could not be computed
 }
 
 // NewRules returns an empty set of rules.
 func NewRules(th *logic.Theory, fuel int) *Rules {
 	return &Rules{
 		Theory: th, Evaluator: th.NewEvaluator(), Fuel: fuel, deadline: math.MaxInt,
-		shortcuts: map[*Term]*rule{}, byFunc: map[*logic.Func][]rule{}, recursions: map[*logic.Func]*Recursion{}, stubborn: map[*Term]bool{},
+		shortcuts: map[*Term]*rule{}, byFunc: map[*logic.Func][]rule{}, recursions: map[*logic.Func]*Recursion{}, uncomputable: map[*Term]bool{},
 	}
 }
 
@@ -150,9 +150,9 @@ func (r *Rules) instance(pattern, t *Term, of *Lemma) Binding {
 	return (&Matcher{Theory: r.Theory}).Match(pattern, t, make(Binding, len(of.Vars)))
 }
 
-// reducibility ranks the sides of an equation: the greatest is the one to
-// rewrite. That is a function with an accumulator, since its plain twin is
-// easier to reason about, or one that moves inward, or else a call of a call.
+// reducibility ranks the two sides of an equation, and the greater is rewritten to the
+// other. In order, it prefers to get rid of a function with an accumulator, a call that
+// the other side has further in, a call of a call, and a recursion that is not structural.
 func (r *Rules) reducibility(sides [2]*Term) []int {
 	call, other := sides[0], sides[1]
 	inward := Has(func(t *Term) bool { return t.Head == call.Head }, other.Args...) && other.Head != call.Head
@@ -166,7 +166,7 @@ func (r *Rules) reducibility(sides [2]*Term) []int {
 	plain := len(Filter(Unique(call.Args), func(t *Term) bool { return IsVar(t) || t.Op == logic.Closure })) == len(call.Args)
 	waits := slices.ContainsFunc(recursion.Descending, func(i int) bool { return IsCall(call.Args[i]) })
 	return []int{
-		count(plain && len(recursion.Accumulating) > 0), count(inward), count(calls > 1),
+		count(plain && len(recursion.Accumulating) > 0), count(inward), count(calls > 1), count(!recursion.Structural),
 		-calls, count(waits), count(calls > 1) * call.Size, -call.Size,
 	}
 }
@@ -190,8 +190,8 @@ func (r *Rules) Within(steps int, work func()) {
 	work()
 }
 
-// Late reports whether the steps that Within allows have been taken.
-func (r *Rules) Late() bool { return r.Steps > r.deadline }
+// OutOfSteps reports whether the steps that Within allows have been taken.
+func (r *Rules) OutOfSteps() bool { return r.Steps > r.deadline }
 
 // Left returns how many steps Within still allows.
 func (r *Rules) Left() int { return r.deadline - r.Steps }

@@ -41,7 +41,7 @@ func (c *Context) simplify(t *Term) *Term {
 	}
 	known, ok := c.memo[t]
 	if !ok {
-		if c.Step(); c.Late() {
+		if c.Step(); c.OutOfSteps() {
 			logic.Must(logic.ErrLimit)
 		}
 		c.memo[t] = simplified{term: t} // so that a cycle of rewrites ends
@@ -179,12 +179,12 @@ func (c *Context) lift(t *Term, i int) *Term {
 }
 
 func (c *Context) compute(t *Term) *Term {
-	if t.Open || c.stubborn[t] {
+	if t.Open || c.uncomputable[t] {
 		return nil
 	}
 	c.Evaluator.Fuel = c.Fuel
 	value := c.Evaluator.Value(t, nil)
-	if c.stubborn[t] = value == nil; value != nil {
+	if c.uncomputable[t] = value == nil; value != nil {
 		c.note(&Reason{Compute: t})
 	}
 	return value

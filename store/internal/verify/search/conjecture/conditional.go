@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"math/big"
@@ -19,7 +19,7 @@ const (
 //
 //	before: sorted(sort xs) ⇒ last(insert x (sort xs)) = max(x, last(sort xs))
 //	after:  sorted(ys) ⇒ last(insert x ys) = max(x, last ys)
-func (g *Guesser) Conditionals(goal Goal) (guesses []Guess) {
+func (g *Generator) Conditionals(goal Goal) (conjectures []Conjecture) {
 	for _, variant := range g.variants(goal) {
 		d := draft{facts: variant.Denied}
 		for _, call := range slices.Backward(rewrite.Find(rewrite.IsCall, d.facts...)) {
@@ -28,10 +28,10 @@ func (g *Guesser) Conditionals(goal Goal) (guesses []Guess) {
 			}
 		}
 		if len(d.actual) > 0 {
-			guesses = append(guesses, g.restrict(d, variant)...)
+			conjectures = append(conjectures, g.restrict(d, variant)...)
 		}
 	}
-	return distinct(guesses)
+	return distinct(conjectures)
 }
 
 // Invariants returns the goal with a variable for an accumulator, under a
@@ -39,7 +39,7 @@ func (g *Guesser) Conditionals(goal Goal) (guesses []Guess) {
 //
 //	before: sorted(insert-all(xs, Nil))
 //	after:  sorted(acc) ⇒ sorted(insert-all(xs, acc))
-func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
+func (g *Generator) Invariants(goal Goal) (conjectures []Conjecture) {
 	goal.Hypotheses = nil
 	if g.And(goal.facts()...).Size > maxGoalSize {
 		return nil
@@ -56,13 +56,13 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 		i := slices.IndexFunc(drafts, func(d draft) bool { return g.contradictory(d.facts) })
 		if i >= 0 {
 			pruned := g.prune(drafts[i], goal)
-			guesses = append(guesses, g.denial(pruned.facts, pruned.actual))
+			conjectures = append(conjectures, g.denial(pruned.facts, pruned.actual))
 		}
 		if i != 0 {
-			guesses = append(guesses, g.restrict(d, goal)...)
+			conjectures = append(conjectures, g.restrict(d, goal)...)
 		}
 	}
-	return distinct(guesses)
+	return distinct(conjectures)
 }
 
 // offset returns d with one comparison, or one number read from a result, moved
@@ -70,7 +70,7 @@ func (g *Guesser) Invariants(goal Goal) (guesses []Guess) {
 //
 //	before: count(xs, acc) ≤ length(xs), where acc was 0
 //	after:  count(xs, acc) − acc ≤ length(xs)
-func (g *Guesser) offset(d draft) (drafts []draft) {
+func (g *Generator) offset(d draft) (drafts []draft) {
 	freed := rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return d.actual[v] != nil && v.Sort.Numeric() })
 	for _, v := range freed {
 		rise := g.Sub(v, d.actual[v])
@@ -92,7 +92,7 @@ func (g *Guesser) offset(d draft) (drafts []draft) {
 
 // move adds to a comparison, a dividend, or a number that is read from a call on
 // v. It returns nil for any other term.
-func (g *Guesser) move(t, by, v *term) *term {
+func (g *Generator) move(t, by, v *term) *term {
 	switch {
 	case (t.Op == logic.Le || t.Op == logic.Eq || t.Op == logic.Rem) && t.Args[0].Sort == by.Sort:
 		return g.Make(t.Head, g.Add(t.Args[0], by), t.Args[1])
@@ -102,9 +102,12 @@ func (g *Guesser) move(t, by, v *term) *term {
 	return nil
 }
 
-// free puts a variable in place of argument i of call, and of the function's other
-// calls that work through the same data. Numbers keep their distance.
-func (g *Guesser) free(d draft, call *term, i int) draft {
+// free puts a variable in place of argument i of call, and of the function's other calls
+// on the same data. Constant numbers keep their distance from each other.
+//
+//	before: sum(xs, 0) < sum(xs, 1)
+//	after:  sum(xs, v) < sum(xs, v + 1)
+func (g *Generator) free(d draft, call *term, i int) draft {
 	value, v, with := call.Args[i], g.fresh(call.Args[i].Sort), map[*term]*term{}
 	if arbitrary(value) {
 		return d
@@ -133,7 +136,7 @@ func (g *Guesser) free(d draft, call *term, i int) draft {
 //
 //	before: all-positive(xs) ⇒ 0 < x + sum(xs)
 //	after:  all-positive(xs) ⇒ 0 ≤ sum(xs)
-func (g *Guesser) Bounds(goal Goal) (guesses []Guess) {
+func (g *Generator) Bounds(goal Goal) (conjectures []Conjecture) {
 	numbers := rewrite.Find(func(t *term) bool { return t.Sort.Numeric() && isResult(t) }, goal.facts()...)
 	premises := rewrite.Filter(goal.Given, func(t *term) bool { return !rewrite.Has(rewrite.IsNonlinear, t) })
 	if len(numbers) > maxNumbers || !rewrite.Has(rewrite.IsCall, premises...) || g.contradictory(premises) {
@@ -154,22 +157,22 @@ func (g *Guesser) Bounds(goal Goal) (guesses []Guess) {
 			// One that holds with no premise is a law, and one that needs no call is no lemma.
 			if facts := slices.Concat(premises, denied); g.contradictory(facts) {
 				if d := g.abstract(g.drop(draft{facts: facts}, premises)); len(d.facts) > 1 && rewrite.Has(rewrite.IsCall, d.facts...) {
-					guesses = append(guesses, g.denial(d.facts, d.actual))
+					conjectures = append(conjectures, g.denial(d.facts, d.actual))
 				}
 			}
 		}
 	}
-	return distinct(guesses)
+	return distinct(conjectures)
 }
 
 // occurrences counts the distinct terms that have t as an argument.
-func (g *Guesser) occurrences(facts []*term, t *term) int {
+func (g *Generator) occurrences(facts []*term, t *term) int {
 	return len(rewrite.Find(func(parent *term) bool { return slices.Contains(parent.Args, t) }, facts...))
 }
 
 // restrict looks for a premise that holds of what d's variables stand for, and
 // under which d's facts do contradict each other.
-func (g *Guesser) restrict(d draft, goal Goal) (guesses []Guess) {
+func (g *Generator) restrict(d draft, goal Goal) (conjectures []Conjecture) {
 	actual := rewrite.Replacer(g.Theory, d.actual)
 	counterexamples, vars := g.models(d.facts)
 	if len(counterexamples) == 0 {
@@ -182,22 +185,22 @@ func (g *Guesser) restrict(d draft, goal Goal) (guesses []Guess) {
 	for _, premise := range g.premises(d, vars) {
 		test := rewrite.Replacer(g.Theory, numbered)(premise)
 		admits := func(env []*term) bool { return g.Eval(test, env) == g.True }
-		if len(guesses) == maxConditionals || slices.ContainsFunc(counterexamples, admits) {
+		if len(conjectures) == maxConditionals || slices.ContainsFunc(counterexamples, admits) {
 			continue
 		}
 		facts := append([]*term{premise}, d.facts...)
 		if g.contradictory(append(g.premisesOf(goal), g.Not(actual(premise)))) && g.contradictory(facts) {
 			general := g.abstract(draft{facts, d.actual})
-			guess := g.denial(general.facts, general.actual)
-			guess.Condition = actual(premise)
-			guesses = append(guesses, guess)
+			c := g.denial(general.facts, general.actual)
+			c.Condition = actual(premise)
+			conjectures = append(conjectures, c)
 		}
 	}
-	return guesses
+	return conjectures
 }
 
 // premisesOf returns the given facts, unless they leave nothing to test on.
-func (g *Guesser) premisesOf(goal Goal) []*term {
+func (g *Generator) premisesOf(goal Goal) []*term {
 	if g.contradictory(goal.Given) {
 		return nil
 	}
@@ -205,7 +208,7 @@ func (g *Guesser) premisesOf(goal Goal) []*term {
 }
 
 // models returns some values, for the variables it returns, that meet the facts.
-func (g *Guesser) models(facts []*term) (envs [][]*term, vars []*term) {
+func (g *Generator) models(facts []*term) (envs [][]*term, vars []*term) {
 	all, numbered, vars := rewrite.Renumber(g.Theory, g.And(facts...))
 	for range witnesses {
 		if env := g.Model(rewrite.Conjuncts(all), numbered, tests/5); env != nil {
@@ -216,7 +219,7 @@ func (g *Guesser) models(facts []*term) (envs [][]*term, vars []*term) {
 }
 
 // premises lists simple conditions on vars, weaker ones first.
-func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
+func (g *Generator) premises(d draft, vars []*term) (premises []*term) {
 	// An invariant: the conclusion, said of the accumulator in place of the result.
 	for _, call := range rewrite.Find(rewrite.IsCall, d.facts...) {
 		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
@@ -249,12 +252,12 @@ func (g *Guesser) premises(d draft, vars []*term) (premises []*term) {
 			premises = append(premises, g.Call(check, v))
 		}
 	}
-	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.pins(t) })
+	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.fixesVariable(t) })
 }
 
-// pins reports whether a premise allows a variable only one value, which would
+// fixesVariable reports whether a premise allows a variable only one value, which would
 // undo the generalisation.
-func (g *Guesser) pins(premise *term) bool {
+func (g *Generator) fixesVariable(premise *term) bool {
 	if ctor := rewrite.ConstructorOf(premise); ctor != nil {
 		return len(ctor.Fields) == 0
 	}
@@ -265,7 +268,7 @@ func (g *Guesser) pins(premise *term) bool {
 }
 
 // leaves lists values, each followed by its fields if it is a record.
-func (g *Guesser) leaves(values []*term) (leaves []*term) {
+func (g *Generator) leaves(values []*term) (leaves []*term) {
 	for _, v := range values {
 		if leaves = append(leaves, v); len(v.Sort.Ctors) == 1 && !v.Sort.Recursive() {
 			leaves = append(leaves, g.leaves(g.Fields(v.Sort.Ctors[0], v))...)

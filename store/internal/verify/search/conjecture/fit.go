@@ -1,7 +1,6 @@
-package guess
+package conjecture
 
 import (
-	"math/big"
 	"slices"
 
 	"oath/store/internal/verify/logic"
@@ -9,13 +8,12 @@ import (
 )
 
 const (
-	maxColumns  = 120
-	maxFactors  = 6
-	maxUnknowns = 3 // in a polynomial
+	maxColumns = 120
+	maxFactors = 6
 )
 
 // column is an Int term with its values. They may overflow, which at worst
-// yields a guess that the next test throws out.
+// yields a conjecture that the next test throws out.
 type column struct {
 	*term
 	values [samples]int64
@@ -141,7 +139,7 @@ func (b *bank) sumBounds(target entry) (claims []*term) {
 		return nil
 	}
 	want, ok := columnOf(&target)
-	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize && !b.particular(c.term, target.term) })
+	columns := rewrite.Filter(b.columns(target.term), func(c column) bool { return ok && c.Size <= smallSize && !b.callsOnConstant(c.term, target.term) })
 	for _, x := range rewrite.Filter(columns, func(c column) bool { return c.Func != target.Func }) {
 		for _, y := range rewrite.Filter(columns, func(c column) bool { return rewrite.IsRecursive(c.term) && c.Func != target.Func }) {
 			for _, sign := range []int64{1, -1} {
@@ -159,56 +157,4 @@ func (b *bank) sumBounds(target entry) (claims []*term) {
 		}
 	}
 	return rewrite.Unique(claims)
-}
-
-// polynomial returns an equation that gives a multiple of the target as a
-// polynomial of degree two in its integer variables, or nil. It takes a multiple
-// of each monomial away in turn, as in Gaussian elimination.
-func (b *bank) polynomial(target entry) *term {
-	factors := append(rewrite.Filter(rewrite.Vars(target.term), func(v *term) bool { return v.Sort == b.Int }), b.Small(b.Int, 1))
-	if target.Sort != b.Int || len(factors) > maxUnknowns+1 || len(factors) <= len(rewrite.Vars(target.term)) || slices.Contains(target.values[:], nil) {
-		return nil
-	}
-	var rows []entry
-	for i, x := range factors {
-		for _, y := range factors[i:] {
-			rows = append(rows, b.entry(b.Mul(x, y)))
-		}
-	}
-	rows = append(rows, target)
-	nonzero := func(value *term) bool { return value.Num.Sign() != 0 }
-	for i := range len(rows) - 1 {
-		if pivot := slices.IndexFunc(rows[i].values[:], nonzero); pivot >= 0 {
-			for j := i + 1; j < len(rows); j++ {
-				rows[j] = b.eliminate(rows[j], rows[i], pivot)
-			}
-		}
-	}
-	if rest := rows[len(rows)-1]; !slices.ContainsFunc(rest.values[:], nonzero) {
-		return b.IsZero(b.primitive(rest.term))
-	}
-	return nil
-}
-
-// eliminate returns the least combination of e and by that is zero on one sample.
-func (b *bank) eliminate(e, by entry, sample int) entry {
-	ratio := new(big.Rat).Quo(e.values[sample].Num, by.values[sample].Num)
-	ours, theirs := b.Number(b.Int, new(big.Rat).SetInt(ratio.Denom())), b.Number(b.Int, new(big.Rat).SetInt(ratio.Num()))
-	combine := func(x, y *term) *term { return b.Sub(b.Mul(ours, x), b.Mul(theirs, y)) }
-	e.term = combine(e.term, by.term)
-	for k := range samples {
-		e.values[k] = combine(e.values[k], by.values[k])
-	}
-	return e
-}
-
-// primitive divides a sum by the greatest factor that its parts share.
-func (b *bank) primitive(sum *term) *term {
-	parts, common := logic.Parts(sum), new(big.Int)
-	for _, p := range parts {
-		common.GCD(nil, nil, common, p.Times.Num())
-	}
-	return b.Sum(b.Int, logic.Map(parts, func(p logic.Part) logic.Part {
-		return logic.Part{Times: new(big.Rat).SetFrac(p.Times.Num(), common), Monomial: p.Monomial}
-	}))
 }

@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 	"oath/store/internal/verify/search/rewrite"
 )
 
-const maxPotentials = 12
+const maxStateTerms = 12
 
 // fold is a call whose accumulator starts at a particular value.
 type fold struct {
@@ -18,8 +18,8 @@ type fold struct {
 }
 
 // Restatements returns a whole claim about a loop, said of any point in the loop.
-func (g *Guesser) Restatements(goal Goal) []Guess {
-	unconditional := rewrite.Filter(g.Invariants(goal), func(guess Guess) bool { return guess.Condition == nil })
+func (g *Generator) Restatements(goal Goal) []Conjecture {
+	unconditional := rewrite.Filter(g.Invariants(goal), func(c Conjecture) bool { return c.Condition == nil })
 	return distinct(slices.Concat(g.fromAnyState(goal), g.loopInvariants(goal), g.underChecks(goal), unconditional))
 }
 
@@ -28,7 +28,7 @@ func (g *Guesser) Restatements(goal Goal) []Guess {
 //
 //	before: size(add-all(xs, Tip)) ≤ length(xs)
 //	after:  size(add-all(xs, t)) − size(t) ≤ length(xs)
-func (g *Guesser) fromAnyState(goal Goal) (guesses []Guess) {
+func (g *Generator) fromAnyState(goal Goal) (conjectures []Conjecture) {
 	if g.And(goal.facts()...).Size > maxGoalSize {
 		return nil
 	}
@@ -36,15 +36,15 @@ func (g *Guesser) fromAnyState(goal Goal) (guesses []Guess) {
 		for _, i := range g.Rules.Recursion(call.Func).Accumulating {
 			if start := call.Args[i]; start.Op == logic.Construct && start.Sort == call.Sort && !arbitrary(start) {
 				if len(start.Sort.Ctors) > 1 {
-					guesses = append(guesses, g.restate(g.release(call, i), goal)...)
+					conjectures = append(conjectures, g.restate(g.freeState(call, i), goal)...)
 				}
 				if len(start.Args) > 0 && !start.Sort.Recursive() {
-					guesses = append(guesses, g.restate(g.loosen(call, i), goal)...)
+					conjectures = append(conjectures, g.restate(g.freeFields(call, i), goal)...)
 				}
 			}
 		}
 	}
-	return guesses
+	return conjectures
 }
 
 // arbitrary reports whether t is a variable, or a record of them.
@@ -52,15 +52,18 @@ func arbitrary(t *term) bool {
 	return rewrite.IsVar(t) || t.Op == logic.Construct && len(t.Sort.Ctors) == 1 && len(rewrite.Filter(t.Args, arbitrary)) == len(t.Args)
 }
 
-// release frees argument i of call.
-func (g *Guesser) release(call *term, i int) fold {
+// freeState puts a variable in place of argument i of call.
+func (g *Generator) freeState(call *term, i int) fold {
 	state := g.fresh(call.Sort)
 	return fold{call, state, g.withArg(call, i, state), map[*term]*term{state: call.Args[i]}}
 }
 
-// loosen frees the fields of argument i of call. Those that the call seems to
-// hand back unchanged, such as a limit, keep their values.
-func (g *Guesser) loosen(call *term, i int) fold {
+// freeFields puts variables in place of the fields of argument i of call. A field that the call
+// seems to return unchanged, such as a limit, keeps its value.
+//
+//	before: fill({level 0, limit n}, xs)
+//	after:  fill({level v, limit n}, xs)
+func (g *Generator) freeFields(call *term, i int) fold {
 	start, actual := call.Args[i], map[*term]*term{}
 	fields := slices.Clone(start.Args)
 	for j, last := range g.Fields(start.Ctor, call) {
@@ -75,38 +78,45 @@ func (g *Guesser) loosen(call *term, i int) fold {
 
 // restate returns the first restatement that holds as it stands, or else some
 // that hold under a new premise.
-func (g *Guesser) restate(f fold, goal Goal) []Guess {
+func (g *Generator) restate(f fold, goal Goal) []Conjecture {
 	facts := logic.Map(slices.Concat(goal.Given, goal.Denied), rewrite.Replacer(g.Theory, map[*term]*term{f.call: f.general}))
 	drafts := []draft{{facts, f.actual}}
-	for _, with := range g.allowances(f, facts) {
+	for _, with := range g.corrections(f, facts) {
 		drafts = append(drafts, draft{logic.Map(facts, rewrite.Replacer(g.Theory, with)), f.actual})
 	}
 	for _, d := range slices.Concat(drafts, g.offset(drafts[0])) {
 		if g.contradictory(d.facts) {
-			return []Guess{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual), g.inductive(f, goal)}
+			return []Conjecture{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual), g.inductive(f, goal)}
 		}
 	}
-	var guesses []Guess
+	var conjectures []Conjecture
 	for _, d := range drafts {
-		if len(guesses) < maxConditionals {
-			guesses = append(guesses, g.restrict(d, goal)...)
+		if len(conjectures) < maxConditionals {
+			conjectures = append(conjectures, g.restrict(d, goal)...)
 		}
 	}
-	return guesses
+	return conjectures
 }
 
-// inductive supposes the conclusion of the state itself. Tests do not see the
-// need for that where small values never reach a limit that it sets.
-func (g *Guesser) inductive(f fold, goal Goal) Guess {
+// inductive restates the goal as an invariant: the result meets the conclusion if the
+// first state does. Tests can miss the need for that premise, since small values may
+// never reach a limit that the conclusion sets.
+//
+//	before: cash(run(cs, start)) ≤ 1000
+//	after:  cash(s) ≤ 1000 ⇒ cash(run(cs, s)) ≤ 1000
+func (g *Generator) inductive(f fold, goal Goal) Conjecture {
 	denied := g.And(goal.Denied...)
 	at := func(result *term) *term { return rewrite.Replace(g.Theory, denied, f.call, result) }
 	return g.denial(append(slices.Clip(goal.Given), g.Not(at(f.state)), at(f.general)), f.actual)
 }
 
-// allowances lists replacements that make up for what the state holds already.
-// A number read from the result is lowered by how far the state has come, and
-// what would be read from the first state gives way to what is read from this one.
-func (g *Guesser) allowances(f fold, facts []*term) (all []map[*term]*term) {
+// corrections lists ways to correct the facts for a state that is not the first one. Each
+// is a set of replacements, of one of three kinds:
+//
+//	size(add-all(xs, t))    becomes  size(add-all(xs, t)) − (size(t) − size(Tip))
+//	size(add-all(xs, t))    becomes  size(add-all(xs, t)) − (p(t) − p(Tip)), for a small term p
+//	log(run(cs, s)) = Nil   becomes  log(run(cs, s)) = log(s)
+func (g *Generator) corrections(f fold, facts []*term) (all []map[*term]*term) {
 	atStart := func(t *term) *term {
 		simple, _ := g.Rules.NewContext().Simplify(rewrite.Replacer(g.Theory, f.actual)(t))
 		return simple
@@ -122,7 +132,7 @@ func (g *Guesser) allowances(f fold, facts []*term) (all []map[*term]*term) {
 	}
 	for _, reading := range rewrite.Find(func(t *term) bool { return isResult(t) && rewrite.Contains(t, f.general) }, facts...) {
 		if reading.Sort == g.Int {
-			for _, p := range g.potentials(f) {
+			for _, p := range g.stateTerms(f) {
 				all = append(all, map[*term]*term{reading: g.Sub(reading, g.Sub(p, atStart(p)))})
 			}
 			continue
@@ -135,14 +145,14 @@ func (g *Guesser) allowances(f fold, facts []*term) (all []map[*term]*term) {
 	return all
 }
 
-// potentials lists simple integers that depend on the state alone.
-func (g *Guesser) potentials(f fold) (potentials []*term) {
+// stateTerms lists simple integers that depend on the state alone.
+func (g *Generator) stateTerms(f fold) (stateTerms []*term) {
 	vars := rewrite.Filter(rewrite.Vars(f.state), func(v *term) bool { return f.actual[v] != nil })
 	numbered := g.Vars(logic.Map(vars, func(v *term) *logic.Sort { return v.Sort }))
 	for _, e := range g.bank(numbered, nil).small(g.Int) {
 		if e.Open && e.Op != logic.Scale && !slices.ContainsFunc(e.Args, func(arg *term) bool { return arg.Value }) {
-			potentials = append(potentials, g.Subst(e.term, vars))
+			stateTerms = append(stateTerms, g.Subst(e.term, vars))
 		}
 	}
-	return potentials[:min(len(potentials), maxPotentials)]
+	return stateTerms[:min(len(stateTerms), maxStateTerms)]
 }

@@ -1,11 +1,11 @@
-// Package guess proposes lemmas for a goal that a proof is stuck on. Each guess
+// Package conjecture proposes lemmas for a goal that a proof is stuck on. Each conjecture
 // has passed tests on sample values, and is nothing more until it is proven.
 //
 // Generalisations are the goal itself with less in it. Laws are about a pattern
 // of calls in the goal: what other term it equals, or what bounds it.
 // Conditionals are generalisations that hold only under a premise. Restatements
 // say of any point in a loop what the goal says of its start.
-package guess
+package conjecture
 
 import (
 	"slices"
@@ -20,7 +20,7 @@ type term = logic.Term
 const (
 	tests         = 250
 	firstFreshVar = 1 << 20
-	vettingSteps  = 12_000
+	fuzzingSteps  = 12_000
 	maxProposals  = 4
 	maxFunctions  = 20
 )
@@ -30,8 +30,8 @@ type Goal struct{ Given, Hypotheses, Denied []*term }
 
 func (g Goal) facts() []*term { return slices.Concat(g.Given, g.Hypotheses, g.Denied) }
 
-// Guess is a claim about all values of its variables.
-type Guess struct {
+// Conjecture is a claim about all values of its variables.
+type Conjecture struct {
 	Claim *term
 	Vars  []*term
 	// Args, unless it is a law, are the values at which it bears on the goal.
@@ -40,28 +40,28 @@ type Guess struct {
 	Condition *term
 }
 
-// Guesser proposes lemmas about the functions that one claim involves.
-type Guesser struct {
+// Generator proposes lemmas about the functions that one claim involves.
+type Generator struct {
 	*sample.Sampler
 	Rules *rewrite.Rules
-	// Credulous turns testing off, so that false guesses are proposed too.
-	Credulous bool
+	// NoTesting turns testing off, so that false conjectures are proposed too.
+	NoTesting bool
 
 	functions []*logic.Func
-	checks    []*logic.Func // see Notice
+	checks    []*logic.Func // see TakeFunctionsOf
 	inputs    []*logic.Sort // of the claim's variables
 	closures  []*term
 	valid     map[*term]bool
-	vetted    map[*term]bool
-	laws      map[*term][]Guess
+	fuzzed    map[*term]bool
+	laws      map[*term][]Conjecture
 	banks     map[string]*bank
 	lastVar   int
 }
 
-// New returns a guesser for proofs of claim.
-func New(rules *rewrite.Rules, claim *term) *Guesser {
+// New returns a generator for proofs of claim.
+func New(rules *rewrite.Rules, claim *term) *Generator {
 	th := rules.Theory
-	g := &Guesser{Rules: rules, valid: map[*term]bool{}, vetted: map[*term]bool{}, laws: map[*term][]Guess{}, banks: map[string]*bank{}, lastVar: firstFreshVar}
+	g := &Generator{Rules: rules, valid: map[*term]bool{}, fuzzed: map[*term]bool{}, laws: map[*term][]Conjecture{}, banks: map[string]*bank{}, lastVar: firstFreshVar}
 	var literals []*term
 	seen := map[*logic.Func]bool{nil: true}
 	for queue := []*term{claim}; len(queue) > 0; queue = queue[1:] {
@@ -95,10 +95,11 @@ func branches(sort *logic.Sort) bool {
 	})
 }
 
-// Notice keeps the predicates that a lemma applies to results, such as "is
-// sorted", as premises to try, even if the claim does not rest on them. It also keeps
-// the functions that read data which the claim makes only on its way, such as a heap.
-func (g *Guesser) Notice(lemma *term) {
+// TakeFunctionsOf takes two kinds of function from a lemma, though the claim does not call them.
+// A predicate that the lemma applies to a result, such as "is sorted", becomes a premise to
+// try. A function on trees that the claim builds only as a step, such as the heap of a
+// heap sort, may appear in laws.
+func (g *Generator) TakeFunctionsOf(lemma *term) {
 	for _, call := range rewrite.Find(rewrite.IsRecursive, lemma) {
 		if call.Sort == g.Bool && len(call.Args) == 1 && isResult(call.Args[0]) && !slices.Contains(g.checks, call.Func) {
 			g.checks = append(g.checks, call.Func)
@@ -112,75 +113,75 @@ func (g *Guesser) Notice(lemma *term) {
 	}
 }
 
-// Bottom lists the definitions that the claim rests on, each after those it calls.
-func (g *Guesser) Bottom() []*logic.Func {
+// Functions lists the definitions that the claim rests on, each after those it calls.
+func (g *Generator) Functions() []*logic.Func {
 	return slices.SortedFunc(slices.Values(g.functions), func(a, b *logic.Func) int { return a.Body.ID - b.Body.ID })
 }
 
 // Possible reports whether sample values meet all of the goal's facts.
-func (g *Guesser) Possible(goal Goal) bool { return !g.contradictory(goal.facts()) }
+func (g *Generator) Possible(goal Goal) bool { return !g.contradictory(goal.facts()) }
 
 // Implied reports whether sample values meet the facts, and all that do meet claim.
-func (g *Guesser) Implied(facts []*term, claim *term) bool {
+func (g *Generator) Implied(facts []*term, claim *term) bool {
 	return g.contradictory(append(slices.Clip(facts), g.Not(claim))) && !g.contradictory(append(slices.Clip(facts), claim))
 }
 
 // contradictory reports whether no sample values meet all the facts.
-func (g *Guesser) contradictory(facts []*term) bool {
+func (g *Generator) contradictory(facts []*term) bool {
 	all, vars, _ := rewrite.Renumber(g.Theory, g.And(facts...))
 	valid, ok := g.valid[all]
 	if !ok {
-		valid = g.Credulous || g.Model(rewrite.Conjuncts(all), vars, tests+50*len(facts)) == nil
+		valid = g.NoTesting || g.Model(rewrite.Conjuncts(all), vars, tests+50*len(facts)) == nil
 		g.valid[all] = valid
 	}
 	return valid
 }
 
 // seemsTrue reports whether no sample values refute claim.
-func (g *Guesser) seemsTrue(claim *term) bool { return g.contradictory([]*term{g.Not(claim)}) }
+func (g *Generator) seemsTrue(claim *term) bool { return g.contradictory([]*term{g.Not(claim)}) }
 
-// Vetted returns those of propose's guesses that survive. It asks again if some
-// do not, since what takes the place of a false guess may be true.
-func (g *Guesser) Vetted(propose func(Goal) []Guess, goal Goal) (vetted []Guess) {
+// Fuzzed returns those of propose's conjectures that pass the harder tests. If some fail it
+// asks again, since propose may then offer a true one in their place.
+func (g *Generator) Fuzzed(propose func(Goal) []Conjecture, goal Goal) (fuzzed []Conjecture) {
 	for range maxProposals {
-		guesses := propose(goal)
-		if vetted = rewrite.Filter(guesses, g.Survives); len(vetted) == len(guesses) {
+		conjectures := propose(goal)
+		if fuzzed = rewrite.Filter(conjectures, g.PassesFuzzing); len(fuzzed) == len(conjectures) {
 			break
 		}
 	}
-	return vetted
+	return fuzzed
 }
 
-// Survives tests a guess far harder than before it was proposed. One that fails
+// PassesFuzzing tests a conjecture far harder than before it was proposed. One that fails
 // is not proposed again.
-func (g *Guesser) Survives(guess Guess) bool {
-	denied := g.Not(guess.Claim)
-	if !g.vetted[denied] && !g.Credulous {
-		g.vetted[denied], g.valid[denied] = true, true
-		for env := range g.Suspects(guess.Claim, guess.Vars, vettingSteps) {
+func (g *Generator) PassesFuzzing(c Conjecture) bool {
+	denied := g.Not(c.Claim)
+	if !g.fuzzed[denied] && !g.NoTesting {
+		g.fuzzed[denied], g.valid[denied] = true, true
+		for env := range g.Suspects(c.Claim, c.Vars, fuzzingSteps) {
 			if g.valid[denied] = g.Eval(denied, env) != g.True; !g.valid[denied] {
 				break
 			}
 		}
 	}
-	return g.Credulous || g.valid[denied]
+	return g.NoTesting || g.valid[denied]
 }
 
-// denial returns the guess that the facts contradict each other. actual gives
-// the terms that variables were put in place of.
-func (g *Guesser) denial(facts []*term, actual map[*term]*term) Guess {
+// denial returns the conjecture that the facts cannot all hold. actual maps each new variable
+// to the term of the goal that it replaced.
+func (g *Generator) denial(facts []*term, actual map[*term]*term) Conjecture {
 	claim, vars, old := rewrite.Renumber(g.Theory, g.Not(g.And(facts...)))
-	return Guess{Claim: claim, Vars: vars, Args: logic.Map(old, rewrite.Replacer(g.Theory, actual))}
+	return Conjecture{Claim: claim, Vars: vars, Args: logic.Map(old, rewrite.Replacer(g.Theory, actual))}
 }
 
-func (g *Guesser) fresh(sort *logic.Sort) *term {
+func (g *Generator) fresh(sort *logic.Sort) *term {
 	g.lastVar++
 	return g.Var(g.lastVar, sort)
 }
 
-func distinct(guesses []Guess) []Guess {
+func distinct(conjectures []Conjecture) []Conjecture {
 	seen := map[*term]bool{}
-	return rewrite.Filter(guesses, func(g Guess) bool {
+	return rewrite.Filter(conjectures, func(g Conjecture) bool {
 		repeat := seen[g.Claim] || g.Claim.Op == logic.Truth
 		seen[g.Claim] = true
 		return !repeat

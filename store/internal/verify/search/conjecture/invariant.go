@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"iter"
@@ -26,7 +26,7 @@ type loop struct {
 //
 //	before: 0 ≤ n ⇒ loop(n, 0, 1) = fib(n)
 //	after:  0 ≤ i ≤ n ∧ a = fib(n−i) ∧ b = fib(n−i+1) ⇒ loop(i, a, b) = fib(n)
-func (g *Guesser) loopInvariants(goal Goal) (guesses []Guess) {
+func (g *Generator) loopInvariants(goal Goal) (conjectures []Conjecture) {
 	if g.And(goal.facts()...).Size > maxGoalSize {
 		return nil
 	}
@@ -41,14 +41,14 @@ func (g *Guesser) loopInvariants(goal Goal) (guesses []Guess) {
 		invariants := g.preserved(l, premises, g.alwaysTrue(l, premises, failure, g.candidates(l, g.Not(g.And(failure...)))))
 		facts := slices.Concat(premises, invariants, logic.Map(failure, rewrite.Replacer(g.Theory, map[*term]*term{call: l.general})))
 		if len(invariants) > 0 && g.contradictory(facts) {
-			guesses = append(guesses, g.denial(facts, l.actual))
+			conjectures = append(conjectures, g.denial(facts, l.actual))
 		}
 	}
-	return guesses
+	return conjectures
 }
 
 // loopOf reports whether call is of a loop that starts in a particular state.
-func (g *Guesser) loopOf(call *term) (l loop, ok bool) {
+func (g *Generator) loopOf(call *term) (l loop, ok bool) {
 	l = loop{call: call, general: call, actual: map[*term]*term{}}
 	recursion := g.Rules.Recursion(call.Func)
 	for _, i := range slices.Concat(recursion.Accumulating, recursion.Descending) {
@@ -62,9 +62,12 @@ func (g *Guesser) loopOf(call *term) (l loop, ok bool) {
 	return l, ok && (tail || call.Sort == g.Bool) && call.Func.Kind == logic.Definition && len(recursion.Descending) == 0
 }
 
-// candidates lists claims about a loop's state: how its numbers compare, and each part of
-// the conclusion, said of an accumulator and of how far a counter has come.
-func (g *Guesser) candidates(l loop, conclusion *term) (claims []*term) {
+// candidates lists claims that may be invariants of a loop. They compare its numbers, or
+// are a part of the conclusion with an accumulator for the result and a counter for an input.
+//
+//	before: loop(n, 0, 1) = fib(n), with the state i, a, b
+//	after:  0 ≤ i, i ≤ n, a = fib(n − i), b = fib(n − i + 1), …
+func (g *Generator) candidates(l loop, conclusion *term) (claims []*term) {
 	isInt := func(t *term) bool { return t.Sort == g.Int }
 	counters, one := rewrite.Filter(l.state, isInt), g.Small(g.Int, 1)
 	near := func(t *term) []*term {
@@ -104,7 +107,7 @@ func (g *Guesser) candidates(l loop, conclusion *term) (claims []*term) {
 }
 
 // steps returns, for each call that the loop makes of itself, when it does so and in what state.
-func (g *Guesser) steps(l loop) (paths []*term, next []map[*term]*term) {
+func (g *Generator) steps(l loop) (paths []*term, next []map[*term]*term) {
 	for _, site := range rewrite.Filter(l.call.Func.Sites, func(site logic.Site) bool { return !site.InLambda }) {
 		with := map[*term]*term{}
 		for _, v := range l.state {
@@ -116,7 +119,7 @@ func (g *Guesser) steps(l loop) (paths []*term, next []map[*term]*term) {
 }
 
 // alwaysTrue returns the claims that hold in every state of some runs of the loop.
-func (g *Guesser) alwaysTrue(l loop, premises, failure, claims []*term) []*term {
+func (g *Generator) alwaysTrue(l loop, premises, failure, claims []*term) []*term {
 	inputs, with := rewrite.Vars(slices.Concat(premises, failure)...), map[*term]*term{}
 	for i, v := range slices.Concat(inputs, l.state) {
 		with[v] = g.Var(i, v.Sort)
@@ -144,7 +147,7 @@ func (g *Guesser) alwaysTrue(l loop, premises, failure, claims []*term) []*term 
 
 // preserved returns those of the claims that each step seems to keep true, given the
 // others. It leaves out a comparison that a stricter one implies.
-func (g *Guesser) preserved(l loop, premises, claims []*term) []*term {
+func (g *Generator) preserved(l loop, premises, claims []*term) []*term {
 	paths, next := g.steps(l)
 	for before := -1; before != len(claims) && len(claims) <= 3*maxInvariants; {
 		before = len(claims)
@@ -164,7 +167,7 @@ func (g *Guesser) preserved(l loop, premises, claims []*term) []*term {
 }
 
 // implies reports whether the simplifier alone gets from one formula to another.
-func (g *Guesser) implies(premise, conclusion *term) bool {
+func (g *Generator) implies(premise, conclusion *term) bool {
 	c := g.Rules.NewContext()
 	c.Assume(premise, nil, false)
 	simple, _ := c.Simplify(conclusion)
@@ -175,21 +178,21 @@ func (g *Guesser) implies(premise, conclusion *term) bool {
 //
 //	before: sorted(drain(heapify xs))
 //	after:  is-heap(h) ⇒ sorted(drain h)
-func (g *Guesser) underChecks(goal Goal) (guesses []Guess) {
+func (g *Generator) underChecks(goal Goal) (conjectures []Conjecture) {
 	for _, call := range rewrite.Find(rewrite.IsRecursive, goal.Denied...) {
 		for _, check := range rewrite.Filter(g.checks, func(f *logic.Func) bool { return f.Params[0] == call.Sort && branches(call.Sort) }) {
 			d, condition := g.without(draft{facts: goal.Denied}, call), g.Call(check, call)
 			for v := range d.actual {
 				facts := append([]*term{g.Call(check, v)}, d.facts...)
 				if g.And(facts...) != g.False && g.Implied(goal.Given, condition) && g.contradictory(facts) {
-					guess := g.denial(facts, d.actual)
-					guess.Condition = condition
-					guesses = append(guesses, guess)
+					c := g.denial(facts, d.actual)
+					c.Condition = condition
+					conjectures = append(conjectures, c)
 				}
 			}
 		}
 	}
-	return guesses
+	return conjectures
 }
 
 // Strengthenings adds to a conclusion about a changed tree whatever else the change
@@ -197,7 +200,7 @@ func (g *Guesser) underChecks(goal Goal) (guesses []Guess) {
 //
 //	before: balanced(t) ⇒ balanced(add k t)
 //	after:  balanced(t) ⇒ balanced(add k t) ∧ height(t) ≤ height(add k t) ≤ height(t) + 1
-func (g *Guesser) Strengthenings(goal Goal) (guesses []Guess) {
+func (g *Generator) Strengthenings(goal Goal) (conjectures []Conjecture) {
 	conclusion := g.Not(g.And(goal.Denied...))
 	for _, call := range rewrite.Find(rewrite.IsRecursive, goal.Denied...) {
 		if !slices.Contains(g.Makers, call.Func) || len(rewrite.Filter(call.Args, rewrite.IsVar)) < len(call.Args) {
@@ -219,25 +222,25 @@ func (g *Guesser) Strengthenings(goal Goal) (guesses []Guess) {
 			}
 		}
 		if kept = rewrite.Unique(kept); len(kept) > 1 && len(goal.Given) > 0 {
-			guesses = append(guesses, g.denial(append(slices.Clip(goal.Given), g.Not(g.And(kept...))), nil))
+			conjectures = append(conjectures, g.denial(append(slices.Clip(goal.Given), g.Not(g.And(kept...))), nil))
 		}
 	}
-	return guesses
+	return conjectures
 }
 
-// Readings yields equations for what a function reads from data that another has
+// UpdateLaws yields equations for what a function reads from data that another has
 // changed, though the claim may hide such calls in helpers.
 //
 //	below(b, add(k, t)) = (k < b ∧ below(b, t))
 //	0 ≤ n ⇒ parse(print(n, rest), 0) = parse(rest, n)
-func (g *Guesser) Readings() iter.Seq[Guess] {
-	return func(yield func(Guess) bool) {
-		for _, f := range g.Bottom() {
+func (g *Generator) UpdateLaws() iter.Seq[Conjecture] {
+	return func(yield func(Conjecture) bool) {
+		for _, f := range g.Functions() {
 			if len(f.Sites) == 0 || !f.Result.Recursive() || !slices.Contains(f.Params, f.Result) || slices.ContainsFunc(f.Params, isFunction) || joins(f) {
 				continue
 			}
-			for _, reader := range g.Bottom() {
-				for _, law := range g.readings(reader, f) {
+			for _, reader := range g.Functions() {
+				for _, law := range g.updateLaws(reader, f) {
 					if !yield(law) {
 						return
 					}
@@ -247,7 +250,7 @@ func (g *Guesser) Readings() iter.Seq[Guess] {
 	}
 }
 
-func (g *Guesser) readings(reader, f *logic.Func) []Guess {
+func (g *Generator) updateLaws(reader, f *logic.Func) []Conjecture {
 	i := slices.Index(reader.Params, f.Result)
 	if i < 0 || len(reader.Params) != 2 || reader.Params[1-i].Recursive() || isFunction(reader.Params[1-i]) || reader.Result.Recursive() {
 		return nil
@@ -256,7 +259,7 @@ func (g *Guesser) readings(reader, f *logic.Func) []Guess {
 	pattern := g.withArg(g.Call(reader, logic.Map(reader.Params, g.fresh)...), i, changed)
 	counts := rewrite.Filter(changed.Args, func(v *term) bool { return v.Sort == g.Int })
 	if g.Rules.Recursion(f).Structural {
-		return rewrite.Filter(g.Laws(g.canonical(pattern)), func(law Guess) bool { return law.Claim.Op == logic.Eq })
+		return rewrite.Filter(g.Laws(g.canonical(pattern)), func(law Conjecture) bool { return law.Claim.Op == logic.Eq })
 	} else if zero := g.zero(reader.Params[1-i]); zero != nil && len(counts) > 0 && slices.Contains(g.Rules.Recursion(reader).Accumulating, 1-i) {
 		same := map[*term]*term{}
 		for _, v := range changed.Args {

@@ -1,17 +1,17 @@
 package induct
 
 import (
-	"oath/store/internal/verify/search/guess"
+	"oath/store/internal/verify/search/conjecture"
 )
 
 // Explore proves the basic laws of the goal's functions, whether or not a stuck
 // case asks for them, from the simplest function up.
 func (s *Session) Explore(steps int) {
 	s.Within(steps, func() {
-		for _, f := range s.guesser.Bottom() {
+		for _, f := range s.generator.Functions() {
 			for learnt := -1; learnt != s.learnt; {
 				learnt = s.learnt
-				for _, pattern := range s.guesser.Basics(f) {
+				for _, pattern := range s.generator.PatternsOf(f) {
 					s.Tolerate(func() { s.explore(pattern) })
 				}
 			}
@@ -20,32 +20,32 @@ func (s *Session) Explore(steps int) {
 }
 
 func (s *Session) explore(pattern *term) {
-	defer s.aside()()
+	defer s.enterLemma()()
 	for _, law := range s.lawsOf(pattern) {
 		s.establish(law)
 	}
 }
 
 // lawsOf returns no laws for a pattern that the known ones rewrite.
-func (s *Session) lawsOf(pattern *term) []guess.Guess {
+func (s *Session) lawsOf(pattern *term) []conjecture.Conjecture {
 	normal, _ := s.NewContext().Simplify(pattern)
 	if permuted := normal.Head == pattern.Head && normal.Size == pattern.Size; !permuted {
 		return nil
 	}
-	return s.guesser.Laws(pattern)
+	return s.generator.Laws(pattern)
 }
 
-// LearnFoundations proves the laws that few proofs go without.
-func (s *Session) LearnFoundations() {
-	defer s.aside()()
-	for _, law := range s.guesser.Foundations() {
+// LearnBasicLaws proves the laws that few proofs go without.
+func (s *Session) LearnBasicLaws() {
+	defer s.enterLemma()()
+	for _, law := range s.generator.BasicLaws() {
 		s.establish(law)
 	}
 	// A function that changes data has many cases, so its laws get more steps.
 	defer s.allowing(3)()
 	s.tryWithin(s.Left()/2, func() {
-		for law := range s.guesser.Readings() {
-			if s.establish(law); s.Late() {
+		for law := range s.generator.UpdateLaws() {
+			if s.establish(law); s.OutOfSteps() {
 				break
 			}
 		}
@@ -53,7 +53,7 @@ func (s *Session) LearnFoundations() {
 }
 
 // establish learns a law if it is new and has an easy proof.
-func (s *Session) establish(law guess.Guess) {
+func (s *Session) establish(law conjecture.Conjecture) {
 	if s.proven[law.Claim] == nil && s.prepare(&lemma{Claim: law.Claim, Vars: law.Vars}) != nil {
 		if l := s.Prove(law.Claim, law.Vars, 0); l != nil {
 			s.Learn(l)

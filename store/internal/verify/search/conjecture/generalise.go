@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"maps"
@@ -25,7 +25,7 @@ type draft struct {
 //
 //	before: reverse(reverse(xs) ++ [x]) = x : reverse(reverse xs)
 //	after:  reverse(ys ++ [x]) = x : reverse(ys)
-func (g *Guesser) Generalisations(goal Goal) (guesses []Guess) {
+func (g *Generator) Generalisations(goal Goal) (conjectures []Conjecture) {
 	for _, variant := range g.variants(goal) {
 		whole := draft{facts: variant.facts()}
 		lean := g.drop(whole, variant.Given) // tests are more telling with fewer facts
@@ -34,24 +34,21 @@ func (g *Guesser) Generalisations(goal Goal) (guesses []Guess) {
 			g.abstract(g.prune(whole, variant)),
 			g.abstract(g.prune(g.separate(lean), variant)),
 		}
-		if divided := g.undivide(whole); len(divided.actual) > 0 {
-			drafts = append(drafts, g.abstract(g.prune(divided, variant)))
-		}
 		for _, d := range drafts {
 			// Dropping only the hypotheses leaves a case of the claim being proven.
 			kept := func(t *term) bool { return slices.Contains(d.facts, t) }
 			same := len(d.actual) == 0 && len(rewrite.Filter(slices.Concat(goal.Given, goal.Denied), kept)) == len(goal.Given)+len(goal.Denied)
 			if !same || len(goal.Hypotheses) == 0 {
-				guesses = append(guesses, g.denial(d.facts, d.actual))
+				conjectures = append(conjectures, g.denial(d.facts, d.actual))
 			}
 		}
 	}
-	slices.SortStableFunc(guesses, func(a, b Guess) int { return a.Claim.Size - b.Claim.Size })
-	return distinct(guesses)
+	slices.SortStableFunc(conjectures, func(a, b Conjecture) int { return a.Claim.Size - b.Claim.Size })
+	return distinct(conjectures)
 }
 
 // variants returns the goal, and the goal with one hypothesis used as a rewrite.
-func (g *Guesser) variants(goal Goal) []Goal {
+func (g *Generator) variants(goal Goal) []Goal {
 	if g.And(goal.facts()...).Size > maxGoalSize {
 		return nil
 	}
@@ -72,7 +69,7 @@ func (g *Guesser) variants(goal Goal) []Goal {
 }
 
 // rewritings puts to in place of from in a fact, or in either side of it.
-func (g *Guesser) rewritings(fact, from, to *term) []*term {
+func (g *Generator) rewritings(fact, from, to *term) []*term {
 	replace := rewrite.Replacer(g.Theory, map[*term]*term{from: to})
 	if eq, positive := rewrite.Atom(fact); eq.Op == logic.Eq && !positive && !eq.Args[0].Sort.Numeric() {
 		return []*term{g.Not(g.Eq(replace(eq.Args[0]), eq.Args[1])), g.Not(g.Eq(eq.Args[0], replace(eq.Args[1])))}
@@ -82,14 +79,14 @@ func (g *Guesser) rewritings(fact, from, to *term) []*term {
 
 // prune drops the facts that the contradiction seems not to need, starting with
 // those that the goal does not deny, and among them the largest.
-func (g *Guesser) prune(d draft, goal Goal) draft {
+func (g *Generator) prune(d draft, goal Goal) draft {
 	order := slices.Clone(d.facts)
 	premises := order[:max(len(order)-len(goal.Denied), 0)]
 	slices.SortStableFunc(premises, func(a, b *term) int { return b.Size - a.Size })
 	return g.drop(d, order)
 }
 
-func (g *Guesser) drop(d draft, facts []*term) draft {
+func (g *Generator) drop(d draft, facts []*term) draft {
 	for _, fact := range facts {
 		if rest := rewrite.Filter(d.facts, func(t *term) bool { return t != fact }); !guards(fact, rest) && g.contradictory(rest) {
 			d.facts = rest
@@ -107,7 +104,7 @@ func guards(fact *term, others []*term) bool {
 
 // abstract puts variables in place of subterms, the largest first, for as long
 // as the facts still seem contradictory.
-func (g *Guesser) abstract(d draft) draft {
+func (g *Generator) abstract(d draft) draft {
 	candidates := abstractable(d.facts)
 	for _, t := range candidates[:min(len(candidates), maxCandidates)] {
 		if next := g.without(d, t); !slices.Equal(next.facts, d.facts) && g.contradictory(next.facts) {
@@ -137,7 +134,7 @@ func abstractable(facts []*term) (candidates []*term) {
 //
 //	before: length(xs ++ xs) = length(xs) + length(xs)
 //	after:  length(ys ++ xs) = length(ys) + length(xs)
-func (g *Guesser) separate(d draft) draft {
+func (g *Generator) separate(d draft) draft {
 	for _, v := range rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return v.Sort.Recursive() }) {
 		twin, with := g.fresh(v.Sort), map[*term]*term{}
 		for _, call := range rewrite.Find(rewrite.IsCall, d.facts...) {
@@ -161,34 +158,15 @@ func (g *Guesser) separate(d draft) draft {
 	return d
 }
 
-// undivide writes a variable in terms of its quotient by a constant, if a call
-// takes that quotient. Induction can then go by steps of one.
-//
-//	before: P(n, f(n / 2))
-//	after:  0 ≤ r < 2 ⇒ P(2q + r, f(q))
-func (g *Guesser) undivide(d draft) draft {
-	for _, t := range logic.Subterms(rewrite.Find(rewrite.IsRecursive, d.facts...)...) {
-		if t.Op != logic.Quo || !rewrite.IsVar(t.Args[0]) || rewrite.IsNonlinear(t) {
-			continue
-		}
-		v, divisor, remainder := t.Args[0], t.Args[1], g.Make(logic.Head{Op: logic.Rem}, t.Args...)
-		q, r := g.fresh(g.Int), g.fresh(g.Int)
-		facts := slices.Concat([]*term{g.Lt(r, g.Abs(divisor)), g.Le(g.Small(g.Int, 0), r)}, d.facts)
-		with := map[*term]*term{t: q, remainder: r, v: g.Add(g.Mul(divisor, q), r)}
-		return draft{logic.Map(facts, rewrite.Replacer(g.Theory, with)), map[*term]*term{q: t, r: remainder}}
-	}
-	return d
-}
-
 // without returns d with a new variable in place of t.
-func (g *Guesser) without(d draft, t *term) draft {
+func (g *Generator) without(d draft, t *term) draft {
 	v := g.fresh(t.Sort)
 	return g.replacing(d, map[*term]*term{t: v}, v, t)
 }
 
 // replacing returns d after replacements that bring in the new variable v, which
 // stands for value.
-func (g *Guesser) replacing(d draft, with map[*term]*term, v, value *term) draft {
+func (g *Generator) replacing(d draft, with map[*term]*term, v, value *term) draft {
 	actual := map[*term]*term{v: rewrite.Replacer(g.Theory, d.actual)(value)}
 	maps.Copy(actual, d.actual)
 	return draft{logic.Map(d.facts, rewrite.Replacer(g.Theory, with)), actual}

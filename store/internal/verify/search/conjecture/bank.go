@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"fmt"
@@ -29,15 +29,15 @@ type entry struct {
 
 // bank holds small terms over some variables: one for each way to behave.
 type bank struct {
-	*Guesser
+	*Generator
 	premises []*term // which the samples meet
 	envs     [samples][]*term
 	builders []builder
-	entries  map[shelf][]*entry
+	entries  map[sortAndSize][]*entry
 	seen     map[[samples]*term]bool
 }
 
-type shelf struct {
+type sortAndSize struct {
 	sort *logic.Sort
 	size int
 }
@@ -50,15 +50,15 @@ type builder struct {
 	largest int
 }
 
-func (g *Guesser) bank(vars, closures []*term) *bank { return g.bankUnder(nil, vars, closures) }
+func (g *Generator) bank(vars, closures []*term) *bank { return g.bankUnder(nil, vars, closures) }
 
-func (g *Guesser) bankUnder(premises, vars, closures []*term) *bank {
+func (g *Generator) bankUnder(premises, vars, closures []*term) *bank {
 	leaves := rewrite.Unique(slices.Concat(g.leaves(vars), closures, g.closures))
 	key := fmt.Sprint(logic.Map(slices.Concat(leaves, premises), func(t *term) int { return t.ID }))
 	if b := g.banks[key]; b != nil {
 		return b
 	}
-	b := &bank{Guesser: g, premises: premises, builders: g.builders(leaves), entries: map[shelf][]*entry{}, seen: map[[samples]*term]bool{}}
+	b := &bank{Generator: g, premises: premises, builders: g.builders(leaves), entries: map[sortAndSize][]*entry{}, seen: map[[samples]*term]bool{}}
 	for i := range b.envs {
 		b.envs[i] = g.Env(premises, vars)
 	}
@@ -86,7 +86,7 @@ func (g *Guesser) bankUnder(premises, vars, closures []*term) *bank {
 }
 
 // builders lists the functions, constructors and operators that terms may use.
-func (g *Guesser) builders(leaves []*term) (builders []builder) {
+func (g *Generator) builders(leaves []*term) (builders []builder) {
 	add := func(h logic.Head, params []*logic.Sort, largest int) {
 		builders = append(builders, builder{params, g.Make(h, g.Vars(params)...), largest})
 	}
@@ -159,7 +159,7 @@ func (b *bank) agrees(values func(sample int) (x, y *term)) bool {
 
 func (b *bank) keep(e entry, size int) {
 	if !b.seen[e.values] && b.agrees(func(i int) (*term, *term) { return e.values[i], e.values[i] }) {
-		at := shelf{e.Sort, size}
+		at := sortAndSize{e.Sort, size}
 		b.seen[e.values], b.entries[at] = true, append(b.entries[at], &e)
 	}
 }
@@ -174,7 +174,7 @@ func (b *bank) tuples(sorts []*logic.Sort, size int, picked []*entry, visit func
 		if len(sorts) == 1 && first != size {
 			continue
 		}
-		for _, e := range b.entries[shelf{sorts[0], first}] {
+		for _, e := range b.entries[sortAndSize{sorts[0], first}] {
 			if b.Step(); !b.tuples(sorts[1:], size-first, append(picked, e), visit) {
 				return false
 			}
@@ -210,7 +210,7 @@ func (b *bank) small(s *logic.Sort) []*entry { return b.upTo(s, smallSize) }
 
 func (b *bank) upTo(s *logic.Sort, limit int) (all []*entry) {
 	for size := 1; size <= limit; size++ {
-		all = append(all, b.entries[shelf{s, size}]...)
+		all = append(all, b.entries[sortAndSize{s, size}]...)
 	}
 	return all
 }

@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"slices"
@@ -18,7 +18,7 @@ const (
 //
 //	before: 0 ≤ i < length(xs) ⇒ P(nth(i, set(i, v, xs)))
 //	after:  0 ≤ i < length(xs) ⇒ nth(i, set(i, v, xs)) = Some(v)
-func (g *Guesser) PremisedLaws(goal Goal) (guesses []Guess) {
+func (g *Generator) PremisedLaws(goal Goal) (conjectures []Conjecture) {
 	given, left := g.premisesOf(goal), maxPremised
 	for _, call := range slices.Backward(rewrite.Find(isResult, goal.Denied...)) {
 		names, actual := map[*term]*term{}, map[*term]*term{}
@@ -37,16 +37,16 @@ func (g *Guesser) PremisedLaws(goal Goal) (guesses []Guess) {
 			}
 			if premises := g.supposed(given, vars, actual); len(premises) > 0 {
 				left--
-				guesses = append(guesses, g.lawsUnder(c.term, premises, actual)...)
+				conjectures = append(conjectures, g.lawsUnder(c.term, premises, actual)...)
 			}
 		}
 	}
-	return distinct(guesses)
+	return distinct(conjectures)
 }
 
 // supposed lists what the given facts say of the terms that vars stand for: the
 // facts that speak of nothing else, and how the integers and sizes seem to compare.
-func (g *Guesser) supposed(given, vars []*term, actual map[*term]*term) (premises []*term) {
+func (g *Generator) supposed(given, vars []*term, actual map[*term]*term) (premises []*term) {
 	names, numbers := map[*term]*term{}, []*term{g.Small(g.Int, 0)}
 	for _, v := range vars {
 		if !actual[v].Value {
@@ -82,7 +82,7 @@ func (g *Guesser) supposed(given, vars []*term, actual map[*term]*term) (premise
 }
 
 // lawsUnder returns the laws of a pattern that need at least one of the premises.
-func (g *Guesser) lawsUnder(pattern *term, premises []*term, actual map[*term]*term) (guesses []Guess) {
+func (g *Generator) lawsUnder(pattern *term, premises []*term, actual map[*term]*term) (conjectures []Conjecture) {
 	numbered, vars, old := rewrite.Renumber(g.Theory, pattern)
 	with := map[*term]*term{}
 	for i, v := range old {
@@ -105,14 +105,14 @@ func (g *Guesser) lawsUnder(pattern *term, premises []*term, actual map[*term]*t
 	}
 	for _, claim := range claims {
 		facts, values := g.drop(draft{facts: b.deny(claim)}, optional).facts, logic.Map(old, func(v *term) *term { return actual[v] })
-		guess := g.denial(facts, nil)
-		guess.Args = logic.Map(guess.Args, func(v *term) *term { return values[v.Index] })
+		c := g.denial(facts, nil)
+		c.Args = logic.Map(c.Args, func(v *term) *term { return values[v.Index] })
 		if sizes := rewrite.Filter(facts[:len(facts)-1], comparesCalls); len(sizes) > 0 {
-			guess.Condition = g.Subst(g.And(sizes...), values)
+			c.Condition = g.Subst(g.And(sizes...), values)
 		}
-		guesses = append(guesses, guess)
+		conjectures = append(conjectures, c)
 	}
-	return guesses
+	return conjectures
 }
 
 // comparesCalls reports whether a premise may take a lemma of its own to show.
@@ -122,7 +122,7 @@ func comparesCalls(premise *term) bool {
 }
 
 // length returns the size of v, by the claim's own function for it if it has one.
-func (g *Guesser) length(v *term) *term {
+func (g *Generator) length(v *term) *term {
 	for _, f := range g.functions {
 		if f.Result == g.Int && slices.Equal(f.Params, []*logic.Sort{v.Sort}) && g.seemsTrue(g.Eq(g.Call(f, v), g.Size(v))) {
 			return g.Call(f, v)

@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"slices"
@@ -9,12 +9,12 @@ import (
 
 // The laws here have a common form, and are too large to find by enumeration.
 
-// sequences guesses that a call which can fail works through two joined pieces of
+// sequences conjectures that a call which can fail works through two joined pieces of
 // data in turn: it fails as the first does, or else goes on from its result.
 //
 //	before: run(xs ++ ys, s)
 //	after:  … = if run(xs, s) is Ok(t) then run(ys, t) else run(xs, s)
-func (g *Guesser) sequences(pattern *term) (claims []*term) {
+func (g *Generator) sequences(pattern *term) (claims []*term) {
 	if !rewrite.IsCall(pattern) || len(pattern.Sort.Ctors) < 2 || pattern.Sort.Recursive() {
 		return nil
 	}
@@ -41,12 +41,16 @@ func joins(f *logic.Func) bool {
 	return len(f.Sites) > 0 && f.Result.Recursive() && slices.Equal(f.Params, []*logic.Sort{f.Result, f.Result})
 }
 
-// Foundations guesses the laws that few proofs go without: that counts are not
-// negative, nor those stored in valid data, that a test against a bound passes a looser one, that joining data is associative with the empty value as its unit,
-// and what other functions make of joined data. Simpler laws come first.
-func (g *Guesser) Foundations() []Guess {
+// BasicLaws proposes the laws that most proofs need, the simplest first.
+//
+//	(xs ++ ys) ++ zs = xs ++ (ys ++ zs), and xs ++ Nil = xs
+//	0 ≤ count(x, xs)
+//	a ≤ b ∧ below(a, t) ⇒ below(b, t)
+//	balanced(t) ⇒ 0 ≤ height(t)
+//	length(xs ++ ys) = length(xs) + length(ys)
+func (g *Generator) BasicLaws() []Conjecture {
 	var claims []*term
-	recursive := rewrite.Filter(g.Bottom(), func(f *logic.Func) bool { return len(f.Sites) > 0 })
+	recursive := rewrite.Filter(g.Functions(), func(f *logic.Func) bool { return len(f.Sites) > 0 })
 	joiners := rewrite.Filter(recursive, joins)
 	for _, f := range joiners {
 		x, y, z := g.Var(0, f.Result), g.Var(1, f.Result), g.Var(2, f.Result)
@@ -66,7 +70,7 @@ func (g *Guesser) Foundations() []Guess {
 				claims = append(claims, g.Implies(g.And(order, call), other))
 			}
 		}
-		for _, reader := range g.Bottom() {
+		for _, reader := range g.Functions() {
 			if f.Result == g.Bool && reader.Result == g.Int && len(f.Params) == 1 && slices.Equal(reader.Params, f.Params) && len(reader.Sites) == 0 {
 				claims = append(claims, g.Implies(call, g.Le(g.Small(g.Int, 0), g.Call(reader, call.Args...))))
 			}
@@ -83,7 +87,7 @@ func (g *Guesser) Foundations() []Guess {
 //
 //	before: length(xs)
 //	after:  length(xs ++ ys) = length(xs) + length(ys)
-func (g *Guesser) homomorphisms(call *term, join *logic.Func, joiners []*logic.Func) []*term {
+func (g *Generator) homomorphisms(call *term, join *logic.Func, joiners []*logic.Func) []*term {
 	recursion := g.Rules.Recursion(call.Func)
 	if len(recursion.Descending) != 1 || call.Args[recursion.Descending[0]].Sort != join.Result {
 		return nil
@@ -107,21 +111,21 @@ func (g *Guesser) homomorphisms(call *term, join *logic.Func, joiners []*logic.F
 }
 
 // plausible returns the claims that pass tests.
-func (g *Guesser) plausible(claims []*term) (guesses []Guess) {
+func (g *Generator) plausible(claims []*term) (conjectures []Conjecture) {
 	for _, claim := range claims {
 		if g.seemsTrue(claim) {
-			guesses = append(guesses, g.denial([]*term{g.Not(claim)}, nil))
+			conjectures = append(conjectures, g.denial([]*term{g.Not(claim)}, nil))
 		}
 	}
-	return guesses
+	return conjectures
 }
 
-// frames guesses that an inner call makes a difference only where two variables
+// frames conjectures that an inner call makes a difference only where two variables
 // are equal, as when a key is looked up after another was set.
 //
 //	before: get(j, set(k, v, m))
 //	after:  … = if j = k then Some(v) else get(j, m)
-func (g *Guesser) frames(b *bank, pattern *term, vars []*term) (claims []*term) {
+func (g *Generator) frames(b *bank, pattern *term, vars []*term) (claims []*term) {
 	for _, piece := range g.withoutInnerCall(pattern) {
 		for i, x := range vars {
 			for _, y := range vars[:i] {
@@ -143,77 +147,16 @@ func (g *Guesser) frames(b *bank, pattern *term, vars []*term) (claims []*term) 
 	return claims
 }
 
-// Monotones guesses that a function which the goal calls at two numbers, and
-// otherwise alike, rises or falls with that number.
-//
-//	before: power(a) and power(b), in one goal
-//	after:  x ≤ y ⇒ power(x) ≤ power(y)
-func (g *Guesser) Monotones(goal Goal) (guesses []Guess) {
-	calls := rewrite.Find(func(t *term) bool { return rewrite.IsRecursive(t) && t.Sort.Numeric() }, goal.facts()...)
-	for k, one := range calls {
-		for _, other := range rewrite.Filter(calls[:k], func(t *term) bool { return t.Head == one.Head }) {
-			for i, arg := range one.Args {
-				if !arg.Sort.Numeric() || g.withArg(one, i, other.Args[i]) != other {
-					continue
-				}
-				general := g.Rebuild(one, func(t *term) *term {
-					if t.Op == logic.Closure {
-						return t
-					}
-					return g.fresh(t.Sort)
-				})
-				higher := g.withArg(general, i, g.fresh(arg.Sort))
-				actual := map[*term]*term{higher.Args[i]: other.Args[i]}
-				for j, v := range general.Args {
-					actual[v] = one.Args[j]
-				}
-				for _, wrong := range []*term{g.Lt(higher, general), g.Lt(general, higher)} {
-					if facts := []*term{g.Le(general.Args[i], higher.Args[i]), wrong}; g.contradictory(facts) {
-						guesses = append(guesses, g.denial(facts, actual))
-					}
-				}
-			}
-		}
-	}
-	return distinct(guesses)
-}
-
 // withArg returns call with another argument i.
-func (g *Guesser) withArg(call *term, i int, arg *term) *term {
+func (g *Generator) withArg(call *term, i int, arg *term) *term {
 	return g.Make(call.Head, slices.Replace(slices.Clone(call.Args), i, i+1, arg)...)
 }
 
-// Divisors guesses that a call which the goal divides by divides its own
-// arguments, as a greatest common divisor does.
-//
-//	before: a % gcd(a, b) = 0
-//	after:  0 ≤ gcd(x, y), and it divides both x and y
-func (g *Guesser) Divisors(goal Goal) (guesses []Guess) {
-	byCall := func(t *term) bool { return (t.Op == logic.Quo || t.Op == logic.Rem) && rewrite.IsRecursive(t.Args[1]) }
-	for _, t := range rewrite.Find(byCall, goal.Denied...) {
-		f := t.Args[1].Func
-		if slices.ContainsFunc(f.Params, func(s *logic.Sort) bool { return s != g.Int }) {
-			continue
-		}
-		vars, actual := logic.Map(f.Params, g.fresh), map[*term]*term{}
-		call := g.Call(f, vars...)
-		signs, exact := []*term{}, g.True
-		for i, v := range vars {
-			actual[v], signs = t.Args[1].Args[i], append(signs, g.Le(g.Small(g.Int, 0), v))
-			exact = g.And(exact, g.Ite(g.IsZero(call), g.IsZero(v), g.IsZero(g.Make(logic.Head{Op: logic.Rem}, v, call))))
-		}
-		if facts := append(signs, g.Not(g.And(g.Le(g.Small(g.Int, 0), call), exact))); g.contradictory(facts) {
-			guesses = append(guesses, g.denial(g.drop(draft{facts: facts}, signs).facts, actual))
-		}
-	}
-	return distinct(guesses)
-}
-
-// orders guesses that a relation, or its opposite, is transitive.
+// orders conjectures that a relation, or its opposite, is transitive.
 //
 //	before: less(x, y)
 //	after:  less(x, y) ∧ less(y, z) ⇒ less(x, z)
-func (g *Guesser) orders(pattern *term, vars []*term) []*term {
+func (g *Generator) orders(pattern *term, vars []*term) []*term {
 	if pattern.Sort != g.Bool || len(vars) != 2 || vars[0].Sort != vars[1].Sort || !slices.Equal(pattern.Args, vars) {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package guess
+package conjecture
 
 import (
 	"slices"
@@ -13,15 +13,18 @@ const (
 	maxVars     = 6
 )
 
-// cut is the top of a term, with variables in place of the rest.
+// cut is the outer part of a term, with variables in place of the subterms below it.
 type cut struct {
 	*term
 	symbols int
 }
 
-// Patterns returns the tops of the calls in the goal that have between least
-// and most symbols, the smallest first.
-func (g *Guesser) Patterns(goal Goal, least, most int) []*term {
+// Patterns returns the outer parts of the calls in the goal that have between least and
+// most function symbols, the smallest first.
+//
+//	before: length(reverse(xs ++ ys))
+//	after:  length(v), length(reverse v), and length(reverse(v ++ w))
+func (g *Generator) Patterns(goal Goal, least, most int) []*term {
 	var cuts []cut
 	for _, t := range slices.Backward(logic.Subterms(slices.Concat(goal.Hypotheses, goal.Given, goal.Denied)...)) {
 		if !isResult(t) {
@@ -44,9 +47,9 @@ func (g *Guesser) Patterns(goal Goal, least, most int) []*term {
 	return patterns[:min(len(patterns), maxPatterns)]
 }
 
-// Basics returns the patterns that show the algebra of a function: a call on
+// PatternsOf returns the patterns that show the algebra of a function: a call on
 // variables, on a constructor, and on a call of itself or of one that it calls.
-func (g *Guesser) Basics(f *logic.Func) []*term {
+func (g *Generator) PatternsOf(f *logic.Func) []*term {
 	if len(f.Sites) == 0 || len(f.Params) > maxVars/2 {
 		return nil
 	}
@@ -81,8 +84,9 @@ func isResult(t *term) bool {
 	return rewrite.IsCall(t)
 }
 
-// cuts lists the tops of t that keep its head and at most limit symbols.
-func (g *Guesser) cuts(t *term, limit int, name func(*term) *term) []cut {
+// cuts lists the outer parts of t that have at most limit symbols. name gives the
+// variable for a subterm that is left out.
+func (g *Generator) cuts(t *term, limit int, name func(*term) *term) []cut {
 	type partial struct {
 		args    []*term
 		symbols int
@@ -118,7 +122,7 @@ func (g *Guesser) cuts(t *term, limit int, name func(*term) *term) []cut {
 
 // canonical numbers the variables of t by sort, so that patterns with the same
 // sorts share a bank.
-func (g *Guesser) canonical(t *term) *term {
+func (g *Generator) canonical(t *term) *term {
 	vars, with := rewrite.Vars(t), map[*term]*term{}
 	slices.SortStableFunc(vars, func(a, b *term) int { return g.Var(0, a.Sort).ID - g.Var(0, b.Sort).ID })
 	for i, v := range vars {
@@ -131,7 +135,7 @@ func (g *Guesser) canonical(t *term) *term {
 //
 //	before: length(reverse xs)
 //	after:  length(reverse xs) = length(xs)
-func (g *Guesser) Laws(pattern *term) []Guess {
+func (g *Generator) Laws(pattern *term) []Conjecture {
 	if laws, ok := g.laws[pattern]; ok {
 		return laws
 	}
@@ -139,7 +143,7 @@ func (g *Guesser) Laws(pattern *term) []Guess {
 	slices.SortFunc(vars, func(a, b *term) int { return int(a.Index - b.Index) })
 	b := g.bankUnder(g.shapes(pattern), vars, closuresOf(pattern))
 	target := b.entry(pattern)
-	var laws []Guess
+	var laws []Conjecture
 	for _, family := range [][]*term{g.equations(b, target), g.frames(b, pattern, vars), g.sequences(pattern), g.swaps(pattern, vars), g.bounds(b, target)} {
 		found := 0
 		for _, claim := range family {
@@ -153,7 +157,7 @@ func (g *Guesser) Laws(pattern *term) []Guess {
 }
 
 // shapes lists what must hold for the fields that a pattern reads to be there.
-func (g *Guesser) shapes(pattern *term) []*term {
+func (g *Generator) shapes(pattern *term) []*term {
 	fields := rewrite.Find(func(t *term) bool { return t.Op == logic.Select && len(t.Ctor.Sort.Ctors) > 1 }, pattern)
 	return rewrite.Unique(logic.Map(fields, func(t *term) *term { return g.Is(t.Ctor, t.Args[0]) }))
 }
@@ -164,9 +168,9 @@ func closuresOf(t *term) []*term {
 
 const maxLaws = 4 // of each kind, for one pattern
 
-// equations guesses what the target equals. A call on variables alone is as
+// equations conjectures what the target equals. A call on variables alone is as
 // simple as can be, unless it has an accumulator.
-func (g *Guesser) equations(b *bank, target entry) []*term {
+func (g *Generator) equations(b *bank, target entry) []*term {
 	calls := rewrite.Find(rewrite.IsCall, target.term)
 	plain := len(calls) == 1 && len(rewrite.Filter(rewrite.Unique(calls[0].Args), rewrite.IsVar)) == len(calls[0].Args)
 	limit := target.Size + maxGrowth
@@ -174,16 +178,15 @@ func (g *Guesser) equations(b *bank, target entry) []*term {
 		limit = target.Size
 	}
 	simpler := func(t *term) bool { return g.simpler(t, target.term) }
-	if closed := b.polynomial(target); closed != nil && g.contradictory(b.deny(closed)) {
-		return []*term{closed}
-	}
 	return logic.Map(b.equals(target, g.pieces(target.term), limit, simpler), func(t *term) *term { return g.Eq(target.term, t) })
 }
 
-// pieces returns smaller relatives of a pattern, into which it may break up: with
-// an inner call replaced by one of its arguments, or a variable or an accumulator
-// by a constant.
-func (g *Guesser) pieces(pattern *term) (pieces []*term) {
+// pieces returns simpler forms of a pattern, from which its value may be put together. Each
+// has an argument in place of an inner call, or a constant in place of a variable.
+//
+//	before: sum(xs ++ ys, acc)
+//	after:  sum(xs, acc), sum(ys, acc), sum(Nil ++ ys, acc), sum(xs ++ ys, 0), …
+func (g *Generator) pieces(pattern *term) (pieces []*term) {
 	pieces = g.withoutInnerCall(pattern)
 	for _, v := range rewrite.Vars(rewrite.Find(rewrite.IsCall, pattern.Args...)...) {
 		for _, c := range rewrite.Filter(v.Sort.Ctors, func(c *logic.Ctor) bool { return len(c.Fields) == 0 && v.Sort.Recursive() }) {
@@ -200,7 +203,7 @@ func (g *Guesser) pieces(pattern *term) (pieces []*term) {
 	return pieces
 }
 
-func (g *Guesser) withoutInnerCall(pattern *term) (pieces []*term) {
+func (g *Generator) withoutInnerCall(pattern *term) (pieces []*term) {
 	for _, call := range rewrite.Find(rewrite.IsCall, pattern.Args...) {
 		for _, arg := range rewrite.Filter(call.Args, func(arg *term) bool { return arg.Sort == call.Sort }) {
 			pieces = append(pieces, rewrite.Replace(g.Theory, pattern, call, arg))
@@ -210,7 +213,7 @@ func (g *Guesser) withoutInnerCall(pattern *term) (pieces []*term) {
 }
 
 // zero returns the value at which an accumulator of this sort may start, or nil.
-func (g *Guesser) zero(sort *logic.Sort) *term {
+func (g *Generator) zero(sort *logic.Sort) *term {
 	switch {
 	case sort.Numeric():
 		return g.Small(sort, 0)
@@ -230,7 +233,7 @@ func (g *Guesser) zero(sort *logic.Sort) *term {
 // simpler reports whether rewriting a pattern to t would be progress: its outer
 // function comes back only with less to work through, or with a constant
 // accumulator, and no other function with an accumulator comes in.
-func (g *Guesser) simpler(t, pattern *term) bool {
+func (g *Generator) simpler(t, pattern *term) bool {
 	calls := rewrite.Find(rewrite.IsCall, pattern)
 	outer := calls[len(calls)-1]
 	recursion := g.Rules.Recursion(outer.Func)
@@ -258,10 +261,9 @@ func (g *Guesser) simpler(t, pattern *term) bool {
 
 const maxGrowth = 7
 
-// particular reports whether t makes a recursive call on a constant, other than
-// to start another function than the pattern's. Bounds by such calls are many,
-// and of little use.
-func (g *Guesser) particular(t, pattern *term) bool {
+// callsOnConstant reports whether t makes a recursive call on a constant, unless that is the
+// first value of another function's accumulator. Bounds by such calls are many, and of little use.
+func (g *Generator) callsOnConstant(t, pattern *term) bool {
 	for _, call := range rewrite.Find(rewrite.IsRecursive, t) {
 		for i, arg := range call.Args {
 			starts := call.Head != pattern.Head && slices.Contains(g.Rules.Recursion(call.Func).Accumulating, i)
@@ -273,8 +275,11 @@ func (g *Guesser) particular(t, pattern *term) bool {
 	return false
 }
 
-// swaps guesses that two variables can trade places.
-func (g *Guesser) swaps(pattern *term, vars []*term) (claims []*term) {
+// swaps proposes that two variables can trade places.
+//
+//	before: insert(x, insert(y, xs))
+//	after:  … = insert(y, insert(x, xs))
+func (g *Generator) swaps(pattern *term, vars []*term) (claims []*term) {
 	for i, x := range vars {
 		for _, y := range vars[:i] {
 			if x.Sort == y.Sort {
@@ -285,9 +290,12 @@ func (g *Guesser) swaps(pattern *term, vars []*term) (claims []*term) {
 	return claims
 }
 
-// bounds guesses how a number compares with simpler ones, or which constructors
-// a value never has.
-func (g *Guesser) bounds(b *bank, target entry) (claims []*term) {
+// bounds proposes how a number compares with simpler ones, or which constructors a
+// value never has.
+//
+//	before: length(filter(p, xs)), or insert(x, xs)
+//	after:  length(filter(p, xs)) ≤ length(xs), or insert(x, xs) ≠ Nil
+func (g *Generator) bounds(b *bank, target entry) (claims []*term) {
 	t := target.term
 	if t.Sort.Numeric() {
 		claims = append(g.tightest(b, t), b.sumBounds(target)...)
@@ -300,7 +308,7 @@ func (g *Guesser) bounds(b *bank, target entry) (claims []*term) {
 
 // tightest compares a number with zero, with itself less an inner call, give or
 // take one, and with simpler numbers. It leaves out what an earlier bound implies.
-func (g *Guesser) tightest(b *bank, t *term) (claims []*term) {
+func (g *Generator) tightest(b *bank, t *term) (claims []*term) {
 	others, one := []*term{g.Small(t.Sort, 0)}, g.Small(t.Sort, 1)
 	if b.holds(g.Positive(t)) {
 		claims = append(claims, g.Positive(t))
@@ -309,7 +317,7 @@ func (g *Guesser) tightest(b *bank, t *term) (claims []*term) {
 		others = append(others, piece, g.Add(piece, one), g.Sub(piece, one))
 	}
 	for _, e := range b.small(t.Sort) {
-		if e.Open && e.Size <= t.Size && !g.particular(e.term, t) && e.Op != logic.Add && e.Op != logic.Scale {
+		if e.Open && e.Size <= t.Size && !g.callsOnConstant(e.term, t) && e.Op != logic.Add && e.Op != logic.Scale {
 			others = append(others, e.term)
 		}
 	}
