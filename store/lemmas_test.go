@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -188,13 +189,18 @@ func TestTheLemmasOfTheManualProveTheirModules(t *testing.T) {
 	if os.Getenv("OATH_SOAK") == "" {
 		t.Skip("it needs OATH_SOAK=1")
 	}
-	for name, functions := range map[string][]string{"avl": {"add", "build"}, "compiler": {"nnf", "compile"}} {
+	for _, lemmas := range Must(filepath.Glob("../docs/examples/*-lemmas.oath")) {
 		b, author := NewBench(t), Token("author")
 		putLibrary(t, b.As(author))
-		for _, file := range []string{name, name + "-lemmas"} {
-			b.Put(author, string(Must(os.ReadFile("../docs/examples/"+file+".oath"))))
+		var names []string
+		for _, file := range []string{strings.Replace(lemmas, "-lemmas", "", 1), lemmas} {
+			text := string(Must(os.ReadFile(file)))
+			b.Put(author, text)
+			for _, match := range regexp.MustCompile(`(?m)^\((?:defn|lemma) (\S+)`).FindAllStringSubmatch(text, -1) {
+				names = append(names, match[1])
+			}
 		}
-		for _, proofs := range Must(b.As(author).Prove(t.Context(), store.Selection{Refs: functions}, store.ProveOptions{})) {
+		for _, proofs := range Must(b.As(author).Prove(t.Context(), store.Selection{Refs: names}, store.ProveOptions{Timeout: 10 * time.Minute})) {
 			for _, prop := range proofs.Props {
 				WantEqual(t, proofs.Name+"."+prop.Name, prop.Outcome, ledger.Proven)
 			}

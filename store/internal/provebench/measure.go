@@ -109,7 +109,7 @@ func (b *bench) prove(ctx context.Context, s suite, m *module) (*outcome, error)
 	o := &outcome{module: m, src: m.memory, results: map[proof.Property]search.Result{}, proofs: proof.Memory{}}
 	var targets []core.Hash
 	binders := map[core.Hash][][]string{}
-	for _, d := range m.targets {
+	for _, d := range slices.Concat(m.targets, m.lemmas) {
 		targets, binders[d.Hash] = append(targets, d.Hash), d.Naming.PropVars
 	}
 	opts := search.Options{Timeout: b.timeout, NoTesting: s.noTesting, NoSubgoals: !b.verbose, ParamNames: func(h core.Hash, prop int) []string {
@@ -150,6 +150,11 @@ func (b *bench) tally(s suite, outcomes []*outcome, took time.Duration) (proven 
 	for _, o := range outcomes {
 		if b.verbose && o.took > time.Second {
 			notes = append(notes, fmt.Sprintf("%s took %.1f s", o.name, o.took.Seconds()))
+		}
+		for _, d := range o.lemmas {
+			if r, ok := o.results[proof.Property{Hash: d.Hash}]; ok && r.Outcome != search.Proven {
+				notes = append(notes, fmt.Sprintf("%s: the lemma %s of %s\n%s", r.Outcome, d.Naming.Name, o.name, r.Stuck))
+			}
 		}
 		for _, d := range o.targets {
 			for i, prop := range d.Naming.Props {

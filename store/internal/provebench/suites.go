@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,12 +31,15 @@ var suites = []suite{
 	{"true", "cases/true", false},
 	{"modules", "./testdata/modules", false},
 	{"hard", hardFolder + "true", false},
+	{withLemmas, hardFolder + "true", false},
 	{"hard-false", hardFolder + "false", false},
 }
 
 const (
 	corpusFolder = "conformance/examples"
 	hardFolder   = "cases/hard/" // its modules need the prelude
+	// withLemmas is the suite in which each module has the lemmas that the manual gives for it.
+	withLemmas = "hard-lemmas"
 )
 
 // falseInCorpus are the properties that the corpus has wrong on purpose.
@@ -63,6 +68,7 @@ type module struct {
 	name    string
 	memory  *syntax.Memory
 	targets []*syntax.Definition
+	lemmas  []*syntax.Definition // proven too, but not counted
 }
 
 // load reads each file of a suite as a module, but the corpus as one.
@@ -102,8 +108,25 @@ func (b *bench) load(s suite) (modules []*module, err error) {
 		if chosen {
 			m.targets = append(m.targets, defs...)
 		}
+		if s.name == withLemmas {
+			if err := m.loadLemmas(); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return modules, nil
+}
+
+func (m *module) loadLemmas() error {
+	file := filepath.Join("docs", "examples", m.name+"-lemmas.oath")
+	text, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the module needs none
+	} else if err != nil {
+		return err
+	}
+	m.lemmas, err = m.memory.Load(file, string(text))
+	return err
 }
 
 func (b *bench) files(s suite, folder string) (files []string, err error) {
