@@ -114,7 +114,7 @@ func (j *Journal) drain() {
 			batch = j.takeQueue()
 		}
 		for _, r := range batch {
-			// Even a refusal may rest on entries that did not land.
+			// This replaces a caller's own error too, which may have come from entries that did not land.
 			if err != nil {
 				r.entries, r.err = nil, err
 			}
@@ -133,7 +133,7 @@ func (j *Journal) commitBatch(w gitdb.Writer, batch []*request) error {
 		return err
 	}
 	if origin != "" {
-		if err := j.repo.MarkOriginal(); err != nil { // The first release did not.
+		if err := j.repo.MarkOriginal(); err != nil { // A folder from the first release lacks this mark.
 			return fmt.Errorf("nothing was recorded: %w", err)
 		}
 		return j.commitThroughOrigin(w, origin, batch)

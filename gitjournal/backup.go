@@ -103,11 +103,11 @@ func (j *Journal) takeSecrets(ctx context.Context, from *Journal) error {
 	var tip *Snapshot
 	read := func(gitdb.Writer) (err error) {
 		if tip, err = from.Tip(); err == nil {
-			key, _ = from.activeKey(tip) // The result says that there is none.
+			key, _ = from.activeKey(tip) // Copied.HasKey reports a missing key.
 		}
 		return err
 	}
-	if from.repo.WithLock(repo.WriteLock, read) != nil { // On a disk that cannot be written, nobody rotates.
+	if from.repo.WithLock(repo.WriteLock, read) != nil { // The lock needs a disk that can be written, and so does a rotation.
 		if err := read(gitdb.Writer{}); err != nil {
 			return err
 		}

@@ -75,7 +75,7 @@ func (j *Journal) setRemote(ctx context.Context, file string, url gitcmd.Remote)
 	if err != nil {
 		return err
 	}
-	// A new remote must work. With a known one the journal is worth serving as it is, and polling reports why.
+	// A new remote must answer. If a known one does not, the journal opens all the same, and Health reports it.
 	if known == url {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, startPatience)

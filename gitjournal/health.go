@@ -19,7 +19,7 @@ import (
 const (
 	// heardFile was last changed when the branch was last known to hold all of its upstream's.
 	heardFile = "heard"
-	// Writing that time to disk more often would wear it for nothing.
+	// That file's time is changed at most this often, to spare the disk.
 	heardPrecision = 5 * time.Second
 	// An upstream that has not answered for this long after it was due has stalled.
 	stallPatience = 10 * time.Second
@@ -158,7 +158,7 @@ func (j *Journal) CheckWrites(ctx context.Context) error {
 	}
 }
 
-// probe needs the write lock.
+// probe tries the key, git's lock on the branch and the disk. The caller has the write lock.
 func (j *Journal) probe() error {
 	tip, err := j.verifiedTip()
 	if err != nil {

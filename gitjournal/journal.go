@@ -215,7 +215,7 @@ func (j *Journal) findRef() (string, error) {
 		if _, err := gitdb.ReadRef(j.repo.GitDir, Branch); !hasHead && err == nil || !j.heldHistory() {
 			return "", fmt.Errorf("%w in %s: %s", ErrNotFound, j.repo.Dir, why)
 		}
-		// A creator changes HEAD before it writes an object.
+		// The objects may be those of a journal that is being created. Its creator changed HEAD first.
 		if now, err := j.checkedOut(); err == nil && (now != current || !hasHead) {
 			return j.findRef()
 		}
@@ -263,7 +263,7 @@ func (j *Journal) cloneHint() string {
 	return ""
 }
 
-// enter counts a change under way, for which Close waits until writes.Done.
+// enter counts a change under way. Close waits until the caller has called writes.Done.
 func (j *Journal) enter() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()

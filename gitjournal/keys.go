@@ -99,7 +99,7 @@ func (j *Journal) finishRotation() error {
 		if err != nil || ring.index(publicKey(next)) < 0 {
 			return err
 		}
-		// The old key must outlive any chance that the branch falls back to it.
+		// The branch is synced first: a power cut could otherwise undo the rotation, with the old key gone.
 		if err := j.repo.Disk.SyncDir(filepath.Dir(filepath.Join(j.repo.GitDir, Branch))); err != nil {
 			return err
 		}

@@ -16,8 +16,9 @@ const (
 	pushTimeout   = 45 * time.Second
 	pushAttempts  = 3
 
-	// A loser must fetch before it can push, so a busy winner would always win.
-	// After this many pushes a writer leaves a gap of a few pushes' time.
+	// A writer whose push was refused must fetch before it can push again, so a busy
+	// writer could keep it out for good. After this many pushes a writer therefore
+	// pauses, for as long as a few pushes take.
 	winsBeforeGap = 8
 	gapInPushes   = 4
 )
@@ -25,7 +26,8 @@ const (
 // errLostRace means that another writer's entry took the place of ours.
 var errLostRace = errors.New("another writer got to the origin first")
 
-// turnTaking belongs to the holder of the write lock.
+// turnTaking makes a writer pause now and then, so that others reach the origin.
+// It belongs to the holder of the write lock.
 type turnTaking struct {
 	wins      int
 	notBefore time.Time
@@ -61,7 +63,7 @@ func (j *Journal) startThroughOrigin(w gitdb.Writer) error {
 }
 
 // commitThroughOrigin runs a batch until the origin takes it. A batch that adds
-// nothing also counts only if it saw the origin's tip.
+// nothing is run again too if the origin has newer entries, since they may change its answer.
 func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin gitcmd.Remote, batch []*request) error {
 	time.Sleep(time.Until(j.turns.notBefore))
 	ctx, cancel := context.WithTimeout(j.publishing, originTimeout)

@@ -116,7 +116,7 @@ func (j *Journal) verifyUpTo(id gitdb.ID) (*Snapshot, error) {
 			continue
 		}
 		if tipErr == nil {
-			// The links that are followed here are those of the sound history.
+			// The tip may be an entry of the verified history. Only verified links are followed to find out.
 			if held, _ := known.holds(tip.head); held {
 				return tip, nil
 			}

@@ -61,8 +61,8 @@ func findCacheDir(dir, gitDir string) string {
 	return filepath.Join(home, cacheFolder, Key(gitDir))
 }
 
-// verifiedNote names a commit by its id, and by the SHA-256 of its statement and
-// git signature, so that a note that is read while it is written names none.
+// verifiedNote names a commit by its id, and by the SHA-256 of its statement and git
+// signature. If the note is read while it is being written, the two do not match and it is ignored.
 func verifiedNote(c *commit) []byte {
 	sum := sha256.Sum256(slices.Concat(c.Digest[:], c.gitSignature))
 	return fmt.Appendf(nil, "%s %x\n", c.Commit, sum)

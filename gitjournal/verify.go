@@ -21,9 +21,9 @@ type VerifyOptions struct {
 	Trust []ed25519.PublicKey
 	// Since is an entry that was verified before. Only later ones are checked.
 	Since *Checkpoint
-	// CheckEarlierChain has the entries up to Since verified as Tip does, from its
-	// notes. A digest alone lets the holder of the key sign other trees under it.
-	// Without it, the keys that Since lists count as having signed.
+	// CheckEarlierChain also verifies the entries up to Since, unless this user has done
+	// so in this folder before. Without it they are believed, although whoever holds the
+	// key could have signed other trees for them, and every key that Since lists counts as having signed.
 	CheckEarlierChain bool
 	// Fetched makes Journal.Verify take in the remote-tracking branches and
 	// FETCH_HEAD. It checks the longest history, which must hold all the others.

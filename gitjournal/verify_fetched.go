@@ -99,7 +99,7 @@ func (v *verifier) checkFetched(tip gitdb.ID) {
 			v.report(head.entry.Seq, head.id, FaultFork, "fork: %s is not in the history of %s", head.name, newestHead(v.heads).name)
 		}
 	}
-	// Where we write the branch ourselves, it rightly leaves an old fetch behind.
+	// In a folder that oath writes to, the branch is rightly ahead of an old fetch.
 	if _, err := os.Stat(j.repo.OwnPath(watermarkFile)); err == nil {
 		return
 	}

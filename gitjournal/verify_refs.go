@@ -14,8 +14,8 @@ import (
 )
 
 // nameRefs are the refs under refs/oath that no entry has accounted for yet. A
-// full check starts with all of them. One since a checkpoint looks up only those
-// that its entries ask for.
+// full check starts with all of them. A check of the entries after a checkpoint looks
+// up only the refs that those entries name.
 type nameRefs struct {
 	mu      sync.Mutex
 	targets map[string]gitdb.ID
@@ -70,7 +70,7 @@ func (v *verifier) checkCheckout() {
 	if err != nil || branch == j.ref || j.opts.Ref != "" || !filepath.IsLocal(branch) {
 		return
 	}
-	// A remote that git init made has its HEAD at a branch that never comes to be.
+	// It is no fault if the branch does not exist: git init points HEAD at one that a mirror never gets.
 	if id, err := gitdb.ReadRef(j.repo.GitDir, branch); err == nil {
 		if _, err := v.entryOnBranch(id); err != nil {
 			v.report(v.walk.lastSeq, id, FaultRef, "git shows %s, which is not the journal: check out the journal, or ask for it by its ref", branch)

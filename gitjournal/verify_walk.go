@@ -8,8 +8,8 @@ import (
 	"oath/gitjournal/internal/gitdb"
 )
 
-// A chainWalk is what the walk back from the tip has seen. Of a sound history
-// it holds O(log n) commits.
+// A chainWalk is what the walk back from the tip has seen. If the history is
+// sound, it keeps only O(log n) commits in memory.
 type chainWalk struct {
 	count   uint64    // of the commits to check
 	newest  *commit   // the first that could be read
@@ -17,8 +17,8 @@ type chainWalk struct {
 	anchor  *Snapshot // where the walk ended, if that was at an entry verified before
 	broken  bool      // a commit could not be read
 
-	landmarks map[uint64]*commit   // the entries wanted afterwards; nil until met
-	skippers  map[uint64][]*commit // by the entry, not yet met, that they link to
+	landmarks map[uint64]*commit   // the entries that later checks need, by number; nil until the walk reaches them
+	skippers  map[uint64][]*commit // commits whose skip link is unchecked, by the number of the entry that it leads to
 }
 
 // walkChain sends runs of commits to be checked, down to opts.Since or else as
@@ -52,7 +52,8 @@ func (v *verifier) walkChain(ctx context.Context, id gitdb.ID, runs chan<- []*co
 	for _, f := range unreadable {
 		v.report(w.lastSeq-min(w.lastSeq, f.Seq), gitdb.ID(f.Commit), f.Fault, "%s", f.Problem)
 	}
-	// Without an anchor, an entry that was never met has left another finding.
+	// Some skip links lead past where the walk ended. If it ended at no verified entry,
+	// the history is broken there, and that has been reported already.
 	for seq := range w.skippers {
 		if w.anchor != nil {
 			v.checkSkipsPastAnchor(seq)
@@ -120,7 +121,7 @@ func (v *verifier) checkSkipsPastAnchor(seq uint64) {
 	v.checkSkipsTo(target.head)
 }
 
-// landmark returns entry 0, or the entry in a checkpoint's place.
+// landmark returns entry 0, or the entry that has the number of a checkpoint.
 func (w *chainWalk) landmark(seq uint64) (*commit, error) {
 	if c := w.landmarks[seq]; c != nil {
 		return c, nil

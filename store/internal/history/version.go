@@ -58,7 +58,7 @@ func (s Snapshot) resolveVersion(ref string) (*Version, error) {
 }
 
 // labelled returns an object as a name last had it, or else as it was last
-// submitted for that name. A label that never had it chooses nothing.
+// submitted for that name. It finds nothing if the name never had that object.
 func (s Snapshot) labelled(label string, h core.Hash) (*Version, error) {
 	name, err := s.Name(label)
 	if err != nil {
