@@ -38,7 +38,7 @@ func (s *Session) Approve(ctx context.Context, answers []Answer, roleOf func(pri
 	if err != nil {
 		return nil, err
 	}
-	if result.Items, err = s.release(ctx, roleOf); err != nil {
+	if result.Items, err = s.makeApprovedMoves(ctx, roleOf); err != nil {
 		return result, fmt.Errorf("the approvals are recorded, and approving again makes the moves: %w", err)
 	}
 	return result, s.addOutcomes(result, answers)
@@ -99,8 +99,8 @@ func (s *Session) addOutcomes(result *Answered, answers []Answer) error {
 	return nil
 }
 
-// release makes the moves that have their approvals, oldest first, so that each follows those that it uses.
-func (s *Session) release(ctx context.Context, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
+// makeApprovedMoves makes the moves that have their approvals, oldest first, so that each follows those that it uses.
+func (s *Session) makeApprovedMoves(ctx context.Context, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
 	view, err := s.View()
 	if err != nil {
 		return nil, err
@@ -112,12 +112,12 @@ func (s *Session) release(ctx context.Context, roleOf func(principal.Key) princi
 	}
 	for _, group := range groups {
 		if slices.ContainsFunc(group, func(r request) bool {
-			_, missing, _ := view.state.Tally(inForce.For(r.name.Name), r.Approvals, r.Authors) // The ledger counts again.
+			_, missing, _ := view.state.CountApprovals(inForce.For(r.name.Name), r.Approvals, r.Authors) // The ledger counts again.
 			return missing > 0
 		}) {
 			continue
 		}
-		made, err := s.releaseGroup(ctx, view, group, roleOf)
+		made, err := s.makeGroupMoves(ctx, view, group, roleOf)
 		if err != nil && !errors.Is(err, ledger.ErrWaits) && !errors.Is(err, ledger.ErrSettled) {
 			return reports, err
 		}
@@ -126,13 +126,13 @@ func (s *Session) release(ctx context.Context, roleOf func(principal.Key) princi
 	return reports, nil
 }
 
-// releaseGroup makes all the moves or none. If one is blocked by now, that alone is journaled, which ends them all.
-func (s *Session) releaseGroup(ctx context.Context, view *View, group []request, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
+// makeGroupMoves makes all the moves or none. If one is blocked by now, that alone is journaled, which ends them all.
+func (s *Session) makeGroupMoves(ctx context.Context, view *View, group []request, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
 	var blocked []request
 	build := func(b *batch) error {
 		reports = nil
 		for i, r := range group {
-			report, err := b.resume(view, r.asked, roleOf)
+			report, err := b.completeDeferred(view, r.asked, roleOf)
 			if reports = append(reports, report); err != nil {
 				return err
 			} else if !report.moves() && len(group) > 1 {
@@ -171,8 +171,8 @@ func (s *Session) releaseGroup(ctx context.Context, view *View, group []request,
 	return reports, nil
 }
 
-// resume adds the entry that completes a deferred put or unbind, for its author.
-func (b *batch) resume(view *View, asked *history.Step, roleOf func(principal.Key) principal.Role, grounds ...policy.Rule) (Report, error) {
+// completeDeferred adds the entry that completes a deferred put or unbind, for its author.
+func (b *batch) completeDeferred(view *View, asked *history.Step, roleOf func(principal.Key) principal.Role, grounds ...policy.Rule) (Report, error) {
 	guest := false
 	if key, keyed := asked.By.Key(); keyed && roleOf != nil {
 		switch roleOf(key) {

@@ -32,7 +32,7 @@ type batch struct {
 
 // apply works out an event's change, by the caller unless it names an author.
 func (b *batch) apply(event ledger.Event) (*ledger.Change, error) {
-	event.Seq, event.Request, event.Recall = b.next, b.request, b.session.store.defs.Recall
+	event.Seq, event.Request, event.OldDatatypes = b.next, b.request, b.session.store.defs.OldDatatypes
 	if event.By.IsZero() {
 		event.By = b.session.caller.Principal
 	}
@@ -128,15 +128,15 @@ func (s *Session) metered(add func(gitjournal.Draft) error) func(gitjournal.Draf
 // decide is commit for entries that the policy has a say in.
 func (s *Session) decide(ctx context.Context, build func(*batch) error) error {
 	return s.commit(ctx, func(b *batch) error {
-		if err := b.adoptPolicyFile(); err != nil {
+		if err := b.syncPolicyFile(); err != nil {
 			return err
 		}
 		return build(b)
 	})
 }
 
-// adoptPolicyFile sets the batch's policy, after journaling any edit of policy.json.
-func (b *batch) adoptPolicyFile() error {
+// syncPolicyFile sets the batch's policy, after journaling any edit of policy.json.
+func (b *batch) syncPolicyFile() error {
 	next, err := b.session.store.policy.Sync(history.Of(b.tx.Snapshot()))
 	if b.policy = next.Policy; err != nil || !next.Edited() {
 		return err

@@ -62,8 +62,8 @@ func (v *View) Build(ctx context.Context, opts BuildOptions) (*Library, error) {
 
 // exported returns the functions that refs stand for.
 func (v *View) exported(ctx context.Context, refs []string) (roots []*history.Version, err error) {
-	subjects, err := v.functions(ctx, refs, func(subject) bool { return true })
-	for _, s := range subjects {
+	funcs, err := v.functions(ctx, refs, func(storedFunc) bool { return true })
+	for _, s := range funcs {
 		roots = append(roots, s.Version)
 	}
 	return roots, err

@@ -209,7 +209,7 @@ func (s *Session) Import(ctx context.Context, data []byte, as string, opts PutOp
 		if err != nil {
 			return fmt.Errorf("the bundle is refused: %w", err)
 		}
-		return p.adoptAndReport(ctx, bundle.Proofs)
+		return p.replayOfferedAndReport(ctx, bundle.Proofs)
 	})
 }
 

@@ -9,21 +9,21 @@ import (
 	"oath/store/ledger"
 )
 
-// Prospect is what a check expects of one definition.
-type Prospect string
+// Prediction is what a check expects of one definition.
+type Prediction string
 
 // The prospects.
 const (
-	WouldMove Prospect = "moves"
+	WouldMove Prediction = "moves"
 	// NeedsParty is for what is blocked only because of who asks.
-	NeedsParty Prospect = "needs_party"
-	WouldFail  Prospect = "fails"
+	NeedsParty Prediction = "needs_party"
+	WouldFail  Prediction = "fails"
 )
 
 // Checked is one definition of a check.
 type Checked struct {
 	Report
-	Prospect Prospect `json:"prospect"`
+	Prediction Prediction `json:"prospect"`
 	// Dependent says that it is not in the files, and would follow them in an update.
 	Dependent bool `json:"dependent,omitzero"`
 }
@@ -56,7 +56,7 @@ func (s *Session) Check(ctx context.Context, folder Folder) (*Check, error) {
 		plan.present[c.Naming.Name] = c.Binding()
 	}
 	if len(found.Items) == 0 {
-		if err := plan.follow(ctx); err != nil {
+		if err := plan.addDependents(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -74,14 +74,14 @@ func (s *Session) Check(ctx context.Context, folder Folder) (*Check, error) {
 	}
 	reports = slices.DeleteFunc(reports, func(r Report) bool { return faulty[r.Name] })
 	for _, report := range append(found.Items, reports...) {
-		check.Items = append(check.Items, Checked{report, prospectOf(report), report.File == ""})
+		check.Items = append(check.Items, Checked{report, predict(report), report.File == ""})
 	}
-	p.spreadNeeds(check.Items)
+	p.propagateNeedsParty(check.Items)
 	return check, nil
 }
 
-// spreadNeeds marks what uses a definition that needs another party, since it cannot move before that one.
-func (p *pipeline) spreadNeeds(items []Checked) {
+// propagateNeedsParty marks what uses a definition that needs another party, since it cannot move before that one.
+func (p *pipeline) propagateNeedsParty(items []Checked) {
 	byName := map[string]*Checked{}
 	for i := range items {
 		byName[items[i].Name] = &items[i]
@@ -92,15 +92,15 @@ func (p *pipeline) spreadNeeds(items []Checked) {
 		}
 		for _, pin := range c.Source.Pins {
 			item, used := byName[c.Naming.Name], byName[pin.Name]
-			if item != nil && used != nil && item.Prospect == WouldMove && used.Prospect == NeedsParty && used.Hash == pin.Hash {
-				item.Prospect, item.Error = NeedsParty, "it uses "+pin.Name+", which needs another party"
+			if item != nil && used != nil && item.Prediction == WouldMove && used.Prediction == NeedsParty && used.Hash == pin.Hash {
+				item.Prediction, item.Error = NeedsParty, "it uses "+pin.Name+", which needs another party"
 			}
 		}
 	}
 }
 
-func prospectOf(r Report) Prospect {
-	onMerits := func(ground policy.Rule) bool {
+func predict(r Report) Prediction {
+	isAboutCode := func(ground policy.Rule) bool {
 		if ground == policy.RequireSeparation {
 			return !slices.ContainsFunc(r.Props, func(p Property) bool { return p.Kind != core.Returns })
 		}
@@ -108,7 +108,7 @@ func prospectOf(r Report) Prospect {
 			policy.RequireApproval, ledger.AwaitedDependency}, ground)
 	}
 	switch {
-	case r.Status == ledger.StatusRejected, r.Level == ledger.Falsified, slices.ContainsFunc(r.Grounds, onMerits):
+	case r.Status == ledger.StatusRejected, r.Level == ledger.Falsified, slices.ContainsFunc(r.Grounds, isAboutCode):
 		return WouldFail
 	case r.Status == ledger.StatusBlocked, r.Status == ledger.StatusAwaiting:
 		return NeedsParty

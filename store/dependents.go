@@ -65,7 +65,7 @@ func (v *View) Dependents(ctx context.Context, ref string) ([]Dependent, error) 
 			uses, superseded := true, dep != holds
 			if len(target.Datatypes) > 0 {
 				var err error
-				if uses, superseded, err = v.pinning(r.Name, ver.Name, dep, ver.Name.Name == ref); err != nil {
+				if uses, superseded, err = v.howUsed(r.Name, ver.Name, dep, ver.Name.Name == ref); err != nil {
 					return err
 				}
 			}
@@ -78,9 +78,9 @@ func (v *View) Dependents(ctx context.Context, ref string) ([]Dependent, error) 
 	return append([]Dependent{}, slices.Concat(found...)...), err
 }
 
-// pinning says how a bound definition uses the object h, which of has held. If
+// howUsed says how a bound definition uses the object h, which of has held. If
 // byName is set, another datatype of the same shape is no use of it.
-func (v *View) pinning(user string, of *ledger.Name, h core.Hash, byName bool) (uses, superseded bool, err error) {
+func (v *View) howUsed(user string, of *ledger.Name, h core.Hash, byName bool) (uses, superseded bool, err error) {
 	holds, _ := of.Head()
 	name, err := v.state.Name(user)
 	if err != nil || name.Binding == nil {

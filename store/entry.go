@@ -97,7 +97,7 @@ func ReadProvenance(executable []byte) (*BuiltFrom, error) {
 	if err := json.Unmarshal(record, provenance); err != nil {
 		return nil, err
 	}
-	return provenance, provenance.complete("its record")
+	return provenance, provenance.checkComplete("its record")
 }
 
 // CheckExecutable is CheckBuild for an executable, which it builds again from its own record.

@@ -112,7 +112,7 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 		return nil, err
 	}
 	e.Revision = binding.Revision
-	authored, err := v.onceBound(ver, binding)
+	authored, err := v.requestedBinding(ver, binding)
 	if err != nil {
 		return nil, err
 	}
@@ -137,9 +137,9 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	return e, nil
 }
 
-// onceBound returns the binding that a version which awaits approval or proof asked
+// requestedBinding returns the binding that a version which awaits approval or proof asked
 // for, by deciding its put again. For any other version it returns held.
-func (v *View) onceBound(ver *history.Version, held *ledger.Binding) (_ *ledger.Binding, err error) {
+func (v *View) requestedBinding(ver *history.Version, held *ledger.Binding) (_ *ledger.Binding, err error) {
 	if held.Revision > 0 || ver.Current() {
 		return held, nil
 	}
@@ -163,7 +163,7 @@ func (v *View) onceBound(ver *history.Version, held *ledger.Binding) (_ *ledger.
 	if err != nil {
 		return nil, err
 	}
-	event.Def, event.Vocabulary, event.Recall = text.Def, text.Event(put.Kind).Vocabulary, v.defs.Recall
+	event.Def, event.Vocabulary, event.OldDatatypes = text.Def, text.Event(put.Kind).Vocabulary, v.defs.OldDatatypes
 	if event.Restored, err = before.Restored(put.Entry); err != nil {
 		return nil, err
 	}
@@ -290,5 +290,5 @@ func (v *View) dependencyNamed(name string, h core.Hash) (Dependency, error) {
 		return Dependency{}, err
 	}
 	now, _, err := v.defs.Lookup(name)
-	return Dependency{name, h, record.Kind, record.Verdicts.Level(), now.Hash != h}, err
+	return Dependency{Name: name, Hash: h, Kind: record.Kind, Level: record.Verdicts.Level(), Superseded: now.Hash != h}, err
 }

@@ -85,8 +85,8 @@ func (p *pipeline) placeLateProofs() {
 	p.candidates = append(ordered, late[0]...)
 }
 
-// conclude reports on a provisional candidate, now that its proofs are stored. If its put is pending, it settles that.
-func (p *pipeline) conclude(b *batch, c *candidate) (Report, error) {
+// settleProvisional reports on a provisional candidate, now that its proofs are stored. If its put is pending, it settles that.
+func (p *pipeline) settleProvisional(b *batch, c *candidate) (Report, error) {
 	entry := c.entry
 	if entry.Status == ledger.StatusPending {
 		change, _, err := b.submit(p.view, c.Text, func(text *defs.Text) ledger.Event {

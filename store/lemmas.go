@@ -20,7 +20,7 @@ import (
 // is their own if they put it, or whoever first put the function being proven, or
 // whoever first put the function that it mentions. staged, if not nil, adds those that are not stored.
 func (v *View) lemmasFor(author principal.Principal, staged func(h, f core.Hash) []search.Offer) func(core.Hash) (search.Lemmas, error) {
-	indexes := map[core.Hash][]ledger.Listed{}
+	indexes := map[core.Hash][]ledger.IndexedLemma{}
 	return func(h core.Hash) (search.Lemmas, error) {
 		return search.Select(v.defs, h, func(f core.Hash) (offers []search.Offer, err error) {
 			listed, known := indexes[f]
@@ -57,7 +57,7 @@ func (v *View) firstAuthor(h core.Hash) (by principal.Principal, err error) {
 }
 
 // offer adds a lemma to offers, unless it is falsified.
-func (v *View) offer(offers []search.Offer, l ledger.Listed, owners ...principal.Principal) ([]search.Offer, error) {
+func (v *View) offer(offers []search.Offer, l ledger.IndexedLemma, owners ...principal.Principal) ([]search.Offer, error) {
 	record, err := v.state.Record(l.Hash)
 	if err != nil || record.Verdicts.Weakest() == ledger.Falsified {
 		return offers, err
@@ -100,7 +100,7 @@ func (v *View) withCited(roots []core.Hash, visit func(core.Hash, core.Def, []le
 
 // judgeTermination finds total those of the searched functions and their dependencies that a
 // proven lemma says return, and those that only called one.
-func (r *searchResults) judgeTermination(ctx context.Context) error {
+func (r *proverResults) judgeTermination(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queueChanges() // The lemmas' proofs come first.
@@ -136,7 +136,7 @@ func (r *searchResults) judgeTermination(ctx context.Context) error {
 }
 
 // verdicts returns what is known of an object, or nil. The lock must be held.
-func (r *searchResults) verdicts(h core.Hash) *ledger.Verdicts {
+func (r *proverResults) verdicts(h core.Hash) *ledger.Verdicts {
 	if fn := r.functions[h]; fn != nil {
 		return fn.verdicts
 	}
@@ -144,7 +144,7 @@ func (r *searchResults) verdicts(h core.Hash) *ledger.Verdicts {
 }
 
 // returnsLemma returns a proven lemma that says that h returns, or the zero hash.
-func (r *searchResults) returnsLemma(h core.Hash) (core.Hash, error) {
+func (r *proverResults) returnsLemma(h core.Hash) (core.Hash, error) {
 	listed, err := r.view.state.Lemmas(h)
 	for _, l := range listed {
 		if r.verdicts(l.Hash).Weakest() != ledger.Proven {

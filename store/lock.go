@@ -109,12 +109,12 @@ func ReadLock(library fs.FS) (*Lock, error) {
 	if err := strictjson.Decode(LockFile, data, lock); err != nil {
 		return nil, err
 	}
-	return lock, lock.complete(LockFile)
+	return lock, lock.checkComplete(LockFile)
 }
 
-func (l *Lock) complete(subject string) error {
+func (l *Lock) checkComplete(storedFunc string) error {
 	if l.Key.IsZero() || l.Head.Store == "" || len(l.Names) == 0 {
-		return fmt.Errorf("%s lacks its key, its head or its names", subject)
+		return fmt.Errorf("%s lacks its key, its head or its names", storedFunc)
 	}
 	return nil
 }
@@ -208,7 +208,7 @@ func checkLock(ctx context.Context, dir string, lock *Lock, opts CheckOptions, c
 	if err := compare(check, s.viewOf(then.After)); err != nil {
 		return nil, err
 	}
-	return check, check.since(s.viewOf(now), opts.Require)
+	return check, check.checkNow(s.viewOf(now), opts.Require)
 }
 
 func (c *BuildCheck) compare(built *Library, library fs.FS) error {
@@ -250,8 +250,8 @@ func (c *BuildCheck) compare(built *Library, library fs.FS) error {
 	return nil
 }
 
-// since holds the locked versions to the store as it is now.
-func (c *BuildCheck) since(now *View, require ledger.Level) error {
+// checkNow holds the locked versions to the store as it is now.
+func (c *BuildCheck) checkNow(now *View, require ledger.Level) error {
 	for _, locked := range c.Lock.Names {
 		ver, err := now.resolve(locked.ref())
 		if err != nil {

@@ -163,7 +163,7 @@ func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {
 		return err
 	}
 	m.refutations = slices.DeleteFunc(slices.Clone(found), func(e ledger.Evidence) bool { return e.Input == nil })
-	return m.adopt(ctx, found)
+	return m.replayOffered(ctx, found)
 }
 
 func (m *migrator) takeWaivers(ctx context.Context) error {

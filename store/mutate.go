@@ -56,8 +56,8 @@ func survivorsOf(score *ledger.Score) []Survivor {
 	return survivors
 }
 
-// fallsShort reports whether the rules ask for a score that a function's verdicts do not show.
-func fallsShort(verdicts *ledger.Verdicts, rules policy.Rules) bool {
+// lacksScore reports whether the rules ask for a score that a function's verdicts do not show.
+func lacksScore(verdicts *ledger.Verdicts, rules policy.Rules) bool {
 	return verdicts != nil && rules.NeedsScore() && (verdicts.Score == nil || !verdicts.Score.Tally(nil).Meets(rules.MinMutationScore))
 }
 
@@ -67,7 +67,7 @@ const maxShownSurvivors = 50
 // Mutate scores functions and records the scores. Unless limit is 0, it also seeks
 // for each survivor an input that refutes it or, for that long, a proof that it changes nothing.
 func (s *Session) Mutate(ctx context.Context, sel Selection, limit time.Duration) ([]Mutation, error) {
-	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, sub subject) (Mutation, verdictChange, error) {
+	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, sub storedFunc) (Mutation, verdictChange, error) {
 		f, engine := sub.text.Func(), s.store.engine
 		report, err := engine.Mutate(ctx, f)
 		if err != nil {
@@ -89,7 +89,7 @@ func (s *Session) Mutate(ctx context.Context, sel Selection, limit time.Duration
 	})
 }
 
-func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.Report) (Mutation, error) {
+func (v *View) describeMutation(ctx context.Context, sub storedFunc, report mutate.Report) (Mutation, error) {
 	waived, err := v.countedWaivers(sub.Version)
 	if err != nil {
 		return Mutation{}, err
@@ -98,7 +98,7 @@ func (v *View) describeMutation(ctx context.Context, sub subject, report mutate.
 	m := Mutation{Name: sub.Name.Name, Hash: sub.Hash, Score: score.Tally(waived), Indirect: report.Indirect, Untested: report.Untested, Survivors: survivorsOf(score)}
 	survivors := slices.DeleteFunc(report.Mutants, func(mutant mutate.Mutant) bool { return mutant.KilledBy >= 0 })
 	settled := score.Settled()
-	shown := worthShowing(survivors, waived, settled)
+	shown := survivorsToDiff(survivors, waived, settled)
 	switch {
 	case len(sub.text.Func().Props) == 0:
 		m.Warning, shown = "it has no properties, so every mutant survives", nil
@@ -133,9 +133,9 @@ func (v *View) refutation(ctx context.Context, text *defs.Text, mutant mutate.Mu
 	return "breaks " + text.Naming.Props[finding.Prop] + " at " + strings.Join(values, ", "), nil
 }
 
-// worthShowing picks the survivors that get a diff, and those that are unsettled first. A
+// survivorsToDiff picks the survivors that get a diff, and those that are unsettled first. A
 // string has three for each character, which would crowd out the rest, so its first stands for all.
-func worthShowing(survivors []mutate.Mutant, waived map[core.Hash]ledger.Waiver, settled map[core.Hash]ledger.Finding) map[int]bool {
+func survivorsToDiff(survivors []mutate.Mutant, waived map[core.Hash]ledger.Waiver, settled map[core.Hash]ledger.Finding) map[int]bool {
 	shown, literals := map[int]bool{}, map[*core.Ctor]bool{}
 	for _, wanted := range []bool{false, true} {
 		for i, mutant := range survivors {

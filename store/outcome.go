@@ -18,7 +18,7 @@ func (v *View) Outcome(seq uint64) (Report, error) {
 		if entry.Status != ledger.StatusAwaiting {
 			return unbindReport(entry.Entry), nil
 		}
-		last, err := v.answered(entry.Entry)
+		last, err := v.lastOutcome(entry.Entry)
 		if err != nil {
 			return Report{}, err
 		}
@@ -34,7 +34,7 @@ func (v *View) Outcome(seq uint64) (Report, error) {
 	if queued, err := v.state.Queued(seq); err != nil {
 		return Report{}, err
 	} else if (entry.Status == ledger.StatusPending || entry.Status == ledger.StatusAwaiting) && !queued {
-		if last, err = v.answered(last); err != nil {
+		if last, err = v.lastOutcome(last); err != nil {
 			return Report{}, err
 		}
 	}

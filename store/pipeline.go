@@ -286,7 +286,7 @@ func (p *pipeline) decide(b *batch, c *candidate) (Report, error) {
 	case c.rejection != nil:
 		return p.reject(b, *c.rejection)
 	case c.settles != nil:
-		return p.conclude(b, c.settles)
+		return p.settleProvisional(b, c.settles)
 	case c.kind == ledger.KindPropose:
 		if err := b.mayPropose(c.Naming.Name); err != nil {
 			return Report{}, err
@@ -340,7 +340,7 @@ func (c *candidate) report(entry *ledger.Entry, text *defs.Text, verdicts *ledge
 // noteBlocked leaves out a blocked copy of what the name holds anyway.
 func (p *pipeline) noteBlocked(change *ledger.Change) {
 	submitted := Version{change.Name, change.Object}
-	if delete(p.blocked, submitted); change.Status == ledger.StatusBlocked && !change.Held {
+	if delete(p.blocked, submitted); change.Status == ledger.StatusBlocked && !change.AlreadyHeld {
 		p.blocked[submitted] = true
 	}
 }

@@ -83,7 +83,7 @@ func (v *View) CheckPolicy(ctx context.Context, candidate *policy.Policy) (*Poli
 }
 
 func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *history.Version) ([]policy.Failure, error) {
-	if verdicts := ver.Record.Verdicts; fallsShort(verdicts, rules) || verdicts.Unscoped() && rules.RequireProven {
+	if verdicts := ver.Record.Verdicts; lacksScore(verdicts, rules) || verdicts.Unscoped() && rules.RequireProven {
 		text, err := v.defs.Read(ver)
 		if err != nil {
 			return nil, err
@@ -104,7 +104,7 @@ func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *hist
 		}
 	}
 	held := ver.Name.Binding
-	_, missing, tallyErr := v.state.Tally(rules, held.Approvals, held.Authors(held.Bound.By))
+	_, missing, tallyErr := v.state.CountApprovals(rules, held.Approvals, held.Authors(held.Bound.By))
 	if missing > 0 {
 		failures = append(failures, policy.Failure{Rule: policy.RequireApproval, Reason: fmt.Sprintf("its present version lacks %d of the approvals that a move needs now", missing)})
 	}

@@ -80,20 +80,20 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 		return nil, err
 	}
 	opts.author = s.caller.Principal
-	return s.recorder(view).prove(ctx, view, sel, opts)
+	return s.recordingSession(view).prove(ctx, view, sel, opts)
 }
 
 func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts ProveOptions) ([]Proofs, error) {
-	subjects, err := view.selected(ctx, sel)
+	funcs, err := view.selected(ctx, sel)
 	if err != nil {
 		return nil, err
 	}
-	found := view.newSearchResults(subjects...)
+	found := view.newProverResults(funcs...)
 	if err := found.measureScopes(ctx); err != nil {
 		return nil, err
 	}
 	// A proof is no use without its lemmas, so those are recorded whatever their names.
-	inScope := slices.ContainsFunc(subjects, func(sub subject) bool { return s.covers(sub.Name.Name) })
+	inScope := slices.ContainsFunc(funcs, func(sub storedFunc) bool { return s.covers(sub.Name.Name) })
 	keep := func() error {
 		if !inScope {
 			return nil
@@ -102,12 +102,12 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 	}
 	searched, recorded := make(chan struct{}), make(chan error)
 	go func() { recorded <- repeatUntil(searched, recordEvery, keep) }()
-	err = found.search(ctx, subjects, opts)
+	err = found.search(ctx, funcs, opts)
 	close(searched)
 	err = errors.Join(err, <-recorded)
 
-	results := make([]Proofs, len(subjects))
-	for i, sub := range subjects {
+	results := make([]Proofs, len(funcs))
+	for i, sub := range funcs {
 		fn := found.functions[sub.Hash]
 		results[i] = Proofs{Name: sub.Name.Name, Hash: sub.Hash, Level: fn.verdicts.Level()}
 		for prop, verdict := range fn.verdicts.Props {

@@ -94,13 +94,13 @@ func (p *pipeline) finishSource(ctx context.Context) ([]Report, error) {
 	proves := p.opts.DryRun && p.opts.Prove
 	err := p.checkScope()
 	if err == nil && proves {
-		err = p.proveAhead(ctx)
+		err = p.proveCandidates(ctx)
 	}
 	if err == nil {
 		err = p.equalizeSpecs(ctx, false)
 	}
 	if err == nil {
-		err = p.takeFindings(ctx)
+		err = p.attachFindings(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (p *pipeline) finishSource(ctx context.Context) ([]Report, error) {
 	reports, err := p.finish(ctx)
 	for i := range reports {
 		if proves && reports[i].Status == ledger.StatusPending {
-			p.noteUnproven(&reports[i])
+			p.blockUnproven(&reports[i])
 		}
 	}
 	return reports, err

@@ -47,7 +47,7 @@ func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Re
 			}
 		}
 		displaced = in.displaced
-		return p.adoptAndReport(ctx, proofs)
+		return p.replayOfferedAndReport(ctx, proofs)
 	})
 	return reports, displaced, err
 }

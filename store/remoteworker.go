@@ -57,7 +57,7 @@ func (s *Session) NextJob(after uint64, timeout time.Duration) (*Job, error) {
 		name, err := view.state.Name(put.Name)
 		if err != nil {
 			return nil, err
-		} else if !s.covers(put.Name) || name.Ahead(put.Entry) != nil {
+		} else if !s.covers(put.Name) || name.WaitsFor(put.Entry) != nil {
 			continue
 		}
 		claim, err := s.store.queue.Claim(seq)
@@ -144,7 +144,7 @@ func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evid
 		return Report{}, err
 	}
 	report, err := s.outcome(seq)
-	if err != nil || report.Status != ledger.StatusPending || !decided(report.Level) && !s.caller.Vouched && !name.Moot(put.Entry) {
+	if err != nil || report.Status != ledger.StatusPending || !decided(report.Level) && !s.caller.Vouched && !name.WillBeBlocked(put.Entry) {
 		return report, err
 	}
 	if report, err = s.settle(ctx, put, roleOf); errors.Is(err, ledger.ErrSettled) || errors.Is(err, ledger.ErrWaits) {
@@ -159,7 +159,7 @@ func (s *Session) accept(ctx context.Context, all []ledger.Evidence) error {
 	if err != nil {
 		return err
 	}
-	lib, found := view.state.Library(), view.newSearchResults()
+	lib, found := view.state.Library(), view.newProverResults()
 	if err := lib.Offer(all); err != nil {
 		return err
 	}

@@ -125,7 +125,7 @@ func (v *View) awaitingLines(ctx context.Context) (map[string][]Listed, error) {
 		if err != nil {
 			return nil, err
 		}
-		_, missing, err := v.state.Tally(inForce.For(line.Name), r.Approvals, r.Authors)
+		_, missing, err := v.state.CountApprovals(inForce.For(line.Name), r.Approvals, r.Authors)
 		if err != nil {
 			return nil, err
 		}
@@ -174,7 +174,7 @@ func (v *View) Review(ctx context.Context, refs []string) (reviews []Review, err
 func (v *View) review(r request, rules policy.Rules) (review Review, err error) {
 	review = Review{Move: r.name.Move(v.Checkpoint().Store, r.Request), By: r.By, Authors: r.Authors, From: r.asked.From, To: r.asked.To, Restores: r.asked.Restores,
 		Rule: rules.Approval, Needs: r.Needs, Together: r.Together}
-	if review.Approvals, review.Missing, err = v.state.Tally(rules, r.Approvals, r.Authors); err != nil {
+	if review.Approvals, review.Missing, err = v.state.CountApprovals(rules, r.Approvals, r.Authors); err != nil {
 		return review, err
 	}
 	var before, after halves
@@ -217,9 +217,9 @@ func (a halves) differenceTo(b halves) *Difference {
 	}
 }
 
-// answered returns the entry that says how a deferred move stands. If that is
+// lastOutcome returns the entry that says how a deferred move stands. If that is
 // the last word of a request which has ended, it is a copy that says why.
-func (v *View) answered(asked *ledger.Entry) (*ledger.Entry, error) {
+func (v *View) lastOutcome(asked *ledger.Entry) (*ledger.Entry, error) {
 	last, err := v.state.Latest(asked.Name, func(e *ledger.Entry) bool {
 		return e.Seq == asked.Seq || e.Pending == asked.Seq && e.Kind != ledger.KindApprove
 	})

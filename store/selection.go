@@ -43,31 +43,31 @@ func distinctRefs(refs []string, what string) ([]string, error) {
 	}), nil
 }
 
-// subject is a stored function and its source.
-type subject struct {
+// storedFunc is a stored function and its source.
+type storedFunc struct {
 	*history.Version
 	text *defs.Text
 }
 
-func (v *View) selected(ctx context.Context, sel Selection) ([]subject, error) {
+func (v *View) selected(ctx context.Context, sel Selection) ([]storedFunc, error) {
 	if sel.All {
 		return v.everyFunction(ctx)
 	}
-	return v.functions(ctx, sel.Refs, subject.hasProps)
+	return v.functions(ctx, sel.Refs, storedFunc.hasProps)
 }
 
-func (s subject) hasProps() bool { return len(s.text.Naming.Props) > 0 }
+func (s storedFunc) hasProps() bool { return len(s.text.Naming.Props) > 0 }
 
 // functions resolves references and patterns. One that resolves is no pattern. Of a
 // pattern's matches, it keeps those that are wanted and not yet selected.
-func (v *View) functions(ctx context.Context, refs []string, wanted func(subject) bool) (all []subject, err error) {
+func (v *View) functions(ctx context.Context, refs []string, wanted func(storedFunc) bool) (all []storedFunc, err error) {
 	if refs, err = distinctRefs(refs, "function"); err != nil {
 		return nil, err
 	}
-	resolved, err := parallel.Map(ctx, refs, func(_ context.Context, ref string) (subject, error) {
+	resolved, err := parallel.Map(ctx, refs, func(_ context.Context, ref string) (storedFunc, error) {
 		s, err := v.function(ref)
 		if _, unbound := errors.AsType[*NotFoundError](err); unbound && strings.ContainsAny(ref, "*[") {
-			return subject{}, nil
+			return storedFunc{}, nil
 		}
 		return s, err
 	})
@@ -87,11 +87,11 @@ func (v *View) functions(ctx context.Context, refs []string, wanted func(subject
 		return all, nil
 	}
 	matched, err := v.functionsMatching(ctx, patterns)
-	return append(all, slices.DeleteFunc(matched, func(s subject) bool { return named[s.Name.Name] == s.Hash || !wanted(s) })...), err
+	return append(all, slices.DeleteFunc(matched, func(s storedFunc) bool { return named[s.Name.Name] == s.Hash || !wanted(s) })...), err
 }
 
 // functionsMatching returns the functions whose names match some patterns, each of which must match one.
-func (v *View) functionsMatching(ctx context.Context, patterns []string) (_ []subject, err error) {
+func (v *View) functionsMatching(ctx context.Context, patterns []string) (_ []storedFunc, err error) {
 	matchers, used := make([]func(string) bool, len(patterns)), make([]bool, len(patterns))
 	for i, pattern := range patterns {
 		if matchers[i], err = policy.Matcher(pattern); err != nil {
@@ -114,36 +114,36 @@ func (v *View) functionsMatching(ctx context.Context, patterns []string) (_ []su
 	return matched, nil
 }
 
-func (v *View) everyFunction(ctx context.Context) ([]subject, error) {
-	subjects, err := v.functionsNamed(ctx, func(string) bool { return true })
-	return slices.DeleteFunc(subjects, func(s subject) bool { return !s.hasProps() }), err
+func (v *View) everyFunction(ctx context.Context) ([]storedFunc, error) {
+	funcs, err := v.functionsNamed(ctx, func(string) bool { return true })
+	return slices.DeleteFunc(funcs, func(s storedFunc) bool { return !s.hasProps() }), err
 }
 
-func (v *View) functionsNamed(ctx context.Context, matches func(name string) bool) ([]subject, error) {
+func (v *View) functionsNamed(ctx context.Context, matches func(name string) bool) ([]storedFunc, error) {
 	held, err := v.holders(ctx, func(r *catalog.Row) bool { return r.Kind == ledger.Func && matches(r.Name) })
 	if err != nil {
 		return nil, err
 	}
 	held = slices.DeleteFunc(held, func(ver *history.Version) bool { return ver.Record.Kind != ledger.Func })
-	return parallel.Map(ctx, held, func(_ context.Context, ver *history.Version) (subject, error) { return v.subjectOf(ver) })
+	return parallel.Map(ctx, held, func(_ context.Context, ver *history.Version) (storedFunc, error) { return v.storedFuncOf(ver) })
 }
 
 // function resolves a reference that must be a function with verdicts.
-func (v *View) function(ref string) (subject, error) {
+func (v *View) function(ref string) (storedFunc, error) {
 	ver, err := v.resolve(ref)
 	if err != nil {
-		return subject{}, err
+		return storedFunc{}, err
 	}
-	return v.subjectOf(ver)
+	return v.storedFuncOf(ver)
 }
 
-func (v *View) subjectOf(ver *history.Version) (subject, error) {
+func (v *View) storedFuncOf(ver *history.Version) (storedFunc, error) {
 	switch {
 	case ver.Record.Kind == ledger.Data:
-		return subject{}, fmt.Errorf("%s is a datatype, and has no body or properties", ver.Name.Name)
+		return storedFunc{}, fmt.Errorf("%s is a datatype, and has no body or properties", ver.Name.Name)
 	case ver.Record.Verdicts == nil:
-		return subject{}, errOnlyProposed(ver.Hash)
+		return storedFunc{}, errOnlyProposed(ver.Hash)
 	}
 	text, err := v.defs.Read(ver)
-	return subject{ver, text}, err
+	return storedFunc{ver, text}, err
 }

@@ -71,9 +71,9 @@ func (s *Session) writableView() (*View, error) {
 	return view, err
 }
 
-// recorder returns the session for a call that answers whether or not it can
+// recordingSession returns the session for a call that answers whether or not it can
 // record. While the policy is broken, that is one which may only read.
-func (s *Session) recorder(view *View) *Session {
+func (s *Session) recordingSession(view *View) *Session {
 	if s.caller.ReadOnly != nil {
 		return s
 	}

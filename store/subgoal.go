@@ -23,15 +23,15 @@ func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	if name += "-step"; ledger.CheckNewName(name) != nil {
 		name = search.Subgoal
 	}
-	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.readsAfter(text, found) {
+	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.elaboratesAfter(text, found) {
 		return found
 	}
 	return syntax.AsLemma(text.Source.Text, prop, name)
 }
 
-// readsAfter reports whether a lemma elaborates when it follows a definition in
+// elaboratesAfter reports whether a lemma elaborates when it follows a definition in
 // its file, and is then about no function whose name has moved since.
-func (v *View) readsAfter(text *defs.Text, lemma string) bool {
+func (v *View) elaboratesAfter(text *defs.Text, lemma string) bool {
 	submission, err := syntax.Read("", text.Source.Text+"\n"+lemma)
 	if err != nil {
 		return false

@@ -116,13 +116,13 @@ func (p *pipeline) prepareToBind(ctx context.Context) error {
 	if err := p.checkScope(); err != nil {
 		return err
 	}
-	if err := p.proveAhead(ctx); err != nil {
+	if err := p.proveCandidates(ctx); err != nil {
 		return err
 	}
 	if err := p.equalizeSpecs(ctx, true); err != nil {
 		return err
 	}
-	return p.takeFindings(ctx)
+	return p.attachFindings(ctx)
 }
 
 // updatePlan makes the candidates of an update.
@@ -163,17 +163,17 @@ func (s *Session) planUpdate(ctx context.Context, refs []string, opts PutOptions
 			plan.roots, plan.versions = append(plan.roots, name.Name), append(plan.versions, fmt.Sprintf("%s@%d", name.Name, name.Binding.Revision))
 		}
 	}
-	if err := plan.follow(ctx); err != nil {
+	if err := plan.addDependents(ctx); err != nil {
 		p.stage.Close()
 		return nil, nil, err
 	}
 	return p, plan, nil
 }
 
-// follow adds a candidate for each dependent of the roots that is behind. It leaves
+// addDependents adds a candidate for each dependent of the roots that is behind. It leaves
 // alone a name whose new meaning is in present already.
-func (u *updatePlan) follow(ctx context.Context) error {
-	names, err := u.reach(ctx, u.roots)
+func (u *updatePlan) addDependents(ctx context.Context) error {
+	names, err := u.withDependents(ctx, u.roots)
 	if err != nil {
 		return err
 	}
@@ -219,7 +219,7 @@ func (u *updatePlan) move(name *ledger.Name) error {
 // versionsFor returns, by its word in text, the new version of each pin that is to move.
 func (u *updatePlan) versionsFor(text *defs.Text) (map[string]syntax.Binding, error) {
 	user, versions, unnamed := text.Naming.Name, map[string]syntax.Binding{}, map[string]bool{}
-	pins, err := u.amongNames(user, text.Source.References())
+	pins, err := u.pinsOfBoundNames(user, text.Source.References())
 	for _, pin := range pins {
 		label := u.label(pin)
 		now, followed := u.present[label]

@@ -27,7 +27,7 @@ func (v *View) newUsage() *usage {
 	return &usage{v, map[string]*ledger.Name{}, map[string]map[core.Hash]bool{}, map[string][]ledger.Pin{}}
 }
 
-func remembered[T any](known map[string]T, key string, find func(string) (T, error)) (T, error) {
+func cached[T any](known map[string]T, key string, find func(string) (T, error)) (T, error) {
 	value, found := known[key]
 	if found {
 		return value, nil
@@ -40,12 +40,12 @@ func remembered[T any](known map[string]T, key string, find func(string) (T, err
 }
 
 func (u *usage) name(name string) (*ledger.Name, error) {
-	return remembered(u.names, name, u.state.Name)
+	return cached(u.names, name, u.state.Name)
 }
 
 // versionsOf returns the objects that have been put under a name.
 func (u *usage) versionsOf(name string) (map[core.Hash]bool, error) {
-	return remembered(u.versions, name, func(name string) (map[core.Hash]bool, error) {
+	return cached(u.versions, name, func(name string) (map[core.Hash]bool, error) {
 		record, err := u.name(name)
 		if err != nil {
 			return nil, err
@@ -81,7 +81,7 @@ func (u *usage) addVersions(versions map[core.Hash]bool, name *ledger.Name, befo
 func (u *usage) label(pin ledger.Pin) string {
 	// A record that cannot be read is reported by whoever goes on to read it.
 	if name, err := u.name(pin.Label()); err == nil && name.Unbound != nil {
-		if now, err := u.state.Followed(name.Name); err == nil {
+		if now, err := u.state.CurrentName(name.Name); err == nil {
 			return now
 		}
 	}
@@ -90,7 +90,7 @@ func (u *usage) label(pin ledger.Pin) string {
 
 // pinsOf returns the pins of a bound name's source that are versions of other bound names.
 func (u *usage) pinsOf(user string) ([]ledger.Pin, error) {
-	return remembered(u.pins, user, func(user string) (pins []ledger.Pin, err error) {
+	return cached(u.pins, user, func(user string) (pins []ledger.Pin, err error) {
 		name, err := u.name(user)
 		if err != nil || name.Binding == nil {
 			return nil, err
@@ -99,11 +99,11 @@ func (u *usage) pinsOf(user string) ([]ledger.Pin, error) {
 		if err != nil {
 			return nil, err
 		}
-		return u.amongNames(user, source.References())
+		return u.pinsOfBoundNames(user, source.References())
 	})
 }
 
-func (u *usage) amongNames(user string, all []ledger.Pin) (pins []ledger.Pin, err error) {
+func (u *usage) pinsOfBoundNames(user string, all []ledger.Pin) (pins []ledger.Pin, err error) {
 	for _, pin := range all {
 		of, err := u.name(u.label(pin))
 		if err != nil {
@@ -147,9 +147,9 @@ func (u *usage) stalePins(user string) (stale []Version, err error) {
 	return stale, err
 }
 
-// reach returns some bound names and all that use them, however indirectly. Each
+// withDependents returns some bound names and all that use them, however indirectly. Each
 // comes after those that it uses, except where names use each other's old versions.
-func (u *usage) reach(ctx context.Context, roots []string) ([]string, error) {
+func (u *usage) withDependents(ctx context.Context, roots []string) ([]string, error) {
 	rows, err := u.store.catalog.Shaped(ctx, u.state, func(s *catalog.Shape) bool { return len(s.Deps) > 0 })
 	if err != nil {
 		return nil, err
@@ -213,7 +213,7 @@ func (v *View) AllDependents(ctx context.Context, ref string) ([]Dependent, erro
 		return nil, err
 	}
 	u, root := v.newUsage(), ver.Name.Name
-	names, err := u.reach(ctx, []string{root})
+	names, err := u.withDependents(ctx, []string{root})
 	if err != nil {
 		return nil, err
 	}

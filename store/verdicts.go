@@ -21,7 +21,7 @@ type verdictChange struct {
 }
 
 // changeTo returns the change that records verdicts, which is zero if the journal has them already.
-func (s subject) changeTo(verdicts *ledger.Verdicts, note string) verdictChange {
+func (s storedFunc) changeTo(verdicts *ledger.Verdicts, note string) verdictChange {
 	if verdicts.Equal(s.Record.Verdicts) {
 		return verdictChange{}
 	}
@@ -29,24 +29,24 @@ func (s subject) changeTo(verdicts *ledger.Verdicts, note string) verdictChange 
 }
 
 // examineEach runs examine on each selected function, and records the verdicts that changed.
-func examineEach[T any](ctx context.Context, s *Session, sel Selection, examine func(context.Context, *View, subject) (T, verdictChange, error)) ([]T, error) {
+func examineEach[T any](ctx context.Context, s *Session, sel Selection, examine func(context.Context, *View, storedFunc) (T, verdictChange, error)) ([]T, error) {
 	view, err := s.View()
 	if err != nil {
 		return nil, err
 	}
-	subjects, err := view.selected(ctx, sel)
+	funcs, err := view.selected(ctx, sel)
 	if err != nil {
 		return nil, err
 	}
-	results, changes := make([]T, len(subjects)), make([]verdictChange, len(subjects))
-	err = parallel.Each(ctx, subjects, func(ctx context.Context, i int, sub subject) (err error) {
+	results, changes := make([]T, len(funcs)), make([]verdictChange, len(funcs))
+	err = parallel.Each(ctx, funcs, func(ctx context.Context, i int, sub storedFunc) (err error) {
 		results[i], changes[i], err = examine(ctx, view, sub)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return results, s.recorder(view).record(ctx, s.recordable(changes))
+	return results, s.recordingSession(view).record(ctx, s.recordable(changes))
 }
 
 // recordable returns the changes that are not zero, and that the caller may record.

@@ -48,11 +48,11 @@ func (v *View) versionHistory(ver *history.Version, binding *ledger.Binding) (c 
 	if binding.Imported == 0 {
 		return c, nil
 	}
-	sealed, err := v.state.Provenance(binding.Imported)
+	commit, err := v.state.Provenance(binding.Imported)
 	if err != nil {
 		return c, err
 	}
-	from, err := ledger.OpenProvenance(sealed, ver.Hash)
+	from, err := ledger.OpenProvenance(commit, ver.Hash)
 	if err == nil {
 		c.Imported = &ImportedFrom{from.Journal.Store, principal.Key(from.Journal.Key), from.Seq, from.Time, from.Name, from.By, from.Envelope != nil}
 	}
@@ -65,9 +65,9 @@ func (v *View) provenanceOf(ver *history.Version) ([]byte, error) {
 	if err != nil || binding.Bound.Seq == 0 {
 		return nil, err
 	}
-	sealed, err := v.state.SignedCommit(binding.Bound.Seq)
-	if len(sealed) > ledger.MaxProvenanceBytes {
+	commit, err := v.state.SignedCommit(binding.Bound.Seq)
+	if len(commit) > ledger.MaxProvenanceBytes {
 		return nil, err
 	}
-	return sealed, err
+	return commit, err
 }

@@ -46,14 +46,14 @@ func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waive
 	return &Waiver{waiver, len(counted) > 0}, err
 }
 
-func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (subject, core.Hash, error) {
+func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (storedFunc, core.Hash, error) {
 	prefix := ledger.HashPrefix(mutant)
 	if prefix == "" {
-		return subject{}, core.Hash{}, fmt.Errorf("%.80q is not the start of a mutant's hash; mutate lists the survivors", mutant)
+		return storedFunc{}, core.Hash{}, fmt.Errorf("%.80q is not the start of a mutant's hash; mutate lists the survivors", mutant)
 	}
 	versions, err := v.waivable(ref)
 	if err != nil {
-		return subject{}, core.Hash{}, err
+		return storedFunc{}, core.Hash{}, err
 	}
 	for _, ver := range versions {
 		if ver.Record.Verdicts == nil || len(ver.Record.Verdicts.Props) == 0 {
@@ -64,18 +64,18 @@ func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (subject, c
 			ver.Record.Verdicts, err = v.store.engine.Complete(ctx, v.defs, text, true)
 		}
 		if err != nil {
-			return subject{}, core.Hash{}, err
+			return storedFunc{}, core.Hash{}, err
 		}
 		matching := slices.DeleteFunc(slices.Clone(ver.Record.Verdicts.Score.Survivors), func(m ledger.Survivor) bool {
 			return !strings.HasPrefix(m.Hash.String(), prefix)
 		})
 		if len(matching) > 1 {
-			return subject{}, core.Hash{}, fmt.Errorf("%s starts the hashes of %d survivors; give more digits", prefix, len(matching))
+			return storedFunc{}, core.Hash{}, fmt.Errorf("%s starts the hashes of %d survivors; give more digits", prefix, len(matching))
 		} else if len(matching) == 1 {
-			return subject{ver, text}, matching[0].Hash, nil
+			return storedFunc{ver, text}, matching[0].Hash, nil
 		}
 	}
-	return subject{}, core.Hash{}, fmt.Errorf("%s is not a surviving mutant of %s; mutate lists the survivors", prefix, ref)
+	return storedFunc{}, core.Hash{}, fmt.Errorf("%s is not a surviving mutant of %s; mutate lists the survivors", prefix, ref)
 }
 
 // waivable returns what ref resolves to, and the object last refused that name.

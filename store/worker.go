@@ -31,7 +31,7 @@ type WorkOptions struct {
 // is logged and tried again. Work returns nil when ctx ends, unless Once is set.
 func (s *Store) Work(ctx context.Context, opts WorkOptions) error {
 	w := worker{store: s, opts: opts}
-	only, err := s.withRivals(opts.Only)
+	only, err := s.withCompeting(opts.Only)
 	if err != nil {
 		return err
 	}
@@ -42,9 +42,9 @@ func (s *Store) Work(ctx context.Context, opts WorkOptions) error {
 	return nil
 }
 
-// withRivals adds to some entries the pending puts that compete with them for a
+// withCompeting adds to some entries the pending puts that compete with them for a
 // name, since one outcome may wait for another.
-func (s *Store) withRivals(seqs []uint64) ([]uint64, error) {
+func (s *Store) withCompeting(seqs []uint64) ([]uint64, error) {
 	if len(seqs) == 0 {
 		return nil, nil
 	}
@@ -96,10 +96,10 @@ func (w worker) work(ctx context.Context, claim *queue.Claim) (settled bool, err
 		return false, err
 	}
 	name, err := view.state.Name(put.Name)
-	if err != nil || name.Ahead(put.Entry) != nil {
+	if err != nil || name.WaitsFor(put.Entry) != nil {
 		return false, err
 	}
-	if !name.Moot(put.Entry) {
+	if !name.WillBeBlocked(put.Entry) {
 		w.opts.author = put.By
 		found, err := session.prove(ctx, view, selectObject(put.Object), w.opts.ProveOptions)
 		if err != nil || w.leavesUndecided && !decided(found[0].Level) {
@@ -126,7 +126,7 @@ func (s *Session) settle(ctx context.Context, put *history.Step, roleOf func(pri
 		if queued, err := b.state.Queued(put.Seq); err != nil || !queued {
 			return cmp.Or(err, ledger.ErrSettled)
 		}
-		corrected, err := correctedUnrecorded(now, put.Entry)
+		corrected, err := supersededInVersion1(now, put.Entry)
 		if err != nil {
 			return err
 		}
@@ -134,7 +134,7 @@ func (s *Session) settle(ctx context.Context, put *history.Step, roleOf func(pri
 		if corrected {
 			grounds = append(grounds, ledger.Superseded)
 		}
-		report, err = b.resume(s.store.viewOf(now), put, roleOf, grounds...)
+		report, err = b.completeDeferred(s.store.viewOf(now), put, roleOf, grounds...)
 		return err
 	}
 	if put.Schema < ledger.SchemaVersion { // No decision may rest on an earlier release's analyses.
@@ -153,9 +153,9 @@ func (s *Session) settle(ctx context.Context, put *history.Step, roleOf func(pri
 	return report, err
 }
 
-// correctedUnrecorded reports whether the author of a pending put of schema 1 has
+// supersededInVersion1 reports whether the author of a pending put of schema 1 has
 // put another object since. The name's record knows that only of later puts.
-func correctedUnrecorded(now history.Snapshot, put *ledger.Entry) (bool, error) {
+func supersededInVersion1(now history.Snapshot, put *ledger.Entry) (bool, error) {
 	if put.Schema >= 2 {
 		return false, nil
 	}

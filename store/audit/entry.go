@@ -49,7 +49,7 @@ func (a *auditor) checkEntry(at gitjournal.Step) *entryCheck {
 		c.fail(FaultEntry, "%v", err)
 		return c
 	}
-	c.entry, c.event.Recall = entry, c.before.Recall
+	c.entry, c.event.OldDatatypes = entry, c.before.OldDatatypes
 	if err := c.readSource(); err != nil {
 		c.fail(FaultSource, "%v", err)
 		return c
@@ -88,7 +88,7 @@ func (c *entryCheck) readSource() error {
 	from := c.text.Event(c.entry.Kind)
 	c.event.Def, c.event.Source, c.event.Vocabulary = from.Def, from.Source, from.Vocabulary
 	if writer.Schema < c.entry.Schema {
-		if c.event.Vocabulary.Datatypes, err = c.before.Recall(writer.Seq); err != nil {
+		if c.event.Vocabulary.Datatypes, err = c.before.OldDatatypes(writer.Seq); err != nil {
 			return err
 		}
 	}

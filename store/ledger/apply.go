@@ -28,8 +28,8 @@ type Event struct {
 	Def        core.Def
 	Source     Source
 	Vocabulary Vocabulary
-	// Recall is needed where the name's binding or proposals may be of schema 1.
-	Recall Recall
+	// OldDatatypes is needed where the name's binding or proposals may be of schema 1.
+	OldDatatypes OldDatatypes
 	// Verdicts and Proofs add to what is known of the object.
 	Verdicts *Verdicts
 	Proofs   map[int][]byte
@@ -53,8 +53,8 @@ type Change struct {
 	Files []gitjournal.File
 	// Failures spell out Entry.Grounds.
 	Failures []policy.Failure
-	// Held says that the name already meant what a put or bind submits.
-	Held bool
+	// AlreadyHeld says that the name already meant what a put or bind submits.
+	AlreadyHeld bool
 	// Ignored lists the proposals that were open, and that a put or bind does not implement.
 	Ignored []Proposal
 	// Next is the binding that a put or bind gives its name, or would give it if nothing stood in the way.
@@ -82,8 +82,8 @@ type transition struct {
 	event *Event
 	rules policy.Rules
 	name  *Name // nil for an entry about no name
-	// follows is filled in while a put or bind is decided.
-	follows succession
+	// lineage is filled in while a put or bind is decided.
+	lineage lineageFacts
 	policy  *policy.Policy
 	// resumed is the request that the entry settles.
 	resumed *Request
@@ -99,8 +99,8 @@ func Apply(state State, inForce *policy.Policy, event *Event) (*Change, error) {
 		Request: event.Request, Origin: event.Origin, Note: event.Note, Schema: cmp.Or(event.Schema, SchemaVersion),
 	}}}
 	t.Guest = event.Guest && t.Schema >= 2 // Version 1 knew no guests.
-	t.state = state.Under(t.Schema).remembering()
-	if err := t.admit(); err != nil {
+	t.state = state.Under(t.Schema).withProofCache()
+	if err := t.checkWriter(); err != nil {
 		return nil, err
 	}
 	if event.Name != "" {
@@ -182,8 +182,8 @@ func (t *transition) dispatch() error {
 	}
 }
 
-// admit checks who is writing, and that their request has not written before.
-func (t *transition) admit() error {
+// checkWriter checks who is writing, and that their request has not written before.
+func (t *transition) checkWriter() error {
 	if err := t.By.Validate(); err != nil {
 		return err
 	}
@@ -194,7 +194,7 @@ func (t *transition) admit() error {
 		return errors.New("an entry is marked as imported exactly when its author is")
 	}
 	// A revoked author's pending put still gets its outcome, which is a block.
-	if why, err := t.barred(); err != nil {
+	if why, err := t.whyBarred(); err != nil {
 		return err
 	} else if why != "" && t.Kind != KindBind && (t.Kind != KindUnbind || t.event.Pending == 0) {
 		return errors.New("the " + why)

@@ -95,8 +95,8 @@ func (m Move) Statement(answer Kind, by principal.Key) []byte {
 		answer, m.Store, m.Name, m.Hash, m.Meaning, m.Parent, m.Revision, m.Seq, by)
 }
 
-// Tally returns the approvals that count under the rules, and how many more are needed.
-func (s State) Tally(rules policy.Rules, approvals []Lineage, authors []principal.Principal) (counted []Lineage, missing int, err error) {
+// CountApprovals returns the approvals that count under the rules, and how many more are needed.
+func (s State) CountApprovals(rules policy.Rules, approvals []Lineage, authors []principal.Principal) (counted []Lineage, missing int, err error) {
 	var approvers []principal.Principal
 	for _, approval := range approvals {
 		approvers = append(approvers, approval.By)
@@ -104,7 +104,7 @@ func (s State) Tally(rules policy.Rules, approvals []Lineage, authors []principa
 	parties, err := s.Parties(slices.Concat(approvers, authors)...)
 	approvers = nil
 	for _, approval := range approvals {
-		void, voidErr := s.void(approval)
+		void, voidErr := s.invalidated(approval)
 		key, _ := approval.By.Key()
 		if err = errors.Join(err, voidErr); !void && rules.Approval.Lists(key) && policy.Independent(approval.By, authors, parties) {
 			counted, approvers = append(counted, approval), append(approvers, approval.By)
@@ -116,7 +116,7 @@ func (s State) Tally(rules policy.Rules, approvals []Lineage, authors []principa
 // await holds back an entry that would move the name to next, if it lacks
 // approvals, uses what does, or is one of several that move together.
 func (t *transition) await(next *Binding) (err error) {
-	if t.Together == 0 && (t.Held && t.resumed == nil || !t.policy.AsksApproval()) {
+	if t.Together == 0 && (t.AlreadyHeld && t.resumed == nil || !t.policy.AsksApproval()) {
 		return nil
 	} else if t.Schema < 2 {
 		return errors.New("version 1 has no approvals")
@@ -137,7 +137,7 @@ func (t *transition) await(next *Binding) (err error) {
 			request.Approvals = before.Approvals
 		}
 	}
-	counted, missing, err := t.state.Tally(t.rules, request.Approvals, request.Authors)
+	counted, missing, err := t.state.CountApprovals(t.rules, request.Approvals, request.Authors)
 	if err == nil {
 		request.Needs, err = t.awaitedPins()
 	}
@@ -153,7 +153,7 @@ func (t *transition) await(next *Binding) (err error) {
 	wait(len(request.Needs) > 0, AwaitedDependency, "it uses versions that await approval: "+referenceNames(request.Needs))
 	wait(t.Together != 0, Together, "it moves with the other names of its update or rename")
 	if t.Status != StatusAwaiting {
-		if !t.Held {
+		if !t.AlreadyHeld {
 			next.Approvals = counted
 		}
 		return nil
@@ -181,7 +181,7 @@ func referenceNames(all []Reference) string {
 // awaitedPins returns the pins whose names wait for approval to hold them. What a
 // request has once needed, it needs until the name holds it.
 func (t *transition) awaitedPins() (needs []Reference, err error) {
-	used := t.follows.awaited
+	used := t.lineage.awaited
 	for _, pin := range t.event.Source.Pins {
 		used = append(used, Reference{pin.Label(), pin.Hash})
 	}
@@ -241,4 +241,15 @@ func (t *transition) answer() error {
 	}
 	request.Approvals = append(request.Approvals, Lineage{t.Seq, t.By})
 	return nil
+}
+
+// Authors returns those who answer for a move to b, and so cannot approve it.
+func (b *Binding) Authors(submitter principal.Principal) []principal.Principal {
+	all := []principal.Principal{submitter}
+	for _, author := range []principal.Principal{b.Spec.By, b.Body.By} {
+		if !author.IsZero() && !slices.Contains(all, author) {
+			all = append(all, author)
+		}
+	}
+	return all
 }

@@ -32,7 +32,7 @@ func (t *transition) put() error {
 	if t.Context = t.event.Context; t.Schema >= 2 {
 		t.Together = t.event.Together
 	}
-	if err := errors.Join(t.storeObject(), t.seal(), t.keepProvenance()); err != nil {
+	if err := errors.Join(t.storeObject(), t.takeEnvelope(), t.storeProvenance()); err != nil {
 		return err
 	}
 	if err := errors.Join(t.addVerdicts(), t.listLemma()); err != nil {
@@ -46,7 +46,7 @@ func (t *transition) put() error {
 	if err := t.decide(refusals); err != nil {
 		return err
 	}
-	if t.joinLine(); t.Binds() {
+	if t.addWaiter(); t.Binds() {
 		return nil
 	}
 	t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
@@ -85,13 +85,13 @@ func (t *transition) settle() error {
 		return err
 	}
 	if t.closeRequest(); t.resumed == nil {
-		t.leaveLine(put)
+		t.removeWaiter(put)
 	}
 	return nil
 }
 
-// seal notes where the name stands, and takes the author's envelope for that.
-func (t *transition) seal() error {
+// takeEnvelope notes where the name stands, and takes the author's envelope for that.
+func (t *transition) takeEnvelope() error {
 	t.Parent, t.Revision = t.name.Head()
 	if t.event.Signer != nil {
 		signed, err := principal.Sign(t.event.Signer, t.Transition())
@@ -119,7 +119,7 @@ func (t *transition) decide(refusals []policy.Failure) error {
 		return err
 	}
 	t.Next = next
-	if refusals = append(refusals, t.follows.refusals...); t.Kind == KindBind {
+	if refusals = append(refusals, t.lineage.refusals...); t.Kind == KindBind {
 		refusals = append(t.groundsSince(t.event.Settles), refusals...)
 	}
 	if err := t.exemptLemma(); err != nil {
@@ -158,7 +158,7 @@ func (t *transition) decide(refusals []policy.Failure) error {
 			return err
 		}
 	}
-	if err := t.keepTurn(); err != nil {
+	if err := t.checkWaitingOrder(); err != nil {
 		return err
 	}
 	t.noteGrounds()
@@ -180,7 +180,7 @@ func (t *transition) decide(refusals []policy.Failure) error {
 // as it happened.
 func (t *transition) displacesSound() (bool, error) {
 	held := t.name.Latest()
-	if t.Schema < 2 || held == nil || t.Held || t.Origin != nil && held.Bound.By.Auth == principal.Imported {
+	if t.Schema < 2 || held == nil || t.AlreadyHeld || t.Origin != nil && held.Bound.By.Auth == principal.Imported {
 		return false, nil
 	}
 	record, err := t.state.Object(held.Hash)
@@ -206,13 +206,13 @@ func (t *transition) nextBinding() (*Binding, error) {
 		}
 		_, revision := t.name.Head()
 		next.Owner, next.Revision, next.Formerly = old.Owner, revision+1, old.Formerly
-		if t.Held = t.name.Binding != nil && old.Hash == t.Object && kept; t.Held {
+		if t.AlreadyHeld = t.name.Binding != nil && old.Hash == t.Object && kept; t.AlreadyHeld {
 			next.Revision, next.Bound, next.Approvals, next.Imported = old.Revision, old.Bound, old.Approvals, old.Imported
 		}
-		if t.follows.repins, err = t.repins(held); err != nil {
+		if t.lineage.repins, err = t.repins(held); err != nil {
 			return nil, err
 		}
-		if t.follows.repins || kept && sameBody(held, t.event.Def) && slices.Equal(old.Ctors, next.Ctors) {
+		if t.lineage.repins || kept && sameBody(held, t.event.Def) && slices.Equal(old.Ctors, next.Ctors) {
 			next.Body = old.Body
 		}
 	}
@@ -228,7 +228,7 @@ func (t *transition) nextBinding() (*Binding, error) {
 	if t.Schema >= 2 {
 		authored, err = t.specAuthor(f.Spec(), held, kept)
 	} else {
-		authored, err = t.knownSpec(core.HashOf(f.Spec()), held)
+		authored, err = t.specAuthorV1(core.HashOf(f.Spec()), held)
 	}
 	if authored == nil || err != nil {
 		return next, err
@@ -239,12 +239,12 @@ func (t *transition) nextBinding() (*Binding, error) {
 		stated := min(len(f.Stated()), len(authored.Props))
 		next.Props = slices.Concat(authored.Props[:stated], next.Props[stated:])
 	}
-	return next, t.keepMentions(f, next)
+	return next, t.checkMentions(f, next)
 }
 
-// knownSpec returns who established a spec in schema 1, if the name holds it now or an
+// specAuthorV1 returns who established a spec in schema 1, if the name holds it now or an
 // open proposal does. Of equal proposals the earliest counts.
-func (t *transition) knownSpec(spec core.Hash, held core.Def) (*Proposal, error) {
+func (t *transition) specAuthorV1(spec core.Hash, held core.Def) (*Proposal, error) {
 	if f, isFunc := held.(*core.Func); isFunc && core.HashOf(f.Spec()) == spec {
 		return &Proposal{Props: t.name.Binding.Props, Lineage: t.name.Binding.Spec}, nil
 	}
@@ -276,10 +276,10 @@ func (t *transition) bind(next *Binding) error {
 	}
 	t.name.Attempt = Attempt{}
 	t.closeProposals(next, cmp.Or(t.name.Latest(), old))
-	bystander := !t.actsFor(t.By, next.Body.By) && !t.actsFor(t.By, next.Spec.By)
-	if bystander && t.Held && t.Schema >= 2 {
+	byOutsider := !t.actsFor(t.By, next.Body.By) && !t.actsFor(t.By, next.Spec.By)
+	if byOutsider && t.AlreadyHeld && t.Schema >= 2 {
 		refreshes, err := t.refreshesPins()
-		if bystander = !refreshes; err != nil {
+		if byOutsider = !refreshes; err != nil {
 			return err
 		}
 	}
@@ -287,15 +287,15 @@ func (t *transition) bind(next *Binding) error {
 	if err != nil {
 		return err
 	}
-	if next.Revision == old.Revision && (bystander || repoints || t.outdated()) {
+	if next.Revision == old.Revision && (byOutsider || repoints || t.isRepeatedSince()) {
 		// Such a copy must not replace the authors' latest comments and variable names.
 		t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
 		return nil
 	}
-	if t.name.Unbound = nil; !t.Held {
+	if t.name.Unbound = nil; !t.AlreadyHeld {
 		t.name.Requests = nil // They were for the revision that has ended.
 	}
-	t.name.Binding, t.Renames = next, next.Hash == old.Hash && !t.Held
+	t.name.Binding, t.Renames = next, next.Hash == old.Hash && !t.AlreadyHeld
 	t.write(nameSourcePath(t.Name), t.event.Source.encode(&t.Entry, next.Revision))
 	return t.indexCtors(old.Ctors, next.Ctors)
 }

@@ -8,9 +8,9 @@ import (
 	"oath/store/lang/syntax"
 )
 
-// Recall returns the datatypes of the source that an entry of schema 1 wrote,
+// OldDatatypes returns the datatypes of the source that an entry of schema 1 wrote,
 // which no record of that time lists.
-type Recall func(seq uint64) (syntax.Datatypes, error)
+type OldDatatypes func(seq uint64) (syntax.Datatypes, error)
 
 // sameDatatypes reports whether the event has the datatypes that are recorded for
 // the source of entry seq. The answer matters only where their shapes agree.
@@ -19,8 +19,8 @@ func (t *transition) sameDatatypes(recorded syntax.Datatypes, seq uint64) (_ boo
 	if len(given) == 0 {
 		return true, nil
 	}
-	if len(recorded) == 0 && t.event.Recall != nil {
-		recorded, err = t.event.Recall(seq)
+	if len(recorded) == 0 && t.event.OldDatatypes != nil {
+		recorded, err = t.event.OldDatatypes(seq)
 	}
 	return given.Equal(recorded), err
 }

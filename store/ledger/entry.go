@@ -114,8 +114,8 @@ type Origin struct {
 	Time time.Time
 }
 
-// IsJournals reports whether e is one of the journal's own entries.
-func (e *Entry) IsJournals() bool {
+// IsJournalOwn reports whether e is one of the journal's own entries.
+func (e *Entry) IsJournalOwn() bool {
 	return e.Kind == gitjournal.KindInit || e.Kind == gitjournal.KindAdmitKey || e.Kind == gitjournal.KindRetireKey
 }
 

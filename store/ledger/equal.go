@@ -20,7 +20,7 @@ func equalPath(move syntax.Move, suffix string) string {
 // AllEqual reports whether each move is recorded to be between equal functions.
 func (s State) AllEqual(moves []syntax.Move) (bool, error) {
 	for _, move := range moves {
-		if seq, err := s.marker(equalPath(move, "")); seq == 0 {
+		if seq, err := s.readSeq(equalPath(move, "")); seq == 0 {
 			return false, err
 		}
 	}

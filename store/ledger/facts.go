@@ -70,7 +70,7 @@ func (s State) CountedWaivers(rules policy.Rules, name *Name, next *Binding, rec
 			rules.RequireSeparation && !parties.Distinct(waiver.By, next.Body.By) {
 			continue
 		}
-		if void, err := s.void(Lineage{waiver.Seq, waiver.By}); err != nil {
+		if void, err := s.invalidated(Lineage{waiver.Seq, waiver.By}); err != nil {
 			return nil, err
 		} else if !void {
 			counted[waiver.Mutant] = waiver
@@ -83,7 +83,7 @@ func (s State) CountedWaivers(rules policy.Rules, name *Name, next *Binding, rec
 // token has been revoked or whose key was compromised.
 func (s State) OpenProposals(name *Name) (open []Proposal, err error) {
 	for _, proposal := range name.Proposals {
-		if void, err := s.void(proposal.Lineage); err != nil {
+		if void, err := s.invalidated(proposal.Lineage); err != nil {
 			return nil, err
 		} else if !void {
 			open = append(open, proposal)

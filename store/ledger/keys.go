@@ -86,8 +86,8 @@ func (t *transition) actsFor(p, other principal.Principal) bool {
 	return acts
 }
 
-// Tainted returns the mark on the key behind an entry, if the entry falls under it.
-func (s State) Tainted(l Lineage) (*Compromise, error) {
+// CompromiseOf returns the mark on the key behind an entry, if the entry falls under it.
+func (s State) CompromiseOf(l Lineage) (*Compromise, error) {
 	record, err := s.KeyOf(l.By)
 	if mark := record.Compromised; mark != nil && l.Seq >= mark.Since {
 		return mark, nil
@@ -95,15 +95,15 @@ func (s State) Tainted(l Lineage) (*Compromise, error) {
 	return nil, err
 }
 
-// void reports whether what an entry left open, such as a proposal, has ceased to count.
-func (s State) void(l Lineage) (bool, error) {
+// invalidated reports whether what an entry left open, such as a proposal, has ceased to count.
+func (s State) invalidated(l Lineage) (bool, error) {
 	at, err := s.RevokedAt(l.By)
-	mark, markErr := s.Tainted(l)
+	mark, markErr := s.CompromiseOf(l)
 	return at != 0 || mark != nil, errors.Join(err, markErr)
 }
 
-// barred says why the principal may write no more, or returns "".
-func (t *transition) barred() (string, error) {
+// whyBarred says why the principal may write no more, or returns "".
+func (t *transition) whyBarred() (string, error) {
 	if at, err := t.state.RevokedAt(t.By); at != 0 || err != nil {
 		return fmt.Sprintf("token was revoked by entry %d", at), err
 	}
@@ -163,6 +163,6 @@ func (t *transition) compromise() error {
 
 // AnyCompromised reports whether some key has been marked.
 func (s State) AnyCompromised() (bool, error) {
-	seq, err := s.marker(lastMarkPath)
+	seq, err := s.readSeq(lastMarkPath)
 	return seq != 0, err
 }

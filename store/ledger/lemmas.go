@@ -14,15 +14,15 @@ import (
 // The limits of one function's index.
 const (
 	// An author keeps this many of the lemmas whose home it is, and of the others.
-	maxAtHome, maxAway = 64, 16
+	maxHomeLemmas, maxOtherLemmas = 64, 16
 	// maxListed closes the index to all but the first binder of the function's name.
 	maxListed = 256
 	// maxMentions bounds the functions under which one lemma is listed, newest first.
 	maxMentions = 16
 )
 
-// Listed is a lemma in the index of a function that its claim mentions.
-type Listed struct {
+// IndexedLemma is a lemma in the index of a function that its claim mentions.
+type IndexedLemma struct {
 	Hash core.Hash           `json:"hash"`
 	Name string              `json:"name"`
 	By   principal.Principal `json:"by"`
@@ -33,8 +33,8 @@ type Listed struct {
 func lemmasPath(h core.Hash) string { return hexPath(ObjectsDir, h.String(), ".lemmas") }
 
 // Lemmas returns the index of a function, oldest first.
-func (s State) Lemmas(function core.Hash) ([]Listed, error) {
-	listed, err := readRecord[[]Listed](s, lemmasPath(function))
+func (s State) Lemmas(function core.Hash) ([]IndexedLemma, error) {
+	listed, err := readRecord[[]IndexedLemma](s, lemmasPath(function))
 	if listed == nil {
 		return nil, err
 	}
@@ -59,14 +59,14 @@ func (t *transition) listLemma() error {
 	}
 	slices.SortStableFunc(about, func(a, b core.Hash) int { return cmp.Compare(records[b].Seq, records[a].Seq) })
 	for _, h := range about[:min(len(about), maxMentions)] {
-		if err := t.listUnder(h, records[h].Name, Listed{t.Object, t.Name, t.By, about[0]}); err != nil {
+		if err := t.listUnder(h, records[h].Name, IndexedLemma{t.Object, t.Name, t.By, about[0]}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *transition) listUnder(function core.Hash, firstName string, lemma Listed) error {
+func (t *transition) listUnder(function core.Hash, firstName string, lemma IndexedLemma) error {
 	listed, err := t.state.Lemmas(function)
 	if err != nil || slices.Contains(listed, lemma) {
 		return err
@@ -75,13 +75,13 @@ func (t *transition) listUnder(function core.Hash, firstName string, lemma Liste
 	if err != nil {
 		return err
 	}
-	listed = slices.DeleteFunc(listed, func(l Listed) bool { return l.Name == lemma.Name && SameAuthor(l.By, lemma.By) })
-	alike := func(l Listed) bool {
+	listed = slices.DeleteFunc(listed, func(l IndexedLemma) bool { return l.Name == lemma.Name && SameAuthor(l.By, lemma.By) })
+	alike := func(l IndexedLemma) bool {
 		return SameAuthor(l.By, lemma.By) && (l.Home == function) == (lemma.Home == function)
 	}
-	room := maxAway
+	room := maxOtherLemmas
 	if lemma.Home == function {
-		room = maxAtHome
+		room = maxHomeLemmas
 	}
 	for _, l := range listed {
 		if alike(l) {

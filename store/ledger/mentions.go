@@ -65,24 +65,24 @@ func (t *transition) heldMentions() ([]string, error) {
 func (s State) firstNewName(names, known []string) (string, error) {
 	followed := map[string]bool{}
 	for _, name := range known {
-		now, err := s.Followed(name)
+		now, err := s.CurrentName(name)
 		if followed[now] = true; err != nil {
 			return "", err
 		}
 	}
 	for _, name := range names {
-		if now, err := s.Followed(name); err != nil || !followed[now] {
+		if now, err := s.CurrentName(name); err != nil || !followed[now] {
 			return name, err
 		}
 	}
 	return "", nil
 }
 
-// keepMentions blocks, under separation, a spec that keeps its author and mentions other names than that author's.
-func (t *transition) keepMentions(f *core.Func, next *Binding) (err error) {
+// checkMentions blocks, under separation, a spec that keeps its author and mentions other names than that author's.
+func (t *transition) checkMentions(f *core.Func, next *Binding) (err error) {
 	author := next.Spec.By
-	if t.Schema < 2 || t.Origin != nil || !t.rules.RequireSeparation || len(t.follows.refusals) > 0 || !author.Attributed() ||
-		t.actsFor(t.By, author) || t.Held && !t.actsFor(t.By, next.Body.By) {
+	if t.Schema < 2 || t.Origin != nil || !t.rules.RequireSeparation || len(t.lineage.refusals) > 0 || !author.Attributed() ||
+		t.actsFor(t.By, author) || t.AlreadyHeld && !t.actsFor(t.By, next.Body.By) {
 		return nil
 	}
 	var given []string
@@ -91,7 +91,7 @@ func (t *transition) keepMentions(f *core.Func, next *Binding) (err error) {
 			return err
 		}
 	}
-	for _, proposal := range t.follows.implements {
+	for _, proposal := range t.lineage.implements {
 		if t.actsFor(proposal.By, author) {
 			given = slices.Concat(given, proposal.Mentions)
 		}
@@ -101,7 +101,7 @@ func (t *transition) keepMentions(f *core.Func, next *Binding) (err error) {
 	}
 	other, err := t.state.firstNewName(t.event.Source.specNames(f), given)
 	if other != "" {
-		t.follows.refusals = []policy.Failure{{Rule: SpecChanged, Reason: fmt.Sprintf(
+		t.lineage.refusals = []policy.Failure{{Rule: SpecChanged, Reason: fmt.Sprintf(
 			"the spec would mention %s, and follow that name's changes, though its author, %s, did not write it; keep the names that the spec has", other, author)}}
 	}
 	return err
@@ -109,7 +109,7 @@ func (t *transition) keepMentions(f *core.Func, next *Binding) (err error) {
 
 // repointsUnapproved reports whether a put of what a name under approval holds already uses a name that the approved source does not.
 func (t *transition) repointsUnapproved() (bool, error) {
-	if t.Schema < 2 || !t.Held || t.rules.Approval == nil {
+	if t.Schema < 2 || !t.AlreadyHeld || t.rules.Approval == nil {
 		return false, nil
 	}
 	approved, err := t.state.BoundSource(t.Name)

@@ -34,8 +34,8 @@ func (s State) Under(schema int) State {
 	return s
 }
 
-// remembering returns s with a place for what it finds out about old proofs.
-func (s State) remembering() State {
+// withProofCache returns s with a place for what it finds out about old proofs.
+func (s State) withProofCache() State {
 	if s.old == nil {
 		s.old = new(oldProofs)
 	}
@@ -48,7 +48,7 @@ func (s State) dropObsolete(h core.Hash, record *Object) error {
 	if s.version1 || record == nil || record.Verdicts == nil || record.Verdicts.Analyses > 1 {
 		return nil
 	}
-	s = s.remembering()
+	s = s.withProofCache()
 	for i := range record.Verdicts.Props {
 		prop := &record.Verdicts.Props[i]
 		if !prop.Proven {
@@ -69,7 +69,7 @@ func (s State) oldProof(of proof.Property) ([]byte, error) {
 	if data == nil || s.version1 {
 		return data, err
 	}
-	if obsolete, err := s.remembering().isObsolete(of, data, map[proof.Property]bool{}); obsolete || err != nil {
+	if obsolete, err := s.withProofCache().isObsolete(of, data, map[proof.Property]bool{}); obsolete || err != nil {
 		return nil, err
 	}
 	return data, nil

@@ -54,7 +54,7 @@ func (t *transition) implemented(spec *core.Func) (found []Proposal, err error) 
 	for _, p := range open {
 		matches := p.Hash == hash
 		if len(p.Helpers) > 0 {
-			matches, err = t.fills(p, spec)
+			matches, err = t.implementsWithHelpers(p, spec)
 		}
 		if matches {
 			matches, err = t.sameDatatypes(p.Datatypes, p.Seq)
@@ -70,8 +70,8 @@ func (t *transition) implemented(spec *core.Func) (found []Proposal, err error) 
 	return found, nil
 }
 
-// fills reports whether spec is p with an implementation in place of each helper.
-func (t *transition) fills(p Proposal, spec *core.Func) (bool, error) {
+// implementsWithHelpers reports whether spec is p with an implementation in place of each helper.
+func (t *transition) implementsWithHelpers(p Proposal, spec *core.Func) (bool, error) {
 	proposed, err := t.state.Def(p.Hash)
 	if proposed == nil {
 		return false, err
@@ -116,8 +116,8 @@ func (s State) Implements(b *Binding, proposal core.Hash) (bool, error) {
 
 // proposalOf returns the Proposal of a binding that follows old, which may be nil.
 func (t *transition) proposalOf(next, old *Binding) (h core.Hash) {
-	if i := slices.IndexFunc(t.follows.implements, func(p Proposal) bool { return len(p.Helpers) > 0 }); i >= 0 {
-		return t.follows.implements[i].Hash
+	if i := slices.IndexFunc(t.lineage.implements, func(p Proposal) bool { return len(p.Helpers) > 0 }); i >= 0 {
+		return t.lineage.implements[i].Hash
 	}
 	if old != nil && next.Spec == old.Spec {
 		return old.Proposal
@@ -129,7 +129,7 @@ func (t *transition) proposalOf(next, old *Binding) (h core.Hash) {
 // them all, unless it only follows its dependencies.
 func (t *transition) closeProposals(next, old *Binding) {
 	t.name.Proposals = slices.DeleteFunc(t.name.Proposals, func(p Proposal) bool {
-		return next.Spec != old.Spec && !t.follows.repins || slices.ContainsFunc(t.follows.implements, func(q Proposal) bool { return q.Seq == p.Seq })
+		return next.Spec != old.Spec && !t.lineage.repins || slices.ContainsFunc(t.lineage.implements, func(q Proposal) bool { return q.Seq == p.Seq })
 	})
 }
 

@@ -13,18 +13,18 @@ import (
 // MaxProvenanceBytes bounds one entry of another store.
 const MaxProvenanceBytes = 64 << 10
 
-// Attested is the entry in which another store bound a definition. Its signatures have been checked.
-type Attested struct {
+// ForeignEntry is the entry in which another store bound a definition. Its signatures have been checked.
+type ForeignEntry struct {
 	*Entry
 	Journal *gitjournal.Entry
 }
 
 // OpenProvenance reads the git commit in which another store bound the object h.
-func OpenProvenance(sealed []byte, h core.Hash) (a Attested, err error) {
-	if len(sealed) > MaxProvenanceBytes {
-		return a, fmt.Errorf("its provenance has %d bytes, and the limit is %d", len(sealed), MaxProvenanceBytes)
+func OpenProvenance(commit []byte, h core.Hash) (a ForeignEntry, err error) {
+	if len(commit) > MaxProvenanceBytes {
+		return a, fmt.Errorf("its provenance has %d bytes, and the limit is %d", len(commit), MaxProvenanceBytes)
 	}
-	if a.Journal, err = gitjournal.ParseSignedCommit(sealed); err == nil {
+	if a.Journal, err = gitjournal.ParseSignedCommit(commit); err == nil {
 		a.Entry, err = ParseEntry(a.Journal)
 	}
 	if err == nil && a.Envelope != nil {
@@ -43,8 +43,8 @@ func provenancePath(seq uint64) string { return fmt.Sprintf("imports/%d/%d", seq
 // Provenance returns the commit that the put seq brought, or nil.
 func (s State) Provenance(seq uint64) ([]byte, error) { return s.file(provenancePath(seq)) }
 
-// keepProvenance stores what a put brings.
-func (t *transition) keepProvenance() error {
+// storeProvenance stores what a put brings.
+func (t *transition) storeProvenance() error {
 	if len(t.event.Payload) == 0 || t.Schema < 2 {
 		return nil
 	}

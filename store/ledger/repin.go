@@ -17,8 +17,8 @@ import (
 // from what it mentions, without its author.
 const SpecChanged policy.Rule = "spec_changed"
 
-// succession is what a put or bind has found out about the version that it follows.
-type succession struct {
+// lineageFacts is what a put or bind has found out about the version that it follows.
+type lineageFacts struct {
 	// repins says that the source is the name's own, with pins moved to present versions.
 	repins bool
 	// early says that the lineage rests on another name's put that is still pending.
@@ -41,21 +41,21 @@ func (t *transition) holdsNow(name string, h core.Hash) (*Name, bool, error) {
 		return record, true, nil
 	}
 	if record.awaits(h) {
-		t.follows.awaited = append(t.follows.awaited, Reference{name, h})
+		t.lineage.awaited = append(t.lineage.awaited, Reference{name, h})
 		return record, true, nil
 	}
 	verdicts := t.Record.Verdicts
 	// A lemma may be what that put waits for.
 	waits := t.Kind == KindBind || core.LemmaOf(t.event.Def) != nil || t.rules.RequireProven && verdicts != nil && verdicts.Weakest() != Proven
 	early := waits && len(record.Waiting) > 0 && record.Waiting[0].Hash == h
-	t.follows.early = t.follows.early || early && core.LemmaOf(t.event.Def) == nil
+	t.lineage.early = t.lineage.early || early && core.LemmaOf(t.event.Def) == nil
 	return record, early, nil
 }
 
 // repins reports whether the event's source is that of the name's binding, held,
 // with nothing changed but the versions that it uses, each to the present one.
 func (t *transition) repins(held core.Def) (bool, error) {
-	if t.Held {
+	if t.AlreadyHeld {
 		return false, nil
 	}
 	return t.onlyPinsMove(held)
@@ -99,7 +99,7 @@ func (t *transition) onlyPinsMove(held core.Def) (bool, error) {
 		}
 		spelling, suffix := syntax.SplitWord(was[i])
 		written := Pin{Name: spelling}.Label()
-		label, err := t.state.Followed(written)
+		label, err := t.state.CurrentName(written)
 		if err != nil {
 			return false, err
 		}
@@ -161,15 +161,15 @@ func (p Pin) Label() string {
 	return p.Name
 }
 
-// specAuthor is knownSpec since schema 2. held is what the name holds, or nil, and
+// specAuthor is specAuthorV1 since schema 2. held is what the name holds, or nil, and
 // kept says that it has the event's datatypes.
 func (t *transition) specAuthor(spec *core.Func, held core.Def, kept bool) (_ *Proposal, err error) {
-	if t.follows.implements, err = t.implemented(spec); err != nil {
+	if t.lineage.implements, err = t.implemented(spec); err != nil {
 		return nil, err
 	}
 	var proposed *Proposal
-	if len(t.follows.implements) > 0 {
-		proposed = &t.follows.implements[0]
+	if len(t.lineage.implements) > 0 {
+		proposed = &t.lineage.implements[0]
 	}
 	f, isFunc := held.(*core.Func)
 	if !isFunc {
@@ -184,19 +184,19 @@ func (t *transition) specAuthor(spec *core.Func, held core.Def, kept bool) (_ *P
 		}
 	}
 	switch {
-	case t.follows.repins && len(f.Stated()) == 0:
+	case t.lineage.repins && len(f.Stated()) == 0:
 		return present, nil
-	case t.follows.repins && t.actsFor(t.By, old.Spec.By):
+	case t.lineage.repins && t.actsFor(t.By, old.Spec.By):
 		return nil, nil
-	case t.follows.repins && t.consentGiven() != 0:
+	case t.lineage.repins && t.consentGiven() != 0:
 		present.Lineage, err = t.consent(spec)
 		return present, err
-	case proposed != nil && (!t.follows.repins || t.actsFor(proposed.By, old.Spec.By)):
+	case proposed != nil && (!t.lineage.repins || t.actsFor(proposed.By, old.Spec.By)):
 		return proposed, nil
-	case !t.follows.repins && !alike, len(f.Stated()) == 0, !t.rules.RequireSeparation, !old.Spec.By.Attributed(), t.actsFor(t.By, old.Spec.By):
+	case !t.lineage.repins && !alike, len(f.Stated()) == 0, !t.rules.RequireSeparation, !old.Spec.By.Attributed(), t.actsFor(t.By, old.Spec.By):
 		return proposed, nil
 	}
-	t.follows.refusals = []policy.Failure{{Rule: SpecChanged, Reason: fmt.Sprintf(
+	t.lineage.refusals = []policy.Failure{{Rule: SpecChanged, Reason: fmt.Sprintf(
 		"the spec would mention other versions than its author, %s, gave it, and they are not proven equal; that author must run update, or propose the spec again", old.Spec.By)}}
 	return present, nil
 }

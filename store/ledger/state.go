@@ -180,8 +180,8 @@ func (s State) Queued(seq uint64) (bool, error) {
 	return data != nil, err
 }
 
-// marker reads a file that holds the number of the entry that made it, or 0.
-func (s State) marker(path string) (uint64, error) {
+// readSeq reads a file that holds the number of the entry that made it, or 0.
+func (s State) readSeq(path string) (uint64, error) {
 	seq, err := readRecord[uint64](s, path)
 	if seq == nil {
 		return 0, err
@@ -201,7 +201,7 @@ func (s State) CheckRequest(request gitjournal.Digest) error {
 	if request == (gitjournal.Digest{}) {
 		return nil
 	}
-	seq, err := s.marker(requestPath(request))
+	seq, err := s.readSeq(requestPath(request))
 	if seq != 0 {
 		return &RepeatError{seq}
 	}
@@ -213,5 +213,5 @@ func (s State) RevokedAt(p principal.Principal) (uint64, error) {
 	if p.Auth != principal.Delegated {
 		return 0, nil
 	}
-	return s.marker(revokedPath(p.TokenID))
+	return s.readSeq(revokedPath(p.TokenID))
 }

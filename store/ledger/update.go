@@ -47,7 +47,7 @@ func (s State) openUpdate(seq uint64) (*Update, error) {
 	if update == nil {
 		return nil, err
 	}
-	if void, err := s.void(update.Lineage); void || err != nil {
+	if void, err := s.invalidated(update.Lineage); void || err != nil {
 		return nil, err
 	}
 	return update, nil

@@ -121,7 +121,7 @@ var Check = &Op[CheckInput, *store.Check]{
 	},
 	exit: func(check *store.Check) (exit Exit) {
 		for _, item := range check.Items {
-			if item.Prospect == store.WouldFail {
+			if item.Prediction == store.WouldFail {
 				exit = exit.Worse(reportsExit(Reports{Items: []store.Report{item.Report}}))
 			}
 		}
@@ -131,7 +131,7 @@ var Check = &Op[CheckInput, *store.Check]{
 
 func prospectText(item store.Checked) (mark, verdict string) {
 	mark, verdict = Good, "would move"
-	switch item.Prospect {
+	switch item.Prediction {
 	case store.NeedsParty:
 		mark, verdict = Waiting, "needs another party"
 	case store.WouldFail:
@@ -144,9 +144,9 @@ func prospectText(item store.Checked) (mark, verdict string) {
 }
 
 func checkSummary(check *store.Check) string {
-	tally, mark := map[store.Prospect]int{}, Good
+	tally, mark := map[store.Prediction]int{}, Good
 	for _, item := range check.Items {
-		if tally[item.Prospect]++; item.Prospect == store.WouldFail {
+		if tally[item.Prediction]++; item.Prediction == store.WouldFail {
 			mark = Bad
 		}
 	}
@@ -172,10 +172,10 @@ var (
 
 // Annotations renders a check as workflow commands, which GitHub shows beside the lines of a pull request.
 func Annotations(check *store.Check) string {
-	levels := map[store.Prospect]string{store.NeedsParty: "warning", store.WouldFail: "error"}
+	levels := map[store.Prediction]string{store.NeedsParty: "warning", store.WouldFail: "error"}
 	var out lines
 	for _, item := range check.Items {
-		if item.Prospect == store.WouldMove {
+		if item.Prediction == store.WouldMove {
 			continue
 		}
 		_, verdict := prospectText(item)
@@ -187,7 +187,7 @@ func Annotations(check *store.Check) string {
 			message = cmp.Or(message, fmt.Sprintf("property %s is falsified: %s", item.Props[i].Name, item.Props[i].Evidence()))
 		}
 		title := plaintext.Line(strings.TrimSpace(item.Name + " " + verdict))
-		out.add("::%s %stitle=%s::%s", levels[item.Prospect], place, annotationProperty.Replace(title), annotationData.Replace(plaintext.Block(message)))
+		out.add("::%s %stitle=%s::%s", levels[item.Prediction], place, annotationProperty.Replace(title), annotationData.Replace(plaintext.Block(message)))
 	}
 	return out.String() + checkSummary(check)
 }

@@ -24,7 +24,7 @@ func (r *Reader) SourceNow(text *Text, f Form) (string, error) {
 	}
 	renamed := map[string]string{}
 	for _, pin := range text.Source.Pins {
-		if name, err := r.State.Followed(pin.Name); err == nil && name != pin.Name && f == WithBody {
+		if name, err := r.State.CurrentName(pin.Name); err == nil && name != pin.Name && f == WithBody {
 			renamed[pin.Name] = name
 		}
 	}

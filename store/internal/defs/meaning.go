@@ -47,13 +47,13 @@ func (r *Reader) MeaningOf(name *ledger.Name) (syntax.Binding, error) {
 	// A record of schema 1 leaves them to its source.
 	source, err := r.State.BoundSource(name.Name)
 	if err == nil {
-		meaning.Datatypes, err = r.Recall(source.Seq)
+		meaning.Datatypes, err = r.OldDatatypes(source.Seq)
 	}
 	return meaning, err
 }
 
-// Recall implements ledger.Recall.
-func (r *Reader) Recall(seq uint64) (syntax.Datatypes, error) {
+// OldDatatypes implements ledger.Recall.
+func (r *Reader) OldDatatypes(seq uint64) (syntax.Datatypes, error) {
 	if all, ok := r.cache.recalled.Get(seq); ok {
 		return all, nil
 	}
@@ -261,11 +261,11 @@ func (r *Reader) datatypesOf(pin ledger.Pin) (syntax.Datatypes, error) {
 	return found.Datatypes, nil
 }
 
-// Recall implements ledger.Recall, at the journal's tip.
-func (c *Cache) Recall(seq uint64) (syntax.Datatypes, error) {
+// OldDatatypes implements ledger.Recall, at the journal's tip.
+func (c *Cache) OldDatatypes(seq uint64) (syntax.Datatypes, error) {
 	tip, err := history.Tip(c.journal)
 	if err != nil {
 		return nil, err
 	}
-	return c.In(tip).Recall(seq)
+	return c.In(tip).OldDatatypes(seq)
 }

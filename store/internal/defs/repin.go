@@ -62,7 +62,7 @@ func (r *Reader) Plain(text *Text) string {
 	names := map[string]string{}
 	var uses []syntax.Binding
 	for _, use := range usesOf(text.Source.References()) {
-		if label, err := r.State.Followed(use.Label().Name); err == nil && label != use.Name {
+		if label, err := r.State.CurrentName(use.Label().Name); err == nil && label != use.Name {
 			if now, bound, _ := r.Lookup(label); bound && label != text.Naming.Name {
 				names[use.Name], use = label, now
 			}

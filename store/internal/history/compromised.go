@@ -25,7 +25,7 @@ func (p CompromisedPart) String() string {
 // that its name never held counts as its submitter's.
 func (s Snapshot) CompromisedParts(ver *Version, binding *ledger.Binding) (parts []CompromisedPart, err error) {
 	add := func(part string, l ledger.Lineage) {
-		mark, markErr := s.Tainted(l)
+		mark, markErr := s.CompromiseOf(l)
 		if key, _ := l.By.Key(); mark != nil {
 			parts = append(parts, CompromisedPart{part, key, l.Seq, mark.Seq})
 		} else if markErr != nil {

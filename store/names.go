@@ -122,7 +122,7 @@ func (s *Session) Rename(ctx context.Context, from, to string, opts PutOptions) 
 		if reports, err = p.decideAll(b, p.candidates); err != nil {
 			return err
 		} else if put := &reports[0]; !put.moves() && put.Status != ledger.StatusAwaiting {
-			p.noteUnproven(put)
+			p.blockUnproven(put)
 			return errNotAll
 		} else if put.Status == ledger.StatusAwaiting && !p.together {
 			return errNeedsTogether

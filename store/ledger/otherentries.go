@@ -38,7 +38,7 @@ func (t *transition) revoke() error {
 	if err := principal.MayRevoke(key, t.Token); err != nil {
 		return err
 	}
-	if at, err := t.state.marker(revokedPath(t.Token)); err != nil {
+	if at, err := t.state.readSeq(revokedPath(t.Token)); err != nil {
 		return err
 	} else if at != 0 {
 		return fmt.Errorf("the token was already revoked by entry %d", at)
@@ -78,7 +78,7 @@ func (t *transition) propose() error {
 		return err
 	}
 	t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
-	return t.seal()
+	return t.takeEnvelope()
 }
 
 func (t *transition) waive() error {

@@ -16,9 +16,9 @@ import (
 	"oath/store/ledger"
 )
 
-// wanted returns those offered proofs that are news, of candidates and of stored
+// newProofs returns those offered proofs that are news, of candidates and of stored
 // functions, and the records of the latter.
-func (p *pipeline) wanted(offered []ledger.Evidence) (wanted []ledger.Evidence, stored map[core.Hash]*ledger.Object, err error) {
+func (p *pipeline) newProofs(offered []ledger.Evidence) (wanted []ledger.Evidence, stored map[core.Hash]*ledger.Object, err error) {
 	stored = map[core.Hash]*ledger.Object{}
 	for _, evidence := range offered {
 		record, err := p.view.state.Object(evidence.Hash)
@@ -39,10 +39,10 @@ func (p *pipeline) wanted(offered []ledger.Evidence) (wanted []ledger.Evidence, 
 	return wanted, stored, nil
 }
 
-// adopt takes those offered proofs that replay. One that does not, or that cannot
+// replayOffered takes those offered proofs that replay. One that does not, or that cannot
 // for want of a solver, is left behind: its property is merely tested.
-func (p *pipeline) adopt(ctx context.Context, offered []ledger.Evidence) error {
-	wanted, stored, err := p.wanted(offered)
+func (p *pipeline) replayOffered(ctx context.Context, offered []ledger.Evidence) error {
+	wanted, stored, err := p.newProofs(offered)
 	if err != nil {
 		return err
 	}
@@ -61,18 +61,18 @@ func (p *pipeline) adopt(ctx context.Context, offered []ledger.Evidence) error {
 	if err != nil {
 		return err
 	}
-	return p.enter(ctx, slices.DeleteFunc(wanted, func(e ledger.Evidence) bool { return e.Proof == nil }), stored)
+	return p.addProofs(ctx, slices.DeleteFunc(wanted, func(e ledger.Evidence) bool { return e.Proof == nil }), stored)
 }
 
-// adoptAndReport is adopt for candidates whose reports must count the proofs that follow their entries.
-func (p *pipeline) adoptAndReport(ctx context.Context, offered []ledger.Evidence) error {
-	err := p.adopt(ctx, offered)
+// replayOfferedAndReport is adopt for candidates whose reports must count the proofs that follow their entries.
+func (p *pipeline) replayOfferedAndReport(ctx context.Context, offered []ledger.Evidence) error {
+	err := p.replayOffered(ctx, offered)
 	p.placeLateProofs()
 	return err
 }
 
-// enter adds proofs that the checker has accepted to the entries that will be made.
-func (p *pipeline) enter(ctx context.Context, checked []ledger.Evidence, stored map[core.Hash]*ledger.Object) (err error) {
+// addProofs adds proofs that the checker has accepted to the entries that will be made.
+func (p *pipeline) addProofs(ctx context.Context, checked []ledger.Evidence, stored map[core.Hash]*ledger.Object) (err error) {
 	proofs := map[core.Hash]map[int][]byte{}
 	for _, evidence := range checked {
 		if proofs[evidence.Hash] == nil {
@@ -87,16 +87,16 @@ func (p *pipeline) enter(ctx context.Context, checked []ledger.Evidence, stored 
 			}
 		}
 	}
-	late, err := p.citingLemmas(checked, proofs, stored)
-	p.distribute(proofs, stored)
+	late, err := p.splitLateProofs(checked, proofs, stored)
+	p.attachProofs(proofs, stored)
 	p.candidates = append(p.candidates, late...)
 	return err
 }
 
-// citingLemmas takes out of proofs those that rest on a new proof of something that
+// splitLateProofs takes out of proofs those that rest on a new proof of something that
 // is stored later, as a lemma is after the function that it is about. It returns an
 // entry for each, after those that it cites.
-func (p *pipeline) citingLemmas(all []ledger.Evidence, proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) (late []*candidate, err error) {
+func (p *pipeline) splitLateProofs(all []ledger.Evidence, proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) (late []*candidate, err error) {
 	isLate, turn := map[proof.Property]bool{}, map[core.Hash]uint64{}
 	for i, c := range slices.Backward(p.candidates) {
 		if c.Text != nil {
@@ -138,9 +138,9 @@ func (p *pipeline) citingLemmas(all []ledger.Evidence, proofs map[core.Hash]map[
 	return late, err
 }
 
-// distribute gives each candidate its proofs. Those of objects that are stored
+// attachProofs gives each candidate its proofs. Those of objects that are stored
 // already get entries of their own, first and oldest first, as others cite them.
-func (p *pipeline) distribute(proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) {
+func (p *pipeline) attachProofs(proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) {
 	for _, c := range p.candidates {
 		if c.Text != nil {
 			c.proofs = proofs[c.Hash]

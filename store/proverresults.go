@@ -15,8 +15,8 @@ import (
 	"oath/store/ledger"
 )
 
-// searchResults gathers the results of a search, function by function.
-type searchResults struct {
+// proverResults gathers the results of a search, function by function.
+type proverResults struct {
 	view *View
 
 	mu        sync.Mutex
@@ -36,15 +36,15 @@ type functionResults struct {
 	stuck    map[int]searchEnd
 }
 
-func (v *View) newSearchResults(subjects ...subject) *searchResults {
-	found := &searchResults{view: v, functions: map[core.Hash]*functionResults{}}
-	for _, sub := range subjects {
+func (v *View) newProverResults(funcs ...storedFunc) *proverResults {
+	found := &proverResults{view: v, functions: map[core.Hash]*functionResults{}}
+	for _, sub := range funcs {
 		found.open(sub.text, sub.Record)
 	}
 	return found
 }
 
-func (r *searchResults) open(text *defs.Text, record *ledger.Object) *functionResults {
+func (r *proverResults) open(text *defs.Text, record *ledger.Object) *functionResults {
 	if r.functions[text.Hash] == nil {
 		r.functions[text.Hash] = &functionResults{text, record.Seq, record.Verdicts, map[int][]byte{}, map[int]searchEnd{}}
 	}
@@ -52,7 +52,7 @@ func (r *searchResults) open(text *defs.Text, record *ledger.Object) *functionRe
 }
 
 // function must be called with the lock held.
-func (r *searchResults) function(h core.Hash) (*functionResults, error) {
+func (r *proverResults) function(h core.Hash) (*functionResults, error) {
 	if known := r.functions[h]; known != nil {
 		return known, nil
 	}
@@ -72,7 +72,7 @@ func (r *searchResults) function(h core.Hash) (*functionResults, error) {
 
 // measureScopes analyses again the functions whose properties have no scope, so
 // that no proof of an empty promise is reported as a guarantee.
-func (r *searchResults) measureScopes(ctx context.Context) (err error) {
+func (r *proverResults) measureScopes(ctx context.Context) (err error) {
 	for _, fn := range r.functions {
 		if !fn.verdicts.Unscoped() {
 			continue
@@ -85,10 +85,10 @@ func (r *searchResults) measureScopes(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *searchResults) search(ctx context.Context, subjects []subject, opts ProveOptions) error {
-	targets := make([]core.Hash, len(subjects))
+func (r *proverResults) search(ctx context.Context, funcs []storedFunc, opts ProveOptions) error {
+	targets := make([]core.Hash, len(funcs))
 	var pins []ledger.Pin
-	for i, sub := range subjects {
+	for i, sub := range funcs {
 		targets[i], pins = sub.Hash, append(pins, sub.text.Source.Pins...)
 	}
 	variables := func(h core.Hash, prop int) []string {
@@ -101,7 +101,7 @@ func (r *searchResults) search(ctx context.Context, subjects []subject, opts Pro
 	}
 	labels := func(h core.Hash) core.Labeler {
 		if i := slices.Index(targets, h); i >= 0 {
-			text := subjects[i].text
+			text := funcs[i].text
 			return r.view.defs.Labeler(append(defs.PinsOf(text.Binding()), text.Source.Pins...))
 		}
 		return r.view.defs.Labeler(pins)
@@ -118,7 +118,7 @@ func (r *searchResults) search(ctx context.Context, subjects []subject, opts Pro
 }
 
 // note enters evidence whose proof, if it has one, the checker has accepted.
-func (r *searchResults) note(ctx context.Context, evidence ledger.Evidence, stuck searchEnd, progress func(string, ProofOutcome)) error {
+func (r *proverResults) note(ctx context.Context, evidence ledger.Evidence, stuck searchEnd, progress func(string, ProofOutcome)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	fn, err := r.function(evidence.Hash)
@@ -157,7 +157,7 @@ func (r *searchResults) note(ctx context.Context, evidence ledger.Evidence, stuc
 }
 
 // takeChanges returns the changes made since it was last called.
-func (r *searchResults) takeChanges() (changes []verdictChange) {
+func (r *proverResults) takeChanges() (changes []verdictChange) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queueChanges()
@@ -168,7 +168,7 @@ func (r *searchResults) takeChanges() (changes []verdictChange) {
 // queueChanges queues a change for each unrecorded function, in the order in which
 // they were stored. That puts each proof after those that it cites, unless it
 // cites a later lemma, so note calls this before it enters such a proof.
-func (r *searchResults) queueChanges() {
+func (r *proverResults) queueChanges() {
 	slices.SortFunc(r.unrecorded, func(a, b *functionResults) int { return cmp.Compare(a.stored, b.stored) })
 	for _, fn := range r.unrecorded {
 		r.queued = append(r.queued, verdictChange{fn.text.Naming.Name, fn.text.Hash, fn.verdicts, maps.Clone(fn.proofs), describe.VerdictNote(fn.text, fn.verdicts)})

@@ -39,9 +39,9 @@ func (p *pipeline) search(ctx context.Context, targets []core.Hash) error {
 	return errors.Join(err, p.found.add(found...))
 }
 
-// proveAhead tests the candidates, and proves those that the policy wants proven or
+// proveCandidates tests the candidates, and proves those that the policy wants proven or
 // that follow a version with proofs. Without a solver, they stay as they were tested.
-func (p *pipeline) proveAhead(ctx context.Context) error {
+func (p *pipeline) proveCandidates(ctx context.Context) error {
 	if err := p.analyze(ctx, p.candidates); err != nil {
 		return err
 	}
@@ -126,8 +126,8 @@ func (p *pipeline) earlierProofs(c *candidate, successors map[string]string) (pr
 	return proofs, nil
 }
 
-// takeFindings gives the candidates what has been found about them.
-func (p *pipeline) takeFindings(ctx context.Context) error {
+// attachFindings gives the candidates what has been found about them.
+func (p *pipeline) attachFindings(ctx context.Context) error {
 	if len(p.found.evidence) == 0 {
 		return nil
 	}
@@ -150,11 +150,11 @@ func (p *pipeline) takeFindings(ctx context.Context) error {
 			c.verdicts.Props[evidence.Prop] = verdict
 		}
 	}
-	wanted, stored, err := p.wanted(p.found.evidence)
+	wanted, stored, err := p.newProofs(p.found.evidence)
 	if err != nil {
 		return err
 	}
-	if err := p.enter(ctx, wanted, stored); err != nil {
+	if err := p.addProofs(ctx, wanted, stored); err != nil {
 		return err
 	}
 	p.placeLateProofs()
@@ -173,7 +173,7 @@ func (p *pipeline) decideDry() (reports []Report, err error) {
 		decided, err := q.decideAll(scratch, []*candidate{c})
 		stopped := len(decided) > 0 && (decided[0].Status == ledger.StatusBlocked || decided[0].Status == ledger.StatusPending)
 		if stopped {
-			p.noteUnproven(&decided[0])
+			p.blockUnproven(&decided[0])
 		}
 		if err == nil && (stopped || c.provisional && c.entry != nil && c.entry.Status == ledger.StatusBlocked) {
 			forced := *cmp.Or(c.settles, c)
@@ -191,8 +191,8 @@ func (p *pipeline) decideDry() (reports []Report, err error) {
 	return reports, nil
 }
 
-// noteUnproven blocks what still lacks the proofs that its name needs, after the search.
-func (p *pipeline) noteUnproven(report *Report) {
+// blockUnproven blocks what still lacks the proofs that its name needs, after the search.
+func (p *pipeline) blockUnproven(report *Report) {
 	var unproven []string
 	for _, prop := range report.Props {
 		if prop.Status == ledger.Falsified {

@@ -70,7 +70,7 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 		return nil, err
 	}
 	opts := Options{Quick: request.Quick, Solver: request.Solver, Progress: request.Progress}
-	if opts.VerifyOptions, err = request.beliefs(journal, last, lastOfKind); err != nil {
+	if opts.VerifyOptions, err = request.verifyOptions(journal, last, lastOfKind); err != nil {
 		return nil, err
 	}
 	report, err := Run(ctx, journal, opts)
@@ -101,9 +101,9 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 	return report, nil
 }
 
-// beliefs works out what the audit holds the history to. lastOfKind is the
+// verifyOptions works out what the audit holds the history to. lastOfKind is the
 // memory of the last audit that was as thorough as this one.
-func (r Request) beliefs(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Audit) (opts gitjournal.VerifyOptions, err error) {
+func (r Request) verifyOptions(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Audit) (opts gitjournal.VerifyOptions, err error) {
 	opts = last.Options()
 	opts.Fetched = (r.OnlyNew || r.Since != "") && r.Ref == ""
 	if len(r.Trust) > 0 {

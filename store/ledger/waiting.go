@@ -31,15 +31,15 @@ type Waiter struct {
 // SameAuthor reports whether a put by one corrects a pending put by the other.
 func SameAuthor(a, b principal.Principal) bool { return a.ActsFor(b) && b.ActsFor(a) }
 
-// place returns the index of an author in n.Waiting, or -1.
-func (n *Name) place(by principal.Principal) int {
+// waiterIndex returns the index of an author in n.Waiting, or -1.
+func (n *Name) waiterIndex(by principal.Principal) int {
 	return slices.IndexFunc(n.Waiting, func(w Waiter) bool { return SameAuthor(w.By, by) })
 }
 
-// latest returns the newest put of a pending put's author, or nil for a put of
+// waiterOf returns the newest put of a pending put's author, or nil for a put of
 // schema 1, which has no place in the line.
-func (n *Name) latest(put *Entry) *Waiter {
-	if i := n.place(put.By); i >= 0 && put.Schema >= 2 {
+func (n *Name) waiterOf(put *Entry) *Waiter {
+	if i := n.waiterIndex(put.By); i >= 0 && put.Schema >= 2 {
 		return &n.Waiting[i]
 	}
 	return nil
@@ -47,19 +47,19 @@ func (n *Name) latest(put *Entry) *Waiter {
 
 // Superseded reports whether the author of a pending put has since put another object.
 func (n *Name) Superseded(put *Entry) bool {
-	i := n.place(put.By)
+	i := n.waiterIndex(put.By)
 	return i >= 0 && n.Waiting[i].Hash != put.Object
 }
 
-// Moot reports whether a pending put will be blocked whatever is proven.
-func (n *Name) Moot(put *Entry) bool {
+// WillBeBlocked reports whether a pending put will be blocked whatever is proven.
+func (n *Name) WillBeBlocked(put *Entry) bool {
 	hash, revision := n.Head()
 	return revision != put.Revision && hash != put.Object || n.Superseded(put)
 }
 
-// Ahead returns the author whose outcome a pending put must wait for, or nil.
-func (n *Name) Ahead(put *Entry) *Waiter {
-	if _, revision := n.Head(); n.latest(put) == nil || revision != put.Revision || n.Superseded(put) || n.place(put.By) == 0 {
+// WaitsFor returns the author whose outcome a pending put must wait for, or nil.
+func (n *Name) WaitsFor(put *Entry) *Waiter {
+	if _, revision := n.Head(); n.waiterOf(put) == nil || revision != put.Revision || n.Superseded(put) || n.waiterIndex(put.By) == 0 {
 		return nil
 	}
 	return &n.Waiting[0]
@@ -72,41 +72,41 @@ func (t *transition) groundsSince(put *Entry) []policy.Failure {
 		return []policy.Failure{{Rule: ground, Reason: fmt.Sprintf(format, args...)}}
 	}
 	switch {
-	case t.Schema >= 2 && t.name.place(put.By) >= 0 && (t.name.Superseded(put) || t.name.Waiting[t.name.place(put.By)].Meaning != t.meaning()):
-		return refuse(Superseded, superseded, t.Name, fmt.Sprintf(", in entry %d", t.name.Waiting[t.name.place(put.By)].Seq))
+	case t.Schema >= 2 && t.name.waiterIndex(put.By) >= 0 && (t.name.Superseded(put) || t.name.Waiting[t.name.waiterIndex(put.By)].Meaning != t.meaning()):
+		return refuse(Superseded, superseded, t.Name, fmt.Sprintf(", in entry %d", t.name.Waiting[t.name.waiterIndex(put.By)].Seq))
 	case t.Schema >= 2 && put.Schema < 2 && slices.Contains(t.event.Grounds, Superseded):
 		return refuse(Superseded, superseded, t.Name, "")
-	case t.Revision == put.Revision, t.Schema >= 2 && t.Held:
+	case t.Revision == put.Revision, t.Schema >= 2 && t.AlreadyHeld:
 		return nil
 	default:
 		return refuse(Stale, "the name has moved since entry %d; put it again", put.Seq)
 	}
 }
 
-// keepTurn stops an entry that would move the name from passing another author's
+// checkWaitingOrder stops an entry that would move the name from passing another author's
 // pending put, which it would make stale. A member's put that needs no proof may pass.
-func (t *transition) keepTurn() error {
+func (t *transition) checkWaitingOrder() error {
 	switch {
 	case !t.Binds():
-	case t.Kind == KindBind && (t.follows.early || t.name.Ahead(t.event.Settles) != nil):
+	case t.Kind == KindBind && (t.lineage.early || t.name.WaitsFor(t.event.Settles) != nil):
 		return ErrWaits
-	case t.Kind == KindPut && t.Guest && !t.Held && len(t.name.Waiting) > 0 && t.name.place(t.By) != 0:
+	case t.Kind == KindPut && t.Guest && !t.AlreadyHeld && len(t.name.Waiting) > 0 && t.name.waiterIndex(t.By) != 0:
 		t.Status, t.Failures = StatusBlocked, []policy.Failure{{Rule: Contested,
 			Reason: fmt.Sprintf("another author's put of this name, entry %d, is still pending; put it again once that has its outcome", t.name.Waiting[0].Seq)}}
 	}
 	return nil
 }
 
-// joinLine makes a put its author's latest word on the name, unless it is blocked.
+// addWaiter makes a put its author's latest word on the name, unless it is blocked.
 // An author who is waiting already keeps that place.
-func (t *transition) joinLine() {
+func (t *transition) addWaiter() {
 	if t.Schema < 2 || t.Status == StatusBlocked {
 		return
 	}
-	if t.Status == StatusPending && t.name.place(t.By) < 0 {
+	if t.Status == StatusPending && t.name.waiterIndex(t.By) < 0 {
 		t.name.Waiting = append(t.name.Waiting, Waiter{Lineage: Lineage{By: t.By}})
 	}
-	if i := t.name.place(t.By); i >= 0 {
+	if i := t.name.waiterIndex(t.By); i >= 0 {
 		waiter := &t.name.Waiting[i]
 		waiter.Meaning = t.meaning()
 		if waiter.Hash, waiter.Lineage = t.Object, (Lineage{t.Seq, t.By}); t.Status == StatusPending {
@@ -115,20 +115,20 @@ func (t *transition) joinLine() {
 	}
 }
 
-// leaveLine counts a pending put as settled.
-func (t *transition) leaveLine(put *Entry) {
-	if waiter := t.name.latest(put); waiter != nil {
+// removeWaiter counts a pending put as settled.
+func (t *transition) removeWaiter(put *Entry) {
+	if waiter := t.name.waiterOf(put); waiter != nil {
 		waiter.Puts--
 		t.name.Waiting = slices.DeleteFunc(t.name.Waiting, func(w Waiter) bool { return w.Puts == 0 })
 	}
 }
 
-// outdated reports whether the entry settles a put that its author has repeated
+// isRepeatedSince reports whether the entry settles a put that its author has repeated
 // since, perhaps with other comments or names.
-func (t *transition) outdated() bool {
+func (t *transition) isRepeatedSince() bool {
 	if t.Kind != KindBind {
 		return false
 	}
-	latest := t.name.latest(t.event.Settles)
+	latest := t.name.waiterOf(t.event.Settles)
 	return latest != nil && latest.Seq != t.Pending
 }
