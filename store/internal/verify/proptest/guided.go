@@ -251,10 +251,13 @@ func (g *guide) stretch() {
 			at, ok := g.pickSlot(g.slots(input), func(s slot) bool {
 				return s.shape.isList() && s.role.owner != s.shape && len(s.at.Fields()) > 0
 			})
-			if ok && g.repeat(at, lengths[i]+[...]int{1, 0, 2}[try%3], try/3) {
-				g.fuel = end - g.cost
+			if before := g.cost; ok && g.repeat(at, lengths[i]+[...]int{1, 0, 2}[try%3], try/3) {
+				g.fuel = (end - g.cost) / 3
 				g.machine.Recycle()
-				g.attempt(input)
+				// A costly length has had its turn, and must leave some work for the others.
+				if g.attempt(input); g.cost-before > stretchCost/8 && len(lengths) > 1 && lengths[i] == slices.Max(lengths) {
+					lengths, i = slices.Delete(lengths, i, i+1), i-1
+				}
 			}
 		}
 	}
