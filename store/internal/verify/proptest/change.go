@@ -17,7 +17,8 @@ func (g *guide) change(input []eval.Value, from *sample) *eval.Value {
 	for start+parts < len(all) && all[start+parts].role.owner != nil {
 		parts++
 	}
-	at, ok := all[start+r.below(parts)], false
+	at := all[start+r.below(parts)]
+	var ok bool
 	g.startDrawing(r.below(2))
 	switch choice := r.below(12); {
 	case choice < 2:
