@@ -11,8 +11,9 @@ import (
 	"oath/store/ledger"
 )
 
-// assume moves a dry run to the state that some sources would leave. It takes
-// each definition as bound, up to a source's first fault, and tests none.
+// assume lets a dry run use definitions that are not stored yet. It switches the pipeline to a scratch
+// state in which the sources' definitions are bound, without testing them. It reads each source only
+// up to its first mistake.
 func (p *pipeline) assume(ctx context.Context, sources []string) error {
 	if len(sources) == 0 {
 		return nil

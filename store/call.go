@@ -35,8 +35,8 @@ func (v *View) Function(ref string) (*Function, error) {
 	return &Function{versionOf(sub.Version), f, sub.Version, v}, nil
 }
 
-// Call applies f to one JSON value for each parameter. That for a function is the name
-// of a stored one. Only ctx bounds its time.
+// Call applies f to one JSON value for each parameter. Where a parameter is a function, its value is
+// the name of a stored one. Only ctx bounds the time that it takes.
 func (f *Function) Call(ctx context.Context, args []jsontext.Value) (jsontext.Value, error) {
 	return f.boundary.CallJSON(ctx, args, func(name string) (*boundary.Function, error) {
 		named, err := f.view.Function(name)

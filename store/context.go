@@ -88,7 +88,7 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	return slice, nil
 }
 
-// withProposals returns what ref stands for, and if it is a name its open proposals.
+// withProposals resolves ref. If ref is a name, it also returns that name's open proposals.
 func (v *View) withProposals(ref string) (versions []*history.Version, err error) {
 	name, err := v.state.Name(ref)
 	if err != nil {
@@ -115,8 +115,8 @@ func (v *View) withProposals(ref string) (versions []*history.Version, err error
 	return versions, nil
 }
 
-// commentedSpec returns a spec with what its author has said of it. It leaves out
-// what the author of the body has added, where that can be told apart.
+// commentedSpec returns a spec with the comment that its author wrote above it. It leaves out the
+// comments of the body's author, where the two can be told apart, as they may give the body away.
 func (v *View) commentedSpec(ver *history.Version, text *defs.Text) (_ string, err error) {
 	if !ver.Current() && ver.Then.Kind == ledger.KindPropose {
 		return v.defs.SourceNow(text, defs.SpecOnly)

@@ -22,8 +22,8 @@ type Difference struct {
 
 const diffContext = 3
 
-// Diff compares what two references stand for. If to is "", it is the present
-// version of from's name; and if that is from itself, from is the one before.
+// Diff compares two versions. If to is "", it compares from with the version that its name holds now.
+// If from already is that version, it compares the previous version with it.
 func (v *View) Diff(from, to string) (*Difference, error) {
 	older, err := v.resolve(from)
 	if err != nil {

@@ -1,44 +1,38 @@
-// Package store is the registry of Oath definitions: it typechecks, tests,
-// mutates and proves what is submitted, moves names as the policy allows, and
-// records every attempt in a signed git journal.
+// Package store keeps Oath definitions. It typechecks, tests, mutates and proves what is submitted,
+// moves names as the policy allows, and records every attempt in a signed git journal.
 //
-// Reads go through a [View], which is the store at one instant. Writes go through
-// a [Session], which knows who is writing. Results are structs, and their JSON is
-// what the command line and the MCP tools show. Each operation has a file of its
-// name, and they come in four kinds.
+// Call [Open] or [Create] to get a [Store]. To read, call [Store.View]: a [View] is the store at one
+// instant. To write, call [Store.As] with a [Caller]: a [Session] is one request by that caller.
+// Results are structs, and their JSON is what the command line and the MCP tools show.
+//
+// To call stored functions from a service, use package verified, which audits the store first.
 //
 // # Reading
 //
-// [View.Get], [View.List], [View.Log], [View.Diff], [View.Explain], [View.Context],
-// [View.Find] and [View.Eval] write nothing. All take their references through view.go.
+// [View.Get], [View.List], [View.Log], [View.Diff], [View.Explain], [View.Context], [View.Find],
+// [View.Eval], [View.Export] and [View.Build] write nothing. Where they take a reference, it is a name,
+// NAME@REVISION, a hash or the start of one.
 //
 // # Submitting
 //
-// [Session.Put], [Session.Propose], [Session.Implement], [Session.Revert],
-// [Session.Import] and [Session.Migrate] differ only in where their candidates come
-// from. The pipeline (pipeline.go) analyses those with no lock held. Only the
-// decision is made under the journal's lock (batch.go), against the state that it
-// will follow, and report.go puts it into words.
+// [Session.Put] submits source, and returns a [Report] on each definition. A definition that is rejected
+// or blocked is not an error: look at the report's Status. [Session.PutFolder], [Session.Propose],
+// [Session.Implement], [Session.Update], [Session.Rename], [Session.Revert], [Session.Import] and
+// [Session.Migrate] differ from Put only in where the definitions come from.
+//
+// All of them analyse the definitions with no lock held (pipeline.go). They take the journal's lock only
+// to apply the policy and commit (batch.go), so a slow test does not delay other writers.
 //
 // # Analysing again
 //
-// [Session.Verify], [Session.Mutate] and [Session.Prove] find out more about
-// stored functions, and journal the verdicts that changed (verdicts.go). They move no name.
+// [Session.Verify], [Session.Mutate] and [Session.Prove] find out more about stored functions, and
+// journal the verdicts that changed. They move no name.
 //
-// # Settling
+// # Pending and awaiting moves
 //
-// A put that lacks only proofs is pending. [Store.Work] proves it here and binds or
-// blocks it; [Session.NextJob] and [Session.Submit] let another machine do the proving.
+// A put that lacks only proofs is pending. [Store.Work] proves such puts, and binds or blocks each.
+// [Session.NextJob], [Store.Attempt] and [Session.Submit] are the same steps for a worker on another
+// machine. A move that lacks only approvals is awaiting: see [View.Review] and [Session.Approve].
 //
-// # The parts
-//
-//	ledger               the format, and the one function from a state to the next
-//	audit                checks a whole history, without this package
-//	foreign              the reference implementation's bundles and stores
-//	internal/history     earlier entries, and what a reference resolves to
-//	internal/defs        stored definitions, as checked terms and as source
-//	internal/analysis    tests, mutants and proofs, as the ledger records them
-//	internal/catalog     the index of all names
-//	internal/policyfile  policy.json, kept in step with the journal
-//	internal/queue       gives each pending entry to one worker
+// docs/architecture.md lists the packages that this one is built from, and docs/glossary.md defines its words.
 package store

@@ -8,15 +8,15 @@ import (
 	"oath/store/ledger"
 )
 
-// move is what an envelope states of a name.
+// move is what an envelope states: that a name goes to artifact, from parent at revision.
 type move struct {
 	name, artifact string
 	revision       uint64
 	parent         string
 }
 
-// envelopes are those of one request, by the move that each states. Under a move
-// that has only a name is one for that name, whatever it states.
+// envelopes indexes the envelopes of one request by the move that each states. Each is also indexed
+// under a move that has only its name, so that one which states the wrong move can be found.
 type envelopes map[move]*principal.Signed
 
 func indexEnvelopes(all []principal.Signed) (envelopes, error) {
@@ -31,9 +31,9 @@ func indexEnvelopes(all []principal.Signed) (envelopes, error) {
 	return index, nil
 }
 
-// forText returns the envelope that moves text's name to it from where the name
-// stands. Failing that it returns any for the name, so that the ledger refuses
-// it and says why, or nil if there is none.
+// forText returns the envelope that moves text's name from its present version to text. If the request
+// has envelopes for the name but not that one, it returns any of them, so that the ledger refuses it
+// and says why. It returns nil if the request has none for the name.
 func (index envelopes) forText(state ledger.State, text *defs.Text) (*principal.Signed, error) {
 	other := index[move{name: text.Naming.Name}]
 	if other == nil {

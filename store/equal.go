@@ -1,7 +1,7 @@
 package store
 
-// This file shows that the functions which a spec mentions are equal to the versions
-// that it mentioned before, so that the spec can keep its author.
+// A spec mentions other functions by hash, so it changes when they do. This file tries to prove each
+// new version equal to the old one. The spec then means what it meant, and keeps its author.
 
 import (
 	"context"
@@ -16,20 +16,20 @@ import (
 	"oath/store/ledger"
 )
 
-// equalityBudget is how long one request goes on starting searches for equalities.
+// equalityBudget bounds the time in which one request may start searches for equalities.
 const equalityBudget = 30 * time.Second
 
 type equalizer struct {
 	*pipeline
 	known    map[syntax.Move]bool
 	deadline time.Time
-	// entries are those of the equalities that are new, each after those that it rests on.
+	// entries becomes the new list of candidates: the old ones, each preceded by its new equalities.
 	entries []*candidate
 }
 
-// equalizeSpecs adds, before each candidate whose spec is another author's but for
-// the versions that it mentions, the equalities that can be shown. Unless always is
-// set, it does so only under separation.
+// equalizeSpecs looks for candidates whose spec is by another author, and differs from the bound spec
+// only in the versions that it mentions. Before each, it adds an entry for every equality that it can
+// show. Unless always is set, it does so only for names that require separate authors.
 func (p *pipeline) equalizeSpecs(ctx context.Context, always bool) error {
 	e := equalizer{pipeline: p, known: map[syntax.Move]bool{}, deadline: time.Now().Add(equalityBudget)}
 	for _, c := range p.candidates {
@@ -78,8 +78,9 @@ func (e *equalizer) all(ctx context.Context, moves []syntax.Move, thorough bool)
 	return true, nil
 }
 
-// show needs no prover for bodies that differ only in equal functions. Where they
-// differ in others, it asks the prover only if thorough is set.
+// show reports whether the two functions of a move are equal, and adds the entry that records it.
+// Bodies that differ only in calls to equal functions need no prover. If such calls go to functions
+// that are not known to be equal, it asks the prover only if thorough is set.
 func (e *equalizer) show(ctx context.Context, move syntax.Move, thorough bool) (bool, error) {
 	if equal, err := e.view.state.AllEqual([]syntax.Move{move}); equal || err != nil {
 		return equal, err
@@ -130,8 +131,8 @@ func (e *equalizer) prove(ctx context.Context, claim *core.Func) ([]byte, error)
 	return nil, nil
 }
 
-// addOther adds an entry that is no submission, unless it is an equality that
-// another writer has recorded meanwhile.
+// addOther adds an entry that submits no definition. It skips an equality that another writer has
+// recorded in the meantime.
 func (b *batch) addOther(event ledger.Event) error {
 	if event.Kind == ledger.KindEqual {
 		if known, err := b.state.AllEqual([]syntax.Move{{From: event.Other, To: event.Object}}); known || err != nil {

@@ -65,7 +65,7 @@ func (v *View) query(file, source string) (*syntax.Definition, error) {
 	}
 	def, err := defs.SpecOnly.Only(v.defs, file, text)
 	if err != nil {
-		// Whichever reading got further has the error that fits what was meant.
+		// Both readings failed. The one that got further is probably what the author meant.
 		specErr := err
 		var a, b *syntax.Error
 		if def, err = defs.WithBody.Only(v.defs, file, text); errors.As(specErr, &a) && errors.As(err, &b) &&
@@ -113,8 +113,8 @@ func depsOfProp(def *syntax.Definition, prop int) []core.Hash {
 	return core.Deps(&core.Func{Type: core.Bool, Body: &core.BoolLit{}, Props: def.Written.(*core.Func).Props[prop : prop+1]})
 }
 
-// statesWith reports whether a function's law is about these datatypes, and not
-// others of their shapes.
+// statesWith reports whether a function's law is about exactly these datatypes. The law's hash cannot
+// tell, since datatypes of one shape share a hash.
 func (v *View) statesWith(r *catalog.Row, law core.Hash, datatypes []core.Hash) (bool, error) {
 	if len(datatypes) == 0 {
 		return true, nil
@@ -131,7 +131,7 @@ func (v *View) statesWith(r *catalog.Row, law core.Hash, datatypes []core.Hash) 
 	return !slices.ContainsFunc(theirs, func(id core.Hash) bool { return !slices.Contains(datatypes, id) }), nil
 }
 
-// appendMatch leaves out a function that states the law and breaks it.
+// appendMatch adds a function to matches, unless the law is falsified for it.
 func (v *View) appendMatch(matches []LawMatch, r *catalog.Row, law core.Hash) ([]LawMatch, error) {
 	name, err := v.state.Name(r.Name)
 	if err != nil {
@@ -154,7 +154,7 @@ func (v *View) appendMatch(matches []LawMatch, r *catalog.Row, law core.Hash) ([
 	return matches, nil
 }
 
-// Implications lists the bound functions that keep a spec.
+// Implications lists the bound functions that satisfy a spec.
 type Implications struct {
 	Matches []Implication `json:"matches"`
 	// Candidates counts the functions with the spec's signature, and Refuted
@@ -165,15 +165,15 @@ type Implications struct {
 	Incomplete string `json:"incomplete,omitempty"`
 }
 
-// Implication is a function that keeps a spec, at the level tested or proven.
+// Implication is a function that satisfies a spec. Status is tested or proven.
 type Implication struct {
 	Version
 	Status ledger.Level `json:"status"`
 }
 
-// FindImplies lists the bound functions that have a spec's signature and keep
-// its properties, however they state their own. It tests them all first, and
-// spends what is left of limit on proving those that pass.
+// FindImplies lists the bound functions that have a spec's signature and satisfy its properties,
+// whatever properties they state themselves. It tests them all first, and spends what is left of limit
+// on proving those that pass.
 func (v *View) FindImplies(ctx context.Context, file, source string, limit time.Duration) (*Implications, error) {
 	def, err := v.query(file, source)
 	if err != nil {

@@ -27,7 +27,7 @@ func Forms(source string) []syntax.Outline { return sourcefiles.Forms(source) }
 // TextDigest changes when a form, the comment above it or an alias that it uses is edited. It ignores layout.
 func TextDigest(form syntax.Outline) core.Hash { return sourcefiles.TextDigest(form) }
 
-// PlainSource is a bound definition as a folder has it.
+// PlainSource is a bound definition as it is written to a folder.
 type PlainSource struct {
 	Name   string    `json:"name"`
 	ID     core.Hash `json:"id"`
@@ -36,8 +36,8 @@ type PlainSource struct {
 	Stale bool `json:"stale,omitzero"`
 }
 
-// Sources returns the bound definitions whose names match some patterns, in their
-// authors' words and with plain names.
+// Sources returns the bound definitions whose names match some patterns. Each is as its author wrote
+// it, but refers to other definitions by name alone, never by hash.
 func (v *View) Sources(ctx context.Context, patterns []string) (sources []PlainSource, err error) {
 	rows, err := v.store.catalog.Bound(ctx, v.state)
 	if err != nil {

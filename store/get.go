@@ -12,8 +12,7 @@ import (
 // Definition is a stored object as source, with what is known of it.
 type Definition struct {
 	Summary
-	// Source has the same hash if it is put now. It is empty for a name that has
-	// only proposals.
+	// Source is printed so that putting it now gives the same hash. It is empty for a name that has only proposals.
 	Source string `json:"source"`
 	// Bound says that Name holds this object now, as its Revision.
 	Bound    bool   `json:"bound"`
@@ -22,7 +21,7 @@ type Definition struct {
 	Entry      *Event       `json:"entry,omitzero"`
 	Proposals  []Proposal   `json:"proposals,omitempty"`
 	Deprecated *Deprecation `json:"deprecated,omitzero"`
-	// Updates are those of its dependents that wait for the authors of specs.
+	// Updates are the requests to move its dependents that wait for the authors of their specs.
 	Updates []WaitingUpdate `json:"updates,omitempty"`
 }
 

@@ -1,6 +1,6 @@
 package store
 
-// Implementing gives bodies to specs: one, or those of a whole module.
+// This file gives bodies to specs: to one, or to all those of a module.
 
 import (
 	"cmp"
@@ -17,14 +17,14 @@ import (
 	"oath/store/ledger"
 )
 
-// Implement submits definitions that have no properties, each with those of its
-// name's spec attached, and the datatypes and helpers that they use. proposal is the
-// hash of a proposal to take, or "".
+// Implement submits definitions that have no properties, and attaches to each the properties of its
+// name's spec. The source may also define datatypes and helpers that they use. proposal is the hash of
+// the proposal to implement, or "" if there is no choice to make.
 func (s *Session) Implement(ctx context.Context, sub Submission, proposal string) ([]Report, error) {
 	return s.implement(ctx, sub, &module{proposal: proposal})
 }
 
-// ImplementFor is Implement that takes each name's open proposal by one author, where there is one.
+// ImplementFor is like Implement, but for each name it chooses the open proposal by proposer, if there is one.
 func (s *Session) ImplementFor(ctx context.Context, sub Submission, proposer string) ([]Report, error) {
 	return s.implement(ctx, sub, &module{proposer: proposer})
 }
@@ -32,7 +32,8 @@ func (s *Session) ImplementFor(ctx context.Context, sub Submission, proposer str
 // module is the state of one implementation, as its forms are read.
 type module struct {
 	proposal, proposer string
-	// chosen says that a name had the proposal that was asked for, and missed is why one had not.
+	// chosen says that some name had the proposal that was asked for. missed is the error for the first
+	// name that did not, and is reported only if none did.
 	chosen bool
 	missed error
 	// implemented has each function so far, under its name and the hash of the proposal that it fills.
@@ -92,8 +93,8 @@ func (m *module) prepare(view *View, def *syntax.Definition) (*candidate, error)
 // hasSpec reports whether an author gave the binding a property.
 func hasSpec(b *ledger.Binding) bool { return len(b.Props) > 0 && b.Props[0] != syntax.ReturnsProp }
 
-// choose returns the proposal whose properties an implementation must keep. Its
-// Seq is 0 if they are those of the name's binding.
+// choose returns the proposal whose properties the implementation must satisfy. Its Seq is 0 if the
+// properties are those of the name's present binding.
 func (m *module) choose(view *View, record *ledger.Name, open []ledger.Proposal) (ledger.Proposal, error) {
 	choices := make([]string, len(open))
 	for i, p := range open {
@@ -152,8 +153,8 @@ func (m *module) attach(view *View, def *syntax.Definition, record *ledger.Name,
 	return c, err
 }
 
-// specText returns the proposal in entry seq, or with none the name's binding, and
-// the comment that the spec's author wrote above it.
+// specText returns the spec that entry seq proposed, or the name's binding if seq is 0. It also
+// returns the comment that the spec's author wrote above it.
 func (v *View) specText(record *ledger.Name, seq uint64) (spec *defs.Text, comment string, err error) {
 	if seq != 0 {
 		if spec, err = v.defs.ReadEntry(seq); err != nil {

@@ -1,7 +1,7 @@
 package store
 
-// Definitions from elsewhere come as bytes, names and claims. Only the bytes are
-// believed: they pass the gate, and earn every verdict again.
+// A definition from another store comes as bytes, names and claimed verdicts. Only the bytes are used
+// as they are: they are typechecked here, and every verdict is computed again.
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ type importer struct {
 	from foreign.Objects
 	// taken holds the names that a candidate is for.
 	taken map[string]bool
-	// local gives, by its ID elsewhere or here, what stands for a datatype here.
+	// local maps the ID of a datatype, in the other store or in this one, to the matching datatype here.
 	local map[core.Hash]*syntax.Datatype
 	// provenance has the commit that bound each object elsewhere, if that is known.
 	provenance map[core.Hash][]byte
@@ -45,7 +45,7 @@ func (im *importer) submit(h core.Hash, naming syntax.Naming, template candidate
 	return err
 }
 
-// submitWith is submit for a definition whose datatypes elsewhere are given, unless they are nil.
+// submitWith is submit for a definition whose signature's datatypes are known by name. signature may be nil.
 func (im *importer) submitWith(def core.Def, naming syntax.Naming, signature syntax.Datatypes, template candidate) (_ *defs.Text, err error) {
 	im.taken[naming.Name] = true
 	if signature, err = im.localAll(signature, template); err != nil {
@@ -85,8 +85,9 @@ func (im *importer) localAll(all syntax.Datatypes, template candidate) (local sy
 	return local, nil
 }
 
-// localDatatype finds or submits a datatype with d's constructors in d's order.
-// One that only has its name and its shape would give them another meaning.
+// localDatatype finds or submits a datatype that has d's constructors in d's order. The same name and
+// shape are not enough: with the constructors in another order, the same bytes would mean something
+// else.
 func (im *importer) localDatatype(d *syntax.Datatype, template candidate) (*syntax.Datatype, error) {
 	fields, err := im.localAll(d.Fields, template)
 	if err != nil {
@@ -134,8 +135,8 @@ func (im *importer) isFree(name string) (bool, error) {
 	return err == nil && record.Binding == nil && !im.taken[name] && ledger.CheckNewName(name) == nil, err
 }
 
-// supply submits a dependency unless it is there. It never moves a name that the
-// caller did not ask for: if the dependency's own is in use, it gets another.
+// supply submits a dependency that the store lacks. An import must not move a name that the caller did
+// not ask for, so if the dependency's own name is in use, it gets a spare one.
 func (im *importer) supply(h core.Hash, template candidate) error {
 	if _, submitted := im.named[h]; submitted {
 		return nil
@@ -228,8 +229,8 @@ func (p *pipeline) printedAsNamed(def core.Def, naming syntax.Naming) (*defs.Tex
 	return p.printed(def, naming, signature)
 }
 
-// pinOf returns what a dependency is called: as it was submitted just now, or else
-// by its first name if that holds it, or else by its hash.
+// pinOf chooses how printed source refers to a dependency: by the name that this request gives it, or
+// else by its first name if that still holds it, or else by its hash.
 func (p *pipeline) pinOf(h core.Hash) (ledger.Pin, error) {
 	if pin, named := p.named[h]; named {
 		return pin, nil

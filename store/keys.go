@@ -1,6 +1,6 @@
 package store
 
-// This file has the successors of keys, and what a compromised key has touched.
+// This file records a key's successor, and marks a key as compromised.
 
 import (
 	"context"
@@ -21,7 +21,8 @@ type KeyChange struct {
 	Successor principal.Key `json:"successor,omitzero"`
 }
 
-// NameSuccessor makes the caller's key and another one party. Both have signed ledger.Succession.
+// NameSuccessor records that another key succeeds the caller's, so that the two count as one author
+// from now on. Both keys must have signed [ledger.Succession].
 func (s *Session) NameSuccessor(ctx context.Context, successor principal.Key, signature, successorSignature []byte) (KeyChange, error) {
 	key, _ := s.caller.Principal.Key()
 	return s.changeKey(ctx, key, ledger.Entry{Kind: ledger.KindSucceed, Key: successor, Signature: signature, KeySignature: successorSignature,
@@ -48,10 +49,11 @@ func (s *Session) changeKey(ctx context.Context, key principal.Key, entry ledger
 	return change, err
 }
 
-// CompromisedPart is a part of a binding that a compromised key answers for.
+// CompromisedPart is a part of a binding, such as its spec or its body, that came from a compromised key.
 type CompromisedPart = history.CompromisedPart
 
-// annotated returns the function that gives a bound name's line, with what the catalog does not hold.
+// annotated returns a function that makes the line of a bound name. It adds what the catalog does not
+// hold: the reason for a deprecation, and the compromised parts.
 func (v *View) annotated() (func(*catalog.Row) (Listed, error), error) {
 	marked, err := v.state.AnyCompromised()
 	return func(r *catalog.Row) (Listed, error) {

@@ -1,8 +1,8 @@
 package store
 
-// A function may need a lemma for its proof, and the lemma can be stored only after
-// the function. To bind both in one write, the function is put, then its lemmas,
-// then its proofs, and only then does it get its outcome.
+// The proof of a function may need a lemma, but a lemma can be stored only after the function that it
+// is about. To bind both in one write, this file orders the entries so: the function's put, its
+// lemmas, its proofs, and last the entry that gives the put its outcome.
 
 import (
 	"slices"
@@ -15,8 +15,9 @@ import (
 
 func (c *candidate) isLemma() bool { return c.Text != nil && core.LemmaOf(c.Def) != nil }
 
-// groupLemmas moves each lemma up to just below the last function that it needs.
-// Such a function and its lemmas are a group, and groups are numbered from 1.
+// groupLemmas moves each lemma to just after the last candidate that it depends on. That candidate and
+// its lemmas form a group. Groups are numbered from 1, and group 0 has the lemmas that depend on no
+// candidate.
 func (p *pipeline) groupLemmas() {
 	p.groups, p.lemmas = map[core.Hash]int{}, map[core.Hash][]search.Offer{}
 	heads := []core.Hash{{}}
@@ -45,14 +46,15 @@ func (p *pipeline) groupLemmas() {
 	slices.SortStableFunc(p.candidates, func(a, b *candidate) int { return a.group - b.group })
 }
 
-// stagedLemmas returns the candidates that mention f and can be stored in time to serve a proof about h.
+// stagedLemmas returns the lemmas among the candidates that mention f, and that are journaled early
+// enough for a proof about h to cite them.
 func (p *pipeline) stagedLemmas(h, f core.Hash) []search.Offer {
 	group, staged := p.groups[h]
 	return slices.DeleteFunc(slices.Clone(p.lemmas[f]), func(o search.Offer) bool { return !staged || p.groups[o.Hash] > group })
 }
 
-// placeLateProofs moves the proofs that wait for lemmas, which come last, to the ends
-// of their groups. After them it adds the outcome of each function that they prove.
+// placeLateProofs takes the entries that splitLateProofs put at the end of the candidates, and moves
+// each to the end of its group. After them it adds an outcome for each function that they prove.
 func (p *pipeline) placeLateProofs() {
 	end := len(p.candidates)
 	for end > 0 && p.candidates[end-1].other != nil {
@@ -85,7 +87,8 @@ func (p *pipeline) placeLateProofs() {
 	p.candidates = append(ordered, late[0]...)
 }
 
-// settleProvisional reports on a provisional candidate, now that its proofs are stored. If its put is pending, it settles that.
+// settleProvisional reports on a candidate whose proofs were journaled after its put. If the put was
+// left pending for want of those proofs, it adds the entry that binds or blocks it.
 func (p *pipeline) settleProvisional(b *batch, c *candidate) (Report, error) {
 	entry := c.entry
 	if entry.Status == ledger.StatusPending {

@@ -1,6 +1,7 @@
 package store
 
-// Standalone lemmas: which of them serve a proof, and what they do for termination.
+// This file chooses the standalone lemmas that a proof may use, and lets a proven lemma show that a
+// function terminates.
 
 import (
 	"context"
@@ -16,9 +17,10 @@ import (
 	"oath/store/ledger"
 )
 
-// lemmasFor returns a search.Options.Lemmas for proofs that author wants. A lemma
-// is their own if they put it, or whoever first put the function being proven, or
-// whoever first put the function that it mentions. staged, if not nil, adds those that are not stored.
+// lemmasFor returns the search.Options.Lemmas for proofs that author asks for. The search prefers
+// lemmas that are marked Own, so that strangers cannot crowd out the useful ones. A lemma is Own if it
+// was put by author, or by the first author of the function being proven or of the function that it
+// mentions. staged, if not nil, adds lemmas that are not stored yet.
 func (v *View) lemmasFor(author principal.Principal, staged func(h, f core.Hash) []search.Offer) func(core.Hash) (search.Lemmas, error) {
 	indexes := map[core.Hash][]ledger.IndexedLemma{}
 	return func(h core.Hash) (search.Lemmas, error) {
@@ -66,8 +68,8 @@ func (v *View) offer(offers []search.Offer, l ledger.IndexedLemma, owners ...pri
 	return append(offers, search.Offer{Hash: l.Hash, Order: record.Seq, Home: l.Home, Own: own, Proven: record.Verdicts.Weakest() == ledger.Proven}), nil
 }
 
-// withCited visits the roots, what they depend on, and the lemmas on which the
-// verdicts of all those rest. Each comes after its dependencies.
+// withCited visits the roots, their dependencies, and every lemma that a verdict on any of those
+// relies on. It visits each definition after its dependencies.
 func (v *View) withCited(roots []core.Hash, visit func(core.Hash, core.Def, []ledger.Evidence)) error {
 	seen := map[core.Hash]bool{}
 	for len(roots) > 0 {
@@ -98,8 +100,9 @@ func (v *View) withCited(roots []core.Hash, visit func(core.Hash, core.Def, []le
 	return nil
 }
 
-// judgeTermination finds total those of the searched functions and their dependencies that a
-// proven lemma says return, and those that only called one.
+// judgeTermination revisits the termination of the searched functions and their dependencies. A
+// function becomes total if a proven lemma says that it returns, and so may the functions that call
+// it.
 func (r *proverResults) judgeTermination(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -30,11 +30,11 @@ type Listed struct {
 	Unscoped bool `json:"unscoped,omitzero"`
 	// Obsolete says that a property reads as tested because its proof no longer counts.
 	Obsolete bool `json:"obsolete_proof,omitzero"`
-	// Entry is the submission of a blocked, pending or proposed object.
+	// Entry is the journal entry that submitted a blocked, pending or proposed object.
 	Entry *Event `json:"entry,omitzero"`
 	// Update is set where the proposal is to move the name's dependents.
 	Update *WaitingUpdate `json:"update,omitzero"`
-	// Stale has the versions that it pins, and that their names have left.
+	// Stale lists the versions that it pins, and that their names no longer hold.
 	Stale []Version `json:"stale,omitempty"`
 	// Missing counts the approvals that a move which awaits them still lacks.
 	Missing     *int              `json:"missing_approvals,omitzero"`
@@ -52,7 +52,7 @@ const (
 	Pending   Listing = "pending"
 	Proposals Listing = "proposals"
 	Stale     Listing = "stale"
-	// Awaiting has the moves that await approval, and Compromised the names that a compromised key answers for.
+	// Awaiting has the moves that await approval, and Compromised the names that a compromised key wrote part of.
 	Awaiting    Listing = "awaiting"
 	Compromised Listing = "compromised"
 )

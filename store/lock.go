@@ -1,6 +1,6 @@
 package store
 
-// This file says what generated code was built from, and checks that it still is that.
+// This file records what a library or an executable was built from, and checks a build against that record.
 
 import (
 	"bytes"
@@ -37,7 +37,7 @@ type Lock struct {
 	Target    string       `json:"target"`
 	Package   string       `json:"package,omitempty"`
 	Require   ledger.Level `json:"require,omitempty"`
-	// Key is the store's first, and Head is the entry that the build read.
+	// Key is the store's first signing key, and Head is the last entry that the build read.
 	Key  principal.Key         `json:"key"`
 	Head gitjournal.Checkpoint `json:"head"`
 	// Names are exported, and Dependencies are all else that they reach.
@@ -147,9 +147,10 @@ func (c *BuildCheck) problem(format string, args ...any) {
 	c.Problems = append(c.Problems, fmt.Sprintf(format, args...))
 }
 
-// CheckBuild audits the store or clone in dir, builds what a library's lock names at
-// the entry that it names, and compares every byte. It also holds those definitions
-// to all that the store has found out since.
+// CheckBuild checks that a generated library is exactly what its lock file says. It audits the store
+// or clone in dir, builds the locked names again as they were at the locked entry, and compares every
+// byte. It also reports a definition that has since been falsified, or whose author's key has been
+// marked compromised.
 func CheckBuild(ctx context.Context, dir string, library fs.FS, opts CheckOptions) (*BuildCheck, error) {
 	lock, err := ReadLock(library)
 	if err != nil {
@@ -168,12 +169,13 @@ func CheckBuild(ctx context.Context, dir string, library fs.FS, opts CheckOption
 	})
 }
 
-// checkLock gives compare the audited store as it was at the lock's entry.
+// checkLock audits the store, and calls compare with a view of it at the lock's entry.
 func checkLock(ctx context.Context, dir string, lock *Lock, opts CheckOptions, compare func(*BuildCheck, *View) error) (_ *BuildCheck, err error) {
 	if lock.Generator != compile.Version {
 		return nil, fmt.Errorf("the build is from generator %d, and this oath has generator %d; build it again, or check it with the oath that built it", lock.Generator, compile.Version)
 	}
-	// The lock's head pins its key. To trust that key outright would let a new lock overrule what earlier audits remember.
+	// The audit must find the lock's head, which already fixes the key. The lock's key is not added to
+	// Trust, as a new lock could then override the key that earlier audits remember.
 	report, err := audit.Folder(ctx, dir, audit.Request{Trust: opts.Trust, Head: lock.Head.Digest.String(), OnlyNew: true})
 	if err != nil {
 		return nil, err
@@ -250,7 +252,7 @@ func (c *BuildCheck) compare(built *Library, library fs.FS) error {
 	return nil
 }
 
-// checkNow holds the locked versions to the store as it is now.
+// checkNow checks that the locked versions still meet their guarantee today, and lists the names that have moved.
 func (c *BuildCheck) checkNow(now *View, require ledger.Level) error {
 	for _, locked := range c.Lock.Names {
 		ver, err := now.resolve(locked.ref())

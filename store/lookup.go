@@ -13,7 +13,8 @@ import (
 // MaxLookups bounds the words of one call of Meanings.
 const MaxLookups = 4096
 
-// Meanings lets a client elaborate source, and so compute its hashes, by itself.
+// Meanings has all that a client needs to elaborate source by itself. It can then compute the hashes
+// that it signs, and need not trust the server for them.
 type Meanings struct {
 	// Meanings leaves out the words that mean nothing here.
 	Meanings []Meaning `json:"meanings"`
@@ -63,13 +64,13 @@ func (v *View) Meanings(words []string) (*Meanings, error) {
 	return found, err
 }
 
-// Head is where a name stands: what an author's next envelope must state.
+// Head is a name's present hash and revision, which an author's next envelope must state.
 type Head struct {
 	Name string `json:"name"`
 	// Parent is the name's hash, "-" if it has never been bound, or all zeros if it has been unbound.
 	Parent    string `json:"parent"`
 	ParentRev uint64 `json:"parent_rev"`
-	// The rest is of the last entry that submitted the hash that was asked about.
+	// The remaining fields describe the last entry that submitted the hash given to [View.Head].
 	Envelope  string        `json:"envelope_b64,omitempty"`
 	Author    principal.Key `json:"author_pubkey,omitzero"`
 	Signature string        `json:"author_sig,omitempty"`
@@ -82,7 +83,8 @@ func headOf(name *ledger.Name) Head {
 	return Head{Name: name.Name, Parent: principal.None}
 }
 
-// Head returns where name stands. submitted may be zero.
+// Head returns a name's present hash and revision. If submitted is not zero, it adds the envelope with
+// which that hash was last submitted.
 func (v *View) Head(name string, submitted core.Hash) (Head, error) {
 	record, err := v.state.Name(name)
 	if err != nil {

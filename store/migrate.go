@@ -31,9 +31,9 @@ type Migrated struct {
 	Notes []string `json:"notes"`
 }
 
-// Migrate takes in another store's names and history, marked as imported, and
-// earns every verdict again. It proves the functions that had proofs there,
-// unless opts.Timeout is 0.
+// Migrate imports the names and the history of a store of the reference implementation. It marks each
+// entry as imported, and computes every verdict again. Unless opts.Timeout is 0, it tries to prove the
+// functions that were proven there.
 func (s *Session) Migrate(ctx context.Context, from *Foreign, opts ProveOptions) (*Migrated, error) {
 	mig := &migrator{from: from, holds: map[string]foreign.Entry{}}
 	_, err := s.submit(ctx, PutOptions{}, func(p *pipeline) error {
@@ -186,7 +186,8 @@ func (m *migrator) takeWaivers(ctx context.Context) error {
 	return nil
 }
 
-// takePolicy comes last, as the history was decided under policies that are lost.
+// takePolicy must run last. The old entries were decided under earlier policies, which are lost, and
+// today's might block them.
 func (m *migrator) takePolicy(ctx context.Context) error {
 	if m.from.Policy == nil {
 		return nil
@@ -206,7 +207,7 @@ func (m *migrator) takePolicy(ctx context.Context) error {
 	return m.session.AdoptPolicy(ctx)
 }
 
-// compare notes each name that does not stand here as it was said to stand there.
+// compare adds a note for each name whose hash or verdicts differ from what the other store claimed.
 func (m *migrator) compare() error {
 	view, err := m.session.View()
 	if err != nil {

@@ -64,8 +64,9 @@ func lacksScore(verdicts *ledger.Verdicts, rules policy.Rules) bool {
 // maxShownSurvivors bounds the survivors of one function that get a diff.
 const maxShownSurvivors = 50
 
-// Mutate scores functions and records the scores. Unless limit is 0, it also seeks
-// for each survivor an input that refutes it or, for that long, a proof that it changes nothing.
+// Mutate scores functions and records the scores. Unless limit is 0, it also examines each survivor:
+// it looks for an input at which the mutant breaks a property, and for up to limit tries to prove that
+// the mutant is equivalent.
 func (s *Session) Mutate(ctx context.Context, sel Selection, limit time.Duration) ([]Mutation, error) {
 	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, sub storedFunc) (Mutation, verdictChange, error) {
 		f, engine := sub.text.Func(), s.store.engine
@@ -133,8 +134,9 @@ func (v *View) refutation(ctx context.Context, text *defs.Text, mutant mutate.Mu
 	return "breaks " + text.Naming.Props[finding.Prop] + " at " + strings.Join(values, ", "), nil
 }
 
-// survivorsToDiff picks the survivors that get a diff, and those that are unsettled first. A
-// string has three for each character, which would crowd out the rest, so its first stands for all.
+// survivorsToDiff picks the survivors that are shown with a diff, those that are neither refuted nor
+// equivalent first. A string literal has three mutants for each character, which would crowd out the
+// rest, so only one of each literal is shown.
 func survivorsToDiff(survivors []mutate.Mutant, waived map[core.Hash]ledger.Waiver, settled map[core.Hash]ledger.Finding) map[int]bool {
 	shown, literals := map[int]bool{}, map[*core.Ctor]bool{}
 	for _, wanted := range []bool{false, true} {

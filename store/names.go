@@ -46,7 +46,7 @@ func (s *Session) boundName(view *View, name string) (*ledger.Name, error) {
 	return record, cmp.Or(err, s.mayName(name))
 }
 
-// Deprecate advises against a name, and changes nothing else. An empty reason takes the advice back.
+// Deprecate records advice against using a name, and changes nothing else. An empty reason removes the advice.
 func (s *Session) Deprecate(ctx context.Context, name, reason string) (seq uint64, err error) {
 	view, err := s.writableView()
 	if err == nil {
@@ -63,8 +63,8 @@ func (s *Session) Deprecate(ctx context.Context, name, reason string) (seq uint6
 	return entry.Seq, nil
 }
 
-// Unbind leaves a name holding nothing, if the policy allows. What uses it keeps
-// its version, and the name keeps its owner, its authors and its revisions.
+// Unbind makes a name hold nothing, if the policy allows. Definitions that use it keep the version
+// that they pin. The name keeps its owner, its authors and its count of revisions.
 func (s *Session) Unbind(ctx context.Context, name string) (report Report, err error) {
 	view, err := s.writableView()
 	if err == nil {
@@ -102,8 +102,8 @@ func unbindReport(e *ledger.Entry) Report {
 	return report
 }
 
-// Rename binds a free name to what another holds, with its authors and its owner, and
-// unbinds the other. The rules of both names apply. If either blocks it, nothing is recorded.
+// Rename moves a definition to the free name to, with its authors and its owner, and unbinds from. The
+// rules of both names apply. If either blocks the rename, nothing is recorded.
 func (s *Session) Rename(ctx context.Context, from, to string, opts PutOptions) (reports []Report, err error) {
 	p, err := s.newPipeline(opts)
 	if err != nil {

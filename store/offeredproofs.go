@@ -1,6 +1,7 @@
 package store
 
-// Proofs that come with definitions from elsewhere count only once they have been replayed.
+// Bundles, the standard library and migrated stores bring proofs with them. This file replays each
+// with the checker, and records only those that hold.
 
 import (
 	"cmp"
@@ -16,8 +17,8 @@ import (
 	"oath/store/ledger"
 )
 
-// newProofs returns those offered proofs that are news, of candidates and of stored
-// functions, and the records of the latter.
+// newProofs returns the offered proofs that the store lacks, and that are about a candidate or a
+// stored function. It also returns the records of those stored functions.
 func (p *pipeline) newProofs(offered []ledger.Evidence) (wanted []ledger.Evidence, stored map[core.Hash]*ledger.Object, err error) {
 	stored = map[core.Hash]*ledger.Object{}
 	for _, evidence := range offered {
@@ -39,8 +40,8 @@ func (p *pipeline) newProofs(offered []ledger.Evidence) (wanted []ledger.Evidenc
 	return wanted, stored, nil
 }
 
-// replayOffered takes those offered proofs that replay. One that does not, or that cannot
-// for want of a solver, is left behind: its property is merely tested.
+// replayOffered checks the offered proofs, and keeps those that hold. One that fails, or that cannot
+// be checked because there is no solver, is dropped without an error: its property stays tested.
 func (p *pipeline) replayOffered(ctx context.Context, offered []ledger.Evidence) error {
 	wanted, stored, err := p.newProofs(offered)
 	if err != nil {
@@ -64,14 +65,15 @@ func (p *pipeline) replayOffered(ctx context.Context, offered []ledger.Evidence)
 	return p.addProofs(ctx, slices.DeleteFunc(wanted, func(e ledger.Evidence) bool { return e.Proof == nil }), stored)
 }
 
-// replayOfferedAndReport is adopt for candidates whose reports must count the proofs that follow their entries.
+// replayOfferedAndReport is replayOffered for a request that returns reports. Some proofs are
+// journaled after their function, so it delays that function's report until they are.
 func (p *pipeline) replayOfferedAndReport(ctx context.Context, offered []ledger.Evidence) error {
 	err := p.replayOffered(ctx, offered)
 	p.placeLateProofs()
 	return err
 }
 
-// addProofs adds proofs that the checker has accepted to the entries that will be made.
+// addProofs attaches proofs that the checker has accepted to the entries that will be written.
 func (p *pipeline) addProofs(ctx context.Context, checked []ledger.Evidence, stored map[core.Hash]*ledger.Object) (err error) {
 	proofs := map[core.Hash]map[int][]byte{}
 	for _, evidence := range checked {
@@ -93,9 +95,10 @@ func (p *pipeline) addProofs(ctx context.Context, checked []ledger.Evidence, sto
 	return err
 }
 
-// splitLateProofs takes out of proofs those that rest on a new proof of something that
-// is stored later, as a lemma is after the function that it is about. It returns an
-// entry for each, after those that it cites.
+// splitLateProofs removes from proofs each one that cannot be journaled with its function, because it
+// cites a proof that is journaled later. That happens with lemmas, since a lemma is stored after the
+// function that it is about. It returns a separate entry for each such proof, ordered so that every
+// proof follows those that it cites.
 func (p *pipeline) splitLateProofs(all []ledger.Evidence, proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) (late []*candidate, err error) {
 	isLate, turn := map[proof.Property]bool{}, map[core.Hash]uint64{}
 	for i, c := range slices.Backward(p.candidates) {
@@ -138,8 +141,8 @@ func (p *pipeline) splitLateProofs(all []ledger.Evidence, proofs map[core.Hash]m
 	return late, err
 }
 
-// attachProofs gives each candidate its proofs. Those of objects that are stored
-// already get entries of their own, first and oldest first, as others cite them.
+// attachProofs gives each candidate its proofs. Proofs about functions that are already stored get
+// entries of their own. Those go first, oldest function first, because the others may cite them.
 func (p *pipeline) attachProofs(proofs map[core.Hash]map[int][]byte, stored map[core.Hash]*ledger.Object) {
 	for _, c := range p.candidates {
 		if c.Text != nil {

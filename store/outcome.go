@@ -48,8 +48,8 @@ func (v *View) Outcome(seq uint64) (Report, error) {
 	return reportOf(last, text, record.Verdicts), nil
 }
 
-// Await returns the outcome of entry seq once it is not pending, or its pending
-// report if ctx ends first. It proves nothing itself.
+// Await waits until entry seq is no longer pending, and returns its outcome. If ctx ends first, it
+// returns the pending report. It proves nothing itself, so a worker must be running.
 func (s *Store) Await(ctx context.Context, seq uint64) (Report, error) {
 	state, err := s.queue.Await(ctx, seq)
 	if err != nil {

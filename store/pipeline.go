@@ -46,13 +46,16 @@ type candidate struct {
 	by     principal.Principal
 	origin *ledger.Origin
 
+	// attached is the spec whose properties Implement attached, and filled has the functions that took the
+	// place of the proposed helpers in them.
 	attached       core.Hash
 	attachedSource string
 	filled         []syntax.Move
 
-	// consent is the waiting update in which the author of the spec has agreed to it.
+	// consent is the entry of the waiting update in which the spec's author agreed to this version.
 	consent uint64
-	// from is the name that it renames. restores is the entry that it brings back, and restored what that bound.
+	// from is the old name in a rename. In a revert, restores is the entry whose version comes back, and
+	// restored is the binding that this entry made.
 	from     string
 	restores uint64
 	restored *ledger.Binding
@@ -63,12 +66,12 @@ type candidate struct {
 	file string
 	line int
 
-	// group is the number that groupLemmas gave it. A provisional candidate has
-	// proofs that follow its entry, and is reported by a later one that settles it.
+	// group is the number that groupLemmas gave it. provisional says that some of its proofs are journaled
+	// after it. Its report then comes from a later candidate, whose settles points to it.
 	group       int
 	provisional bool
 	settles     *candidate
-	// entry is its put, once that is decided, and ignored the proposals that it passed over.
+	// entry is its put, once that is decided. ignored lists the open proposals that it does not implement.
 	entry   *ledger.Entry
 	ignored []ledger.Proposal
 }
@@ -82,8 +85,8 @@ type rejection struct {
 	faults []*syntax.Error
 }
 
-// rejectionOf quotes the definition that has the first fault, and nothing else of a text:
-// a file that was named by mistake may hold keys or passwords.
+// rejectionOf makes the rejection for some faults. Its note for the journal quotes only the definition
+// that has the first fault, because a file that was submitted by mistake may hold keys or passwords.
 func rejectionOf(faults []*syntax.Error, definition string) *rejection {
 	fault, reasons := faults[0], make([]string, len(faults))
 	for i, each := range faults {
@@ -94,7 +97,7 @@ func rejectionOf(faults []*syntax.Error, definition string) *rejection {
 	}
 	note := fmt.Sprintf("line %d, column %d: %s", fault.Line, fault.Column, fault.Message)
 	if definition == "" {
-		// Even the message may hold a word of it.
+		// The fault's message may quote a word of the text, so it is left out too.
 		note = fmt.Sprintf("line %d, column %d: the text does not read as Oath definitions, and is not quoted", fault.Line, fault.Column)
 	}
 	return &rejection{name: fault.Name, reason: strings.Join(reasons, "\n"), note: quoting(note, definition), faults: faults}
@@ -116,14 +119,15 @@ type pipeline struct {
 	stage      *defs.Stage
 	envelopes  envelopes
 	candidates []*candidate
-	// blocked holds the candidates that were kept from their names. What uses one
-	// is blocked too, rather than bound against the name's old version.
+	// blocked holds the candidates that were blocked. A later one that uses one of them is blocked too,
+	// and not bound against the name's old version.
 	blocked map[Version]bool
-	// named gives the name that a candidate will make an object known by.
+	// named maps the hash of each candidate to the name under which it is submitted.
 	named map[core.Hash]ledger.Pin
 	// fresh holds the IDs of the candidates that came as bytes.
 	fresh map[core.Hash]bool
-	// found is what has been proven or refuted ahead of the entries, unless noSolver is set.
+	// found has the proofs and counterexamples that were found before journaling. noSolver says that the
+	// search could not run.
 	found    *findings
 	noSolver bool
 	// held has, for a folder's candidates, what their names held when they were compared.
@@ -135,7 +139,7 @@ type pipeline struct {
 	lemmas map[core.Hash][]search.Offer
 }
 
-// submit lets gather add the candidates of a request, and then journals them.
+// submit calls gather to add the candidates of a request, and then analyses and journals them.
 func (s *Session) submit(ctx context.Context, opts PutOptions, gather func(*pipeline) error) ([]Report, error) {
 	p, err := s.newPipeline(opts)
 	if err != nil {
@@ -234,7 +238,7 @@ func (p *pipeline) journal(ctx context.Context, chunk []*candidate, scratch *bat
 		reports, err = p.decideAll(b, chunk)
 		return err
 	}
-	// The policy may come to need a score while the analyses run.
+	// The policy may be changed to need a score while the analyses run. They are then run again.
 	for err = ledger.ErrNeedsScore; errors.Is(err, ledger.ErrNeedsScore); {
 		if err := p.analyze(ctx, chunk); err != nil {
 			return nil, err
@@ -337,7 +341,8 @@ func (c *candidate) report(entry *ledger.Entry, text *defs.Text, verdicts *ledge
 	return report
 }
 
-// noteBlocked leaves out a blocked copy of what the name holds anyway.
+// noteBlocked keeps p.blocked up to date. A blocked put of what the name already holds does not count,
+// since other definitions can still use that version.
 func (p *pipeline) noteBlocked(change *ledger.Change) {
 	submitted := Version{change.Name, change.Object}
 	if delete(p.blocked, submitted); change.Status == ledger.StatusBlocked && !change.AlreadyHeld {

@@ -18,8 +18,9 @@ import (
 	"oath/store/ledger"
 )
 
-// Policy returns the policy that the next write would meet. While policy.json
-// refuses writes, and in a replica, that is the one in the journal.
+// Policy returns the policy that the next write would have to meet: that of policy.json, even if an
+// edit is not journaled yet. If the file is broken, or the store is a replica, it returns the policy
+// in the journal.
 func (v *View) Policy() (*policy.Policy, error) {
 	if next, err := v.nextPolicy(); err == nil && next.Edited() && v.store.journal != nil {
 		if replica, err := v.store.journal.IsReplica(); !replica {
@@ -29,7 +30,7 @@ func (v *View) Policy() (*policy.Policy, error) {
 	return v.store.policy.InForce(v.state.State)
 }
 
-// nextPolicy fails while policy.json is broken, and so must every write.
+// nextPolicy reads policy.json. It fails while the file is broken, and every write must then fail too.
 func (v *View) nextPolicy() (policyfile.Next, error) { return v.store.policy.Next(v.state) }
 
 // PolicyReport is the outcome of checking a policy against the bound names.
@@ -49,8 +50,9 @@ type Violation struct {
 	Failures []policy.Failure `json:"failures"`
 }
 
-// CheckPolicy weighs each name's holder under candidate, or if that is nil under
-// the policy that the next write would meet. It records nothing.
+// CheckPolicy finds the bound definitions that would not be allowed to take their names under
+// candidate. If candidate is nil, it uses the policy that the next write would meet. It records
+// nothing.
 func (v *View) CheckPolicy(ctx context.Context, candidate *policy.Policy) (*PolicyReport, error) {
 	report := &PolicyReport{Unjournaled: candidate != nil}
 	if candidate == nil {
@@ -99,7 +101,7 @@ func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *hist
 	failures := policy.Decide(rules, facts).Failures
 	for i, failure := range failures {
 		if failure.Rule == policy.RequireProven {
-			// The holder has its name already, so no move awaits the proofs.
+			// The definition is bound already, so the remark that its name will move does not apply.
 			failures[i].Reason = strings.TrimSuffix(failure.Reason, policy.UntilProven) + describe.ObsoleteRemark(ver.Record.Verdicts, ver.Name.Binding.Props)
 		}
 	}
@@ -115,7 +117,7 @@ func (v *View) holderFailures(ctx context.Context, rules policy.Rules, ver *hist
 	return failures, errors.Join(err, tallyErr, partsErr)
 }
 
-// compromisedKey is reported of a holder whatever the policy says.
+// compromisedKey is not a rule of any policy. CheckPolicy always reports it.
 const compromisedKey policy.Rule = "compromised_key"
 
 // PolicyFile returns the file in which the policy of the store in dir is edited.

@@ -14,8 +14,8 @@ const (
 	policyRetry = time.Second
 )
 
-// WatchPolicy journals each edit of policy.json as it is made, so that it binds the
-// other writers too, and writes their edits to the file. It returns when ctx ends.
+// WatchPolicy journals each edit of policy.json soon after it is made, so that it applies to other
+// machines too. It also writes their edits to the file. It returns when ctx ends.
 func (s *Store) WatchPolicy(ctx context.Context) {
 	reported := ""
 	for pause := policyInterval; ; {

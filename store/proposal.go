@@ -1,6 +1,6 @@
 package store
 
-// One principal proposes a spec, and another implements it.
+// This file records proposals: specs that one principal writes and another implements.
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"oath/store/ledger"
 )
 
-// maxGuestProposals is how many open proposals close a name to strangers.
+// maxGuestProposals is the number of open proposals at which a name takes no more from unknown callers.
 const maxGuestProposals = ledger.MaxProposals / 2
 
 // Propose journals specs: definitions with their bodies left out, which bind nothing.
@@ -32,8 +32,9 @@ func (s *Session) Propose(ctx context.Context, sub Submission) ([]Report, error)
 	}, nil)
 }
 
-// mayPropose keeps half of a name's places for the callers whom the operator
-// knows and for those who answer for the name, since anyone can make keys.
+// mayPropose stops strangers from using up all of a name's proposals, which is easy since anyone can
+// make keys. Half are kept for callers whom the operator knows, the name's owner and its spec's
+// author.
 func (b *batch) mayPropose(name string) error {
 	caller := b.session.caller
 	record, err := b.state.Name(name)

@@ -22,15 +22,14 @@ const DefaultTimeout = search.DefaultTimeout
 type ProveOptions struct {
 	// Timeout is for each property. Zero means DefaultTimeout.
 	Timeout time.Duration
-	// Progress, if not nil, hears of each property as its search ends, those of
-	// dependencies included.
+	// Progress, if not nil, is called as the search for each property ends, including the properties of dependencies.
 	Progress func(name string, outcome ProofOutcome)
 
 	// author is who wants the proofs, and so whose lemmas come first.
 	author principal.Principal
 }
 
-// Proofs is what the prover made of one function.
+// Proofs is the result of the search on one function.
 type Proofs struct {
 	Name  string         `json:"name"`
 	Hash  core.Hash      `json:"hash"`
@@ -41,7 +40,7 @@ type Proofs struct {
 // Unproven is the outcome of a property that is neither proven nor falsified.
 const Unproven ledger.Level = "unproven"
 
-// ProofOutcome is what the prover made of one property.
+// ProofOutcome is the result of the search on one property.
 type ProofOutcome struct {
 	Name string `json:"name"`
 	// Outcome is ledger.Proven, ledger.Falsified or Unproven.
@@ -54,7 +53,7 @@ type ProofOutcome struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// searchEnd is where a search ended.
+// searchEnd says why a search ended without a result, as the fields Stuck and Reason of ProofOutcome do.
 type searchEnd struct{ stuck, reason string }
 
 func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at searchEnd) ProofOutcome {
@@ -69,7 +68,7 @@ func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at sear
 	}
 }
 
-// recordEvery is how much of a search a killed process can lose.
+// recordEvery is how often proofs are journaled during a search, so that a killed process loses little.
 const recordEvery = 2 * time.Second
 
 // Prove searches for proofs and counterexamples, and records them as it goes.
@@ -92,7 +91,8 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 	if err := found.measureScopes(ctx); err != nil {
 		return nil, err
 	}
-	// A proof is no use without its lemmas, so those are recorded whatever their names.
+	// A proof cannot be replayed without its lemmas. So if the caller may write any of the names, all
+	// results are recorded, even those about other names.
 	inScope := slices.ContainsFunc(funcs, func(sub storedFunc) bool { return s.covers(sub.Name.Name) })
 	keep := func() error {
 		if !inScope {
@@ -120,8 +120,8 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 	return results, err
 }
 
-// searchStaged returns what the prover finds of functions that may not be stored,
-// and records nothing. heard, if not nil, is told of each result.
+// searchStaged runs the prover on functions that need not be stored, and records nothing. heard, if
+// not nil, is called with each result.
 func (v *View) searchStaged(ctx context.Context, lib ledger.Library, targets []core.Hash, timeout time.Duration, heard func(search.Result)) ([]ledger.Evidence, error) {
 	return v.searchWith(ctx, lib, targets, search.Options{Timeout: timeout}, heard)
 }

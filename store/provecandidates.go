@@ -1,7 +1,6 @@
 package store
 
-// This file proves a pipeline's candidates before they are journaled, and says
-// what would become of each.
+// This file proves a pipeline's candidates before they are journaled, and predicts the outcome of each.
 
 import (
 	"cmp"
@@ -22,7 +21,7 @@ import (
 	"oath/store/ledger"
 )
 
-// findings are the proofs and counterexamples that a pipeline has come by, all checked.
+// findings are the proofs and counterexamples that a pipeline has found and checked.
 type findings struct {
 	lib      ledger.Library
 	evidence []ledger.Evidence
@@ -39,8 +38,9 @@ func (p *pipeline) search(ctx context.Context, targets []core.Hash) error {
 	return errors.Join(err, p.found.add(found...))
 }
 
-// proveCandidates tests the candidates, and proves those that the policy wants proven or
-// that follow a version with proofs. Without a solver, they stay as they were tested.
+// proveCandidates tests the candidates, and then proves those whose policy requires it or whose
+// previous version had proofs. It first replays the previous version's proofs, and searches only where
+// that is not enough. Without a solver, the candidates stay tested.
 func (p *pipeline) proveCandidates(ctx context.Context) error {
 	if err := p.analyze(ctx, p.candidates); err != nil {
 		return err
@@ -92,8 +92,8 @@ func (p *pipeline) proveCandidates(ctx context.Context) error {
 
 var hashInProof = regexp.MustCompile(`[0-9a-f]{64}`)
 
-// earlierProofs returns the proofs of what c's name holds, rewritten to be about
-// c and the new versions of its dependencies. Most of them still hold.
+// earlierProofs returns the proofs of the version that c's name holds, with each old hash replaced by
+// its successor. Most such proofs still hold, and replaying one is much faster than a search.
 func (p *pipeline) earlierProofs(c *candidate, successors map[string]string) (proofs []ledger.Evidence, err error) {
 	name, err := p.view.state.Name(c.Naming.Name)
 	if err != nil || name.Binding == nil {
@@ -161,8 +161,8 @@ func (p *pipeline) attachFindings(ctx context.Context) error {
 	return nil
 }
 
-// decideDry decides every candidate in a scratch copy of the store. One that is kept
-// from its name is then taken as bound, so that each is judged by itself.
+// decideDry decides every candidate in a scratch copy of the store. A candidate that is blocked or
+// pending is then bound there all the same, so that its failure does not hide how the later ones do.
 func (p *pipeline) decideDry() (reports []Report, err error) {
 	q, unsigned := *p, p.session.caller
 	unsigned.Signer = nil
@@ -191,7 +191,7 @@ func (p *pipeline) decideDry() (reports []Report, err error) {
 	return reports, nil
 }
 
-// blockUnproven blocks what still lacks the proofs that its name needs, after the search.
+// blockUnproven changes a report to blocked if its name requires proofs that the search did not find.
 func (p *pipeline) blockUnproven(report *Report) {
 	var unproven []string
 	for _, prop := range report.Props {

@@ -23,7 +23,7 @@ type proverResults struct {
 	functions map[core.Hash]*functionResults
 	// unrecorded lists the functions whose verdicts have changed.
 	unrecorded []*functionResults
-	// queued are changes that must be recorded before those functions.
+	// queued are changes that must be journaled before those of unrecorded.
 	queued []verdictChange
 }
 
@@ -70,8 +70,8 @@ func (r *proverResults) function(h core.Hash) (*functionResults, error) {
 	return r.open(text, ver.Record), nil
 }
 
-// measureScopes analyses again the functions whose properties have no scope, so
-// that no proof of an empty promise is reported as a guarantee.
+// measureScopes analyses again the functions from a release that did not look for vacuous properties.
+// Otherwise the proof of a vacuous property could be reported as a guarantee.
 func (r *proverResults) measureScopes(ctx context.Context) (err error) {
 	for _, fn := range r.functions {
 		if !fn.verdicts.Unscoped() {
@@ -117,7 +117,7 @@ func (r *proverResults) search(ctx context.Context, funcs []storedFunc, opts Pro
 	return r.judgeTermination(ctx)
 }
 
-// note enters evidence whose proof, if it has one, the checker has accepted.
+// note adds one result. If it is a proof, the checker must already have accepted it.
 func (r *proverResults) note(ctx context.Context, evidence ledger.Evidence, stuck searchEnd, progress func(string, ProofOutcome)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -165,9 +165,9 @@ func (r *proverResults) takeChanges() (changes []verdictChange) {
 	return changes
 }
 
-// queueChanges queues a change for each unrecorded function, in the order in which
-// they were stored. That puts each proof after those that it cites, unless it
-// cites a later lemma, so note calls this before it enters such a proof.
+// queueChanges queues a change for each function in unrecorded, oldest function first. A proof must be
+// journaled after those that it cites, and this order ensures that unless it cites a newer lemma. So
+// note calls queueChanges before it adds such a proof.
 func (r *proverResults) queueChanges() {
 	slices.SortFunc(r.unrecorded, func(a, b *functionResults) int { return cmp.Compare(a.stored, b.stored) })
 	for _, fn := range r.unrecorded {

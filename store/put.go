@@ -37,14 +37,14 @@ type PutOptions struct {
 	DryRun bool
 	// Prove, in a dry run, searches for the proofs that a definition would wait for.
 	Prove bool
-	// Envelopes are the author's signatures. A definition whose name has any
-	// is rejected unless one of them states its transition.
+	// Envelopes are the author's signatures. If there is any for a definition's name, one of them must
+	// state exactly the move that is made, or the definition is rejected.
 	Envelopes []principal.Signed
 }
 
-// Put submits each definition of the source in turn. It stops after the first
-// that is rejected, and returns one report for each that it reached. The error
-// is for a request that was refused or failed, never for a verdict.
+// Put submits each definition of the source in turn, and returns a report on each. It stops after the
+// first that is rejected. A definition that is rejected, blocked or falsified is not an error: see the
+// report's Status. The error is for a request that was refused or could not be carried out.
 func (s *Session) Put(ctx context.Context, sub Submission) ([]Report, error) {
 	return s.submitSource(ctx, sub, defs.WithBody, (*View).asWritten, nil)
 }
@@ -54,7 +54,7 @@ func (v *View) asWritten(def *syntax.Definition) (*candidate, error) {
 	return &candidate{Text: text, kind: ledger.KindPut}, err
 }
 
-// faultError is a fault in a definition that the gate has no rule for.
+// faultError rejects a definition that typechecks, but does not suit the operation.
 type faultError struct{ message string }
 
 func (e *faultError) Error() string { return e.message }
@@ -62,8 +62,9 @@ func (e *faultError) Error() string { return e.message }
 // A preparer makes a candidate of a definition. A *faultError rejects the definition.
 type preparer func(*View, *syntax.Definition) (*candidate, error)
 
-// submitSource elaborates a submission, and journals what prepare makes of each definition.
-// complete, if not nil, may refuse a source that has no fault as a whole.
+// submitSource elaborates a submission, and journals the candidate that prepare makes of each
+// definition. complete, if not nil, runs once the whole source has been read without a fault, and may
+// still refuse it.
 func (s *Session) submitSource(ctx context.Context, sub Submission, f defs.Form, prepare preparer, complete func() error) ([]Report, error) {
 	if len(sub.Source) > MaxSourceBytes {
 		return nil, fmt.Errorf("the source has %d bytes, and the limit is %d", len(sub.Source), MaxSourceBytes)
@@ -114,8 +115,8 @@ func (p *pipeline) finishSource(ctx context.Context) ([]Report, error) {
 	return reports, err
 }
 
-// addSource adds each definition up to the first that has a fault, and a rejection
-// for that, which also tells of the faults below it.
+// addSource adds a candidate for each definition, up to the first that has a fault. For that one it
+// adds a rejection, which also lists the faults in the rest of the text.
 func (p *pipeline) addSource(ctx context.Context, file, text string, f defs.Form, prepare preparer) error {
 	forms, err := syntax.Read(file, text)
 	for err == nil && ctx.Err() == nil {
@@ -127,7 +128,8 @@ func (p *pipeline) addSource(ctx context.Context, file, text string, f defs.Form
 		var next *candidate
 		if next, err = prepare(p.view, def); err == nil {
 			p.add(next)
-			// Later forms mean a spec by its name, and a body with its properties attached.
+			// In later forms the name must refer to what is submitted, which is not quite what was read: a
+			// proposed spec, or a body with its spec's properties attached.
 			if next.Hash != def.Hash || next.kind == ledger.KindPropose {
 				p.stage.Add(next.Hash, next.Def)
 				forms.Bind(next.Definition)

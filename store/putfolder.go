@@ -14,13 +14,14 @@ import (
 // FolderReport says what became of a folder.
 type FolderReport struct {
 	Items []Report `json:"items"`
-	// Unchanged counts the definitions that the store has already. Behind names
-	// those that were left out because they are not edited, and their names have moved.
+	// Unchanged counts the definitions that the store already has. Behind names those that were skipped
+	// because the file was not edited, and the store has a newer version.
 	Unchanged int      `json:"unchanged"`
 	Behind    []string `json:"behind,omitempty"`
-	// Reworded names those that were left out because they differ only in words, which only their authors can change.
+	// Reworded names those that were skipped because they differ only in comments or names of variables,
+	// which only their authors may change.
 	Reworded []string `json:"reworded,omitempty"`
-	// Seen has what is to be noted of each name that is now in step with the store.
+	// Seen has the new entry of the folder's lock file for each name that now matches the store.
 	Seen map[string]Seen `json:"seen,omitempty"`
 }
 
@@ -108,14 +109,14 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 		held = heldVersion{text.Binding().ID(), name.Binding.Revision}
 		stored := Forms(p.view.defs.Plain(text))
 		digest := TextDigest(stored[len(stored)-1])
-		// A form that is not edited must not undo newer comments or names of variables.
+		// An unedited form is skipped, so that it does not undo newer comments or names of variables.
 		if own := TextDigest(form.Outline); held.id == def.Binding().ID() && (own == digest || form.File.Tracked && own == seen.Text) {
 			result.Unchanged++
 			result.Seen[form.Name] = Seen{ID: held.id, Text: own}
 			return "", nil
 		}
 		if held.id == def.Binding().ID() && form.File.Tracked {
-			// The store would keep its own words, and the lock must not say that it has these.
+			// If the caller is not an author, the store keeps the old wording, so the lock file must not record the new one.
 			bySpec, specErr := p.view.state.ActsFor(p.session.caller.Principal, name.Binding.Spec.By)
 			byBody, bodyErr := p.view.state.ActsFor(p.session.caller.Principal, name.Binding.Body.By)
 			if !bySpec && !byBody {
@@ -123,7 +124,7 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 				return "", errors.Join(specErr, bodyErr)
 			}
 		}
-		// A name that has only followed its dependencies has nothing that could be lost.
+		// It is no conflict if the name moved only because its dependencies were updated: its text is the same.
 		if form.File.Tracked && !seen.Has(held.id) && digest != seen.Text && held.id != def.Binding().ID() {
 			conflict = fmt.Sprintf("%s:%d: %s has moved since the folder was written, in entry %d by %s; set your edit aside, get the name again, and merge the two",
 				form.File.Name, form.Line, form.Name, name.Binding.Bound.Seq, name.Binding.Bound.By)
@@ -138,7 +139,7 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 	return conflict, err
 }
 
-// checkHeld refuses to put a folder's definition over one that came while it was being tested.
+// checkHeld refuses a folder's definition if its name has moved since the folder was compared with the store.
 func (p *pipeline) checkHeld(b *batch, name string) error {
 	held, compared := p.held[name]
 	if !compared || b.tx == nil {

@@ -1,7 +1,7 @@
 package store
 
-// A Job takes a pending entry to a worker on another machine, which needs no
-// trust: the store replays its proofs and runs its counterexamples.
+// This file has the operations that let another machine prove a pending entry. That machine is not
+// trusted: the store replays its proofs and runs its counterexamples.
 
 import (
 	"context"
@@ -34,9 +34,9 @@ type Job struct {
 // maxLease bounds how long a silent worker keeps an entry from the others.
 const maxLease = 10 * time.Minute
 
-// NextJob returns the oldest free pending entry after the entry after that the
-// caller may settle, or nil. A vouched caller has it to itself until it submits,
-// or until a search of timeout for each property should have ended.
+// NextJob returns the oldest pending entry whose number is above after, that no other worker has and
+// that the caller may settle, or nil. If the caller is [Caller.Vouched], the entry is reserved until
+// it calls Submit, or until a search of timeout for each property should have ended.
 func (s *Session) NextJob(after uint64, timeout time.Duration) (*Job, error) {
 	view, err := s.writableView()
 	if err != nil {
@@ -115,9 +115,10 @@ func (s *Store) Attempt(ctx context.Context, job *Job, timeout time.Duration) ([
 	return view.searchWith(ctx, lib, []core.Hash{job.Hash}, search.Options{Timeout: timeout, Lemmas: lemmas}, nil)
 }
 
-// Submit checks and records a worker's evidence on the pending entry seq, and
-// settles the entry if it is now proven, falsified, superseded or stale. Otherwise only a
-// vouched caller ends it, as not proven; for another it stays pending.
+// Submit checks and records a worker's evidence on the pending entry seq. It settles the entry if that
+// is now proven, falsified, superseded or stale. If proofs are still missing, the entry is blocked
+// when the caller is [Caller.Vouched], and otherwise stays pending, so that a stranger cannot block it
+// by giving up.
 func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evidence, roleOf func(principal.Key) principal.Role) (Report, error) {
 	view, err := s.writableView()
 	if err != nil {
@@ -153,7 +154,7 @@ func (s *Session) Submit(ctx context.Context, seq uint64, evidence []ledger.Evid
 	return report, err
 }
 
-// accept checks evidence from outside and records it. One false piece refuses it all.
+// accept checks evidence from outside, and records it. If any piece is false, it records none.
 func (s *Session) accept(ctx context.Context, all []ledger.Evidence) error {
 	view, err := s.View()
 	if err != nil {

@@ -29,7 +29,7 @@ type Report struct {
 	// AttachedSource its signature and properties.
 	Attached       core.Hash `json:"attached,omitzero"`
 	AttachedSource string    `json:"attached_source,omitempty"`
-	// Filled has the function that took the place of each spec which those mention.
+	// Filled has, for each proposed helper that those properties mention, the function that took its place.
 	Filled []syntax.Move `json:"filled,omitempty"`
 	// Ignored are the proposals for the name that were open, and that this does not implement.
 	Ignored []Proposal `json:"ignored_proposals,omitempty"`

@@ -9,8 +9,9 @@ import (
 	"oath/store/ledger"
 )
 
-// Revert puts an earlier version of a name again, under the policy, with its authors if
-// the caller may bring them back. With no version it takes the one before the present.
+// Revert puts an earlier version of a name again, under today's policy. The version keeps its original
+// authors if the caller is allowed to restore them. If version is "", it takes the one before the
+// present one.
 func (s *Session) Revert(ctx context.Context, name, version string, opts PutOptions) ([]Report, error) {
 	p, err := s.newPipeline(opts)
 	if err != nil {
@@ -39,9 +40,9 @@ type PastVersion struct {
 	Prefix   string
 }
 
-// ParsePastVersion reads the version of a name that is at the revision now: a
-// number, the start of a hash, or "" for the one before. It never reads a name,
-// which someone else could have bound.
+// ParsePastVersion reads which version of a name is meant, given the name's present revision. The text
+// is the number of a revision, the start of a hash, or "" for the previous version. It is never read
+// as a name, since someone else could bind that name to mislead a revert.
 func ParsePastVersion(text string, now uint64) (PastVersion, error) {
 	number, notNumber := strconv.ParseUint(text, 10, 64)
 	switch prefix := ledger.HashPrefix(text); {

@@ -30,7 +30,7 @@ type Review struct {
 	Rule      *policy.Approval `json:"require_approval,omitzero"`
 	Approvals []ledger.Lineage `json:"approvals"`
 	Missing   int              `json:"missing"`
-	// Needs are the versions that must be approved first.
+	// Needs are the versions that it uses, and that must be approved first.
 	Needs []ledger.Reference `json:"needs,omitempty"`
 	// Together is the first entry of the moves that are made with it or not at all.
 	Together   uint64      `json:"together,omitzero"`
@@ -49,8 +49,8 @@ type request struct {
 	asked *history.Step
 }
 
-// requestsOf returns the request of the entry seq and those that move with it,
-// oldest first. It returns none if one of them has ended or can never be met.
+// requestsOf returns the request of the entry seq and those that must move together with it, oldest
+// first. It returns none if one of them has ended, or needs a version that will never be bound.
 func (v *View) requestsOf(seq uint64) (group []request, err error) {
 	asked, err := v.state.At(seq)
 	if err != nil {
@@ -217,8 +217,9 @@ func (a halves) differenceTo(b halves) *Difference {
 	}
 }
 
-// lastOutcome returns the entry that says how a deferred move stands. If that is
-// the last word of a request which has ended, it is a copy that says why.
+// lastOutcome returns the entry that has the present status of a deferred move. A request can also end
+// without such an entry, as when it is refused. The result is then a copy of asked that is marked as
+// blocked, and says why.
 func (v *View) lastOutcome(asked *ledger.Entry) (*ledger.Entry, error) {
 	last, err := v.state.Latest(asked.Name, func(e *ledger.Entry) bool {
 		return e.Seq == asked.Seq || e.Pending == asked.Seq && e.Kind != ledger.KindApprove
@@ -245,7 +246,8 @@ func (v *View) lastOutcome(asked *ledger.Entry) (*ledger.Entry, error) {
 	return &ended, nil
 }
 
-// Independent reports whether key is none of the move's authors. The ledger also knows of successors.
+// Independent reports whether key is none of the move's authors. This is only a first check: the
+// ledger also counts a key's predecessors and successors as the same author.
 func (r Review) Independent(key principal.Key) bool {
 	return policy.Independent(principal.FromKey(key), r.Authors, nil)
 }

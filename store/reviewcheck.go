@@ -1,6 +1,7 @@
 package store
 
-// This file lets an approver work out a review's difference from bytes that have the signed hashes.
+// This file lets an approver compute the difference in a review from the hashes that they will sign,
+// so that they need not trust the server to show it truly.
 
 import (
 	"cmp"
@@ -32,8 +33,9 @@ func (v *View) pinnedSource(ver *history.Version) (*PinnedSource, error) {
 	return &PinnedSource{text.Source.Text, text.Uses}, nil
 }
 
-// halves also returns the source's Meaning, as a ledger.Move has it. A nil source has empty halves.
-// Where newer gives a name another meaning, the text spells the hash, so that a moved pin shows in a diff.
+// halves elaborates the source, and also returns its Meaning as a ledger.Move has it. A nil source has
+// empty halves. Where a name means something else in newer, it is printed with its hash, so that a
+// changed dependency shows in the diff.
 func (s *PinnedSource) halves(objects core.Source, newer *PinnedSource) (h halves, meaning core.Hash, err error) {
 	if s == nil {
 		return h, meaning, nil

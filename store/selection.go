@@ -19,7 +19,7 @@ import (
 
 // Selection names the functions to work on.
 type Selection struct {
-	// Refs may hold patterns of names, which select as All does.
+	// Refs are references, or patterns of names. A pattern selects only functions that have properties.
 	Refs []string
 	// All selects every bound function that has properties.
 	All bool
@@ -58,8 +58,9 @@ func (v *View) selected(ctx context.Context, sel Selection) ([]storedFunc, error
 
 func (s storedFunc) hasProps() bool { return len(s.text.Naming.Props) > 0 }
 
-// functions resolves references and patterns. One that resolves is no pattern. Of a
-// pattern's matches, it keeps those that are wanted and not yet selected.
+// functions resolves references and patterns. A text is taken as a pattern only if it does not
+// resolve, since a name may contain *. Of a pattern's matches, it keeps those that pass wanted and
+// that no reference has selected.
 func (v *View) functions(ctx context.Context, refs []string, wanted func(storedFunc) bool) (all []storedFunc, err error) {
 	if refs, err = distinctRefs(refs, "function"); err != nil {
 		return nil, err

@@ -23,14 +23,14 @@ type Caller struct {
 	ReadOnly error
 	// Covers, if not nil, limits the names that the caller may write.
 	Covers func(name string) bool
-	// Vouched says that the operator knows this caller, who may then end a pending
-	// entry as not proven, and propose for a name that strangers have crowded.
+	// Vouched says that the operator knows this caller. Such a caller may block a pending entry as not
+	// proven, and may propose for a name that already has many proposals.
 	Vouched bool
 	// Guest limits the caller to free names, its own, and those that the policy opens to it.
 	Guest bool
 	// Request is the digest of the caller's signed request, which writes at most once.
 	Request gitjournal.Digest
-	// Signer, if not nil, leaves an envelope on each put and proposal.
+	// Signer, if not nil, signs an envelope for each put and proposal.
 	Signer principal.Signer
 	// Spend, if not nil, is told the size of each entry before it is added, and may refuse it.
 	Spend func(bytes int) error
@@ -42,7 +42,7 @@ type Session struct {
 	caller Caller
 }
 
-// As starts a request. A caller with no principal is unattributed.
+// As returns a session for one request by caller. A caller with no principal is recorded as unattributed.
 func (s *Store) As(caller Caller) *Session {
 	caller.Principal = cmp.Or(caller.Principal, principal.Anonymous())
 	return &Session{s, caller}
@@ -51,7 +51,7 @@ func (s *Store) As(caller Caller) *Session {
 // View returns the store as it stands now.
 func (s *Session) View() (*View, error) { return s.store.View() }
 
-// mayWrite refuses early what would be refused after the slow work.
+// mayWrite returns the error that a write would meet, so that a request can fail before its slow work.
 func (s *Session) mayWrite(view *View) error {
 	if s.caller.ReadOnly != nil {
 		return s.caller.ReadOnly
@@ -71,8 +71,8 @@ func (s *Session) writableView() (*View, error) {
 	return view, err
 }
 
-// recordingSession returns the session for a call that answers whether or not it can
-// record. While the policy is broken, that is one which may only read.
+// recordingSession returns the session with which verify, mutate and prove record their results. They
+// should still answer while policy.json is broken, so the session is then a read-only one.
 func (s *Session) recordingSession(view *View) *Session {
 	if s.caller.ReadOnly != nil {
 		return s

@@ -51,8 +51,7 @@ func (o Options) journal() gitjournal.Options {
 	}
 }
 
-// Store is an open registry. It is safe for concurrent use, also beside other
-// processes that have the same folder open.
+// Store is an open store. It is safe for concurrent use, also while other processes have the same folder open.
 type Store struct {
 	journal *gitjournal.Journal // nil in an empty store
 	logger  *slog.Logger
@@ -80,9 +79,10 @@ func assemble(dir string, journal *gitjournal.Journal, logger *slog.Logger) *Sto
 	return s
 }
 
-// Open opens the store in dir, or any git clone of one. It creates nothing there.
-// It and every later read first verify the chain and signatures of the entries that
-// are new to this user, and fail with a *gitjournal.Tampering if one does not hold.
+// Open opens the store in dir, which may be any git clone of one. It creates nothing there.
+//
+// Open and every later read first verify the hash chain and the signatures of the entries that this
+// user has not seen before. If one does not hold, the error is a *[gitjournal.Tampering].
 func Open(dir string, opts Options) (*Store, error) {
 	journal, err := gitjournal.Open(dir, opts.journal())
 	if err != nil {
@@ -112,8 +112,8 @@ func Follow(ctx context.Context, dir, url string, opts Options) (*Store, error) 
 	return FromJournal(journal, opts.Logger)
 }
 
-// refuseReference keeps a journal out of a store of the reference implementation,
-// whose users name it by the same variable.
+// refuseReference fails if dir is a store of the reference implementation. Both programs read the same
+// environment variable, so it is easy to name one by mistake.
 func refuseReference(dir string) error {
 	if !foreign.IsStore(dir) {
 		return nil
@@ -121,8 +121,8 @@ func refuseReference(dir string) error {
 	return fmt.Errorf("%s is a store of the reference implementation; take it in with `oath migrate` and another folder as --store", dir)
 }
 
-// FromJournal returns the store that journal holds, and takes over closing it.
-// The logger, which may be nil, hears of failures in background work.
+// FromJournal returns the store that journal holds. Closing the store closes the journal. The logger,
+// which may be nil, receives failures in background work.
 func FromJournal(journal *gitjournal.Journal, logger *slog.Logger) (*Store, error) {
 	s := assemble(journal.Dir(), journal, logger)
 	tip, err := journal.Tip()
@@ -139,8 +139,7 @@ func FromJournal(journal *gitjournal.Journal, logger *slog.Logger) (*Store, erro
 // expressions and try out submissions, but not record them.
 func Empty() *Store { return assemble("", nil, nil) }
 
-// EmptyAt is Empty for a folder that holds no store yet. It heeds the policy
-// that is waiting there for the first write.
+// EmptyAt is Empty for a folder that holds no store yet. If the folder has a policy.json, dry runs apply it.
 func EmptyAt(dir string) *Store { return assemble(filepath.Clean(dir), nil, nil) }
 
 // Journal returns the store's history, for its keys and for replication. It is

@@ -12,9 +12,9 @@ import (
 	"oath/store/ledger"
 )
 
-// subgoal returns a lemma that can be put, for a property that is unproven. It is
-// the one that the search found, if that reads here as it was meant, and otherwise
-// the property in its author's words.
+// subgoal returns the source of a lemma that would help to prove a property. That is the subgoal at
+// which the search got stuck, if its names still mean in this store what the search meant by them.
+// Otherwise it is the property itself, as its author wrote it.
 func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	name := text.Naming.Name + "-" + text.Naming.Props[prop]
 	if core.LemmaOf(text.Def) != nil {
@@ -29,8 +29,8 @@ func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	return syntax.AsLemma(text.Source.Text, prop, name)
 }
 
-// elaboratesAfter reports whether a lemma elaborates when it follows a definition in
-// its file, and is then about no function whose name has moved since.
+// elaboratesAfter reports whether lemma elaborates when it is placed after the definition, and whether
+// each name in it still refers to the version that the definition depends on.
 func (v *View) elaboratesAfter(text *defs.Text, lemma string) bool {
 	submission, err := syntax.Read("", text.Source.Text+"\n"+lemma)
 	if err != nil {

@@ -111,7 +111,7 @@ func (r Report) moves() bool {
 	return r.Status == ledger.StatusAccepted || r.Status == ledger.StatusFalsified
 }
 
-// prepareToBind finds all the evidence that the candidates need to bind with no wait.
+// prepareToBind finds all the proofs and equalities that the candidates need, so that none is left pending.
 func (p *pipeline) prepareToBind(ctx context.Context) error {
 	if err := p.checkScope(); err != nil {
 		return err
@@ -130,10 +130,12 @@ type updatePlan struct {
 	*usage
 	p               *pipeline
 	roots, versions []string
-	// present has what each name that is followed will mean, and broken those that cannot follow.
+	// present has the meaning that each visited name will have after the update. broken has the names that
+	// do not typecheck against the new versions.
 	present map[string]syntax.Binding
 	broken  map[string]bool
-	// unnamed gives, for a moved name, those outside roots whose own changes it takes in.
+	// unnamed has, for each name that moves, the dependencies that changed on their own and that the
+	// caller did not list. The move would pull their changes in too.
 	unnamed map[string]map[string]bool
 }
 
@@ -170,8 +172,8 @@ func (s *Session) planUpdate(ctx context.Context, refs []string, opts PutOptions
 	return p, plan, nil
 }
 
-// addDependents adds a candidate for each dependent of the roots that is behind. It leaves
-// alone a name whose new meaning is in present already.
+// addDependents adds a candidate for each dependent of the roots that pins an old version. It skips
+// the names that present already has.
 func (u *updatePlan) addDependents(ctx context.Context) error {
 	names, err := u.withDependents(ctx, u.roots)
 	if err != nil {
@@ -216,7 +218,7 @@ func (u *updatePlan) move(name *ledger.Name) error {
 	return nil
 }
 
-// versionsFor returns, by its word in text, the new version of each pin that is to move.
+// versionsFor returns the new version of each pin that is to move, by the word that text uses for it.
 func (u *updatePlan) versionsFor(text *defs.Text) (map[string]syntax.Binding, error) {
 	user, versions, unnamed := text.Naming.Name, map[string]syntax.Binding{}, map[string]bool{}
 	pins, err := u.pinsOfBoundNames(user, text.Source.References())
@@ -241,7 +243,7 @@ func (u *updatePlan) versionsFor(text *defs.Text) (map[string]syntax.Binding, er
 	return versions, err
 }
 
-// changedSpecs returns the candidates under separation whose spec would change.
+// changedSpecs returns the candidates whose spec would change, among those whose names require separate authors.
 func (u *updatePlan) changedSpecs() (changed []*candidate, err error) {
 	for _, c := range u.p.candidates {
 		if c.Text == nil || c.Func() == nil || !u.p.policy.For(c.Naming.Name).RequireSeparation {
@@ -264,8 +266,9 @@ func (u *updatePlan) isCallers(c *candidate) bool {
 	return acts && err == nil
 }
 
-// checkNamed keeps the author of a spec from agreeing, unawares, to a change that
-// someone has made to a function between it and the roots.
+// checkNamed fails if one of the caller's specs would take in a change that the caller did not list.
+// An update counts as the author's consent, and they must not consent to a change that they have not
+// seen.
 func (u *updatePlan) checkNamed(context.Context) error {
 	changed, err := u.changedSpecs()
 	for _, c := range changed {
@@ -276,7 +279,7 @@ func (u *updatePlan) checkNamed(context.Context) error {
 	return err
 }
 
-// findConsents notes the waiting updates in which the authors of specs have agreed to them.
+// findConsents finds, for each changed spec, a waiting update in which its author has already agreed to it.
 func (u *updatePlan) findConsents(context.Context) error {
 	var waiting []*ledger.Update
 	for _, root := range u.roots {

@@ -14,8 +14,7 @@ import (
 	"oath/store/ledger"
 )
 
-// usage answers questions about pins in one view, and remembers what it has read.
-// It serves one goroutine.
+// usage answers questions about pins in one view, and caches what it reads. It is not safe for concurrent use.
 type usage struct {
 	*View
 	names    map[string]*ledger.Name
@@ -111,7 +110,7 @@ func (u *usage) pinsOfBoundNames(user string, all []ledger.Pin) (pins []ledger.P
 		}
 		named := of.Binding != nil && of.Name != user
 		if named && pin.Name != of.Name {
-			// Any label can stand before a hash.
+			// In NAME#HASH the name is only a label, so check that the hash really is a version of it.
 			versions, err := u.versionsOf(of.Name)
 			if named = versions[pin.Hash]; err != nil {
 				return nil, err
@@ -134,7 +133,7 @@ func (u *usage) isStale(pin ledger.Pin) (bool, error) {
 	return !holds, err
 }
 
-// stalePins returns the versions that a bound name uses and that their names have left.
+// stalePins returns the versions that a bound name uses, and that their names no longer hold.
 func (u *usage) stalePins(user string) (stale []Version, err error) {
 	pins, err := u.pinsOf(user)
 	for _, pin := range pins {
@@ -195,7 +194,8 @@ func (u *usage) withDependents(ctx context.Context, roots []string) ([]string, e
 		ordered = append(ordered, name)
 		return err
 	}
-	// Starting from the dependents leaves a root as it is where it uses one of them.
+	// The dependents are visited first. If a root uses one of its own dependents, the root then comes
+	// before that one, and so is not moved.
 	dependents := slices.DeleteFunc(slices.Sorted(maps.Keys(reached)), func(name string) bool { return slices.Contains(roots, name) })
 	for _, name := range append(dependents, roots...) {
 		if err := visit(name); err != nil {

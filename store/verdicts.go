@@ -97,8 +97,8 @@ func (b *batch) addVerdicts(c verdictChange) error {
 	return b.keep(change)
 }
 
-// upToDate adds today's analyses to verdicts on a stored function that an earlier
-// release made, since a new entry may record no older ones.
+// upToDate runs today's analyses on a function whose verdicts come from an earlier release, and merges
+// the results. The ledger refuses a new entry with verdicts of an older version.
 func (s *Store) upToDate(ctx context.Context, h core.Hash, verdicts *ledger.Verdicts) (*ledger.Verdicts, error) {
 	if verdicts.Analyses == ledger.AnalysesVersion {
 		return verdicts, nil

@@ -23,7 +23,7 @@ type VersionHistory struct {
 	Compromised []CompromisedPart `json:"compromised,omitempty"`
 }
 
-// ImportedFrom is the entry in which another store bound a version. Its signatures have been checked.
+// ImportedFrom is the entry in which another store bound this version. Its signatures have been checked.
 type ImportedFrom struct {
 	Store    string              `json:"store"`
 	StoreKey principal.Key       `json:"store_key"`

@@ -99,8 +99,8 @@ func errOnlyProposed(h core.Hash) error {
 	return fmt.Errorf("%s is a proposed spec, and has no body yet", h.Short())
 }
 
-// holders returns what the bound names hold, for those whose row in the catalog
-// matches. The catalog may be ahead of the view, so it leaves out names bound since.
+// holders returns the bound versions of the names whose row in the catalog matches. The catalog may be
+// newer than the view, so it skips the names that the view does not have.
 func (v *View) holders(ctx context.Context, matches func(*catalog.Row) bool) ([]*history.Version, error) {
 	rows, err := v.store.catalog.Bound(ctx, v.state)
 	if err != nil {

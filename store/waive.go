@@ -78,7 +78,7 @@ func (v *View) findSurvivor(ctx context.Context, ref, mutant string) (storedFunc
 	return storedFunc{}, core.Hash{}, fmt.Errorf("%s is not a surviving mutant of %s; mutate lists the survivors", prefix, ref)
 }
 
-// waivable returns what ref resolves to, and the object last refused that name.
+// waivable returns the version that ref resolves to, and the one that was last blocked from that name.
 func (v *View) waivable(ref string) (versions []*history.Version, err error) {
 	name, err := v.state.Name(ref)
 	if err != nil {

@@ -22,7 +22,7 @@ type WorkOptions struct {
 	Only []uint64
 	// RoleOf, if not nil, says what a key may write now.
 	RoleOf func(principal.Key) principal.Role
-	// Settled, if not nil, hears of each outcome.
+	// Settled, if not nil, is called with each outcome.
 	Settled func(Report)
 }
 
@@ -74,9 +74,9 @@ func (s *Store) withCompeting(seqs []uint64) ([]uint64, error) {
 	return all, nil
 }
 
-// WorkAhead gives each author's oldest pending entry one short search, if it
-// waits behind another author's, and settles it if that proves or falsifies it.
-// The rest are left to Work. It returns when ctx ends.
+// WorkAhead keeps one author's hard proofs from delaying everyone else. It gives each author's oldest
+// pending entry one short search if it is queued behind another author's, and settles it if that
+// proves or falsifies it. It leaves the rest to Work, and returns when ctx ends.
 func (s *Store) WorkAhead(ctx context.Context, opts WorkOptions) {
 	s.queue.ServeAhead(ctx, worker{store: s, opts: opts, leavesUndecided: true}.work)
 }
@@ -145,7 +145,7 @@ func (s *Session) settle(ctx context.Context, put *history.Step, roleOf func(pri
 	if err = s.decide(ctx, build); !errors.Is(err, ledger.ErrNeedsScore) {
 		return report, err
 	}
-	// The policy has come to need a score since the put.
+	// The policy has been changed since the put, and now needs a mutation score.
 	if _, err := s.Mutate(ctx, selectObject(put.Object), BriefTimeout); err != nil {
 		return report, err
 	}
@@ -153,8 +153,9 @@ func (s *Session) settle(ctx context.Context, put *history.Step, roleOf func(pri
 	return report, err
 }
 
-// supersededInVersion1 reports whether the author of a pending put of schema 1 has
-// put another object since. The name's record knows that only of later puts.
+// supersededInVersion1 reports whether the author of a pending put of version 1 has put another object
+// since. It reads the name's history, because the name's record tracks this only for puts of version
+// 2.
 func supersededInVersion1(now history.Snapshot, put *ledger.Entry) (bool, error) {
 	if put.Schema >= 2 {
 		return false, nil

@@ -1,12 +1,15 @@
-// Package audit checks a store's whole history, with no network and no cache.
+// Package audit checks a store's whole history, offline.
 //
-// The journal verifies the chain and its signatures. For each entry, the audit
-// then rebuilds the event behind it, elaborates its source, applies it with
-// ledger.Apply to the state before it, and compares the result with the commit.
-// Last it runs each recorded test, mutant and proof again. An entry needs only the
-// states on either side of it, so entries are checked on all cores.
+// Call [Folder] with the folder of a store or a clone. All is well if its [Report] has no findings.
+// Folder remembers each good audit, so that the next notices a rollback or a replaced store. [Run]
+// audits an open journal, and remembers nothing.
 //
-// It does not import package store, and trusts nothing that a store has loaded.
+// An audit has three stages. The journal verifies the hash chain and the signatures. Then each entry
+// is replayed: its source is elaborated, [ledger.Apply] is run on the state before it, and the result
+// must equal the commit. Last, each recorded test, mutant and proof is run again. An entry needs only
+// the states before and after it, so entries are checked in parallel.
+//
+// This package does not import package store, and trusts nothing that a store has loaded.
 package audit
 
 import (
@@ -50,7 +53,7 @@ type Options struct {
 	Quick bool
 	// Solver confirms the proofs and the termination verdicts.
 	Solver Solver
-	// Progress, if not nil, hears how many entries are done. It may be called concurrently.
+	// Progress, if not nil, is called with the number of entries that are done. It may be called concurrently.
 	Progress func(done uint64)
 }
 
@@ -62,8 +65,8 @@ type Report struct {
 	// Solver is the one that was asked, and is empty in a quick audit.
 	Solver  string `json:"solver,omitempty"`
 	Entries uint64 `json:"entries"`
-	// AuthorSigned entries carry an envelope that verifies. StoreVouched ones
-	// rest on the store's word for who wrote them.
+	// AuthorSigned counts the entries with a valid signature by their author. StoreVouched counts the
+	// rest, for which only the store's signature says who wrote them.
 	AuthorSigned uint64 `json:"author_signed"`
 	StoreVouched uint64 `json:"store_vouched"`
 	// Version1 counts the entries that were held only to the laxer rules of schema 1.
@@ -75,8 +78,8 @@ type Report struct {
 	Notes []gitjournal.Finding `json:"notes"`
 	// Ref is the git ref, or FETCH_HEAD, at which Head was found.
 	Ref string `json:"ref"`
-	// FirstUse says that Folder had no key to hold the history to. MemoryFile is
-	// where it found the last good audit, if there was one.
+	// FirstUse says that no key was given or remembered, so the store's own key was taken on trust.
+	// MemoryFile is the file that records the last good audit, if there was one.
 	FirstUse   bool   `json:"-"`
 	MemoryFile string `json:"-"`
 }
@@ -89,7 +92,7 @@ type auditor struct {
 	checker  *proof.Checker
 	// version is that of the analyses that it runs.
 	version int
-	// fresh spares running an object's tests for each entry that adds to its record.
+	// fresh caches test results, as several entries may add to the record of one object.
 	fresh *lru.Cache[analysed, *ledger.Verdicts]
 }
 
@@ -108,10 +111,11 @@ func newAuditor(solver smt.Solver) *auditor {
 	return &auditor{defs: cache, engine: engine, checker: engine.Checker(), version: ledger.AnalysesVersion, fresh: fresh}
 }
 
-// Run audits a journal. It goes on after a finding; the error is for an audit that could not.
-// It holds the history only to opts; Folder also holds it to earlier audits.
+// Run audits a journal. A fault in the history is a finding in the report, and the audit goes on after
+// it. An error means that the audit could not be completed. Run checks only what opts says, while
+// Folder also compares with earlier audits.
 func Run(ctx context.Context, journal *gitjournal.Journal, opts Options) (*Report, error) {
-	// Many stores need no solver, but whoever asks for a second one must not pass without it.
+	// z3 is looked for only when it is needed. But an audit that asks for another solver must not pass without it.
 	if opts.Solver != smt.Z3 && !opts.Quick {
 		if _, err := opts.Solver.Version(); err != nil {
 			return nil, err
@@ -169,8 +173,7 @@ func (r *Report) add(c *entryCheck) {
 	r.Findings, r.Notes = append(r.Findings, c.findings...), append(r.Notes, c.notes...)
 }
 
-// EntryChecker returns the check for gitjournal.Options.Check, which holds each entry that
-// replication brings to what a quick audit does.
+// EntryChecker returns a function for gitjournal.Options.Check, which gives each fetched entry a quick audit.
 func EntryChecker() func(context.Context, gitjournal.Step) error {
 	checker := sync.OnceValue(func() *auditor { return newAuditor(smt.Z3) })
 	return func(_ context.Context, at gitjournal.Step) (err error) {

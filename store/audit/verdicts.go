@@ -51,9 +51,9 @@ func (c *entryCheck) recordedVerdicts(ctx context.Context) error {
 	return errors.Join(c.analyses(ctx, text, claimed, earlier), c.score(ctx, text, claimed, earlier))
 }
 
-// differs reports a result that is not the recorded one. If other analyses
-// recorded it, this version may rightly find more, and that is only a note.
-// Version 2 can repeat version 1, and so excuses nothing in it.
+// differs reports a result that is not the recorded one. If a version of the analyses that this one
+// cannot repeat recorded it, the difference may be an improvement, and is only a note. Version 2 can
+// repeat version 1 exactly, so for now every difference is a finding.
 func (c *entryCheck) differs(claimed *ledger.Verdicts, format string, args ...any) {
 	if max(claimed.Analyses, 2) < c.version {
 		c.note(format, args...)
@@ -180,7 +180,8 @@ func (c *entryCheck) proofs(ctx context.Context, text *defs.Text) {
 			err = c.checker.Check(ctx, c.after.State.Under(c.entry.Schema).Library(), text.Hash, i, p)
 		}
 		switch prop := text.Naming.Props[i]; {
-		// The checker may remember the same proof from a later entry, with a new lemma.
+		// Being accepted is not enough: the checker may have cached the same proof from a later entry, whose
+		// lemma was proven again.
 		case (err == nil || errors.Is(err, proof.ErrObsolete)) && c.readsAsObsolete(i):
 			c.note("%s of %s no longer counts as proven by this entry: %v, or cites one that did", prop, c.entry.Name, proof.ErrObsolete)
 		case errors.Is(err, proof.ErrInvalid), errors.Is(err, proof.ErrObsolete):
@@ -193,8 +194,8 @@ func (c *entryCheck) proofs(ctx context.Context, text *defs.Text) {
 	}
 }
 
-// readsAsObsolete reports whether readers set aside the proof that an old entry
-// recorded. Only then is it no fault that the proof shows nothing.
+// readsAsObsolete reports whether the store already treats an old entry's proof as obsolete. Only then
+// is it harmless that the proof does not hold.
 func (c *entryCheck) readsAsObsolete(prop int) bool {
 	if c.entry.Schema > 1 {
 		return false

@@ -1,6 +1,6 @@
 package ledger
 
-// The analyses are internal. This file names those of their results that a record holds.
+// The analyses are in internal packages. This file exports the types of their results that records hold.
 
 import (
 	"oath/store/internal/verify/proptest"

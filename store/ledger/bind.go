@@ -90,7 +90,8 @@ func (t *transition) settle() error {
 	return nil
 }
 
-// takeEnvelope notes where the name stands, and takes the author's envelope for that.
+// takeEnvelope records the name's present hash and revision in the entry, and then signs or checks the
+// author's envelope for that move.
 func (t *transition) takeEnvelope() error {
 	t.Parent, t.Revision = t.name.Head()
 	if t.event.Signer != nil {
@@ -109,7 +110,8 @@ func (t *transition) takeEnvelope() error {
 	return err
 }
 
-// decide sets the status, and moves the name if nothing stands in the way.
+// decide applies the policy and sets the status. If the put is accepted, it moves the name. refusals
+// are the grounds for a block that the caller has already found.
 func (t *transition) decide(refusals []policy.Failure) error {
 	next, err := t.nextBinding()
 	if err == nil {
@@ -175,9 +177,9 @@ func (t *transition) decide(refusals []policy.Failure) error {
 	return t.bind(next)
 }
 
-// displacesSound reports whether the entry would take the name from another object
-// that is not falsified. Schema 1 did not ask, and another store's history is kept
-// as it happened.
+// displacesSound reports whether the entry would take the name from an object that is not falsified.
+// It is always false in version 1, which had no such rule, and within imported history, which must be
+// kept as it happened.
 func (t *transition) displacesSound() (bool, error) {
 	held := t.name.Latest()
 	if t.Schema < 2 || held == nil || t.AlreadyHeld || t.Origin != nil && held.Bound.By.Auth == principal.Imported {
@@ -187,9 +189,9 @@ func (t *transition) displacesSound() (bool, error) {
 	return record == nil || record.Verdicts.Level() != Falsified, err
 }
 
-// nextBinding works out the lineage that the name would have. It compares
-// canonical bytes, and asks only about this name: where else an object is bound,
-// and by whom, never counts.
+// nextBinding computes the binding that the name would get, and above all who counts as the author of
+// its spec and of its body. A part whose canonical bytes are unchanged keeps its author. Only this
+// name's history counts: it does not matter where else the object is bound, or by whom.
 func (t *transition) nextBinding() (*Binding, error) {
 	here := Lineage{t.Seq, t.By}
 	next := &Binding{Hash: t.Object, Kind: t.Record.Kind, Revision: 1, Vocabulary: t.vocabulary(), Owner: t.By, Bound: here, Spec: here, Body: here}
@@ -197,7 +199,7 @@ func (t *transition) nextBinding() (*Binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With other datatypes, the same bytes are another body and another spec.
+	// If the datatypes have other names or constructors, the same bytes count as a new body and a new spec.
 	var held core.Def
 	next.Imported = t.importedIn(t.name.Latest())
 	if old := t.name.Latest(); old != nil {
@@ -242,8 +244,8 @@ func (t *transition) nextBinding() (*Binding, error) {
 	return next, t.checkMentions(f, next)
 }
 
-// specAuthorV1 returns who established a spec in schema 1, if the name holds it now or an
-// open proposal does. Of equal proposals the earliest counts.
+// specAuthorV1 returns the author of a spec under the rules of version 1: the present one if the name
+// holds this spec, or else the author of the earliest open proposal of it, or else nil.
 func (t *transition) specAuthorV1(spec core.Hash, held core.Def) (*Proposal, error) {
 	if f, isFunc := held.(*core.Func); isFunc && core.HashOf(f.Spec()) == spec {
 		return &Proposal{Props: t.name.Binding.Props, Lineage: t.name.Binding.Spec}, nil
@@ -288,7 +290,8 @@ func (t *transition) bind(next *Binding) error {
 		return err
 	}
 	if next.Revision == old.Revision && (byOutsider || repoints || t.isRepeatedSince()) {
-		// Such a copy must not replace the authors' latest comments and variable names.
+		// The name keeps its source. Someone who puts the same hash again must not replace the authors' latest
+		// comments and names of variables.
 		t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
 		return nil
 	}

@@ -1,19 +1,20 @@
 package ledger
 
-// A hash leaves out what a definition's datatypes and their constructors are
-// called. Since schema 2 those names are part of what a name holds.
+// A hash does not cover the names of datatypes and constructors, yet they change what source means. So
+// since version 2 they are part of a binding, and this file compares them.
 
 import (
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
 
-// OldDatatypes returns the datatypes of the source that an entry of schema 1 wrote,
-// which no record of that time lists.
+// OldDatatypes returns the datatypes in the source that an entry of version 1 wrote. The records of
+// that version do not list them, so the source has to be elaborated again.
 type OldDatatypes func(seq uint64) (syntax.Datatypes, error)
 
-// sameDatatypes reports whether the event has the datatypes that are recorded for
-// the source of entry seq. The answer matters only where their shapes agree.
+// sameDatatypes reports whether the event has the recorded datatypes. If none are recorded, it reads
+// those of the source in entry seq. Callers compare hashes too, so it only has to tell apart datatypes
+// of one shape.
 func (t *transition) sameDatatypes(recorded syntax.Datatypes, seq uint64) (_ bool, err error) {
 	given := t.vocabulary().Datatypes
 	if len(given) == 0 {
@@ -44,7 +45,7 @@ func (t *transition) keepsDatatypes() (bool, error) {
 	return t.sameDatatypes(nil, source.Seq)
 }
 
-// vocabulary returns as much of the event's as the entry's schema has.
+// vocabulary returns the event's vocabulary, without the fields that the entry's version does not have.
 func (t *transition) vocabulary() Vocabulary {
 	v := t.event.Vocabulary
 	if t.Schema < 2 {

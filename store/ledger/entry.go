@@ -72,7 +72,7 @@ type Entry struct {
 	Renames bool
 	Level   Level
 	By      principal.Principal
-	// Guest says that the server admitted By as a guest. A bind has its put's.
+	// Guest says that the server admitted By as a guest. A bind copies it from the put that it settles.
 	Guest    bool
 	Envelope *principal.Signed
 	// Request is the digest of the signed request, in the first entry that it wrote.
@@ -108,13 +108,13 @@ type Entry struct {
 	Note string
 }
 
-// Origin marks an entry taken over from another store, and says where it stood there.
+// Origin marks an entry that was imported from another store, and gives its number and time there.
 type Origin struct {
 	Seq  uint64
 	Time time.Time
 }
 
-// IsJournalOwn reports whether e is one of the journal's own entries.
+// IsJournalOwn reports whether e is one of the journal's own entries, which create it or change its keys.
 func (e *Entry) IsJournalOwn() bool {
 	return e.Kind == gitjournal.KindInit || e.Kind == gitjournal.KindAdmitKey || e.Kind == gitjournal.KindRetireKey
 }
@@ -135,7 +135,7 @@ func (e *Entry) HasSource() bool {
 	return e.Binds() || e.Kind == KindPropose || e.Kind == KindPut && e.Status != StatusRejected
 }
 
-// Transition returns the envelope that e's author would sign, less the author.
+// Transition returns the envelope that e's author would sign, with no Author set.
 func (e *Entry) Transition() principal.Envelope {
 	want := principal.Envelope{Name: e.Name, Artifact: e.Object.String(), ParentRev: e.Revision}
 	if e.Kind == KindPropose {
@@ -147,7 +147,8 @@ func (e *Entry) Transition() principal.Envelope {
 	return want
 }
 
-// ErrNoEnvelope says that an entry rests on the store's word alone.
+// ErrNoEnvelope says that an entry has no signature by its author, so only the store's signature says
+// who wrote it.
 var ErrNoEnvelope = errors.New("no author envelope")
 
 // EnvelopeError says that an envelope is not its sender's statement of this transition.

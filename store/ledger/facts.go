@@ -9,9 +9,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// Facts gathers what the policy weighs when name is to take the binding next,
-// whose object has the given record. The submitter is the author of next.Bound
-// unless the caller says otherwise.
+// Facts gathers the input of [policy.Decide] for giving name the binding next, whose object has the
+// given record. It sets Submitter to the author of next.Bound, which the caller may change.
 func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Object) (policy.Facts, error) {
 	facts := policy.Facts{
 		Submitter: next.Bound.By, Owner: name.FirstBinder(), SpecAuthor: next.Spec.By, BodyAuthor: next.Body.By,
@@ -51,11 +50,12 @@ func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Obje
 	return facts, err
 }
 
-// CountedWaivers returns, by mutant, the waivers that add to an object's score
-// under a name, when next says who answers for the spec and the code.
+// CountedWaivers returns, by mutant, the waivers that add to an object's score under a name. Whether a
+// waiver counts depends on the authors of the spec and the body, which next gives.
 func (s State) CountedWaivers(rules policy.Rules, name *Name, next *Binding, record *Object) (map[core.Hash]Waiver, error) {
 	counted := map[core.Hash]Waiver{}
-	// A guest may waive on a free name, but not for whoever else goes on to take it with another spec.
+	// Anyone may write a waiver for a free name. A guest's waiver must not count for someone else who
+	// later takes that name with another spec.
 	owner := cmp.Or(name.FirstBinder(), next.Body.By)
 	for _, waiver := range record.Waivers {
 		parties, err := s.Parties(waiver.By, owner, next.Spec.By, next.Body.By)

@@ -19,13 +19,14 @@ const (
 
 const (
 	keysDir = "keys"
-	// lastMarkPath spares a listing the search for compromised keys where there is none.
+	// lastMarkPath exists once any key is marked compromised. Until then, a listing need not check each name's keys.
 	lastMarkPath = keysDir + "/compromised"
 )
 
 // KeyRecord is what is known of one key.
 type KeyRecord struct {
-	// First is the first key of its line, if it succeeded another, and Place counts those before it.
+	// First and Place are set if the key succeeded another. First is the oldest key in that chain of
+	// successors, and Place is the number of keys before this one.
 	First       principal.Key `json:"first,omitzero"`
 	Place       int           `json:"place,omitzero"`
 	Successor   principal.Key `json:"successor,omitzero"`
@@ -40,7 +41,7 @@ type Compromise struct {
 
 func keyPath(key principal.Key) string { return hexPath(keysDir, key.String(), ".json") }
 
-// KeyOf returns the record of the key that answers for p. It is empty if there is none.
+// KeyOf returns the record of p's key, or of the key that issued p's token. It is empty if there is none.
 func (s State) KeyOf(p principal.Principal) (KeyRecord, error) {
 	key, keyed := p.Key()
 	if !keyed {
@@ -53,7 +54,8 @@ func (s State) KeyOf(p principal.Principal) (KeyRecord, error) {
 	return *record, nil
 }
 
-// Parties returns what it takes to compare some principals.
+// Parties returns the successions among some principals' keys. Comparing the principals needs them,
+// since a key and its successor count as one author.
 func (s State) Parties(all ...principal.Principal) (parties principal.Parties, err error) {
 	for _, p := range all {
 		record, err := s.KeyOf(p)
@@ -70,7 +72,7 @@ func (s State) Parties(all ...principal.Principal) (parties principal.Parties, e
 	return parties, nil
 }
 
-// ActsFor reports whether p is the same party as other, on evidence at least as good.
+// ActsFor is [principal.Principal.ActsFor], where a key and its successors count as one.
 func (s State) ActsFor(p, other principal.Principal) (bool, error) {
 	if p.Party() == other.Party() {
 		return p.ActsFor(other), nil
@@ -86,7 +88,8 @@ func (t *transition) actsFor(p, other principal.Principal) bool {
 	return acts
 }
 
-// CompromiseOf returns the mark on the key behind an entry, if the entry falls under it.
+// CompromiseOf returns the compromise that affects an entry, or nil. There is one if the author's key
+// is marked compromised from that entry or an earlier one.
 func (s State) CompromiseOf(l Lineage) (*Compromise, error) {
 	record, err := s.KeyOf(l.By)
 	if mark := record.Compromised; mark != nil && l.Seq >= mark.Since {
@@ -95,7 +98,8 @@ func (s State) CompromiseOf(l Lineage) (*Compromise, error) {
 	return nil, err
 }
 
-// invalidated reports whether what an entry left open, such as a proposal, has ceased to count.
+// invalidated reports whether a proposal, a waiver, an approval or an update no longer counts, because
+// its author's token is revoked or their key is compromised.
 func (s State) invalidated(l Lineage) (bool, error) {
 	at, err := s.RevokedAt(l.By)
 	mark, markErr := s.CompromiseOf(l)
@@ -140,8 +144,8 @@ func (t *transition) succeed() error {
 	return errors.Join(writeRecord(t, keyPath(key), old), writeRecord(t, keyPath(t.Key), next))
 }
 
-// compromise marks a key. An earlier key cannot mark a later one, or the thief of
-// a key that was given up could silence its successor.
+// compromise marks a key as compromised. A key cannot mark its successors, or else whoever stole an
+// old key could lock out the new one.
 func (t *transition) compromise() error {
 	t.Key, t.Since = t.event.Key, t.event.Since
 	marked := principal.FromKey(t.Key)

@@ -13,9 +13,10 @@ import (
 
 // The limits of one function's index.
 const (
-	// An author keeps this many of the lemmas whose home it is, and of the others.
+	// Each author has room for this many lemmas whose Home is the function, and this many others. A
+	// further one pushes out that author's oldest.
 	maxHomeLemmas, maxOtherLemmas = 64, 16
-	// maxListed closes the index to all but the first binder of the function's name.
+	// Once the index has maxListed lemmas, only the owner of the function's name can add to it.
 	maxListed = 256
 	// maxMentions bounds the functions under which one lemma is listed, newest first.
 	maxMentions = 16
@@ -26,7 +27,7 @@ type IndexedLemma struct {
 	Hash core.Hash           `json:"hash"`
 	Name string              `json:"name"`
 	By   principal.Principal `json:"by"`
-	// Home is the function that was stored last, of those that it mentions.
+	// Home is the newest of the functions that the lemma mentions, and so probably the one that it is about.
 	Home core.Hash `json:"home"`
 }
 
@@ -41,9 +42,9 @@ func (s State) Lemmas(function core.Hash) ([]IndexedLemma, error) {
 	return *listed, nil
 }
 
-// listLemma adds a lemma to the indexes, in place of its author's last one of that
-// name. It does so even if the put is blocked, as the lemma may be what the
-// function that it is about was blocked for want of.
+// listLemma adds a lemma to the index of each function that it mentions, in place of its author's
+// earlier lemma of that name. It does so even if the put is blocked, because a blocked function may
+// need this very lemma for its proof.
 func (t *transition) listLemma() error {
 	l := core.LemmaOf(t.event.Def)
 	if t.Schema < 2 || l == nil {
@@ -106,8 +107,8 @@ func (s State) Verdicts(h core.Hash) *Verdicts {
 	return nil
 }
 
-// exemptLemma asks no mutation score of a lemma, whose property is all that it
-// is, unless it would take a name from something else.
+// exemptLemma turns off min_mutation_score for a lemma, which has no code of its own to mutate. The
+// rule still applies if the lemma would replace something that is not a lemma.
 func (t *transition) exemptLemma() error {
 	if t.Schema < 2 || !t.rules.NeedsScore() || core.LemmaOf(t.event.Def) == nil {
 		return nil

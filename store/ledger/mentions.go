@@ -1,8 +1,8 @@
 package ledger
 
-// An update finds dependents by the names in their source. So to call a function by
-// another name that holds the same bytes keeps every hash, and yet cuts the caller off
-// from that function's later versions. This file says who may do that.
+// An update finds a function's dependents by the names in their source. If a spec calls the same bytes
+// by another name, no hash changes, but later updates of the original name no longer reach it. This
+// file says who may make such a change.
 
 import (
 	"fmt"
@@ -78,7 +78,8 @@ func (s State) firstNewName(names, known []string) (string, error) {
 	return "", nil
 }
 
-// checkMentions blocks, under separation, a spec that keeps its author and mentions other names than that author's.
+// checkMentions applies where authors must be separate. It blocks a put that keeps the author of a
+// spec, but makes the spec mention a name that this author did not write.
 func (t *transition) checkMentions(f *core.Func, next *Binding) (err error) {
 	author := next.Spec.By
 	if t.Schema < 2 || t.Origin != nil || !t.rules.RequireSeparation || len(t.lineage.refusals) > 0 || !author.Attributed() ||
@@ -107,7 +108,8 @@ func (t *transition) checkMentions(f *core.Func, next *Binding) (err error) {
 	return err
 }
 
-// repointsUnapproved reports whether a put of what a name under approval holds already uses a name that the approved source does not.
+// repointsUnapproved reports whether a put keeps the hash of a name that requires approval, but uses a
+// name that the approved source does not.
 func (t *transition) repointsUnapproved() (bool, error) {
 	if t.Schema < 2 || !t.AlreadyHeld || t.rules.Approval == nil {
 		return false, nil

@@ -33,7 +33,7 @@ type Attempt struct {
 	Seq  uint64    `json:"entry"`
 }
 
-// Binding is what a name resolves to, and who answers for it.
+// Binding is what a name holds, and who wrote it.
 type Binding struct {
 	Hash core.Hash `json:"hash"`
 	Kind DefKind   `json:"kind"`
@@ -47,7 +47,8 @@ type Binding struct {
 	Bound Lineage `json:"bound"`
 	Spec  Lineage `json:"spec"`
 	Body  Lineage `json:"body"`
-	// Proposal is the hash that the spec was proposed with, if it had helpers with no body then.
+	// Proposal is set if the spec was proposed while some functions that it mentions had no body. It is
+	// the hash of that proposal, which differs from the hash of the spec now.
 	Proposal core.Hash `json:"proposal,omitzero"`
 	// Approvals are those that let this revision be made.
 	Approvals []Lineage `json:"approvals,omitempty"`
@@ -85,8 +86,8 @@ type Proposal struct {
 	Lineage
 }
 
-// Head returns the name's hash and revision, both zero if it has never been bound.
-// To be unbound is a revision too, with no hash.
+// Head returns the name's hash and revision, which are zero if it has never been bound. An unbind
+// counts as a revision whose hash is zero.
 func (n *Name) Head() (core.Hash, uint64) {
 	if n.Unbound != nil {
 		return core.Hash{}, n.Unbound.Was.Revision + 1
@@ -97,8 +98,7 @@ func (n *Name) Head() (core.Hash, uint64) {
 	return n.Binding.Hash, n.Binding.Revision
 }
 
-// Means reports whether the name stands for the pinned object, with the pin's
-// words for its constructors.
+// Means reports whether the name holds the pinned object, with the same names of constructors.
 func (n *Name) Means(pin Pin) bool {
 	return n.Binding != nil && n.Binding.Hash == pin.Hash && slices.Equal(n.Binding.Ctors, pin.Ctors)
 }

@@ -12,9 +12,9 @@ import (
 	"oath/store/lang/core"
 )
 
-// AnalysesVersion numbers the tests, mutants and termination rules. It rises
-// when they change, so that an audit can tell a newer finding from a false record.
-// Version 2 measures the scope of each property, and is otherwise version 1.
+// AnalysesVersion is the version of the tests, the mutants and the termination rules. It rises when
+// they change, so that an audit can tell a result that a newer analysis finds from a false record.
+// Version 2 also measures the scope of each property.
 const AnalysesVersion = proptest.Version
 
 // Object is what the journal knows of a definition, under whatever name.
@@ -63,12 +63,13 @@ type PropVerdict struct {
 	Counterexample string   `json:"counterexample,omitempty"`
 	Witness        []string `json:"witness,omitempty"`
 	Error          string   `json:"error,omitempty"`
-	// Found and Shrunk are those two inputs, written as Input is, if they have a
-	// datatype. Another name for the object may have other words for them.
+	// Found and Shrunk are those two inputs in the form of Input, and are set if they hold a datatype's
+	// value. They let a definition with other names of constructors print the counterexample in its own
+	// terms.
 	Found  [][]byte `json:"found,omitempty"`
 	Shrunk [][]byte `json:"shrunk,omitempty"`
-	// Input is set when the prover found the counterexample, so that tests alone
-	// would not: the canonical bytes of one constant for each variable.
+	// Input is set if the prover found the counterexample, since running the tests again would not find
+	// it. It has the canonical bytes of one constant for each variable.
 	Input *[][]byte `json:"input,omitzero"`
 	// SecondPass says that the counterexample is not among the standard cases.
 	SecondPass bool `json:"second_pass,omitzero"`
@@ -77,8 +78,8 @@ type PropVerdict struct {
 	GuardHeld int  `json:"guard_held,omitzero"`
 	// Scope is empty if the property is falsified or of the kind core.Returns, and in analyses of version 1.
 	Scope proptest.Scope `json:"scope,omitempty"`
-	// ScopeInputs are set when the tests alone would find a narrower scope. They
-	// come from the solver, and each is written as Input is.
+	// ScopeInputs are inputs from the solver that show a wider scope than the tests alone would find. Each
+	// has the form of Input.
 	ScopeInputs [][][]byte `json:"scope_inputs,omitempty"`
 	Proven      bool       `json:"proven,omitzero"`
 	// Obsolete says that its recorded proof no longer counts, and that it has no other.
@@ -121,9 +122,11 @@ type Waiver struct {
 // Level is how far a definition, or one property, can be trusted.
 type Level string
 
-// The levels. Indeterminate describes properties only: its definition is Asserted.
-// Examples and Vacuous describe definitions only, whose properties hold but
-// include no general one: some are examples, or none is.
+// The levels.
+//
+// Indeterminate applies only to a property, and makes its definition Asserted. Examples and Vacuous
+// apply only to a definition whose properties hold, but include no general one. It is Examples if at
+// least one of them is an example, and otherwise Vacuous.
 const (
 	Asserted      Level = "asserted"
 	Vacuous       Level = "vacuous"
@@ -171,7 +174,8 @@ func (v *Verdicts) CountKind(kind core.PropKind) (n int) {
 	return n
 }
 
-// WithoutTests returns v with no scope on its tests, which back no claim about all inputs.
+// WithoutTests returns a copy of v in which tests have no scope. A test is never proven, so it must
+// not count towards a claim about all inputs.
 func (v *Verdicts) WithoutTests() *Verdicts {
 	rest := *v
 	rest.Props = slices.Clone(v.Props)
@@ -232,8 +236,8 @@ func (v *Verdicts) Count(scope proptest.Scope) (n int) {
 	return n
 }
 
-// LacksGeneral reports whether the scopes were measured and no property is
-// general, tests aside. A constant may instead serve to hold lemmas about other functions.
+// LacksGeneral reports whether the scopes were measured, and no property other than a test is general.
+// It is false for a constant whose properties are lemmas about other functions.
 func (v *Verdicts) LacksGeneral() bool {
 	v = v.WithoutTests()
 	holdsLemmas := v.Constant && v.Count(proptest.Lemma) > 0
@@ -250,7 +254,7 @@ func (v *Verdicts) InScope(names []string, scope proptest.Scope) (found []string
 	return found
 }
 
-// Named returns those of names whose property stands at one of the levels.
+// Named takes the names of the properties, and returns those that have one of the levels.
 func (v *Verdicts) Named(names []string, levels ...Level) (found []string) {
 	for i, prop := range v.Props {
 		if i < len(names) && slices.Contains(levels, prop.Level()) {

@@ -1,13 +1,12 @@
 package ledger
 
-// A proof from an entry of version 1 is obsolete if it left nonlinear arithmetic
-// to the solver, or cites one that is obsolete. The record of that time still says
-// "proven", so every read corrects it, and the next entry about the object writes
-// the correction down.
+// A proof from an entry of version 1 is obsolete if it left nonlinear arithmetic to the solver, or
+// cites a proof that did. Old records still say "proven". So every read corrects the record, and the
+// next entry about the object stores the correction.
 //
-// Version 2 stores its proofs under another name. The old files therefore never
-// change, and a proof that is obsolete stays so even when its lemma is proven
-// again. That matters, because no audit has replayed it.
+// Version 2 stores its proofs under another file name, so the old files never change. An obsolete
+// proof therefore stays obsolete even if the lemma that it cites is proven again. It must, because no
+// audit has replayed it.
 
 import (
 	"errors"
@@ -27,14 +26,13 @@ type oldProofs struct{ obsolete sync.Map }
 // proof once, however many others cite it.
 func StateOf(tree Tree) State { return State{Tree: tree, old: new(oldProofs)} }
 
-// Under returns s as an entry of the given schema reads it. For version 1 that
-// is with every proof that is recorded.
+// Under returns s as an entry of the given version sees it. For version 1, obsolete proofs still count.
 func (s State) Under(schema int) State {
 	s.version1 = schema == 1
 	return s
 }
 
-// withProofCache returns s with a place for what it finds out about old proofs.
+// withProofCache returns s with a cache of which old proofs are obsolete.
 func (s State) withProofCache() State {
 	if s.old == nil {
 		s.old = new(oldProofs)
@@ -42,7 +40,7 @@ func (s State) withProofCache() State {
 	return s
 }
 
-// dropObsolete corrects a record as it was read.
+// dropObsolete marks the properties in a record whose proofs are obsolete as not proven.
 func (s State) dropObsolete(h core.Hash, record *Object) error {
 	// Later analyses come only with entries of version 2, which have corrected the record.
 	if s.version1 || record == nil || record.Verdicts == nil || record.Verdicts.Analyses > 1 {
@@ -75,9 +73,9 @@ func (s State) oldProof(of proof.Property) ([]byte, error) {
 	return data, nil
 }
 
-// isObsolete is given the proof's bytes if they are at hand, and the proofs that
-// it has begun on. A proof that cannot be followed to its end, because one is
-// missing, unreadable or its own lemma, does not count either. An audit reports it.
+// isObsolete reports whether a proof of version 1 is obsolete. data is the proof, or nil to read it,
+// and begun detects cycles. A proof also counts as obsolete if one that it cites is missing, is
+// unreadable or cites itself. An audit reports those as faults.
 func (s State) isObsolete(of proof.Property, data []byte, begun map[proof.Property]bool) (obsolete bool, err error) {
 	if known, ok := s.old.obsolete.Load(of); ok {
 		return known.(bool), nil

@@ -10,8 +10,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// Evidence settles one property, by a proof or by a counterexample. Either can
-// be checked, so it may come from anyone.
+// Evidence is a proof of one property, or a counterexample to it. Either can be checked, so it may
+// come from anyone.
 type Evidence struct {
 	Hash  core.Hash      `json:"hash"`
 	Prop  int            `json:"prop"`
@@ -72,7 +72,7 @@ func (s State) Proofs(h core.Hash, def core.Def) (all []Evidence, err error) {
 	return all, nil
 }
 
-// Library serves the journal's proofs, and others that are not in it yet.
+// Library is a proof.Library of the journal's proofs, and of others that have been offered to it.
 type Library struct {
 	state  State
 	others proof.Memory

@@ -1,7 +1,7 @@
 package ledger
 
-// This file matches functions with proposals, whose specs may mention functions
-// that had no body yet, and ends proposals.
+// This file decides which proposals a function implements, and closes them. A proposal may mention
+// helpers that were only proposed too, so its hash need not be that of the finished spec.
 
 import (
 	"fmt"
@@ -44,7 +44,7 @@ func (t *transition) proposedHelpers() (helpers []Reference, err error) {
 	return helpers, nil
 }
 
-// implemented returns the open proposals that are this spec, oldest first, and notes the others.
+// implemented returns the open proposals that spec implements, oldest first. It adds the others to t.Ignored.
 func (t *transition) implemented(spec *core.Func) (found []Proposal, err error) {
 	open, err := t.state.OpenProposals(t.name)
 	if len(open) == 0 {
@@ -114,7 +114,7 @@ func (s State) Implements(b *Binding, proposal core.Hash) (bool, error) {
 	return isFunc && (b.Proposal == proposal || core.HashOf(f.Spec()) == proposal), err
 }
 
-// proposalOf returns the Proposal of a binding that follows old, which may be nil.
+// proposalOf computes the field Proposal of next. old is the previous binding, or nil.
 func (t *transition) proposalOf(next, old *Binding) (h core.Hash) {
 	if i := slices.IndexFunc(t.lineage.implements, func(p Proposal) bool { return len(p.Helpers) > 0 }); i >= 0 {
 		return t.lineage.implements[i].Hash
@@ -125,8 +125,8 @@ func (t *transition) proposalOf(next, old *Binding) (h core.Hash) {
 	return h
 }
 
-// closeProposals ends the proposals that a binding implements. A new spec ends
-// them all, unless it only follows its dependencies.
+// closeProposals ends the proposals that a binding implements. If the spec has changed, it ends all
+// the others too, unless only the versions of its dependencies changed.
 func (t *transition) closeProposals(next, old *Binding) {
 	t.name.Proposals = slices.DeleteFunc(t.name.Proposals, func(p Proposal) bool {
 		return next.Spec != old.Spec && !t.lineage.repins || slices.ContainsFunc(t.lineage.implements, func(q Proposal) bool { return q.Seq == p.Seq })

@@ -43,7 +43,7 @@ func provenancePath(seq uint64) string { return fmt.Sprintf("imports/%d/%d", seq
 // Provenance returns the commit that the put seq brought, or nil.
 func (s State) Provenance(seq uint64) ([]byte, error) { return s.file(provenancePath(seq)) }
 
-// storeProvenance stores what a put brings.
+// storeProvenance verifies and stores the other store's commit, if the put brings one.
 func (t *transition) storeProvenance() error {
 	if len(t.event.Payload) == 0 || t.Schema < 2 {
 		return nil

@@ -1,7 +1,7 @@
 package ledger
 
-// This file keeps names apart from the other ways to refer to a definition, so
-// that nobody can answer for a revision or a hash by binding a name.
+// This file keeps a name from looking like a revision or a hash. Otherwise someone could bind the name
+// sort@2, and have it returned to those who ask for that revision.
 
 import (
 	"cmp"
@@ -35,7 +35,7 @@ func HashPrefix(text string) string {
 	return strings.ToLower(digits)
 }
 
-// ReadsAsHash reports whether ref stands for a hash where a name could stand too.
+// ReadsAsHash reports whether ref is taken as the start of a hash, and not as a name.
 func ReadsAsHash(ref string) bool {
 	return HashPrefix(ref) != "" && (len(ref) > longestWord || !word.MatchString(ref))
 }
@@ -62,8 +62,8 @@ type NameError struct{ Name, Reason string }
 
 func (e *NameError) Error() string { return fmt.Sprintf("%+q cannot be a name: %s", e.Name, e.Reason) }
 
-// checkNames refuses a name or a constructor that could be taken for another.
-// Names that format 1 or another store has bound stay usable.
+// checkNames refuses a new name or constructor that could be mistaken for another. A name that is
+// already bound, or that is imported, is allowed, since version 1 and other stores have no such rule.
 func (t *transition) checkNames() error {
 	if t.Schema < 2 || t.Origin != nil || t.name.Binding != nil && KindOf(t.event.Def) == Func {
 		return nil

@@ -19,7 +19,7 @@ type FormerName struct {
 // maxRenames bounds the renames that are followed from one name.
 const maxRenames = 64
 
-// CurrentName returns what a name is called now: itself, unless it was renamed and is still unbound.
+// CurrentName follows renames. It returns name itself, unless that was renamed and has not been bound again.
 func (s State) CurrentName(name string) (string, error) {
 	for now, i := name, 0; i < maxRenames; i++ {
 		record, err := s.Name(now)
@@ -55,14 +55,15 @@ func (t *transition) inherit(next *Binding) (err error) {
 	return nil
 }
 
-// mayReplaceSpec reports whether, under separation, the principal may put a version
-// with its authors in place of old. The author of its body may not, whatever else they wrote.
+// mayReplaceSpec reports whether the principal may replace old by the version with, and keep that
+// version's authors. Where authors must be separate, they must control old's spec, and must not have
+// written the body of with. Otherwise they could choose the spec that their own code is held to.
 func (t *transition) mayReplaceSpec(old, with *Binding) bool {
 	return !t.rules.RequireSeparation || len(old.Props) == 0 && old.Kind == Data || t.controlsSpec(old) && !t.actsFor(t.By, with.Body.By)
 }
 
-// restore leaves next as it is where the principal may not bring the authors back,
-// which makes the entry a put like any other.
+// restore gives next the authors of the version that a revert brings back. If the principal may not do
+// that, it leaves next unchanged, and the entry is decided as an ordinary put.
 func (t *transition) restore(next *Binding) error {
 	past, old := t.event.Restored, t.name.Latest()
 	if past == nil || old == nil || past.Hash != t.Object {
@@ -115,7 +116,8 @@ func (t *transition) rename(next *Binding) error {
 	return err
 }
 
-// meansTheSame reports whether the event has a binding's datatypes, but for a datatype's own name.
+// meansTheSame reports whether the event has the same datatypes as a binding. It ignores the name of a
+// datatype that is itself being renamed.
 func (t *transition) meansTheSame(was *Binding) (_ bool, err error) {
 	given, had := t.vocabulary().Datatypes, was.Datatypes
 	if len(had) == 0 && len(given) > 0 && t.event.OldDatatypes != nil {

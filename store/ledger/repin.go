@@ -1,8 +1,8 @@
 package ledger
 
-// This file works out who answers for a definition that follows its dependencies
-// to other versions. The body keeps its author. The spec keeps its author only
-// while it means the same, or if that author agrees.
+// This file decides who the authors of a definition are when only the versions of its dependencies
+// change. The body keeps its author. The spec keeps its author only if it still means the same, or if
+// that author agrees.
 
 import (
 	"fmt"
@@ -13,25 +13,25 @@ import (
 	"oath/store/lang/syntax"
 )
 
-// SpecChanged is the ground for blocking a spec that would take another meaning
-// from what it mentions, without its author.
+// SpecChanged is the ground for blocking a put that would change the meaning of a spec through the
+// functions that it mentions, without the consent of its author.
 const SpecChanged policy.Rule = "spec_changed"
 
-// lineageFacts is what a put or bind has found out about the version that it follows.
+// lineageFacts is what Apply finds out when it compares a put or bind with the name's previous version.
 type lineageFacts struct {
-	// repins says that the source is the name's own, with pins moved to present versions.
+	// repins says that the source is unchanged, except that pins have moved to present versions.
 	repins bool
-	// early says that the lineage rests on another name's put that is still pending.
+	// early says that keeping the authors depends on a put of another name that is still pending.
 	early bool
-	// implements lists the open proposals that the function's spec is.
+	// implements lists the open proposals that the function implements.
 	implements []Proposal
 	refusals   []policy.Failure
-	// awaited lists the versions that the lineage rests on, and that await approval.
+	// awaited lists the versions that keeping the authors depends on, and that await approval.
 	awaited []Reference
 }
 
-// holdsNow reports whether a name holds h. For a lemma, and an entry that cannot bind
-// yet, the pending put that is first in the name's line counts too.
+// holdsNow reports whether a name holds h, or is about to. A move to h that awaits approval counts. So
+// does the name's first pending put, if the entry is a lemma or has to wait anyway.
 func (t *transition) holdsNow(name string, h core.Hash) (*Name, bool, error) {
 	record, err := t.state.Name(name)
 	if err != nil {
@@ -52,8 +52,8 @@ func (t *transition) holdsNow(name string, h core.Hash) (*Name, bool, error) {
 	return record, early, nil
 }
 
-// repins reports whether the event's source is that of the name's binding, held,
-// with nothing changed but the versions that it uses, each to the present one.
+// repins reports whether the event's source is the bound source, with no change except that some of
+// its dependencies have moved to their present versions. held is the bound definition.
 func (t *transition) repins(held core.Def) (bool, error) {
 	if t.AlreadyHeld {
 		return false, nil
@@ -61,8 +61,8 @@ func (t *transition) repins(held core.Def) (bool, error) {
 	return t.onlyPinsMove(held)
 }
 
-// refreshesPins reports whether a put that keeps the revision moves a pin to the present meaning
-// of the same hash, and leaves the authors' words and comments alone.
+// refreshesPins reports whether a put of the hash that the name already holds only updates a pin, to a
+// name's present meaning of the same hash. It must leave the authors' words and comments as they are.
 func (t *transition) refreshesPins() (bool, error) {
 	old, err := t.state.BoundSource(t.Name)
 	comments := func(s Source) (all []string) {
@@ -112,7 +112,7 @@ func (t *transition) onlyPinsMove(held core.Def) (bool, error) {
 		}
 		respelled[word] = true
 	}
-	// A plain name could be taken for a variable, where its hash spelling could not.
+	// A variable can shadow a plain name but not NAME#HASH, so check that respelling kept the term's shape.
 	if _, alike := syntax.Moves(held, t.event.Def); len(respelled) > 0 && !alike {
 		return false, nil
 	}
@@ -138,7 +138,7 @@ func (t *transition) pinsArePresent(old []Pin, respelled map[string]bool) (bool,
 	return true, nil
 }
 
-// References returns the pins, and one for each hash spelling in the text that needs none.
+// References returns the pins. It adds one for each word of the form NAME#HASH, which is stored without a pin.
 func (s Source) References() []Pin {
 	all, pinned := slices.Clone(s.Pins), map[string]bool{}
 	for _, pin := range all {
@@ -153,7 +153,7 @@ func (s Source) References() []Pin {
 	return all
 }
 
-// Label returns the name in a pin, which may be a hash spelling.
+// Label returns the pin's name, without the hash if it has the form NAME#HASH.
 func (p Pin) Label() string {
 	if label, _, spelled := syntax.Spelled(p.Name); spelled {
 		return label
@@ -161,8 +161,9 @@ func (p Pin) Label() string {
 	return p.Name
 }
 
-// specAuthor is specAuthorV1 since schema 2. held is what the name holds, or nil, and
-// kept says that it has the event's datatypes.
+// specAuthor returns the proposal or binding whose author the spec keeps, or nil if the submitter
+// becomes its author. held is what the name holds, or nil. kept says that held has the event's
+// datatypes.
 func (t *transition) specAuthor(spec *core.Func, held core.Def, kept bool) (_ *Proposal, err error) {
 	if t.lineage.implements, err = t.implemented(spec); err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 package ledger
 
-// This file weighs what the tests, the search and the waivers say of a function's mutants.
+// This file combines the tests, the findings and the waivers into a mutation score.
 
 import (
 	"bytes"
@@ -12,8 +12,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// Finding settles a survivor: by an input at which a property tells it from the
-// function, or by a proof that no input does.
+// Finding resolves a surviving mutant. It is either an input at which the mutant breaks a property, or
+// a proof that the mutant computes the same function.
 type Finding struct {
 	Mutant core.Hash `json:"mutant"`
 	// Input, written as PropVerdict.Input is, falsifies property Prop of the mutant.
@@ -41,8 +41,8 @@ func (s *Score) Settled() map[core.Hash]Finding {
 	return settled
 }
 
-// With returns s with those of some findings that are about its unsettled
-// survivors. All are in the order of the survivors.
+// With returns a copy of s with some more findings. It ignores those that are not about a survivor, or
+// whose survivor already has one. The findings are kept in the order of the survivors.
 func (s *Score) With(findings []Finding) *Score {
 	settled, with := (&Score{Findings: slices.Concat(findings, s.Findings)}).Settled(), *s
 	with.Findings = nil
@@ -65,8 +65,8 @@ func (s *Score) merge(newer *Score) *Score {
 	return newer.With(s.Findings)
 }
 
-// Tally counts each mutant once, given the waivers that count. A waiver stands
-// before a proof of equivalence, so that no finding lowers a score.
+// Tally counts each mutant once, given the waivers that count. A mutant that is both waived and proven
+// equivalent counts as waived, so that a new finding never lowers a score.
 func (s *Score) Tally(waivers map[core.Hash]Waiver) policy.Score {
 	tally := policy.Score{Killed: s.Killed, Waived: len(waivers), Total: s.Total}
 	settled := s.Settled()

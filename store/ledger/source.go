@@ -21,7 +21,7 @@ type Source struct {
 	Seq uint64
 }
 
-// Pin fixes the meaning of one name, or since syntax 2 of a hash spelling.
+// Pin records what one name meant in a source. Since syntax 2, Name may also have the form NAME#HASH.
 type Pin struct {
 	Name  string
 	Hash  core.Hash

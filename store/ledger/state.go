@@ -1,10 +1,14 @@
-// Package ledger is the store's format: what the tree of a journal commit holds,
-// what its trailers say, and how one state follows from the last.
+// Package ledger defines the store's format: the files in a journal commit, its trailers, and the
+// rules by which one state follows from the last. docs/store-format.md specifies the same. Most
+// programs want package store or package audit, and use only the types here.
 //
-// Apply is the only way from a state to the next. It is a pure function of the
-// state and an Event, so the writer and the audit run the same code: the writer
-// commits what Apply returns, and the audit rebuilds each entry's Event and
-// compares what Apply returns with what was committed.
+// To read, wrap a commit's files with [StateOf], and call [State.Name], [State.Object] and
+// [State.Def]. [ParseEntry] reads a commit's trailers.
+//
+// [Apply] is the only way from one state to the next. It is a pure function of the state, the policy
+// and an [Event], so the writer and the audit run the same code. The writer commits what Apply
+// returns. The audit rebuilds each entry's event with [EventOf], and [Replay] compares what Apply
+// returns with what was committed.
 package ledger
 
 import (
@@ -34,7 +38,8 @@ const (
 	revokedDir  = "revoked"
 )
 
-// keyedPath is the place in dir of a user's text, which is never a path itself.
+// keyedPath returns the file in dir for a name. Users' text is never used as a path, so it goes
+// through gitjournal.Key.
 func keyedPath(dir, text, suffix string) string {
 	key := gitjournal.Key(text)
 	return gitjournal.FanOut(dir, key[len(key)-32:], key+suffix)
@@ -180,7 +185,8 @@ func (s State) Queued(seq uint64) (bool, error) {
 	return data != nil, err
 }
 
-// readSeq reads a file that holds the number of the entry that made it, or 0.
+// readSeq reads a file that holds only the number of the entry that wrote it. It returns 0 if there is
+// no such file.
 func (s State) readSeq(path string) (uint64, error) {
 	seq, err := readRecord[uint64](s, path)
 	if seq == nil {
@@ -189,7 +195,7 @@ func (s State) readSeq(path string) (uint64, error) {
 	return *seq, nil
 }
 
-// RepeatError refuses signed bytes that have written before.
+// RepeatError refuses a signed request that has already written an entry, so that nobody can replay it.
 type RepeatError struct{ Seq uint64 }
 
 func (e *RepeatError) Error() string {

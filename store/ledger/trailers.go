@@ -97,8 +97,8 @@ func ParseEntry(raw *gitjournal.Entry) (*Entry, error) {
 	return e, nil
 }
 
-// set ignores trailers that it does not know: the audit finds them, as Apply
-// does not write them back.
+// set reads one trailer, and ignores one that it does not know. An audit still finds those, because
+// Apply does not produce them.
 func (e *Entry) set(field gitjournal.Field, raw *gitjournal.Entry) (err error) {
 	switch value := field.Value; field.Key {
 	case "Status":

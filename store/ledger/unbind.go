@@ -1,7 +1,6 @@
 package ledger
 
-// This file has what can befall a name besides a new version: it is unbound,
-// deprecated, renamed, or given back an earlier version with its authors.
+// This file unbinds and deprecates names.
 
 import (
 	"errors"
@@ -11,7 +10,7 @@ import (
 	"oath/policy"
 )
 
-// The kinds of entry about a name's life.
+// The kinds of entry that unbind and deprecate a name.
 const (
 	KindUnbind    Kind = "unbind"
 	KindDeprecate Kind = "deprecate"
@@ -55,13 +54,15 @@ func (t *transition) mayWrite(name *Name) (policy.Decision, error) {
 	return policy.MayWrite(t.policy.For(name.Name), policy.Facts{Submitter: t.By, Guest: t.Guest, Owner: name.FirstBinder(), Parties: parties}), err
 }
 
-// controlsSpec reports whether the principal may do with a spec what its author alone may under separation.
+// controlsSpec reports whether the principal may change or remove b's spec where authors must be
+// separate. They may if they wrote it, if it has no named author, or if it has no properties.
 func (t *transition) controlsSpec(b *Binding) bool {
 	return len(b.Props) == 0 || !b.Spec.By.Attributed() || t.actsFor(t.By, b.Spec.By)
 }
 
-// unbindRefusals returns the rules that keep the principal from unbinding a name. Where a
-// name has an owner, nobody else could, so the owner need not be the spec's author.
+// unbindRefusals returns the rules that stop the principal from unbinding a name. Separation normally
+// lets only the spec's author do so. If the name has an owner, the owner may, since otherwise nobody
+// could.
 func (t *transition) unbindRefusals(name *Name) ([]policy.Failure, error) {
 	decision, err := t.mayWrite(name)
 	if rules := t.policy.For(name.Name); rules.RequireSeparation && !rules.Owned(name.FirstBinder()) && !t.controlsSpec(name.Binding) {
@@ -109,7 +110,7 @@ func (t *transition) unbind() error {
 	return t.indexCtors(held.Ctors, nil)
 }
 
-// authorRefusals returns the grounds on which a deferred move is blocked for what has become of its author.
+// authorRefusals blocks a deferred move if its author has lost the right to write since asking for it.
 func (t *transition) authorRefusals() (refusals []policy.Failure, err error) {
 	why, err := t.whyBarred()
 	if why != "" {
@@ -127,7 +128,7 @@ func (t *transition) noteGrounds() {
 	}
 }
 
-// resumeUnbind takes over from the unbind that has awaited approval, if there is one.
+// resumeUnbind copies the details of the unbind that awaited approval, if this entry completes one.
 func (t *transition) resumeUnbind() ([]policy.Failure, error) {
 	if t.event.Pending == 0 {
 		return nil, nil

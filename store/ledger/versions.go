@@ -1,8 +1,8 @@
 package ledger
 
-// The journal's format, the schema, the syntax, the analyses and the proofs share
-// one version. The journal keeps its format from going down, and so none of them
-// can: nobody can ask for an earlier version's laxer rules in a later journal.
+// The journal's format, the schema, the syntax, the analyses and the proofs share one version number.
+// The journal never lets its format go down, and this file ties the others to it. So a writer cannot
+// ask for the laxer rules of an earlier version.
 
 import (
 	"errors"
@@ -12,8 +12,8 @@ import (
 	"oath/gitjournal"
 )
 
-// checkAnalyses holds the object's verdicts to the entry's version. A proposal and
-// a cross-check neither change them nor rest on them.
+// checkAnalyses checks that the object's verdicts are of the entry's version. Proposals and
+// cross-checks are exempt, since they neither change the verdicts nor depend on them.
 func (c *Change) checkAnalyses() error {
 	if c.Record == nil || c.Record.Verdicts == nil || c.Kind == KindPropose || c.Kind == KindCross {
 		return nil
@@ -27,8 +27,8 @@ func (c *Change) checkAnalyses() error {
 	return nil
 }
 
-// CheckVersions holds all that the entry writes to its version. A change that is
-// to be journaled must pass it, and one in a dry run need not.
+// CheckVersions checks that the proofs and verdicts in a change are of the entry's version. Call it
+// before journaling a change. A dry run need not.
 func (c *Change) CheckVersions() error {
 	for _, file := range c.Files {
 		if !strings.HasSuffix(file.Path, ".proof") {
@@ -43,7 +43,7 @@ func (c *Change) CheckVersions() error {
 	return c.checkAnalyses()
 }
 
-// checkFormat holds an entry's schema to the format of its commit.
+// checkFormat checks that an entry's schema is the format of its commit.
 func checkFormat(schema int, committed *gitjournal.Entry) error {
 	if schema != committed.Format {
 		return fmt.Errorf("an entry of schema %d stands in a journal of format %d", schema, committed.Format)

@@ -1,7 +1,7 @@
 package ledger
 
-// This file orders the pending puts of one name, so that what becomes of them
-// does not depend on which proof is found first.
+// This file keeps the pending puts of one name in order, first come first served. Their outcomes then
+// do not depend on whose proof happens to be found first.
 
 import (
 	"errors"
@@ -13,8 +13,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// ErrWaits says that a pending put cannot bind before another has its outcome:
-// another author's earlier one, or one that its lineage rests on.
+// ErrWaits says that a deferred move cannot be made yet. It waits for another author's earlier put of
+// the name, for a pending put of something that it uses, or for approvals.
 var ErrWaits = errors.New("an earlier put of the name is still pending")
 
 // Waiter is an author who has pending puts for a name.
@@ -28,7 +28,8 @@ type Waiter struct {
 	Puts int `json:"puts"`
 }
 
-// SameAuthor reports whether a put by one corrects a pending put by the other.
+// SameAuthor reports whether a and b are one author, authenticated equally well. A put by one then
+// supersedes a pending put by the other.
 func SameAuthor(a, b principal.Principal) bool { return a.ActsFor(b) && b.ActsFor(a) }
 
 // waiterIndex returns the index of an author in n.Waiting, or -1.
@@ -36,8 +37,8 @@ func (n *Name) waiterIndex(by principal.Principal) int {
 	return slices.IndexFunc(n.Waiting, func(w Waiter) bool { return SameAuthor(w.By, by) })
 }
 
-// waiterOf returns the newest put of a pending put's author, or nil for a put of
-// schema 1, which has no place in the line.
+// waiterOf returns the Waiter of a pending put's author. It returns nil for a put of version 1, which
+// kept no order.
 func (n *Name) waiterOf(put *Entry) *Waiter {
 	if i := n.waiterIndex(put.By); i >= 0 && put.Schema >= 2 {
 		return &n.Waiting[i]
@@ -51,7 +52,7 @@ func (n *Name) Superseded(put *Entry) bool {
 	return i >= 0 && n.Waiting[i].Hash != put.Object
 }
 
-// WillBeBlocked reports whether a pending put will be blocked whatever is proven.
+// WillBeBlocked reports whether a pending put is stale or superseded, so that proving it is of no use.
 func (n *Name) WillBeBlocked(put *Entry) bool {
 	hash, revision := n.Head()
 	return revision != put.Revision && hash != put.Object || n.Superseded(put)
@@ -65,7 +66,7 @@ func (n *Name) WaitsFor(put *Entry) *Waiter {
 	return &n.Waiting[0]
 }
 
-// groundsSince returns the grounds on which the name's course since a pending put blocks it.
+// groundsSince blocks a pending put that has become stale or has been superseded.
 func (t *transition) groundsSince(put *Entry) []policy.Failure {
 	const superseded = "its author has put another version of %s since%s, and that one counts"
 	refuse := func(ground policy.Rule, format string, args ...any) []policy.Failure {
@@ -83,8 +84,8 @@ func (t *transition) groundsSince(put *Entry) []policy.Failure {
 	}
 }
 
-// checkWaitingOrder stops an entry that would move the name from passing another author's
-// pending put, which it would make stale. A member's put that needs no proof may pass.
+// checkWaitingOrder stops an entry from moving the name ahead of another author's pending put, which
+// would make that put stale. The exception is a member's put that needs no proof.
 func (t *transition) checkWaitingOrder() error {
 	switch {
 	case !t.Binds():
@@ -97,8 +98,8 @@ func (t *transition) checkWaitingOrder() error {
 	return nil
 }
 
-// addWaiter makes a put its author's latest word on the name, unless it is blocked.
-// An author who is waiting already keeps that place.
+// addWaiter records a put that is not blocked as its author's latest for the name. An author who is
+// already waiting keeps their position.
 func (t *transition) addWaiter() {
 	if t.Schema < 2 || t.Status == StatusBlocked {
 		return
@@ -115,7 +116,7 @@ func (t *transition) addWaiter() {
 	}
 }
 
-// removeWaiter counts a pending put as settled.
+// removeWaiter counts a pending put as settled, and removes its author from Waiting if it was their last.
 func (t *transition) removeWaiter(put *Entry) {
 	if waiter := t.name.waiterOf(put); waiter != nil {
 		waiter.Puts--

@@ -59,13 +59,13 @@ const (
 	Proven = ledger.Proven
 )
 
-// ErrRefused is matched by the error for a function that Lookup will not hand out.
+// ErrRefused matches, under errors.Is, the error with which Lookup refuses a function.
 var ErrRefused = defs.ErrBelowFloor
 
 // Data is a value of a datatype: the name of a Constructor, and its Fields.
 type Data = boundary.Constructed
 
-// Options say what to hold a clone to.
+// Options say which store a clone must be.
 type Options struct {
 	// Trust is the store's public key, in hex or as the path of a file. It is required.
 	Trust string
@@ -126,9 +126,10 @@ func (s *Store) Head() gitjournal.Checkpoint { return s.defs.State.Checkpoint() 
 // Close releases the clone. The functions that were looked up go on working.
 func (s *Store) Close() error { return s.journal.Close() }
 
-// Lookup returns the function that a name, NAME@REVISION or a hash stands for. It
-// refuses one below the required guarantee, one that policy kept from its name, and one that is, or
-// depends on anything that is, falsified or in part the work of a key that is marked compromised.
+// Lookup returns the function that a name, NAME@REVISION or a hash refers to. It refuses a function
+// that is below the required guarantee, or that the policy blocked. It also refuses one if it, or
+// anything that it depends on, is falsified or was written in part by a key that is marked
+// compromised.
 func (s *Store) Lookup(ref string, require Guarantee) (*Function, error) {
 	if require == "" {
 		return nil, errors.New("verified.Lookup needs the guarantee Tested or Proven")

@@ -10,7 +10,7 @@ import (
 	"oath/store/ledger"
 )
 
-// retold returns a verdict with the constructors that text's property was written with.
+// retold prints a verdict's counterexample again, with the constructor names that text uses.
 func retold(text *defs.Text, prop int, verdict ledger.PropVerdict) ledger.PropVerdict {
 	binders, label := text.WrittenFunc().Props[prop].Binders, text.Label
 	printAll := func(input [][]byte, print func(eval.Value, core.Type) string) (printed []string) {

@@ -78,7 +78,8 @@ func provenText(verdicts *ledger.Verdicts) string {
 // obsoleteWarning is for a property that no longer counts as proven.
 var obsoleteWarning = "it no longer counts as proven: " + proof.ErrObsolete.Error() + ", or cites one that did; run prove"
 
-// ObsoleteRemark is what a summary of verdicts, which may be nil, says of obsolete proofs.
+// ObsoleteRemark returns the words to add to a guarantee if some of its proofs are obsolete, or "".
+// verdicts may be nil.
 func ObsoleteRemark(verdicts *ledger.Verdicts, props []string) string {
 	var names []string
 	for i := 0; verdicts != nil && i < len(verdicts.Props); i++ {

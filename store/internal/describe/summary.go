@@ -76,6 +76,7 @@ func (p Property) Evidence() string {
 	return cmp.Or(evidence, p.Counterexample, "it has no variables, and is false")
 }
 
+// Summarize describes a definition. verdicts is nil for a datatype and for a proposal.
 func Summarize(text *defs.Text, verdicts *ledger.Verdicts) Summary {
 	naming := text.Naming
 	st := Summary{Name: naming.Name, Hash: text.Hash, Kind: ledger.KindOf(text.Def), Level: verdicts.Level(), Ctors: len(naming.Ctors)}
@@ -91,6 +92,7 @@ func Summarize(text *defs.Text, verdicts *ledger.Verdicts) Summary {
 	return st
 }
 
+// Properties describes each of a function's properties.
 func Properties(text *defs.Text, verdicts []ledger.PropVerdict) (props []Property) {
 	for i, verdict := range verdicts {
 		props = append(props, PropertyOf(text, i, verdict))
@@ -98,6 +100,7 @@ func Properties(text *defs.Text, verdicts []ledger.PropVerdict) (props []Propert
 	return props
 }
 
+// PropertyOf describes the property at index.
 func PropertyOf(text *defs.Text, index int, verdict ledger.PropVerdict) Property {
 	naming := text.Naming
 	prop := Property{Name: naming.Props[index], Kind: verdict.Kind, Status: verdict.Level(), Scope: verdict.Scope, Passed: verdict.Passed}
@@ -125,6 +128,7 @@ func PropertyOf(text *defs.Text, index int, verdict ledger.PropVerdict) Property
 	return prop
 }
 
+// NameAt returns names[i], or a made-up name if there is none.
 func NameAt(names []string, i int) string {
 	if i < len(names) {
 		return names[i]

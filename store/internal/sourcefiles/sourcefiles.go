@@ -35,9 +35,9 @@ type File struct {
 	Tracked bool `json:"tracked,omitzero"`
 }
 
-// Seen is where a name stood when its file was last in step with the store.
+// Seen is the version that a name held when its file last matched the store.
 type Seen struct {
-	// ID is that of what the name meant, and Pending that of a put which had no outcome yet.
+	// ID identifies that version. Pending identifies a put from the file that had no outcome yet.
 	ID      core.Hash `json:"id,omitzero"`
 	Pending core.Hash `json:"pending,omitzero"`
 	// Text is the TextDigest of its form.
@@ -66,7 +66,8 @@ func TextDigest(form syntax.Outline) core.Hash {
 	return sha256.Sum256(words)
 }
 
-// Forms returns the forms of a file that define a name. An alias does so only among aliases.
+// Forms returns the forms of a file that define a name. A type alias counts only in a file that has
+// nothing but aliases. Elsewhere it is local to its file.
 func Forms(source string) []syntax.Outline {
 	forms := syntax.Outlines(source)
 	isAlias := func(form syntax.Outline) bool { return form.Keyword == "type" }
@@ -76,19 +77,19 @@ func Forms(source string) []syntax.Outline {
 	return forms
 }
 
-// Form is what one form of a folder came to.
+// Form is the result of reading one form of a folder.
 type Form struct {
 	syntax.Outline
 	File *File
-	// One of Def, Fault and Behind is set. Behind says that the form is as it was
-	// written, and that its name has moved on since.
+	// One of Def, Fault and Behind is set. Behind says that the form has not been edited, and that the
+	// store has a newer version of its name.
 	Def    *syntax.Definition
 	Fault  *syntax.Error
 	Behind bool
 }
 
-// Read elaborates the files, each after those that it uses. A file ends at its first
-// fault, or in silence where it uses something that has one.
+// Read elaborates the files, each after those that it uses. It stops reading a file at its first
+// fault. It also stops, and reports nothing more, where the file uses a definition that has a fault.
 func (f Folder) Read(store syntax.Scope) ([]Form, error) {
 	r := &reader{Scope: store, own: syntax.NewMemory(), defining: map[string]*readFile{}, declaring: map[string][]*readFile{}}
 	files, size := make([]*readFile, len(f.Files)), 0
@@ -117,8 +118,8 @@ type readFile struct {
 	started, reading bool
 }
 
-// reader is the scope of a folder's files. It reads a file when another first
-// asks for one of its names, which finds their order exactly.
+// reader is the syntax.Scope of a folder's files. It reads a file when another first asks for one of
+// its names, so the files need no sorting.
 type reader struct {
 	syntax.Scope
 	own       *syntax.Memory
@@ -224,7 +225,7 @@ func (r *reader) Def(h core.Hash) (core.Def, error) {
 	return r.Scope.Def(h)
 }
 
-// Unbound passes on the store's account of a name that has no meaning.
+// Unbound returns the store's explanation of why a name is not bound.
 func (r *reader) Unbound(name string) string {
 	if reader, isStore := r.Scope.(*defs.Reader); isStore {
 		return reader.Unbound(name)
