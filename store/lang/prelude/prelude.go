@@ -9,14 +9,8 @@
 package prelude
 
 import (
-	"bytes"
 	"embed"
 	"strings"
-	"sync"
-
-	"github.com/go-json-experiment/json"
-
-	"oath/store/lang/core"
 )
 
 //go:embed *.oath *.proofs
@@ -53,31 +47,6 @@ var Source = join(Files)
 //
 //go:embed guide.md
 var Guide string
-
-// Function is what each line of a File's Proofs says of the function or lemma that it is about.
-type Function struct {
-	Name string `json:"name"`
-	// Folded says that proofs outside the library use its laws and not its body. In the
-	// source, such a function has the comment "Proofs know it by its laws."
-	Folded bool `json:"folded,omitzero"`
-}
-
-// Functions returns the library's functions and lemmas, without the work of loading Source.
-var Functions = sync.OnceValue(func() map[core.Hash]Function {
-	functions := map[core.Hash]Function{}
-	for _, file := range Files {
-		for text := range bytes.Lines(file.Proofs) {
-			var line struct {
-				Function `json:",inline"`
-				Hash     core.Hash `json:"hash"`
-			}
-			if json.Unmarshal(text, &line) == nil { // The tests read every line.
-				functions[line.Hash] = line.Function
-			}
-		}
-	}
-	return functions
-})
 
 // read leaves a part empty if its file is missing, which the tests report.
 func read(names ...string) (files []File) {
