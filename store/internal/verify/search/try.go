@@ -123,7 +123,9 @@ func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute ref
 func (t *trial) start(ctx context.Context) {
 	th := t.checker.NewTheory(ctx, t.left)
 	t.claim, t.vars = th.Property(t.Hash, t.Index)
-	t.generator = conjecture.New(rewrite.NewRules(th, proof.Fuel/10), t.claim)
+	rules := rewrite.NewRules(th, proof.Fuel/10)
+	rules.Folds = t.folded
+	t.generator = conjecture.New(rules, t.claim)
 	t.generator.NoTesting = t.opts.NoTesting
 	t.Session = induct.NewSession(ctx, t.lease, t.generator)
 }
@@ -187,6 +189,7 @@ func (t *trial) prepare(s *induct.Session, lemmas []proof.Property, steered bool
 	if steered {
 		t.steer(s, lemmas)
 	}
+	t.keepFolded(s)
 	t.learnMeasures(s, lemmas)
 	t.offerDefinedness(s)
 	t.learn(s, lemmas)
