@@ -12,6 +12,7 @@ import (
 	"oath/store/internal/describe"
 	"oath/store/internal/history"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 	"oath/store/ledger"
 )
 
@@ -63,6 +64,9 @@ func (v *View) Context(ctx context.Context, refs []string, budget int) (*Slice, 
 	slice := &Slice{}
 	var served, omitted []string
 	err = v.defs.WithDependencies(roots, func(ver *history.Version, text *defs.Text) error {
+		if prelude.IsInner(ver.Name.Name, ver.Hash) && !slices.Contains(refs, ver.Name.Name) {
+			return nil
+		}
 		section, err := v.section(ver, text)
 		if cost := tokensOf(section); budget > 0 && slice.Tokens+cost > budget-summaryTokens {
 			omitted = append(omitted, ver.Name.Name)

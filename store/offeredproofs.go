@@ -52,6 +52,9 @@ func (p *pipeline) replayOffered(ctx context.Context, offered []ledger.Evidence)
 		return err
 	}
 	replay := p.session.store.engine.Replayer(lib)
+	if p.ofLibrary {
+		replay = p.session.store.engine.LibraryReplayer(lib)
+	}
 	err = parallel.Each(ctx, wanted, func(ctx context.Context, i int, evidence ledger.Evidence) (err error) {
 		wanted[i].Proof, err = replay(ctx, evidence)
 		if errors.Is(err, proof.ErrInvalid) || errors.Is(err, proof.ErrObsolete) || errors.Is(err, smt.ErrNoSolver) {

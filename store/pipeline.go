@@ -132,6 +132,8 @@ type pipeline struct {
 	noSolver bool
 	// held has, for a folder's candidates, what their names held when they were compared.
 	held map[string]heldVersion
+	// ofLibrary says that the candidates and their proofs are the standard library's.
+	ofLibrary bool
 	// together makes the candidates await approval as one.
 	together bool
 	// groups has each candidate's group, and lemmas the candidates that mention each function.

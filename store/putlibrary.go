@@ -46,7 +46,7 @@ func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Re
 				return fmt.Errorf("the library's %s: %w", def.Naming.Name, err)
 			}
 		}
-		displaced = in.displaced
+		displaced, p.ofLibrary = in.displaced, true
 		return p.replayOfferedAndReport(ctx, proofs)
 	})
 	return reports, displaced, err

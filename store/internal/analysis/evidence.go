@@ -58,7 +58,17 @@ func (e *Engine) evidenceOf(result search.Result) (evidence ledger.Evidence, err
 // and returns it as it is stored. Its checker is new: one that remembered a proof
 // from another request would not look at the lemmas that it cites now.
 func (e *Engine) Replayer(lib ledger.Library) func(context.Context, ledger.Evidence) (jsontext.Value, error) {
+	return replayer(e.Checker(), lib)
+}
+
+// LibraryReplayer is a faster Replayer for the proofs that come with the standard library.
+func (e *Engine) LibraryReplayer(lib ledger.Library) func(context.Context, ledger.Evidence) (jsontext.Value, error) {
 	checker := e.Checker()
+	checker.Hurried = true
+	return replayer(checker, lib)
+}
+
+func replayer(checker *proof.Checker, lib ledger.Library) func(context.Context, ledger.Evidence) (jsontext.Value, error) {
 	return func(ctx context.Context, of ledger.Evidence) (jsontext.Value, error) {
 		p, err := lib.Proof(of.Hash, of.Prop)
 		if p == nil {

@@ -36,10 +36,16 @@ const (
 	maxLemmas = 200
 	maxSteps  = 30_000_000
 	memoSize  = 1 << 14
+
+	hurriedEffort = Effort / 50
 )
 
 // Checker replays proofs. It is safe for concurrent use.
 type Checker struct {
+	// Hurried makes it try each proof briefly on a solver that has been used, before a
+	// clean one. It is for proofs that are known to replay on a clean one, as an audit needs.
+	Hurried bool
+
 	src      core.Source
 	pool     *smt.Pool
 	total    *total.Analyzer
@@ -55,7 +61,7 @@ type evidence struct {
 // NewChecker returns a checker for the definitions in src.
 func NewChecker(src core.Source, pool *smt.Pool) *Checker {
 	accepted, _ := lru.New[evidence, bool](memoSize) // fails only for a size below one
-	return &Checker{src, pool, total.NewAnalyzer(src, pool), accepted}
+	return &Checker{src: src, pool: pool, total: total.NewAnalyzer(src, pool), accepted: accepted}
 }
 
 // NewTheory returns an empty theory that reads definitions as c does.
@@ -172,6 +178,11 @@ func (c *Checker) replay(ctx context.Context, scope core.Defs, goal Property, p 
 		return invalid("%v", err)
 	} else if err != nil {
 		return err
+	}
+	if c.Hurried {
+		if refuted, err := c.pool.RefuteAsItIs(ctx, hurriedEffort, queries...); err != nil || refuted == len(queries) {
+			return err
+		}
 	}
 	refuted, err := c.pool.Refute(ctx, Effort, queries...)
 	if err == nil && refuted < len(queries) {

@@ -85,13 +85,23 @@ func (q Query) admit() error {
 // first that was not. They share one allowance of effort, in place of their own.
 // It starts from a clean solver, so the same queries always get the same answers.
 func (p *Pool) Refute(ctx context.Context, effort int, queries ...Query) (refuted int, err error) {
+	return p.refute(ctx, "(reset)", effort, queries)
+}
+
+// RefuteAsItIs is Refute without cleaning the solver, which takes longer than most
+// queries do. Unsat is as sure, but earlier queries may sway whether it gives up.
+func (p *Pool) RefuteAsItIs(ctx context.Context, effort int, queries ...Query) (refuted int, err error) {
+	return p.refute(ctx, "", effort, queries)
+}
+
+func (p *Pool) refute(ctx context.Context, first string, effort int, queries []Query) (refuted int, err error) {
 	for _, q := range queries {
 		if err := linear(q.Script); err != nil {
 			return 0, err
 		}
 	}
 	err = p.with(ctx, patiently(func(z *process) error {
-		if _, err := z.ask("(reset)"); err != nil {
+		if _, err := z.ask(first); err != nil {
 			return err
 		}
 		for _, q := range queries {
