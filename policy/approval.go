@@ -15,7 +15,7 @@ import (
 // maxApprovers bounds the keys of one quorum.
 const maxApprovers = 256
 
-// A Quorum asks for the signatures of so many of some keys.
+// A Quorum requires signatures from at least Quorum of the Keys.
 type Quorum struct {
 	Keys   []principal.Key `json:"keys"`
 	Quorum int             `json:"quorum"`
@@ -32,8 +32,9 @@ func (a *Approval) Lists(key principal.Key) bool {
 	return a != nil && slices.ContainsFunc(a.Quorums, func(q Quorum) bool { return slices.Contains(q.Keys, key) })
 }
 
-// Missing returns how many more approvals are needed at least. Approvers who are
-// one party count once, and one who is a party with an author does not count.
+// Missing returns the least number of further approvals that are needed. Approvers who count as one
+// party, such as a key and its successor, count once. An approver who is the same party as an author
+// does not count.
 func (a *Approval) Missing(approvers, authors []principal.Principal, parties principal.Parties) (missing int) {
 	if a == nil {
 		return 0
@@ -106,7 +107,8 @@ func (all *quorums) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
-// bothQuorums is the stricter of two demands, in an order that is not the file's.
+// bothQuorums requires all the quorums of a and of b. It sorts them, so that the order of the rules in
+// the file does not show.
 func bothQuorums(a, b quorums) quorums {
 	compare := func(p, q Quorum) int { return strings.Compare(fmt.Sprint(p), fmt.Sprint(q)) }
 	both := slices.Concat(a, b)

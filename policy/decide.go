@@ -84,7 +84,8 @@ func (d *Decision) fail(rule Rule, reason string) {
 	}
 }
 
-// Decide weighs a submission against the rules of its name.
+// Decide applies the rules of a name to a submission. It does not apply require_approval, which is
+// checked only once every other rule is met.
 func Decide(r Rules, f Facts) Decision {
 	d := MayWrite(r, f)
 	for _, rule := range []struct {
@@ -175,14 +176,15 @@ func testingFault(r Rules, f Facts) string {
 	if len(f.Falsified) > 0 {
 		faults = append(faults, properties(f.Falsified)+" falsified; use the counterexample to correct the body or the property")
 	}
-	// Under require_proven a proof is attempted anyway, and it settles the doubt.
+	// Under require_proven a proof is attempted anyway, which will decide an indeterminate property.
 	if len(f.Indeterminate) > 0 && !r.RequireProven {
 		faults = append(faults, properties(f.Indeterminate)+" indeterminate, as testing ran out of fuel or depth; make the code cheaper, or prove this hash and put it again")
 	}
 	return strings.Join(faults, "; ")
 }
 
-// replacementFault holds where the policy is silent on falsified definitions.
+// replacementFault applies where the policy does not state forbid_falsified. A falsified function may
+// then take a name, but not from a definition that is not falsified.
 func replacementFault(_ Rules, f Facts) string {
 	if len(f.Falsified) == 0 || !f.DisplacesSound {
 		return ""

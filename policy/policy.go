@@ -1,10 +1,11 @@
 // Package policy decides whether a name may move to a new definition.
 //
-// [Parse] reads a policy.json. [Policy.For] resolves the [Rules] of one name:
-// field by field, the most specific matching rule that states the field wins,
-// and among equals the stricter, so the order of the file means nothing.
-// [Decide] weighs those rules against the [Facts] of a submission. Nothing here
-// reads a clock or a disk, so an audit can replay every decision.
+// Call [Parse] on the content of a policy.json, [Policy.For] to get the [Rules] of one name, and
+// [Decide] to apply those to the [Facts] of a submission. Nothing here reads a clock or a disk, so an
+// audit can repeat every decision.
+//
+// Several rules in the file may match a name. For each field, the most specific rule that states it
+// wins, and of equally specific rules the stricter. So the order of the rules does not matter.
 package policy
 
 import (

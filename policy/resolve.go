@@ -64,7 +64,8 @@ func (s *setting[T]) offer(stated *T, fit glob.Fit, stricter func(a, b T) T) {
 	}
 }
 
-// resolve lets doubtful matches tighten the value, unless a rule spelled the name out.
+// resolve returns the value. Doubtful matches can only make it stricter, and are ignored if some rule
+// gives the exact name.
 func (s *setting[T]) resolve(tighten func(value, doubtful T) T) T {
 	if s.fit == glob.Exact {
 		return s.value

@@ -43,7 +43,7 @@ type Rules struct {
 	FalsifiedMayReplace bool    `json:"falsified_may_replace,omitzero"`
 	MinMutationScore    float64 `json:"min_mutation_score,omitzero"`
 	RequireProven       bool    `json:"require_proven,omitzero"`
-	// Approval is not weighed by Decide: it is asked once every other rule is met.
+	// Approval is not applied by Decide. It is checked once every other rule is met.
 	Approval *Approval `json:"require_approval,omitzero"`
 }
 

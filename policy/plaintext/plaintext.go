@@ -1,5 +1,8 @@
-// Package plaintext handles text that comes from users: it reads it as editors
-// save it, and shows it so that it cannot pass for anything else.
+// Package plaintext handles text that comes from users.
+//
+// [Decode] reads a file however an editor saved it. [Line], [Block] and [JSON] escape the characters
+// that are invisible or that control a terminal, so that users' text cannot pass for the program's
+// own. [Diff] compares two texts, and [Nearest] suggests a spelling.
 package plaintext
 
 import (
@@ -37,10 +40,10 @@ func Hidden(r rune) bool {
 		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
-// Line spells out every hidden character of s, line ends included.
+// Line escapes every hidden character of s, including line ends.
 func Line(s string) string { return escape(s, Hidden) }
 
-// Block is Line for text whose line ends and tabs are meant.
+// Block is like Line, but keeps line ends and tabs.
 func Block(s string) string {
 	return escape(s, func(r rune) bool { return r != '\n' && r != '\t' && Hidden(r) })
 }
@@ -84,7 +87,7 @@ func Nearest(word string, candidates []string) string {
 	return best
 }
 
-// JSON spells out the hidden characters in JSON text, which keeps its meaning.
+// JSON escapes the hidden characters in JSON text. The result has the same value.
 func JSON(text string) string {
 	raw := func(r rune) bool { return r >= 0x7F && Hidden(r) }
 	if !containsHidden(text, raw) {

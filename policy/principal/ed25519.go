@@ -9,8 +9,8 @@ import (
 	"filippo.io/edwards25519"
 )
 
-// CheckPublic refuses the keys that crypto/ed25519 accepts although they identify
-// nobody: anyone can sign for a point of small order, and a second encoding is a second name.
+// CheckPublic refuses two kinds of key that crypto/ed25519 accepts. Anyone can sign for a point of
+// small order. And a point that is not canonically encoded would give one key two names.
 func CheckPublic(key []byte) error {
 	point, err := new(edwards25519.Point).SetBytes(key)
 	switch {

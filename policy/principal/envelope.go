@@ -35,8 +35,8 @@ const None = "-"
 
 const maxEnvelope = 16 << 10
 
-// An Envelope states that Author wants Name to move from Parent to Artifact.
-// ParentRev pins the moment: a name can return to a hash, but not to a revision.
+// An Envelope states that Author wants Name to move from Parent to Artifact. ParentRev stops it from
+// being replayed: a name can return to an earlier hash, but never to an earlier revision.
 type Envelope struct {
 	Version   Version
 	Op        Op

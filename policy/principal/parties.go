@@ -1,10 +1,10 @@
 package principal
 
-// Parties maps each key that succeeded another to the first key of its line, with
-// which it is one party. In a nil Parties every key stands alone.
+// Parties maps each key that succeeded another to the oldest key in that chain. All the keys of a
+// chain count as one party. A nil Parties has no successions.
 type Parties map[Key]Key
 
-// first returns p as the first key of its line. Only comparisons may use it.
+// first replaces p's key by the oldest in its chain. The result is only for comparisons, and must not be recorded.
 func (all Parties) first(p Principal) Principal {
 	if len(all) == 0 {
 		return p

@@ -1,12 +1,16 @@
 // Package principal says who made a write, and how that is known.
 //
-// A [Principal] is a name and the way it was authenticated. The credentials
-// behind one are an Ed25519 [Key] with its [Signer], a bearer token listed in
-// [Tokens], a [Grant] that a key issued, or an OAuth provider's token. An [Envelope] is an author's own
-// signed statement of one move of one name, which anyone can check later.
+// A [Principal] is a name and the way that it was authenticated. Make one with [FromKey] for a
+// signature, [FromToken] for a bearer token, [Grant.Principal] for a token that a key issued,
+// [FromSubject] for an OAuth sign-in, or [FromAuthor] for a name that a local user gives. Compare two
+// with [Principal.ActsFor] and [Principal.DistinctFrom].
 //
-// One key signs requests, envelopes and grants. A request is JSON and the other
-// two start with a tag of their own, so no signature serves as another kind.
+// [Generate] makes a key, and [LoadSigner] and [LoadKey] read one. [Sign] makes an [Envelope], which
+// is an author's own signature on one move of one name, and [Signed.Check] verifies it. [Mint] issues
+// a delegated token.
+//
+// One key may sign requests, envelopes and tokens. A request is JSON, and the other two each start
+// with a tag of their own, so a signature on one kind cannot be passed off as another.
 package principal
 
 import (
@@ -78,8 +82,8 @@ func FromAuthor(author string) (Principal, error) {
 	return labelled(author, Local)
 }
 
-// FromImport returns the principal of an author that another store recorded.
-// History is not ours to refuse, so the name may be anything, even a key's.
+// FromImport returns the principal of an author that another store recorded. Imported history must be
+// kept as it is, so the name may be anything, even a key.
 func FromImport(author string) Principal {
 	author = plaintext.Line(strings.TrimSpace(author))
 	if key, err := ParseKey(author); err == nil {
@@ -173,7 +177,7 @@ func (p Principal) Party() string {
 	return p.Name
 }
 
-// Key returns the key that answers for p: its own, or a delegated token's issuer.
+// Key returns p's own key, or for a delegated token its issuer's. It reports false for any other principal.
 func (p Principal) Key() (Key, bool) {
 	if p.Auth != ByKey && p.Auth != Delegated {
 		return Key{}, false
@@ -193,9 +197,9 @@ func (p Principal) DistinctFrom(other Principal) bool {
 	return p.Attributed() && other.Attributed() && p.Party() != other.Party()
 }
 
-// ActsFor reports whether p is the same party as other, on evidence at least as
-// good. Claiming a token's label or a key's name is not enough to pass for it,
-// and only a provider's word stands for one of its subjects.
+// ActsFor reports whether p is the same party as other, and is authenticated at least as strongly. So
+// a local user cannot pass for a token or a key by giving its name. An OAuth subject matches only
+// another OAuth subject.
 func (p Principal) ActsFor(other Principal) bool {
 	return p.Party() == other.Party() && (p.Auth == ByOIDC) == (other.Auth == ByOIDC) && p.Auth.evidence() >= other.Auth.evidence()
 }

@@ -8,7 +8,8 @@ import (
 // maxAgentMessage stays well under the 256 KiB that ssh-agent takes.
 const maxAgentMessage = 128 << 10
 
-// requestDigest stands for a body. It is not JSON, so it is no request itself.
+// requestDigest is what is signed in place of a large body. It is not JSON, so it cannot be mistaken
+// for a request.
 func requestDigest(body []byte) []byte {
 	return fmt.Appendf(nil, "oath-request/1\nsha256=%x\n", sha256.Sum256(body))
 }

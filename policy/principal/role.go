@@ -8,7 +8,7 @@ type Role string
 const (
 	// Barred keys write nothing.
 	Barred Role = "barred"
-	// A Guest takes free names and moves its own. Another's needs the policy's leave.
+	// A Guest may take free names and move its own. It may move another's only if the policy says so.
 	Guest Role = "guest"
 	// A Member moves any name whose rules it meets.
 	Member Role = "member"

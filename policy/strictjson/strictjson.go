@@ -1,7 +1,9 @@
-// Package strictjson reads JSON files that people write by hand, where a typo
-// must never pass for a setting left out. An unknown or repeated key, a null
-// and a value of the wrong type are errors that give the line and what would
-// fit there. Files may have a byte-order mark, be UTF-16 or end lines in CRLF.
+// Package strictjson reads JSON files that people write by hand, where a typo must never be taken for
+// a setting that was left out. Call [Decode].
+//
+// An unknown or repeated key, a null, and a value of the wrong type are errors. Each gives the line,
+// and says what is expected there. A file may have a byte-order mark, be UTF-16, or end its lines in
+// CRLF.
 package strictjson
 
 import (

@@ -95,8 +95,8 @@ type Fit int
 const (
 	// None is no match.
 	None Fit = iota
-	// Doubtful is a match by a pattern like even?, whose writer may have meant
-	// only the name it spells. It may restrict, but must never permit.
+	// Doubtful is a match by a pattern such as even?, whose writer may have meant only that very name.
+	// Such a match may make the rules stricter, but must never permit anything.
 	Doubtful
 	// wildcard is the fit of "*". Each literal character of a glob adds to it,
 	// and each one-character wildcard adds less than any literal.

@@ -6,10 +6,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// An Index finds the patterns that match a name without trying them all. Each
-// is filed under its name, or the longer of its fixed prefix and suffix, so
-// only those with a wildcard at both ends are tried for every name.
-// The zero Index is empty.
+// An Index finds the patterns that match a name without trying them all, which matters when a policy
+// is checked against every name of a large store. Each pattern is stored under its name, or under the
+// longer of its fixed prefix and suffix. So only those with a wildcard at both ends are tried for
+// every name. The zero Index is empty.
 type Index[T any] struct {
 	filed   map[heading][]entry[T]
 	longest int // of the prefixes and suffixes

@@ -1,6 +1,6 @@
-// Package analysis runs the tools under store/internal/verify, and words their results as
-// the ledger records them. The store earns a verdict here and an audit earns it
-// again here, so the two cannot drift apart. Nothing in this package writes.
+// Package analysis runs the tools under store/internal/verify, and converts their results to the
+// ledger's types. The store and the audit both get their verdicts from here, so the two cannot drift
+// apart. Nothing in this package writes.
 package analysis
 
 import (
@@ -86,8 +86,8 @@ func propVerdict(r proptest.Result) ledger.PropVerdict {
 	}
 }
 
-// settled reports whether running the analyses again could add nothing.
-func settled(verdicts *ledger.Verdicts) bool {
+// upToDate reports whether running the analyses again could add nothing.
+func upToDate(verdicts *ledger.Verdicts) bool {
 	return verdicts != nil && verdicts.Analyses >= ledger.AnalysesVersion && !verdicts.NoSolver
 }
 
@@ -96,7 +96,7 @@ func settled(verdicts *ledger.Verdicts) bool {
 func (e *Engine) Complete(ctx context.Context, in *defs.Reader, text *defs.Text, scored bool) (*ledger.Verdicts, error) {
 	recordedTermination := func(callee core.Hash) (total.Verdict, bool) {
 		record, err := in.State.Object(callee)
-		if err != nil || record == nil || !settled(record.Verdicts) {
+		if err != nil || record == nil || !upToDate(record.Verdicts) {
 			return total.Unknown, false
 		}
 		return record.Verdicts.Termination, true
@@ -109,7 +109,7 @@ func (e *Engine) Complete(ctx context.Context, in *defs.Reader, text *defs.Text,
 	if record != nil {
 		verdicts = record.Verdicts
 	}
-	if !settled(verdicts) {
+	if !upToDate(verdicts) {
 		fresh, err := e.analyze(ctx, text.Func(), in.Labeler(text.Source.Pins), recordedTermination, ledger.AnalysesVersion)
 		if err == nil {
 			err = e.seekWitnesses(ctx, text.Func(), fresh)

@@ -13,13 +13,13 @@ import (
 	"oath/store/ledger"
 )
 
-// Implies holds stored functions to the properties of spec. It tests them all
-// first, and spends what is left of limit on proving those that pass. Even with an
-// error it returns the level that each has reached, which is "" if it was not tested.
+// Implies checks whether stored functions satisfy the properties of spec. It tests them all first, and
+// spends what is left of limit on proving those that pass. Even with an error it returns the level
+// that each has reached, which is "" if it was not tested.
 func (e *Engine) Implies(ctx context.Context, in *defs.Reader, spec *core.Func, candidates []core.Hash, limit time.Duration) ([]ledger.Level, error) {
 	levels := make([]ledger.Level, len(candidates))
 	err := parallel.Each(ctx, candidates, func(ctx context.Context, i int, h core.Hash) error {
-		results, err := proptest.Run(ctx, e.program, heldTo(spec, h), nil)
+		results, err := proptest.Run(ctx, e.program, withStoredSelf(spec, h), nil)
 		if err == nil {
 			levels[i] = (&ledger.Verdicts{Props: propVerdicts(results)}).Weakest()
 		}
@@ -37,7 +37,7 @@ func (e *Engine) Implies(ctx context.Context, in *defs.Reader, spec *core.Func, 
 	prover := e.prover(in.Labeler(nil))
 	return levels, parallel.Each(ctx, passing, func(ctx context.Context, _ int, i int) error {
 		share := limit / time.Duration(min(len(passing), 10)*len(spec.Props))
-		results, err := prover.ProveFunc(ctx, in.State.Library(), heldTo(spec, candidates[i]), search.Options{Timeout: share})
+		results, err := prover.ProveFunc(ctx, in.State.Library(), withStoredSelf(spec, candidates[i]), search.Options{Timeout: share})
 		has := func(outcome search.Outcome) bool {
 			return slices.ContainsFunc(results, func(r search.Result) bool { return r.Outcome == outcome })
 		}
@@ -50,9 +50,9 @@ func (e *Engine) Implies(ctx context.Context, in *defs.Reader, spec *core.Func, 
 	})
 }
 
-// heldTo returns spec's properties with a stored function in place of Self. They
+// withStoredSelf returns spec's properties with a stored function in place of Self. They
 // call it by its hash, so that its own proven properties can serve as lemmas.
-func heldTo(spec *core.Func, stored core.Hash) *core.Func {
+func withStoredSelf(spec *core.Func, stored core.Hash) *core.Func {
 	var redirect func(core.Term) core.Term
 	redirect = func(t core.Term) core.Term {
 		if self, isSelf := t.(*core.Self); isSelf {

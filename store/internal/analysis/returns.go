@@ -29,11 +29,12 @@ func (e *Engine) SaysReturns(lemma, h core.Hash) (bool, error) {
 	return len(params) == len(l.Binders), nil
 }
 
-// TerminationWith judges the function h in the light of lemmas: that which says
-// it returns, unless that is zero, and those behind its callees' verdicts.
-// verdicts gives what is known of an object, or nil.
+// TerminationWith decides the termination of the function h with the help of lemmas. It is total if
+// lemma, which may be zero, is proven and says that h returns. Otherwise it is analysed again, with
+// its callees' recorded verdicts, which may rest on such lemmas. verdicts returns the record of an
+// object, or nil.
 //
-// The proof checker never sees these verdicts, so they change no proof's meaning.
+// The proof checker never uses these verdicts, so they do not change what any proof means.
 func (e *Engine) TerminationWith(ctx context.Context, h, lemma core.Hash, verdicts func(core.Hash) *ledger.Verdicts) (ledger.Termination, error) {
 	if known := verdicts(lemma); known != nil && len(known.Props) == 1 && known.Props[0].Proven {
 		if returns, err := e.SaysReturns(lemma, h); returns || err != nil {

@@ -48,7 +48,8 @@ func (e *Engine) Reach(ctx context.Context, in *defs.Reader, f *core.Func, verdi
 func (e *Engine) Examine(ctx context.Context, in *defs.Reader, f *core.Func, report mutate.Report, score *ledger.Score,
 	limit time.Duration, solve bool,
 ) (*ledger.Score, error) {
-	// A string has three mutants for each character. The rest wait on the fate of its first.
+	// A string literal has three mutants for each character. Its first is examined now, and the rest only
+	// if that gives a finding.
 	var firsts, rest []mutate.Mutant
 	settled, firstOf := score.Settled(), map[*core.Ctor]core.Hash{}
 	for _, mutant := range report.Mutants {
@@ -67,7 +68,7 @@ func (e *Engine) Examine(ctx context.Context, in *defs.Reader, f *core.Func, rep
 		findings := make([]ledger.Finding, len(mutants))
 		err := parallel.Each(ctx, mutants, func(ctx context.Context, i int, mutant mutate.Mutant) (err error) {
 			if time.Now().Before(deadline) {
-				findings[i], err = e.settle(ctx, in, f, mutant, limit, solve && i < maxSolved)
+				findings[i], err = e.examineOne(ctx, in, f, mutant, limit, solve && i < maxSolved)
 			}
 			return err
 		})
@@ -83,10 +84,10 @@ func (e *Engine) Examine(ctx context.Context, in *defs.Reader, f *core.Func, rep
 	return score, err
 }
 
-// settle returns the zero finding if it finds neither an input nor a proof.
-func (e *Engine) settle(ctx context.Context, in *defs.Reader, f *core.Func, mutant mutate.Mutant, limit time.Duration, solve bool) (ledger.Finding, error) {
+// examineOne returns the zero finding if it finds neither an input nor a proof.
+func (e *Engine) examineOne(ctx context.Context, in *defs.Reader, f *core.Func, mutant mutate.Mutant, limit time.Duration, solve bool) (ledger.Finding, error) {
 	if limit > search.BriefTimeout {
-		if finding, err := e.settle(ctx, in, f, mutant, search.BriefTimeout, solve); err != nil || !finding.Mutant.IsZero() {
+		if finding, err := e.examineOne(ctx, in, f, mutant, search.BriefTimeout, solve); err != nil || !finding.Mutant.IsZero() {
 			return finding, err
 		}
 		return e.proveEquivalent(ctx, in, f, mutant, limit)
@@ -156,7 +157,8 @@ func (e *Engine) CheckFinding(ctx context.Context, lib proof.Library, f *core.Fu
 	return proof.NewChecker(src, e.solver).Check(ctx, lib, core.HashOf(claim), 0, p)
 }
 
-// checkRefutation also runs f itself, since a failure that the mutant only inherits says nothing of it.
+// checkRefutation checks that the mutant fails at the finding's input, and that f passes there. A
+// failure that both share says nothing about the mutant.
 func (e *Engine) checkRefutation(ctx context.Context, f *core.Func, mutant mutate.Mutant, finding ledger.Finding) error {
 	args, err := decodeInput(e.defs, *finding.Input)
 	if err != nil {

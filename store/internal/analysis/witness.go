@@ -12,13 +12,13 @@ import (
 	"oath/store/ledger"
 )
 
-// witnessTimeout bounds the solver's search for the witnesses of one function.
-// What it has not found by then is not counted, so the limit fails closed.
+// witnessTimeout bounds the solver's search for the witnesses of one function. Running out of time can
+// only leave a scope narrower, so it never overstates a guarantee.
 const witnessTimeout = 5 * time.Second
 
-// seekWitnesses asks the solver about the properties that the tests could not
-// show to be general. Inputs that widen a scope are recorded with it, so that an
-// audit measures the same scope with the evaluator alone.
+// seekWitnesses asks the solver for witnesses: inputs that show that a property is general, where the
+// tests found none. They are recorded with the scope, so that an audit can confirm it without a
+// solver.
 func (e *Engine) seekWitnesses(ctx context.Context, f *core.Func, verdicts *ledger.Verdicts) error {
 	timed, cancel := context.WithTimeout(ctx, witnessTimeout)
 	defer cancel()
@@ -46,8 +46,8 @@ func (e *Engine) seekWitnesses(ctx context.Context, f *core.Func, verdicts *ledg
 	return ctx.Err()
 }
 
-// suggest returns inputs that are likely witnesses. Each has a new value for one
-// variable after another, since the function may be given only some of them.
+// suggest returns inputs that are likely to be witnesses. It asks for a new value of each variable in
+// turn, since only some of the variables may reach the function.
 func (e *Engine) suggest(ctx context.Context, f *core.Func, prop int) (inputs [][]core.Term, err error) {
 	question, useful, err := proptest.WitnessQuestion(e.defs, f, prop)
 	if !useful || err != nil {

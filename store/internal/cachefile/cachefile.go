@@ -1,8 +1,8 @@
-// Package cachefile keeps on disk what was worked out from a journal's entries.
+// Package cachefile saves on disk what has been computed from a journal's entries.
 //
-// A file names the last entry that went into it, and is used only if the history
-// holds that entry. Its content is believed, so it is kept in the user's home: a
-// file in the store's folder could have come with a copy of that folder.
+// A file names the last entry that it covers, and is used only if the history has that entry. Its
+// content is not checked against the journal, so it is kept in the user's home. A file in the store's
+// folder could have come from whoever supplied that folder.
 package cachefile
 
 import (

@@ -1,10 +1,8 @@
-// Package catalog is an index of all of a store's names, for the questions that
-// concern them all.
+// Package catalog is an index of all of a store's names, for listings and searches.
 //
-// It is built from the tree when first needed, and then follows the journal entry
-// by entry. A large store also keeps it in a file, so that a new process need not
-// read every name. It is only a cache: nothing that is decided or audited depends
-// on it.
+// It is built from the tree when it is first needed, and then updated entry by entry. A large store
+// also saves it in a file, so that a new process need not read every name. It is only a cache: no
+// decision and no audit depends on it.
 package catalog
 
 import (
@@ -75,7 +73,7 @@ type Summary struct {
 	// Vacuous counts the vacuous properties, unless Unscoped says that none were looked for.
 	Vacuous  int
 	Unscoped bool
-	// Obsolete says that a property awaits a proof in place of an obsolete one.
+	// Obsolete says that a property's proof is obsolete, and it has no new one.
 	Obsolete bool
 	Revision uint64
 	// Attempt is the entry that was last blocked or deferred, or 0.
@@ -118,8 +116,8 @@ func (c *Catalog) newRow(name *ledger.Name) *Row {
 	return r
 }
 
-// describe adds to a row what its object's record says.
-func (c *Catalog) describe(at history.Snapshot, r *Row) error {
+// addVerdicts adds to a row what its object's record says.
+func (c *Catalog) addVerdicts(at history.Snapshot, r *Row) error {
 	if !r.Bound() {
 		return nil
 	}
@@ -176,7 +174,7 @@ func (c *Catalog) build(ctx context.Context, at history.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	if err := byObject(ctx, rows, func(r *Row) error { return c.describe(at, r) }); err != nil {
+	if err := byObject(ctx, rows, func(r *Row) error { return c.addVerdicts(at, r) }); err != nil {
 		return err
 	}
 	slices.SortFunc(rows, func(a, b *Row) int { return compareRow(a, b.Name) })
@@ -187,7 +185,7 @@ func (c *Catalog) build(ctx context.Context, at history.Snapshot) error {
 			work += oldRowWork
 		}
 	}
-	c.worked(work)
+	c.addUnsaved(work)
 	return nil
 }
 
@@ -228,7 +226,7 @@ func (c *Catalog) catchUp(at history.Snapshot) error {
 			return err
 		}
 		fresh := c.newRow(record)
-		if err := c.describe(at, fresh); err != nil {
+		if err := c.addVerdicts(at, fresh); err != nil {
 			return err
 		}
 		place, found := slices.BinarySearchFunc(rest, name, compareRow)
@@ -238,7 +236,7 @@ func (c *Catalog) catchUp(at history.Snapshot) error {
 		}
 	}
 	c.set(append(rows, rest...), at.Checkpoint())
-	c.worked(len(names))
+	c.addUnsaved(len(names))
 	return nil
 }
 

@@ -81,9 +81,9 @@ func (c *Catalog) load(at history.Snapshot) {
 	}
 }
 
-// worked counts rows that were read from the tree, and saves the catalog once
-// there are enough. It must be called with the lock held.
-func (c *Catalog) worked(rows int) {
+// addUnsaved counts rows that were computed from the tree, and saves the catalog once there are
+// enough. The lock must be held.
+func (c *Catalog) addUnsaved(rows int) {
 	if c.unsaved += rows; c.unsaved < max(saveAfter, len(c.rows)/saveShare) {
 		return
 	}

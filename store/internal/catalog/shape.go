@@ -58,7 +58,7 @@ func (c *Catalog) Shaped(ctx context.Context, at history.Snapshot, matches func(
 		return nil, err
 	}
 	c.mu.Lock()
-	c.worked(len(unshaped))
+	c.addUnsaved(len(unshaped))
 	c.mu.Unlock()
 	return boundWhere(rows, func(r *Row) bool { return matches(r.Shape()) }), nil
 }

@@ -1,10 +1,10 @@
-// Package check is the typecheck gate that every definition passes before it
-// is stored.
+// Package check is the typechecker. Every definition must pass [Def] before it is stored or run.
 //
-// It infers nothing. Every binder is annotated and every type argument is
-// written out, so one pass from the leaves up gives each term its only type.
-// A few datatypes can describe a type far larger than any source, so each walk
-// over a type draws on one budget, and the gate refuses what overdraws it.
+// It infers nothing. Every binder has a type, and every type argument is written out, so one pass from
+// the leaves up gives each term its only type.
+//
+// A small definition can describe a type that is exponentially large. So the checker counts the nodes
+// of each type that it visits, and fails with [ErrTooLarge] past a limit.
 package check
 
 import (
@@ -18,11 +18,11 @@ import (
 // maxSteps bounds the type nodes that one definition's check may visit.
 const maxSteps = 128 * core.MaxNodes
 
-// ErrTooLarge reports types that grow past what the gate will walk.
+// ErrTooLarge reports types that are larger than the checker will visit.
 var ErrTooLarge = errors.New("its types are too large to check")
 
-// ErrNotPositive reports a datatype that could encode a loop with no recursion
-// in sight, which would make "total" and "proven" meaningless.
+// ErrNotPositive reports a datatype that can hold a function which takes that same datatype. With one,
+// a program can loop for ever with no recursive call, and "total" and "proven" would mean nothing.
 var ErrNotPositive = errors.New("a datatype must be strictly positive: it cannot mention itself left of an arrow, or inside a datatype that holds functions")
 
 // Def reports whether d is well typed, given the definitions in src.
@@ -95,8 +95,9 @@ func (c *checker) data(d *core.Data) error {
 	return c.positive(fields, true, ownArrows)
 }
 
-// positive checks that the datatype mentions itself in types only if allowed,
-// and there only where a value holds its own kind rather than consumes it.
+// positive checks where the datatype mentions itself in types. It may not if allowed is false, and
+// never on the left of an arrow or as an argument of a datatype that holds functions. ownArrows says
+// that the datatype itself holds functions.
 func (c *checker) positive(types []core.Type, allowed, ownArrows bool) error {
 	for _, t := range types {
 		parts, inside := core.TypeParts(t), allowed
@@ -212,7 +213,7 @@ func count(what string, got, want int) error {
 	return nil
 }
 
-// Steps returns the cost of comparing t with another type, its parts aside.
+// Steps returns the cost of comparing the top node of t with that of another type.
 func Steps(t core.Type) int {
 	const bytesPerStep = 256
 	steps := 1
@@ -224,13 +225,13 @@ func Steps(t core.Type) int {
 	return steps
 }
 
-// spend pays for one walk over each of types.
-func (c *checker) spend(types ...core.Type) error {
+// countSteps counts the cost of visiting each of types once, and fails if the total passes the limit.
+func (c *checker) countSteps(types ...core.Type) error {
 	for _, t := range types {
 		if c.steps += Steps(t); c.steps > maxSteps {
 			return ErrTooLarge
 		}
-		if err := c.spend(core.TypeParts(t)...); err != nil {
+		if err := c.countSteps(core.TypeParts(t)...); err != nil {
 			return err
 		}
 	}

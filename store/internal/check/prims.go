@@ -7,8 +7,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// Bytes returns the type (List Int) that the byte primitives work on. The list
-// is known by its shape, whatever a store calls it.
+// Bytes returns the type (List Int), on which the byte primitives work. A hash does not cover names,
+// so this is the same type whatever a store calls its list.
 func Bytes() *core.DataType { return bytesType() }
 
 var bytesType = sync.OnceValue(func() *core.DataType {
@@ -69,8 +69,8 @@ func PrimResult(op core.Op, operand core.Type) (result core.Type, defined bool) 
 	}
 }
 
-// mentionsFunction looks at the type as written. A function that hides behind
-// a type variable or in a constructor's field makes == a runtime error.
+// mentionsFunction reports whether the type, as written, contains a function type. It does not see one
+// behind a type variable or in a constructor's field, and there == fails at run time.
 func mentionsFunction(t core.Type) bool {
 	_, isFunction := t.(*core.FunType)
 	return isFunction || slices.ContainsFunc(core.TypeParts(t), mentionsFunction)

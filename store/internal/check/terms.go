@@ -17,7 +17,7 @@ func (c *checker) expect(t core.Term, want core.Type) error {
 }
 
 func (c *checker) same(got, want core.Type) error {
-	if err := c.spend(want); err != nil {
+	if err := c.countSteps(want); err != nil {
 		return err
 	}
 	if !core.EqualTypes(got, want) {
@@ -130,7 +130,7 @@ func (c *checker) instance(f *core.Func, args []core.Type) (core.Type, error) {
 	if err := count("type arguments", len(args), f.TypeVars); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.wellFormed(args...), c.spend(f.Type)); err != nil {
+	if err := errors.Join(c.wellFormed(args...), c.countSteps(f.Type)); err != nil {
 		return nil, err
 	}
 	return core.Subst(f.Type, args), nil
@@ -177,7 +177,7 @@ func (c *checker) match(t *core.Match) (core.Type, error) {
 	}
 	var result core.Type
 	for i, arm := range t.Arms {
-		if err := c.spend(d.Ctors[i]...); err != nil {
+		if err := c.countSteps(d.Ctors[i]...); err != nil {
 			return nil, err
 		}
 		typ, err := c.under(arm, d.Fields(of, i)...)

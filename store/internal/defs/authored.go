@@ -5,21 +5,22 @@ import (
 	"oath/store/lang/syntax"
 )
 
-// The Printer knows only the core. So source is the author's own text, edited,
-// wherever that reads back to the definition as it was written.
+// The Printer loses comments and shorthand. So this file edits the author's own text where it can, and
+// prints the definition only if the edited text no longer elaborates to it.
 
-// SourceNow returns source that means text in this state: names that have moved are spelled by hash.
+// SourceNow returns source that elaborates to text's definition in this state. A name that has moved
+// since is written as NAME#HASH.
 func (r *Reader) SourceNow(text *Text, f Form) (string, error) {
 	now := r.State.Checkpoint()
-	if then := text.soundAt.Load(); then != nil && *then == now {
+	if then := text.unchangedAt.Load(); then != nil && *then == now {
 		return text.Source.Text, nil
 	}
-	sound := func(source string) bool {
+	readsBack := func(source string) bool {
 		def, err := f.Only(r.scopeOf(text), "", source)
 		return err == nil && def.Hash == text.Hash && def.Datatypes.Equal(text.Datatypes)
 	}
-	if sound(text.Source.Text) {
-		text.soundAt.Store(&now)
+	if readsBack(text.Source.Text) {
+		text.unchangedAt.Store(&now)
 		return text.Source.Text, nil
 	}
 	renamed := map[string]string{}
@@ -28,7 +29,7 @@ func (r *Reader) SourceNow(text *Text, f Form) (string, error) {
 			renamed[pin.Name] = name
 		}
 	}
-	if source := r.withRenames(text, renamed); len(renamed) > 0 && sound(source) {
+	if source := r.withRenames(text, renamed); len(renamed) > 0 && readsBack(source) {
 		return source, nil
 	}
 	if source, ok := r.respelled(text, text.Source.Text, f, text.Written); ok {
@@ -38,7 +39,7 @@ func (r *Reader) SourceNow(text *Text, f Form) (string, error) {
 	return text.Comment() + printed, err
 }
 
-// SpecNow is SourceNow with no body, and no comment, which might tell of the body.
+// SpecNow is SourceNow without the body. It also drops the comments, which might give the body away.
 func (r *Reader) SpecNow(text *Text) (string, error) {
 	source, want := text.specText(), text.Written
 	if f := text.WrittenFunc(); f != nil {

@@ -1,9 +1,8 @@
 // Package defs loads stored definitions, as terms and as source.
 //
-// Nothing is trusted for being in the repository. A term is typechecked when the
-// [Cache] first loads it, and a [Text] exists only once its source has been
-// elaborated to the hash beside it. A [Reader] does both in one state of the
-// store, and is the scope of source that is submitted at that moment.
+// It checks all that it reads from the repository. A term is typechecked when the [Cache] first loads
+// it, and a [Text] is made only if its source elaborates to the recorded hash. A [Reader] does both in
+// one state of the store, and is the syntax.Scope of source that is submitted in that state.
 package defs
 
 import (
@@ -37,8 +36,8 @@ type Cache struct {
 	small, large *lru.Cache[core.Hash, core.Def]
 	// texts are sources of bindings that have been elaborated. Readers share them.
 	texts *lru.Cache[core.Hash, *Text]
-	// recalled holds, by entry, the datatypes that records of schema 1 leave out.
-	recalled *lru.Cache[uint64, syntax.Datatypes]
+	// oldDatatypes caches the results of OldDatatypes, by entry.
+	oldDatatypes *lru.Cache[uint64, syntax.Datatypes]
 
 	mu sync.RWMutex
 	// staged holds definitions that are being analysed and are not stored yet.
@@ -57,8 +56,8 @@ func NewCache(journal *gitjournal.Journal, names func(history.Snapshot) []string
 	small, _ := lru.New[core.Hash, core.Def](smallDefsKept)
 	large, _ := lru.New[core.Hash, core.Def](largeDefsKept)
 	texts, _ := lru.New[core.Hash, *Text](textsKept)
-	recalled, _ := lru.New[uint64, syntax.Datatypes](smallDefsKept)
-	return &Cache{journal: journal, names: names, small: small, large: large, texts: texts, recalled: recalled, staged: map[core.Hash]stagedDef{}}
+	oldDatatypes, _ := lru.New[uint64, syntax.Datatypes](smallDefsKept)
+	return &Cache{journal: journal, names: names, small: small, large: large, texts: texts, oldDatatypes: oldDatatypes, staged: map[core.Hash]stagedDef{}}
 }
 
 // Def implements core.Source, at the journal's tip.
@@ -76,8 +75,9 @@ func (c *Cache) Def(h core.Hash) (core.Def, error) {
 	return c.In(tip).Def(h)
 }
 
-// Reach makes Def read from state, or from a later one that was reached, in place of
-// the tip. An audit may check entries that the tip lacks, or a tip that does not verify.
+// Reach makes Def read from state in place of the journal's tip, unless it was given a later state
+// before. An audit needs this, as it may check entries that the tip lacks, or a tip that does not
+// verify.
 func (c *Cache) Reach(state history.Snapshot) {
 	for {
 		old := c.reached.Load()
@@ -117,7 +117,7 @@ type Stage struct {
 // NewStage returns an empty stage.
 func (c *Cache) NewStage() *Stage { return &Stage{cache: c} }
 
-// Add stages a definition that has passed the gate.
+// Add stages a definition that has been typechecked.
 func (s *Stage) Add(h core.Hash, def core.Def) {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
@@ -125,7 +125,7 @@ func (s *Stage) Add(h core.Hash, def core.Def) {
 	s.held = append(s.held, h)
 }
 
-// Admit stages a definition that comes from outside, if it passes the gate.
+// Admit typechecks a definition that comes from outside, and stages it.
 func (s *Stage) Admit(def core.Def) error {
 	h := core.HashOf(def)
 	if err := check.Def(s.cache, def); err != nil {

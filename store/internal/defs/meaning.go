@@ -44,7 +44,7 @@ func (r *Reader) MeaningOf(name *ledger.Name) (syntax.Binding, error) {
 	if err != nil || bound.Kind == ledger.Func && len(syntax.Places(def)) == 0 {
 		return meaning, err
 	}
-	// A record of schema 1 leaves them to its source.
+	// A record of version 1 does not list the datatypes, so they are read from its source.
 	source, err := r.State.BoundSource(name.Name)
 	if err == nil {
 		meaning.Datatypes, err = r.OldDatatypes(source.Seq)
@@ -52,32 +52,32 @@ func (r *Reader) MeaningOf(name *ledger.Name) (syntax.Binding, error) {
 	return meaning, err
 }
 
-// OldDatatypes implements ledger.Recall.
+// OldDatatypes implements ledger.OldDatatypes.
 func (r *Reader) OldDatatypes(seq uint64) (syntax.Datatypes, error) {
-	if all, ok := r.cache.recalled.Get(seq); ok {
+	if all, ok := r.cache.oldDatatypes.Get(seq); ok {
 		return all, nil
 	}
 	text, err := r.ReadEntry(seq)
 	if err != nil {
 		return nil, err
 	}
-	r.cache.recalled.Add(seq, text.Datatypes)
+	r.cache.oldDatatypes.Add(seq, text.Datatypes)
 	return text.Datatypes, nil
 }
 
-// meant is what an entry submitted, or left a name holding.
-type meant struct {
+// pastMeaning is what a name meant in an earlier entry.
+type pastMeaning struct {
 	syntax.Binding
 	at *history.Step
 }
 
-func (r *Reader) meantBy(past *history.Step) (*meant, error) {
+func (r *Reader) meaningAfter(past *history.Step) (*pastMeaning, error) {
 	if !past.Binds() {
 		text, err := r.ReadStep(past)
 		if err != nil {
 			return nil, err
 		}
-		return &meant{text.Binding(), past}, nil
+		return &pastMeaning{text.Binding(), past}, nil
 	}
 	name, err := past.After.Name(past.Name)
 	if err != nil {
@@ -86,7 +86,7 @@ func (r *Reader) meantBy(past *history.Step) (*meant, error) {
 		return nil, fmt.Errorf("entry %d is damaged: it binds %s, and its tree does not", past.Seq, past.Name)
 	}
 	meaning, err := r.cache.In(past.After).MeaningOf(name)
-	return &meant{meaning, past}, err
+	return &pastMeaning{meaning, past}, err
 }
 
 // submissions yields the puts and binds of a name that have source, newest first.
@@ -108,12 +108,12 @@ func (r *Reader) submissions(name string, h core.Hash) iter.Seq2[*history.Step, 
 }
 
 // newest returns the last of a name's submissions that matches, or nil.
-func (r *Reader) newest(name string, h core.Hash, matches func(*meant) bool) (*meant, error) {
+func (r *Reader) newest(name string, h core.Hash, matches func(*pastMeaning) bool) (*pastMeaning, error) {
 	for past, err := range r.submissions(name, h) {
 		if err != nil {
 			return nil, err
 		}
-		if found, err := r.meantBy(past); err != nil {
+		if found, err := r.meaningAfter(past); err != nil {
 			return nil, err
 		} else if matches(found) {
 			return found, nil
@@ -123,12 +123,12 @@ func (r *Reader) newest(name string, h core.Hash, matches func(*meant) bool) (*m
 }
 
 // spelled returns what label#digest means, or nil.
-func (r *Reader) spelled(label string, digest core.Hash) (*meant, error) {
+func (r *Reader) spelled(label string, digest core.Hash) (*pastMeaning, error) {
 	record, err := r.State.Object(digest)
 	if err != nil {
 		return nil, err
 	} else if record == nil {
-		return r.newest(label, core.Hash{}, func(m *meant) bool { return m.ID() == digest })
+		return r.newest(label, core.Hash{}, func(m *pastMeaning) bool { return m.ID() == digest })
 	}
 	first, err := r.State.At(record.Seq)
 	if err != nil {
@@ -143,7 +143,7 @@ func (r *Reader) spelled(label string, digest core.Hash) (*meant, error) {
 			}
 		}
 	}
-	return r.meantBy(first)
+	return r.meaningAfter(first)
 }
 
 // VersionOf returns the version that a definition was written with, given one of its Deps.
@@ -158,7 +158,7 @@ func (r *Reader) VersionOf(dep syntax.Binding) (*history.Version, error) {
 		return r.State.Held(name)
 	}
 	if len(dep.Datatypes) > 0 {
-		found, err := r.newest(dep.Name, dep.Hash, func(m *meant) bool { return m.ID() == dep.ID() })
+		found, err := r.newest(dep.Name, dep.Hash, func(m *pastMeaning) bool { return m.ID() == dep.ID() })
 		if err != nil {
 			return nil, err
 		} else if found != nil {
@@ -177,8 +177,8 @@ func (r *Reader) Holds(name *ledger.Name, dep syntax.Binding) (bool, error) {
 	return now.ID() == dep.ID(), err
 }
 
-// HasMeant reports whether a pin of syntax 2 is true: whether its word has meant
-// that. What was blocked counts only if blocked is set, or in a hash spelling.
+// HasMeant reports whether the name in a pin of syntax 2 has ever meant what the pin says. A version
+// that was blocked counts only if blocked is set, or if the pin has the form NAME#HASH.
 func (r *Reader) HasMeant(pin ledger.Pin, blocked bool) (bool, error) {
 	want := usesOf([]ledger.Pin{pin})[0]
 	same := func(b syntax.Binding) bool {
@@ -197,13 +197,14 @@ func (r *Reader) HasMeant(pin ledger.Pin, blocked bool) (bool, error) {
 		}
 		name, blocked = label, true
 	}
-	found, err := r.newest(name, pin.Hash, func(m *meant) bool { return same(m.Binding) && (blocked || m.at.Status != ledger.StatusBlocked) })
+	found, err := r.newest(name, pin.Hash, func(m *pastMeaning) bool { return same(m.Binding) && (blocked || m.at.Status != ledger.StatusBlocked) })
 	return found != nil, err
 }
 
-// completed returns source of syntax 1 with the datatypes that its names had when
-// it was put. It leaves functions out unless asked: each would take all its callees.
-func (r *Reader) completed(source ledger.Source, functions bool) (ledger.Source, error) {
+// withOldDatatypes adds to the pins of source of syntax 1 the datatypes that its names had when it was
+// put. It does so for functions only if asked, since that means reading the source of all their
+// callees.
+func (r *Reader) withOldDatatypes(source ledger.Source, functions bool) (ledger.Source, error) {
 	put, err := r.State.At(source.Seq)
 	if err == nil && put.Kind == ledger.KindBind {
 		put, err = r.State.At(put.Pending)
@@ -254,14 +255,14 @@ func (r *Reader) datatypesOf(pin ledger.Pin) (syntax.Datatypes, error) {
 		now, err := r.MeaningOf(name)
 		return now.Datatypes, err
 	}
-	found, err := r.newest(pin.Name, pin.Hash, func(m *meant) bool { return slices.Equal(m.Ctors, pin.Ctors) })
+	found, err := r.newest(pin.Name, pin.Hash, func(m *pastMeaning) bool { return slices.Equal(m.Ctors, pin.Ctors) })
 	if found == nil {
 		return nil, errors.Join(fmt.Errorf("%.140q has never meant %s", pin.Name, pin.Hash.Short()), err)
 	}
 	return found.Datatypes, nil
 }
 
-// OldDatatypes implements ledger.Recall, at the journal's tip.
+// OldDatatypes implements ledger.OldDatatypes, at the journal's tip.
 func (c *Cache) OldDatatypes(seq uint64) (syntax.Datatypes, error) {
 	tip, err := history.Tip(c.journal)
 	if err != nil {

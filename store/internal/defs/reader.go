@@ -146,7 +146,7 @@ func (r *Reader) ReadStep(past *history.Step) (*Text, error) {
 func (r *Reader) readStored(stored ledger.Source, f Form, want core.Hash) (_ *Text, err error) {
 	source := stored
 	if source.Syntax == syntax.Version1 {
-		if source, err = r.completed(source, false); err != nil {
+		if source, err = r.withOldDatatypes(source, false); err != nil {
 			return nil, err
 		}
 	}

@@ -8,8 +8,9 @@ import (
 	"oath/store/ledger"
 )
 
-// withRenames returns text's source with new names for some that it uses. A word that
-// is a variable or a constructor there stays, which shows in what it reads back to.
+// withRenames returns text's source with new names for some of its dependencies. The same word may
+// also be a variable or a constructor there, so it keeps a replacement only if the result still
+// elaborates to the same definition.
 func (r *Reader) withRenames(text *Text, names map[string]string) string {
 	if len(names) == 0 {
 		return text.Source.Text
@@ -60,7 +61,7 @@ func (r *Reader) Renamed(text *Text, name string) (*Text, error) {
 	if err != nil {
 		return nil, err
 	}
-	if commented, err := r.trimmed(text.Comment()+printed.Source.Text, printed.Uses, text.Hash); err == nil {
+	if commented, err := r.elaborateWithUsedPins(text.Comment()+printed.Source.Text, printed.Uses, text.Hash); err == nil {
 		return commented, nil
 	}
 	return printed, nil

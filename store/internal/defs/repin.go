@@ -11,8 +11,8 @@ import (
 	"oath/store/ledger"
 )
 
-// Repinned returns text with other versions in place of some that it uses, which
-// are given by their words in it. A fault in the result is a *syntax.Error.
+// Repinned returns text with new versions of some dependencies. versions has each by the word that
+// text uses for it. If the result does not elaborate, the error is a *syntax.Error.
 func (r *Reader) Repinned(text *Text, versions map[string]syntax.Binding) (*Text, error) {
 	var plain, spelled []syntax.Binding
 	toName, toSpelling, renamed := map[string]string{}, map[string]string{}, map[string]string{}
@@ -37,7 +37,7 @@ func (r *Reader) Repinned(text *Text, versions map[string]syntax.Binding) (*Text
 	if len(toName) == 0 {
 		return next, err
 	}
-	// A hash spelling may stand where the plain name would mean something else.
+	// The author may have written NAME#HASH because the plain name means something else there, such as a variable.
 	exact, exactErr := r.reread(syntax.Respell(source, toSpelling), spelled)
 	if err != nil || exactErr == nil && exact.Hash != next.Hash {
 		return exact, exactErr
@@ -56,8 +56,8 @@ func (r *Reader) reread(source string, uses []syntax.Binding) (*Text, error) {
 	return &Text{Definition: def, Source: pinned, Names: names, Label: names.Labeler(r.cache.labeler(pinned.Pins))}, nil
 }
 
-// Plain returns text's source with names in place of hash spellings, if that is the
-// same definition with the present versions of what it uses.
+// Plain returns text's source with each NAME#HASH replaced by the name alone, provided that the result
+// is the same definition apart from the versions that it uses.
 func (r *Reader) Plain(text *Text) string {
 	names := map[string]string{}
 	var uses []syntax.Binding
@@ -97,9 +97,9 @@ func (t *Text) Comment() string {
 	return strings.TrimRight(form.Comment, " \t")
 }
 
-// Joined returns the source of a body under the properties of spec, in the words of
-// both authors where that is possible. comment goes above the body's own, and helpers
-// gives the functions that stand for those which spec knew only as proposals.
+// Joined combines a body with the properties of spec into one definition. It keeps both authors' text
+// where it can. comment goes above the body's own comment. helpers has the implementation of each
+// function that was only a proposal when spec was written.
 func (r *Reader) Joined(body *syntax.Definition, spec *Text, comment string, helpers map[string]syntax.Binding) (*Text, error) {
 	pins, err := r.Pins(spec)
 	if err != nil {
@@ -147,21 +147,21 @@ func (r *Reader) Joined(body *syntax.Definition, spec *Text, comment string, hel
 	if tidy, err := syntax.Format("", source); err == nil {
 		source = strings.TrimRight(tidy, "\n")
 	}
-	if text, err := r.trimmed(source, uses, core.HashOf(names.Stored(whole))); err == nil && text.Datatypes.Equal(body.Datatypes) {
+	if text, err := r.elaborateWithUsedPins(source, uses, core.HashOf(names.Stored(whole))); err == nil && text.Datatypes.Equal(body.Datatypes) {
 		return text, nil
 	}
 	printed, err := r.Printed(whole, body.Naming.WithSpec(spec.Naming), PinsOf(uses...), WithBody)
 	if err != nil {
 		return nil, err
 	}
-	if text, err := r.trimmed(comment+printed.Source.Text, printed.Uses, printed.Hash); err == nil {
+	if text, err := r.elaborateWithUsedPins(comment+printed.Source.Text, printed.Uses, printed.Hash); err == nil {
 		return text, nil
 	}
 	return printed, nil
 }
 
-// trimmed is Elaborate with only the pins that the source needs.
-func (r *Reader) trimmed(source string, uses []syntax.Binding, want core.Hash) (*Text, error) {
+// elaborateWithUsedPins is Elaborate with only the pins that the source needs.
+func (r *Reader) elaborateWithUsedPins(source string, uses []syntax.Binding, want core.Hash) (*Text, error) {
 	text, err := r.Elaborate(ledger.Source{Pins: PinsOf(uses...), Text: source, Syntax: syntax.Latest}, WithBody, want)
 	if err == nil {
 		text.Source.Pins = PinsOf(text.Uses...)
@@ -169,7 +169,7 @@ func (r *Reader) trimmed(source string, uses []syntax.Binding, want core.Hash) (
 	return text, err
 }
 
-// Helpers returns the names that a proposal knows only by their specs.
+// Helpers returns the functions that a proposal mentions and that were only proposed themselves.
 func (r *Reader) Helpers(text *Text) (helpers []syntax.Binding) {
 	if !ledger.IsSpec(text.Def) {
 		return nil

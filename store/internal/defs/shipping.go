@@ -1,6 +1,6 @@
 package defs
 
-// What a version depends on, and whether all of that may be shipped.
+// This file finds all that a version depends on, and decides whether it may be built or called.
 
 import (
 	"errors"
@@ -66,10 +66,11 @@ func (r *Reader) Pinned(text *Text) (deps []*history.Version, err error) {
 // ErrBelowFloor marks the refusal of a definition that cannot be trusted enough to ship.
 var ErrBelowFloor = errors.New("refused")
 
-// Shippable returns a version and all that it depends on, unless its name never held
-// it, one of them is falsified or has a part by a compromised key, or it falls short of
-// floor: "", Tested or Proven.
-// The floor is not asked of dependencies, as a function's tests and proofs go through them.
+// Shippable returns a version and all that it depends on, if it may be built or called. It refuses a
+// version that was never bound, or whose level is below floor, which is "", Tested or Proven. It also
+// refuses one if it or any dependency is falsified, or has a part by a compromised key.
+//
+// Dependencies need not reach the floor, since the function's own tests and proofs exercise them.
 func (r *Reader) Shippable(ver *history.Version, floor ledger.Level) (core.Defs, error) {
 	refuse := func(format string, args ...any) error {
 		return fmt.Errorf("%s is %w: %s", ver.Name.Name, ErrBelowFloor, fmt.Sprintf(format, args...))
@@ -115,7 +116,8 @@ func (r *Reader) Shippable(ver *history.Version, floor ledger.Level) (core.Defs,
 	return closure, nil
 }
 
-// checkKeys goes by names and not by hashes, since authors belong to a name.
+// checkKeys refuses a version if it or a dependency has a part by a compromised key. It follows names
+// and not hashes, since authors are recorded for each name.
 func (r *Reader) checkKeys(root *history.Version, refuse func(string, ...any) error) error {
 	if marked, err := r.State.AnyCompromised(); !marked || err != nil {
 		return err

@@ -26,8 +26,8 @@ type Text struct {
 	form  Form
 	// stored is Source as the journal has it.
 	stored ledger.Source
-	// soundAt is the last state in which the text was seen to mean the same without its pins.
-	soundAt atomic.Pointer[gitjournal.Checkpoint]
+	// unchangedAt caches the last state in which the source still elaborated to this definition without its pins.
+	unchangedAt atomic.Pointer[gitjournal.Checkpoint]
 }
 
 // Elaborate reads source as the journal holds it, and checks that it is want.
@@ -47,8 +47,8 @@ func (r *Reader) Elaborate(source ledger.Source, f Form, want core.Hash) (*Text,
 	return &Text{Definition: def, Source: source, form: f, Names: names, Label: names.Labeler(r.cache.labeler(source.Pins))}, nil
 }
 
-// Verbatim keeps the author's own text, comments and all, where that is safe to
-// show and means the same by itself. Otherwise it prints the definition.
+// Verbatim returns a Text with the author's own source, including comments. It prints the definition
+// anew if that source has hidden characters, or does not elaborate to the definition by itself.
 func (r *Reader) Verbatim(def *syntax.Definition, f Form) (*Text, error) {
 	pins := PinsOf(def.Uses...)
 	if text, err := r.Elaborate(ledger.Source{Pins: pins, Text: def.Text, Syntax: syntax.Latest}, f, def.Hash); err == nil && text.Datatypes.Equal(def.Datatypes) {
@@ -62,7 +62,7 @@ func (r *Reader) Pins(text *Text) ([]ledger.Pin, error) {
 	if text.Source.Syntax == syntax.Latest {
 		return text.Source.Pins, nil
 	}
-	source, err := r.completed(text.Source, true)
+	source, err := r.withOldDatatypes(text.Source, true)
 	return source.Pins, err
 }
 
@@ -110,8 +110,8 @@ func (r *Reader) Printed(def core.Def, naming syntax.Naming, pins []ledger.Pin, 
 	return result, nil
 }
 
-// withAllSpellings adds to uses a word for each dependency of def and each datatype
-// that they reach, so that the Printer can say all that it must. No word is there twice.
+// withAllSpellings adds to the given names one for each dependency of def and each datatype that those
+// reach, so that the Printer has a name for everything. No name occurs twice in the result.
 func (r *Reader) withAllSpellings(given []syntax.Binding, def core.Def) (uses []syntax.Binding, err error) {
 	taken, covered := map[string]bool{}, map[core.Hash]bool{}
 	add := func(b syntax.Binding) {

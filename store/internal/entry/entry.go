@@ -1,5 +1,5 @@
-// Package entry recognises an entry point by its type, and interprets it or builds
-// an executable of it. Both leave all that touches the world to package host.
+// Package entry recognises an entry point by its type, and interprets it or builds an executable of
+// it. In both cases package host does all the I/O.
 package entry
 
 import (
@@ -13,7 +13,7 @@ import (
 	"oath/store/internal/verify/confine"
 )
 
-// Kind is how an entry point meets the world.
+// Kind says what an entry point takes and returns.
 type Kind string
 
 // The kinds.
@@ -117,7 +117,7 @@ func kindOf(param, result *boundary.Shape) Kind {
 
 // Run interprets p with this process's environment and standard output, and returns the exit code.
 func (p *Point) Run(ctx context.Context, args []string) int {
-	world, err := p.world()
+	record, err := p.capabilityRecord()
 	if err != nil {
 		return host.Fail(err)
 	}
@@ -125,7 +125,7 @@ func (p *Point) Run(ctx context.Context, args []string) int {
 		if len(p.function.Params) == 1 {
 			return p.function.CallGo(ctx, result, []any{input})
 		}
-		return p.function.CallGo(ctx, result, []any{world, input})
+		return p.function.CallGo(ctx, result, []any{record, input})
 	}
 	if p.Kind == Serves {
 		return host.Serve(func(ctx context.Context, request host.Request) (response host.Response, err error) {
@@ -147,8 +147,8 @@ func (p *Point) Run(ctx context.Context, args []string) int {
 	})
 }
 
-// world returns the record that p takes first.
-func (p *Point) world() (fields map[string]any, err error) {
+// capabilityRecord returns the record of capabilities and values that p takes as its first argument.
+func (p *Point) capabilityRecord() (fields map[string]any, err error) {
 	fields = map[string]any{}
 	for _, name := range p.Values {
 		if fields[name], err = host.Value(name); err != nil {

@@ -1,7 +1,8 @@
 package foreign
 
-// A bundle is a tar file: objects/<hash>.bin, naming.json and root.json, as the
-// reference implementation has it. Proofs, provenance and further roots ride in naming.json, where it skips them.
+// A bundle is a tar file in the reference implementation's format: objects/<hash>.bin, naming.json and
+// root.json. Proofs, provenance and further roots are extra fields in naming.json, which that program
+// ignores.
 
 import (
 	"archive/tar"
@@ -37,7 +38,7 @@ type bundledNaming struct {
 	syntax.Naming
 	Proofs     []ledger.Evidence `json:"proofs,omitempty"`
 	Provenance []byte            `json:"provenance,omitempty"`
-	// Others stands with the root.
+	// Others is set only in the root's naming.
 	Others []Root `json:"other_roots,omitempty"`
 }
 

@@ -1,9 +1,8 @@
-// Package foreign reads definitions that come from elsewhere, in the formats of
-// the reference implementation: a [Bundle], which it also writes, and a whole [Store].
+// Package foreign reads the formats of the reference implementation: a [Bundle], which it also writes,
+// and a whole [Store].
 //
-// They come as bytes, names and claims. This package checks only that the files
-// are whole. Whoever takes them in must believe nothing but the bytes, typecheck
-// those, and earn every verdict again.
+// It checks only that the files are intact. They hold bytes, names and claimed verdicts. The caller
+// must typecheck the bytes, and compute every verdict again.
 package foreign
 
 import (

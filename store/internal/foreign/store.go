@@ -47,7 +47,7 @@ type Entry struct {
 	Signature string `json:"author_sig"`
 }
 
-// Origin says where the entry stood.
+// Origin returns the entry's number and time, as an imported entry records them.
 func (e Entry) Origin() *ledger.Origin { return &ledger.Origin{Seq: e.Seq, Time: e.Time} }
 
 // Meta is what the store claims of an object.
@@ -136,8 +136,8 @@ func readJSON[T any](dir fs.FS, file string, into *T) error {
 	return nil
 }
 
-// readLog checks the numbering and the hash chain. Lines from before
-// the chain began are sealed by the digest of all of them.
+// readLog checks the numbering and the hash chain. The oldest lines may have no chain. The chain then
+// starts from the digest of all those lines.
 func readLog(data []byte) (entries []Entry, err error) {
 	anchor, unchained := "", sha256.New()
 	for line := range bytes.Lines(data) {

@@ -7,7 +7,7 @@ import (
 	"oath/store/ledger"
 )
 
-// CompromisedPart is a part of a binding that a compromised key answers for.
+// CompromisedPart is a part of a binding that came from a compromised key.
 type CompromisedPart struct {
 	// Part is spec, body, move, approval or waiver.
 	Part string        `json:"part"`
@@ -21,8 +21,8 @@ func (p CompromisedPart) String() string {
 	return fmt.Sprintf("its %s in entry %d is by key %s, which entry %d marked compromised", p.Part, p.Seq, p.Key, p.Marked)
 }
 
-// CompromisedParts lists those of a version with the given binding. The body of one
-// that its name never held counts as its submitter's.
+// CompromisedParts lists the compromised parts of a version with the given binding. A version that was
+// never bound has no recorded authors, so its body counts as its submitter's.
 func (s Snapshot) CompromisedParts(ver *Version, binding *ledger.Binding) (parts []CompromisedPart, err error) {
 	add := func(part string, l ledger.Lineage) {
 		mark, markErr := s.CompromiseOf(l)

@@ -15,7 +15,7 @@ import (
 	"oath/store/ledger"
 )
 
-// This file answers the questions that take a walk through a folder of the tree.
+// This file has the queries that must list a folder of the tree.
 
 func (s Snapshot) walk(dir string, visit func(path string, read func() ([]byte, error)) error) error {
 	if s.commit == nil {
@@ -54,7 +54,7 @@ const maxSuggestable = 2000
 
 // SomeNames returns bound names to suggest a spelling from. In a large store it leaves some out.
 func (s Snapshot) SomeNames() (names []string) {
-	// A suggestion is a courtesy: the error that it adorns matters more than a failure here.
+	// An error here is ignored, so that it does not hide the error that the suggestion is for.
 	_ = s.eachName(ledger.NamesDir, func(record *ledger.Name) error {
 		if record.Binding != nil {
 			names = append(names, record.Name)

@@ -1,9 +1,8 @@
-// Package history reads a store's journal back.
+// Package history reads earlier entries of a store's journal, and resolves references.
 //
-// A [Snapshot] is a ledger.State that knows its place in the journal, so it can
-// look at earlier entries. Each entry about a name links to the one before it,
-// which makes a name's past a short walk however long the journal is. A
-// [Version] is where such a walk ends: one object, under one name.
+// A [Snapshot] is a ledger.State that knows its place in the journal, so it can reach earlier entries.
+// Each entry about a name links to the previous one, so reading a name's history is quick however long
+// the journal is. A [Version] is what a reference resolves to: one object, under one name.
 package history
 
 import (
@@ -116,8 +115,8 @@ func (s Snapshot) Latest(name string, matches func(*ledger.Entry) bool) (*Step, 
 	return nil, nil
 }
 
-// Countdown yields every entry from seq down to 1. It reads ahead on all cores,
-// at first just enough for a page of the expected length, if that is not 0.
+// Countdown yields every entry from seq down to 1. It reads ahead in parallel. If expected is not 0,
+// it is how many entries the caller is likely to want, and the first read is about that long.
 func (s Snapshot) Countdown(seq uint64, expected int) iter.Seq2[*Step, error] {
 	const widest = 4096
 	return func(yield func(*Step, error) bool) {
@@ -140,7 +139,7 @@ func (s Snapshot) Countdown(seq uint64, expected int) iter.Seq2[*Step, error] {
 // Steps returns count entries from seq down, newest first. It reads them on all cores.
 func (s Snapshot) Steps(seq uint64, count int) ([]*Step, error) {
 	window := make([]*Step, count)
-	// Finding the start of a run costs a few dozen entries, so each core gets just one.
+	// Seeking to an entry costs as much as reading a few dozen in a row, so each core reads one long run.
 	const shortestRun = 64
 	stride := max(shortestRun, len(window)/runtime.GOMAXPROCS(0)+1)
 	runs := slices.Collect(slices.Chunk(window, stride))

@@ -21,12 +21,13 @@ type Version struct {
 // Current reports whether the name holds this version now.
 func (ver *Version) Current() bool { return ver.Then == nil }
 
-// Resolve finds what a reference stands for, given its record as a name:
-// NAME@REVISION, NAME#HASH, a hash or a unique prefix of one, or a bound name. It returns nil
-// if the reference is none of these. The name comes last, because format 1 let
-// anyone bind a name that reads as one of the others.
+// Resolve finds the version that a reference refers to. name is the result of looking the reference up
+// as a name. A reference is NAME@REVISION, NAME#HASH, a hash or a unique prefix of one, or a bound
+// name. Resolve returns nil if it is none of these. It tries the name last, because version 1 let
+// anyone bind a name that looks like one of the others.
 func (s Snapshot) Resolve(name *ledger.Name) (*Version, error) {
-	// In a large store, some hash starts with the digits of any such name as issue#1234.
+	// A bound name such as issue#1234 comes first after all. In a large store, some hash is sure to start
+	// with its digits.
 	if mark := strings.LastIndexByte(name.Name, '#'); name.Binding != nil && mark > 0 && len(name.Name[mark+1:]) < 2*len(core.Hash{}) {
 		if _, _, isRevision := ledger.SplitRevision(name.Name); !isRevision {
 			return s.Held(name)
@@ -57,8 +58,8 @@ func (s Snapshot) resolveVersion(ref string) (*Version, error) {
 	return s.labelled(ref[:mark], h)
 }
 
-// labelled returns an object as a name last had it, or else as it was last
-// submitted for that name. It finds nothing if the name never had that object.
+// labelled resolves label#h. It returns the object as that name last held it, or else as it was last
+// submitted for that name, or else under its first name.
 func (s Snapshot) labelled(label string, h core.Hash) (*Version, error) {
 	name, err := s.Name(label)
 	if err != nil {
@@ -152,8 +153,7 @@ func (s Snapshot) version(name *ledger.Name, h core.Hash, then *Step) (*Version,
 	return &Version{h, name, record, then}, err
 }
 
-// stillHolds reports whether a name that holds the hash of an entry's object has
-// it with the same datatypes.
+// stillHolds reports whether a name that holds an entry's hash also has the same datatypes as that entry had.
 func (s Snapshot) stillHolds(name *ledger.Name, then *Step) (bool, error) {
 	now := name.Binding
 	if len(now.Datatypes) == 0 || then.Binds() && then.Seq >= now.Bound.Seq {

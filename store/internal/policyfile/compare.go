@@ -56,8 +56,8 @@ func demandOf(value jsontext.Value) (demand float64, ordered bool) {
 	return demand, err == nil
 }
 
-// noLaxer reports whether the policy next plainly asks of every name all that
-// the policy last does. It does not compare patterns, so it may say no of one that does.
+// noLaxer reports whether the policy next is clearly at least as strict as last, for every name. It
+// does not work out which patterns overlap, so it may return false for a policy that is.
 func noLaxer(next, last []byte) bool {
 	is, err := statementsOf(next)
 	was, wasErr := statementsOf(last)

@@ -107,7 +107,8 @@ func (f *File) syncStateOf(now history.Snapshot, local, inForce []byte) (syncSta
 	}
 	agreed, marked := f.readMark()
 	if !marked {
-		// Oath never wrote this file. An old text may be a stale copy, or a return to it.
+		// There is no mark, so oath never wrote this file. If its text was in force earlier, it may be a stale
+		// copy or a deliberate return.
 		if old, err := wasInForce(now, local); old || err != nil {
 			return disputed, err
 		}
@@ -153,12 +154,12 @@ func (f *File) Sync(now history.Snapshot) (Next, error) {
 	seq := now.Checkpoint().Seq
 	switch next.file {
 	case inSync:
-		// The operator may have given this writer a text that another journaled first.
+		// The mark may still be old, if the operator gave this writer a text that another writer journaled first.
 		if agreed, marked := f.readMark(); marked && agreed.isOf(next.Text) && agreed.seq <= seq {
 			return next, nil
 		}
 	case behind:
-		// Judging the file took time, in which the operator may have saved it.
+		// The operator may have saved the file since it was read.
 		if local, err := readText(f.Path); err != nil {
 			return next, err
 		} else if !sameText(local, next.local) {
@@ -173,8 +174,8 @@ func (f *File) Sync(now history.Snapshot) (Next, error) {
 	return next, f.writeMark(seq, next.Text)
 }
 
-// replace lets no reader see half a file. It is called under the journal's
-// lock, so one temporary name serves.
+// replace writes a file by renaming a temporary one, so that no reader sees half of it. The journal's
+// lock is held, so one temporary name is enough.
 func (f *File) replace(path string, data []byte) error {
 	temp := filepath.Join(f.Scratch, "replacement.tmp")
 	folder, err := os.Stat(filepath.Dir(f.Path))

@@ -14,8 +14,8 @@ import (
 
 const markFile = "policy-synced"
 
-// A mark says when the file and the journal last had the same policy. It is
-// written before the entry that it names, which may never land.
+// A mark records the last entry at which the file and the journal had the same policy. It is written
+// before that entry is committed, so the entry may turn out to be another, or not to exist.
 type mark struct {
 	seq    uint64
 	digest string
@@ -26,7 +26,7 @@ func digestOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)
 
 func (m mark) isOf(text []byte) bool { return m.digest == digestOf(text) }
 
-// readMark takes a mark that cannot be read for none.
+// readMark treats a mark that cannot be read as missing.
 func (f *File) readMark() (m mark, found bool) {
 	path := filepath.Join(f.Scratch, markFile)
 	data, err := os.ReadFile(path)
@@ -55,7 +55,7 @@ func (m mark) text(now history.Snapshot) ([]byte, error) {
 	if err != nil || m.isOf(text) || m.seq == 0 {
 		return text, err
 	}
-	// Another entry took that place, so the agreement before it still stands.
+	// The entry that the mark was written for was never committed, so the policy before it is the one that was agreed.
 	return policyAt(now, m.seq-1)
 }
 

@@ -1,10 +1,10 @@
 // Package policyfile keeps a store's policy.json in step with its journal.
 //
-// The policy in the journal rules, and the file is how an operator edits it. When
-// the two differ, a mark of when they last agreed tells which has changed. If the
-// file has, its text is journaled. If the journal has, through another writer, the
-// file is restored. If both may have, neither is overwritten by a laxer policy: the
-// file is journaled if it asks no less, and otherwise writes are refused.
+// The policy in force is the one in the journal, and the file is how an operator edits it. When the
+// two differ, a record of when they last agreed, the mark, tells which has changed. If the file has,
+// its text is journaled. If the journal has, through another writer, the file is rewritten. If both
+// may have, the file is journaled only if it is at least as strict. Otherwise writes are refused, so
+// that an old copy of the file cannot silently undo a rule.
 package policyfile
 
 import (

@@ -1,9 +1,8 @@
-// Package queue hands a store's pending entries to workers, each entry to one at a time.
+// Package queue hands a store's pending entries to workers, so that only one works on each.
 //
-// The queue is not kept here: it is the entries in the journal that have no
-// outcome yet, so a crash loses none. A worker claims one with a file lock, which
-// the system drops if the worker dies. A worker on another machine cannot hold a
-// lock, so this process holds it on its behalf, as a lease that runs out.
+// The queue itself is in the journal: it is the entries that have no outcome yet, so a crash loses
+// none. A worker claims one with a file lock, which the system releases if the worker dies. A worker
+// on another machine cannot hold such a lock, so this process holds it for a limited time, as a lease.
 package queue
 
 import (
@@ -21,13 +20,13 @@ import (
 	"oath/store/internal/history"
 )
 
-// Queue is one process's hold on the pending entries. It is safe for concurrent use.
+// Queue has one process's claims and leases. It is safe for concurrent use.
 type Queue struct {
 	journal *gitjournal.Journal
 	locks   string
 	logger  *slog.Logger
-	// grown wakes a worker when this process has made a pending entry.
-	grown chan struct{}
+	// wake is signalled when this process has made a pending entry.
+	wake chan struct{}
 
 	mu sync.Mutex
 	// leases has the function that ends each lease.
@@ -36,7 +35,7 @@ type Queue struct {
 
 // New returns the queue of a journal, whose lock files go under dir.
 func New(journal *gitjournal.Journal, dir string, logger *slog.Logger) *Queue {
-	return &Queue{journal: journal, locks: filepath.Join(dir, "claims"), logger: logger, grown: make(chan struct{}, 1), leases: map[uint64]func(){}}
+	return &Queue{journal: journal, locks: filepath.Join(dir, "claims"), logger: logger, wake: make(chan struct{}, 1), leases: map[uint64]func(){}}
 }
 
 // Claim is the sole right to work on a pending entry.
@@ -83,7 +82,8 @@ func (c *Claim) Release() {
 	if err := c.lock.Unlock(); err != nil {
 		c.queue.logger.Error("cannot release a claim", "entry", c.seq, "error", err)
 	}
-	// The file may go only once nobody needs it: a second file would be a second lock.
+	// Remove the file only once the entry is settled. Until then, another worker could create a new file
+	// of that name, and lock it while a third holds the old one.
 	if _, pending, err := c.queue.isPending(c.seq); !pending && err == nil {
 		_ = os.Remove(c.lock.Path()) // another worker may have removed it first
 	}

@@ -40,7 +40,7 @@ func (q *Queue) Serve(ctx context.Context, only []uint64, work Worker) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-q.grown:
+		case <-q.wake:
 		case <-time.After(pollInterval):
 		}
 	}
@@ -49,7 +49,7 @@ func (q *Queue) Serve(ctx context.Context, only []uint64, work Worker) {
 // Wake tells Serve that there is a new entry, sooner than it would look.
 func (q *Queue) Wake() {
 	select {
-	case q.grown <- struct{}{}:
+	case q.wake <- struct{}{}:
 	default:
 	}
 }
@@ -62,10 +62,10 @@ func (q *Queue) drain(ctx context.Context, only []uint64, work Worker, failed ma
 			return err
 		}
 		for _, seq := range waiting {
-			if _, resting := failed[seq]; resting || ctx.Err() != nil || len(only) > 0 && !slices.Contains(only, seq) {
+			if _, failedRecently := failed[seq]; failedRecently || ctx.Err() != nil || len(only) > 0 && !slices.Contains(only, seq) {
 				continue
 			}
-			settled, err := q.offer(ctx, seq, work)
+			settled, err := q.claimAndWork(ctx, seq, work)
 			if progress = progress || settled; err != nil {
 				failed[seq], failures = time.Now(), errors.Join(failures, fmt.Errorf("pending entry %d: %w", seq, err))
 			}
@@ -81,8 +81,8 @@ func (q *Queue) waiting() (now history.Snapshot, seqs []uint64, err error) {
 	return now, seqs, err
 }
 
-// offer gives work the entry seq, unless another worker has it.
-func (q *Queue) offer(ctx context.Context, seq uint64, work Worker) (settled bool, err error) {
+// claimAndWork gives work the entry seq, unless another worker has it.
+func (q *Queue) claimAndWork(ctx context.Context, seq uint64, work Worker) (settled bool, err error) {
 	err = contain.Run(func() error {
 		claim, err := q.Claim(seq)
 		if claim != nil {

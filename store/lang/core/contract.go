@@ -1,11 +1,12 @@
 package core
 
-// Contracts are ordinary terms, known by their shape. Each shape holds a mark,
-// (. {"contract WORD" x} "contract WORD"), whose value is x. No one writes that by accident.
+// The encoding has no node for contracts, so they are written as ordinary terms of fixed shapes. Each
+// shape contains a mark, (. {"contract WORD" x} "contract WORD"). A mark evaluates to x, and nobody
+// would write one by accident. Below, WORD:x is short for it.
 //
-//	a function with a precondition   (fn [x ...] (if PRE BODY (let (_ Int (/ 1 broken:0)) (self x ...))))
-//	a property that assumes it       (if assumed:PRE CLAIM true)
-//	a test                           (if test:true CLAIM false)
+//	a function with a precondition      (fn [x ...] (if PRE BODY (let (_ Int (/ 1 broken:0)) (self x ...))))
+//	a property that assumes it          (if assumed:PRE CLAIM true)
+//	a test                              (if test:true CLAIM false)
 //	the claim that a function returns   (if returns:true CLAIM false)
 
 import (
@@ -23,7 +24,7 @@ func mark(word string, t Term) Term {
 	return &Field{&Record{[]string{markPrefix + word}, []Term{t}}, markPrefix + word}
 }
 
-// marked returns what t marks with word, or nil.
+// marked returns x if t is the mark word:x, and otherwise nil.
 func marked(word string, t Term) Term {
 	if field, ok := t.(*Field); ok && field.Name == markPrefix+word {
 		if record, ok := field.Record.(*Record); ok && len(record.Values) == 1 {
@@ -38,15 +39,16 @@ func isTruth(t Term, value bool) bool {
 	return ok && lit.Value == value
 }
 
-// PropKind tells the properties that a contract gives a meaning of their own.
+// PropKind tells ordinary properties from tests, and from the claim that a function returns.
 type PropKind string
 
 // The kinds of property. The zero value is an ordinary one.
 const (
 	// Test must pass its tests, and is never proven.
 	Test PropKind = "test"
-	// Returns says that the function returns wherever its precondition holds, and so that it
-	// meets those of its calls. It comes last. It follows from the body, so it is no part of the spec.
+	// Returns is the claim that the function returns wherever its precondition holds, and so that it meets
+	// the preconditions of the functions that it calls. It is generated from the body, so it is not part
+	// of the spec. It is always the last property.
 	Returns PropKind = "returns"
 )
 
@@ -83,7 +85,7 @@ func (f *Func) Stated() []Prop {
 	return f.Props
 }
 
-// Assume returns the claim that holds wherever a precondition does not.
+// Assume returns the term for "if precondition then claim", which is true wherever the precondition is false.
 func Assume(precondition, claim Term) Term {
 	return &If{mark(markAssumed, precondition), claim, &BoolLit{true}}
 }
@@ -109,7 +111,8 @@ func IsBreach(t Term) bool {
 	return plain && ok && zero.Value.Sign() == 0
 }
 
-// Precondition returns what f requires of its Params, or nil, and the rest of its body.
+// Precondition splits f's body, under its parameters, into the precondition and the rest. The
+// precondition is nil if f has none.
 func (f *Func) Precondition() (precondition, rest Term) {
 	params, body := f.Params()
 	if guard, ok := body.(*If); ok && len(params) > 0 {
@@ -121,7 +124,7 @@ func (f *Func) Precondition() (precondition, rest Term) {
 	return nil, body
 }
 
-// Requiring returns f with a precondition on its first parameters, of which it must have that many.
+// Requiring returns f with a precondition on its first params parameters. f must have at least that many.
 func (f *Func) Requiring(params int, precondition Term) *Func {
 	body := f.Body
 	for range params {
@@ -130,7 +133,7 @@ func (f *Func) Requiring(params int, precondition Term) *Func {
 	return f.withBody(params, &If{precondition, body, f.failure(params)})
 }
 
-// withBody returns f with another body under so many of its parameters.
+// withBody returns a copy of f whose body takes its first params parameters and then evaluates body.
 func (f *Func) withBody(params int, body Term) *Func {
 	for _, param := range slices.Backward(f.ParamTypes()[:params]) {
 		body = &Lam{param, body}
@@ -138,7 +141,8 @@ func (f *Func) withBody(params int, body Term) *Func {
 	return &Func{f.TypeVars, f.Type, body, f.Props}
 }
 
-// Bodiless returns f with a call of itself in place of what lies under so many of its parameters.
+// Bodiless returns a copy of f that takes its first params parameters and then only calls itself. That
+// is how a spec leaves its body out.
 func (f *Func) Bodiless(params int) *Func { return f.withBody(params, f.OwnCall(params, 0)) }
 
 // Unguarded returns f without its precondition.
@@ -158,13 +162,15 @@ func (f *Func) ParamTypes() (params []Type) {
 	return params
 }
 
-// failure is an error of the result's type. The call only gives it that type, and is never made.
+// failure returns the term that runs when the precondition is false. It divides by zero, which is an
+// error. The recursive call after that is never reached, and only gives the term the result's type.
 func (f *Func) failure(params int) Term {
-	breach := &Prim{OpDiv, []Term{&IntLit{big.NewInt(1)}, mark(markBroken, &IntLit{new(big.Int)})}}
-	return &Let{Int, breach, f.OwnCall(params, 1)}
+	division := &Prim{OpDiv, []Term{&IntLit{big.NewInt(1)}, mark(markBroken, &IntLit{new(big.Int)})}}
+	return &Let{Int, division, f.OwnCall(params, 1)}
 }
 
-// OwnCall returns the call of f on so many variables, which lie outside inner others.
+// OwnCall returns a recursive call of f that passes on its first params parameters. inner is the
+// number of variables that are bound between those parameters and the call.
 func (f *Func) OwnCall(params, inner int) Term {
 	var call Term = &Self{OwnTypeVars(f.TypeVars)}
 	for i := params - 1; i >= 0; i-- {

@@ -39,8 +39,8 @@ func Decode(data []byte) (Def, error) {
 	return def, nil
 }
 
-// decoder keeps its first error and reads zeros from then on, which ends every
-// loop and recursion.
+// A decoder keeps its first error, and reads only zeros after it. That ends every loop and recursion,
+// so the callers need not check for errors.
 type decoder struct {
 	data      []byte
 	at, nodes int

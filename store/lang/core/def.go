@@ -33,8 +33,8 @@ type Prop struct {
 func (*Data) isDef() {}
 func (*Func) isDef() {}
 
-// Fields returns the field types of one constructor of d, where of is d at
-// some type arguments.
+// Fields returns the field types of one of d's constructors. of is d applied to type arguments, which
+// replace the type variables.
 func (d *Data) Fields(of *DataType, ctor int) []Type {
 	var resolve func(Type) Type
 	resolve = func(t Type) Type {
@@ -58,9 +58,9 @@ func (f *Func) Params() (params []Type, body Term) {
 	return params, body
 }
 
-// Spec returns f's signature, precondition and stated properties with the body left
-// out. Self stands in for the body, as it has every signature's type, so a spec has
-// canonical bytes and a hash like any definition.
+// Spec returns f's signature, precondition and stated properties, without its body. A recursive call
+// takes the body's place, since that has the right type for any signature. So a spec is an ordinary
+// definition, with canonical bytes and a hash.
 func (f *Func) Spec() *Func {
 	spec := &Func{f.TypeVars, f.Type, f.OwnCall(0, 0), f.Stated()}
 	if precondition, _ := f.Precondition(); precondition != nil {
@@ -73,8 +73,8 @@ func (f *Func) Spec() *Func {
 // WithoutProps returns f's signature and body alone.
 func (f *Func) WithoutProps() *Func { return &Func{f.TypeVars, f.Type, f.Body, nil} }
 
-// Source finds definitions by hash. It returns only those that passed the
-// typecheck gate, and is safe for concurrent use.
+// Source finds definitions by hash. It must return only definitions that typecheck, and must be safe
+// for concurrent use.
 type Source interface {
 	Def(Hash) (Def, error)
 }

@@ -2,9 +2,11 @@ package core
 
 import "slices"
 
-// Equality returns the constant whose one property says that f and g, of one type and
-// with the hashes a and b, admit the same inputs and return the same on each. A function can only pass around
-// and compare values of a type variable, and integers are enough to tell apart all that it can do with them.
+// Equality returns a constant whose one property says that f and g accept the same inputs, and return
+// the same result on each. They must have the same type, and a and b are their hashes.
+//
+// The property has Int for each type variable. That loses nothing: a function can only pass on and
+// compare the values of a type variable, and integers are enough to show any difference in that.
 func Equality(f, g *Func, a, b Hash) *Func {
 	types := slices.Repeat([]Type{Int}, f.TypeVars)
 	var binders []Type
@@ -26,7 +28,7 @@ func Equality(f, g *Func, a, b Hash) *Func {
 		return nil
 	}
 	var same Term = &Prim{Op: OpEq, Args: []Term{call(a), call(b)}}
-	// Where f's precondition holds, g can only return the same by meeting its own.
+	// Where f's precondition holds, equal results imply that g's holds too. Where it does not, g's must not.
 	if first, second := required(f), required(g); first != nil && second != nil {
 		var refused Term = &BoolLit{true}
 		if !EqualTerms(first, second) {

@@ -1,8 +1,12 @@
-// Package core holds the Oath language's types, terms and definitions, and the
-// canonical "O1" encoding whose SHA-256 is a definition's identity.
+// Package core defines the Oath language's types, terms and definitions, and the canonical "O1"
+// encoding whose SHA-256 is a definition's identity.
 //
-// Nothing here has a name: variables are de Bruijn indices and other
-// definitions are hashes. Values are immutable once built and may be shared.
+// A [Def] is a [Func] or a [Data]. Call [HashOf] for its hash, [Encode] and [Decode] to turn it into
+// bytes and back, and [Deps] for the hashes that it uses. [Walk] visits the terms of a body. To get a
+// Def from source, use package syntax.
+//
+// Nothing here has a name: a variable is a de Bruijn index, and another definition is a hash, which a
+// [Source] looks up. Values must not be changed once they are built, and may then be shared.
 package core
 
 import (

@@ -6,15 +6,14 @@ import (
 	"strings"
 )
 
-// Lemma is a function that stands for a claim about other functions. It is an
-// ordinary definition, known by its shape:
+// Lemma is a claim about other functions. The encoding has no node for it, so it is stored as an
+// ordinary function of this shape:
 //
 //	(defn name [a ...] [(x T) ...] Bool
 //	  (. {claim CLAIM hints (fn [(_ Bool)] {hNN-KIND TERM ... lemma true})} claim)
 //	  (prop holds [(x T) ...] CLAIM))
 //
-// The property has Int for each type variable. Nothing applies the fn, so the
-// hints are typechecked and never run.
+// The property has Int for each type variable. Nothing calls the fn, so the hints are typechecked but never run.
 type Lemma struct {
 	TypeVars int
 	Binders  []Type
@@ -22,8 +21,8 @@ type Lemma struct {
 	Hints    []Hint
 }
 
-// Hint is advice to the prover. Its Term has one variable more than the claim,
-// Var 0, which stands for nothing.
+// Hint is advice to the prover. Its Term lies inside the fn of a lemma's body, so Var 0 is that fn's
+// unused parameter, and the claim's variables are shifted by one.
 type Hint struct {
 	Kind HintKind
 	Term Term
@@ -94,7 +93,7 @@ func encodeProp(p Prop) []byte { return Encode(&Func{Type: Bool, Body: &BoolLit{
 // Prop returns the claim with Int for each type variable.
 func (l *Lemma) Prop() Prop { return Prop{l.Binders, l.Claim}.AtInt(l.TypeVars) }
 
-// AtInt returns p with Int for each of so many type variables.
+// AtInt returns p with Int in place of each of its first typeVars type variables.
 func (p Prop) AtInt(typeVars int) Prop {
 	ints := slices.Repeat([]Type{Int}, typeVars)
 	typ := func(t Type) Type { return Subst(t, ints) }
@@ -121,8 +120,9 @@ func (l *Lemma) About() (functions []Hash) {
 	return slices.Compact(functions)
 }
 
-// Returns reports whether the claim is just that one function returns, at all
-// types and arguments, and which. The caller must see that it takes no more.
+// Returns reports whether the claim only calls one function on the lemma's variables and type
+// variables, and so says that this call always returns. It gives that function's hash. The caller must
+// check that the function has no further parameters.
 func (l *Lemma) Returns() (Hash, bool) {
 	let, ok := l.Claim.(*Let)
 	if !ok {

@@ -225,8 +225,8 @@ func Bound(src Source, t Term) ([]int, error) {
 	return bound, nil
 }
 
-// MapLeaves replaces each term of t that holds no other. It tells replace how
-// many variables are bound above that term, counted from depth.
+// MapLeaves replaces each term in t that has no children. It passes replace the number of variables
+// that are bound around that term, starting from depth.
 func MapLeaves(src Source, t Term, depth int, replace func(leaf Term, depth int) Term) (Term, error) {
 	kids := slices.Clone(Children(t))
 	if len(kids) == 0 {
@@ -242,7 +242,7 @@ func MapLeaves(src Source, t Term, depth int, replace func(leaf Term, depth int)
 	return WithChildren(t, kids), nil
 }
 
-// Shift returns t as it reads under so many more variables.
+// Shift adds by to each free variable of t, so that t can be placed under that many more binders.
 func Shift(src Source, t Term, by int) (Term, error) {
 	return MapLeaves(src, t, 0, func(leaf Term, depth int) Term {
 		if v, ok := leaf.(*Var); ok && v.Index >= depth {

@@ -1,7 +1,7 @@
-// Package host is the world outside an entry point: its arguments and exit code, its
-// capabilities, and its HTTP server. The interpreter calls this package, and each
-// executable is built with a copy of it, so it may import only the standard library.
-// An executable gets fetch.go and serve.go only if it needs them.
+// Package host does the I/O of an entry point: its arguments and exit code, its capabilities, and its
+// HTTP server. The interpreter calls this package, and each executable is built with a copy of it, so
+// it may import only the standard library. An executable gets fetch.go and serve.go only if it needs
+// them.
 package host
 
 import (

@@ -38,8 +38,8 @@ type Header struct{ Name, Value string }
 type Handler func(context.Context, Request) (Response, error)
 
 const (
-	maxBody  = 16 << 20
-	patience = 30 * time.Second
+	maxBody   = 16 << 20
+	ioTimeout = 30 * time.Second
 )
 
 // Serve answers requests until a signal ends the program, and returns the exit code.
@@ -51,14 +51,14 @@ func Serve(handler Handler) int {
 		return Fail(fmt.Errorf("OATH_HTTP_ADDR: %w", err))
 	}
 	fmt.Fprintf(os.Stderr, "listening on http://%s\n", listener.Addr())
-	server := &http.Server{Handler: handler, ReadTimeout: patience, WriteTimeout: 4 * patience, DisableGeneralOptionsHandler: true}
+	server := &http.Server{Handler: handler, ReadTimeout: ioTimeout, WriteTimeout: 4 * ioTimeout, DisableGeneralOptionsHandler: true}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 		stop()
-		grace, cancel := context.WithTimeout(context.Background(), patience)
+		grace, cancel := context.WithTimeout(context.Background(), ioTimeout)
 		defer cancel()
 		err = server.Shutdown(grace)
 	}

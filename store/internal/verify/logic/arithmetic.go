@@ -25,7 +25,7 @@ func (th *Theory) Number(s *Sort, x *big.Rat) *Term {
 	require(s == th.Rat || s == th.Int && x.IsInt(), ErrUnsupported, "a number is not of its sort")
 	key := s.symbol + bounded(x).RatString()
 	if th.numbers[key] == nil {
-		th.numbers[key] = &Term{Head: Head{Op: Number}, Sort: s, Num: x, ID: th.lastOf(1 + len(key)/digitsPerID), Size: 1, Value: true}
+		th.numbers[key] = &Term{Head: Head{Op: Number}, Sort: s, Num: x, ID: th.reserveIDs(1 + len(key)/digitsPerID), Size: 1, Value: true}
 	}
 	return th.numbers[key]
 }
@@ -39,13 +39,13 @@ func bounded(x *big.Rat) *big.Rat {
 // Small returns n as an Int or a Rat.
 func (th *Theory) Small(s *Sort, n int64) *Term { return th.Number(s, new(big.Rat).SetInt64(n)) }
 
-// Part is a multiple of a monomial, which is nil in a constant.
+// Part is one summand of a polynomial: a coefficient times a monomial. Monomial is nil in the constant part.
 type Part struct {
 	Times    *big.Rat
 	Monomial *Term
 }
 
-// Parts returns what the numeric term t is the sum of.
+// Parts returns the summands of the numeric term t.
 func Parts(t *Term) []Part {
 	if t.Op == Add {
 		return Map(t.Args, partOf)
@@ -140,8 +140,9 @@ func negated(parts []Part) []Part {
 	return Map(parts, func(p Part) Part { return Part{new(big.Rat).Neg(p.Times), p.Monomial} })
 }
 
-// compare moves the unknowns of a = b or a <= b to the left, and gives the
-// first a positive sign where it can, so that a comparison has one spelling.
+// compare returns a = b or a <= b in normal form, so that equivalent comparisons are the same term.
+// The unknowns go on the left and the constant on the right, and the first coefficient is made
+// positive where that is possible.
 func (th *Theory) compare(op Op, a, b *Term) *Term {
 	s, left, right := a.Sort, collect(append(Parts(a), negated(Parts(b))...)), new(big.Rat)
 	if last := len(left) - 1; last >= 0 && left[last].Monomial == nil {
@@ -168,10 +169,10 @@ type operation struct {
 	args [2]*Term
 }
 
-const maxRemembered = 1 << 16
+const maxCachedResults = 1 << 16
 
-// remember saves normalising the same sum or comparison again and again.
-func (th *Theory) remember(op Op, args []*Term) *Term {
+// cachedArithmetic is arithmetic with a cache, as the same sums and comparisons recur often.
+func (th *Theory) cachedArithmetic(op Op, args []*Term) *Term {
 	if len(args) > 2 {
 		return th.arithmetic(op, args)
 	}
@@ -179,7 +180,7 @@ func (th *Theory) remember(op Op, args []*Term) *Term {
 	copy(key.args[:], args)
 	result, ok := th.results[key]
 	if !ok {
-		if len(th.results) == maxRemembered {
+		if len(th.results) == maxCachedResults {
 			clear(th.results)
 		}
 		result = th.arithmetic(op, args)
@@ -264,8 +265,9 @@ func (th *Theory) Product(a, b *Term) *Term {
 	return th.Ite(zero, th.IsZero(product), th.Ite(sameSign, th.Positive(product), th.Positive(th.Neg(product))))
 }
 
-// Below says that the tuple a comes before b in a well-founded order: the
-// lexicographic one, in which an Int can fall only while it is not negative.
+// Below says that the tuple a is lower than b in lexicographic order, where a component counts as
+// lower only if b's is not negative. So no chain of tuples can descend for ever, and induction on it
+// is sound.
 func (th *Theory) Below(a, b []*Term) *Term {
 	below := th.False
 	for i := range slices.Backward(a) {
@@ -275,8 +277,9 @@ func (th *Theory) Below(a, b []*Term) *Term {
 	return below
 }
 
-// meaning returns what defines t, if the solver sees it as a bare symbol.
-func (th *Theory) meaning(t *Term) *Term {
+// definingFact returns what the solver must be told about t, if t's operator is uninterpreted in
+// queries. For any other term it returns True.
+func (th *Theory) definingFact(t *Term) *Term {
 	switch {
 	case t.Op == Inv:
 		return th.Or(th.IsZero(t.Args[0]), th.Eq(th.Mul(t, t.Args[0]), th.Small(th.Rat, 1)))

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// cell returns the constructor of a list of integers that has an element, and the other.
-func (th *Theory) cell(list *Sort) (cons, empty *Ctor) {
+// listCtors returns the constructor of a list of integers that has an element, and the other.
+func (th *Theory) listCtors(list *Sort) (cons, empty *Ctor) {
 	i := slices.IndexFunc(list.Ctors, func(c *Ctor) bool { return slices.Equal(c.Fields, []*Sort{th.Int, list}) })
 	require(i >= 0 && len(list.Ctors) == 2 && len(list.Ctors[1-i].Fields) == 0, ErrUnsupported, "bytes are not a list of integers")
 	return list.Ctors[i], list.Ctors[1-i]
@@ -15,7 +15,7 @@ func (th *Theory) cell(list *Sort) (cons, empty *Ctor) {
 
 // Bytes says that every element of a list is from 0 to 255.
 func (th *Theory) Bytes(list *Term) *Term {
-	cons, _ := th.cell(list.Sort)
+	cons, _ := th.listCtors(list.Sort)
 	f, isNew := th.declare(&Func{Kind: Bytes, Params: []*Sort{list.Sort}, Result: th.Bool})
 	if isNew {
 		x := th.Var(0, list.Sort)
@@ -28,7 +28,7 @@ func (th *Theory) Bytes(list *Term) *Term {
 
 // digest returns the HMAC of two values, or nil unless both are bytes.
 func (th *Theory) digest(key, message *Term) *Term {
-	cons, empty := th.cell(key.Sort)
+	cons, empty := th.listCtors(key.Sort)
 	var data [2][]byte
 	for i, list := range []*Term{key, message} {
 		for ; list.Ctor == cons; list = list.Args[1] {

@@ -7,8 +7,7 @@ import (
 	"oath/store/lang/core"
 )
 
-// sharedSize is the size from which a term's value is kept for its other uses
-// in the same body.
+// sharedSize is the size from which a term's value is cached within one call, as it may occur there many times.
 const sharedSize = 24
 
 // Evaluator computes the values of terms. It remembers those of calls.
@@ -120,11 +119,13 @@ func (e *Evaluator) Compute(t *Term) *Term {
 const returns = 1
 
 // Holds reports whether a property with no variables evaluates to true within the fuel.
-// Its theory asks of each call and each application whether it is defined, so it
-// needs no function to be total, and lets a lambda fail where it is not applied.
+//
+// It uses a theory of its own, which checks that each call and each application is defined as it comes
+// to it. So no function need be total, and a lambda may fail at arguments to which it is never
+// applied.
 func Holds(ctx context.Context, src core.Source, h core.Hash, index, maxSteps, fuel int) (holds bool, err error) {
 	th := NewTheory(ctx, src, func(core.Hash) (bool, error) { return false, nil }, maxSteps)
-	th.running = true
+	th.evaluating = true
 	err = Try(func() {
 		claim, vars := th.Property(h, index)
 		e := th.NewEvaluator()

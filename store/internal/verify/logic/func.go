@@ -98,8 +98,11 @@ func (th *Theory) Definition(h core.Hash, typeArgs []*Sort) *Func {
 	return f
 }
 
-// define translates the body. It first supposes that recursive calls are
-// defined. If the body then is, and f terminates, they are by induction.
+// define translates f's body, and works out when a call of f is defined.
+//
+// It first assumes that the recursive calls are defined. If the body is then always defined and f
+// terminates, every call is defined, by induction. Otherwise f gets a predicate of the kind Defined,
+// and the body is translated again to use it.
 func (th *Theory) define(f *Func, def *core.Func) {
 	translate := func() (defined *Term) {
 		tr := &translator{th: th, self: f, hash: f.Hash, typeArgs: f.TypeArgs, vars: new(len(f.Params))}
@@ -158,7 +161,7 @@ func (th *Theory) Size(t *Term) *Term {
 	return th.Call(f, t)
 }
 
-// cases returns the arm for whichever constructor built t.
+// cases returns a chain of Ite that has arm(c) wherever the constructor c built t.
 func (th *Theory) cases(t *Term, arm func(*Ctor) *Term) (result *Term) {
 	for _, c := range slices.Backward(t.Sort.Ctors) {
 		if result == nil {
@@ -202,7 +205,8 @@ func (th *Theory) Expand(t *Term) (body, guard *Term) {
 	return th.Subst(t.Func.Body, t.Args), th.True
 }
 
-// Unfold returns the fact that defines t, one level deep.
+// Unfold returns the fact that the call t equals its function's body at those arguments. For a Rank,
+// the fact is that the rank falls at each recursive call.
 func (th *Theory) Unfold(t *Term) *Term {
 	if t.Op == Call && t.Func.Kind == Rank {
 		fact := th.True

@@ -9,13 +9,12 @@ func (th *Theory) Lemma(h core.Hash) *core.Lemma {
 	return core.LemmaOf(def)
 }
 
-// Instance returns what follows at these types from the property of the lemma h,
-// which has Int for each type variable, and the variables for its binders.
+// Instance returns the claim of the lemma h at the given types, and the variables for its binders.
 //
-// Code can only pass around and compare values of a type variable. So a run at
-// other types has a twin at Int, with a different number for each different
-// value, and the two end alike. The exception is ==, which fails on a function:
-// where a type may hold one, the claim is known only if it is defined.
+// The lemma was proven with Int for each type variable. That carries over, because code can only pass
+// on and compare the values of a type variable: a run at other types corresponds to a run at Int, with
+// a different number for each different value, and both end alike. The exception is ==, which fails on
+// a function. So at a type that may hold one, the claim is known only where it is defined.
 func (th *Theory) Instance(h core.Hash, types []*Sort) (claim *Term, vars []*Term) {
 	l := th.Lemma(h)
 	require(l != nil && l.TypeVars == len(types), ErrUnsupported, "only a lemma has type arguments, one for each type variable")

@@ -23,12 +23,13 @@ type Question struct {
 	// Nonlinear lets the solver reason about products by itself, to find values.
 	// The answer is then never unsat.
 	Nonlinear bool
-	// OpaqueProducts makes each monomial an unknown of its own. Otherwise two are
-	// equal if their factors are, in the order in which this theory made them. An
-	// unsat that needs this replays only in a theory with the same order.
+	// OpaqueProducts makes each product of unknowns a separate unknown. Otherwise the solver knows that
+	// two products are equal if their factors are, pair by pair. The pairs depend on the order in which
+	// this theory made the factors, so a result that relies on them replays only in a theory with that
+	// order.
 	OpaqueProducts bool
-	// OpaqueFloats leaves the operations on floats as bare symbols, where they
-	// are unlikely to matter: the solver takes seconds to encode a few.
+	// OpaqueFloats leaves the operations on floats uninterpreted. Set it where they are unlikely to
+	// matter, since the solver takes seconds to encode even a few.
 	OpaqueFloats bool
 	// OpaqueQuotients leaves out what quotients and remainders by constants mean.
 	OpaqueQuotients bool
@@ -55,15 +56,15 @@ func (th *Theory) Query(q Question) smt.Query {
 	for i := 0; i < len(w.pending); i++ {
 		facts = append(facts, w.term(w.pending[i]))
 	}
-	// On floats that are mixed with anything else, z3's strategies can outrun
-	// their limit of work. Its plain solver does not.
+	// Where floats are mixed with other sorts, z3's strategies can ignore their limit of work, and its
+	// plain solver does not.
 	query.Hard = w.products && !w.floats || w.floats && !w.mixed
 	query.Script = w.declarations() + w.symbols.String() + "\n(assert " + w.lets.String() +
 		"(and true " + strings.Join(facts, " ") + ")" + strings.Repeat(")", w.depth) + ")"
 	return query
 }
 
-// writer names each term once, in a chain of lets.
+// A writer binds each term to a name once, in nested lets, so that shared terms are not written twice.
 type writer struct {
 	th              *Theory
 	nonlinear       bool
@@ -134,7 +135,7 @@ func (w *writer) term(t *Term) string {
 		w.depth++
 		require(w.lets.Len() <= MaxScript, ErrLimit, "a query is too long")
 	}
-	if meaning := w.th.meaning(t); meaning != w.th.True && (!w.opaqueQuotients || !t.DividesByConstant()) {
+	if meaning := w.th.definingFact(t); meaning != w.th.True && (!w.opaqueQuotients || !t.DividesByConstant()) {
 		w.pending = append(w.pending, meaning)
 	}
 	w.names[t] = name
@@ -190,9 +191,9 @@ func (w *writer) node(t *Term, args []string) string {
 	return apply(w.symbol(t.Head, t.Args, t.Sort), args...)
 }
 
-// floatCall writes a call as a constant, equal to the other calls of the same
-// function wherever their arguments are. That says just as much, and z3 is many
-// times faster on floats without functions.
+// floatCall writes a call that involves floats as a constant, with facts that make it equal to the
+// other calls of its function wherever their arguments are equal. That means the same as an
+// uninterpreted function, and z3 is many times faster on floats without those.
 func (w *writer) floatCall(t *Term) string {
 	for _, other := range w.floatCalls[t.Func] {
 		same := w.th.True

@@ -105,7 +105,7 @@ func (th *Theory) TypeVars(n int) []*Sort {
 	return sorts
 }
 
-// sortBuilder makes sorts that may mention each other, and then vets them.
+// A sortBuilder makes sorts that may mention each other, and checks them once all are made.
 type sortBuilder struct {
 	th    *Theory
 	added []*Sort
@@ -114,7 +114,7 @@ type sortBuilder struct {
 func (b *sortBuilder) finish(build func() *Sort) (s *Sort) {
 	err := Try(func() {
 		s = build()
-		b.vet()
+		b.checkSorts()
 	})
 	if err != nil {
 		for _, added := range b.added {
@@ -125,9 +125,9 @@ func (b *sortBuilder) finish(build func() *Sort) (s *Sort) {
 	return s
 }
 
-// vet refuses the sorts that SMT would get wrong: one with no finite value,
-// since SMT sorts are never empty, and one that recurses through a function.
-func (b *sortBuilder) vet() {
+// checkSorts refuses the sorts that SMT would model wrongly: a datatype with no finite value, since an
+// SMT sort is never empty, and a datatype that holds a function of or to itself.
+func (b *sortBuilder) checkSorts() {
 	for _, s := range b.added {
 		require(s.Kind != FunSort || !s.Recursive(), ErrUnsupported, "a datatype recurses through a function")
 	}

@@ -86,7 +86,7 @@ func (th *Theory) intern(h Head, s *Sort, args []*Term) *Term {
 			return t
 		}
 	}
-	t := &Term{Head: h, Sort: s, Args: slices.Clone(args), ID: th.lastOf(1 + len(args)/argsPerID), Size: 1, Open: h.Op == Var, next: first}
+	t := &Term{Head: h, Sort: s, Args: slices.Clone(args), ID: th.reserveIDs(1 + len(args)/argsPerID), Size: 1, Open: h.Op == Var, next: first}
 	t.Value = h.Op == FloatLit || h.Op == Truth || h.Op == Construct || h.Op == Closure
 	for _, arg := range args {
 		t.Size, t.Open, t.Value = min(t.Size+arg.Size, sizeCeiling), t.Open || arg.Open, t.Value && arg.Value
@@ -232,7 +232,7 @@ func (th *Theory) simplify(h Head, args []*Term) *Term {
 			return args[0].Args[h.Index]
 		}
 	case Le, Add, Scale, Mul, Quo, Rem, Inv, ToRat, Floor:
-		return th.remember(h.Op, args)
+		return th.cachedArithmetic(h.Op, args)
 	}
 	return nil
 }
@@ -262,7 +262,7 @@ func (th *Theory) simplifyEq(a, b *Term) *Term {
 	case a == b:
 		return th.True
 	case a.Sort.Numeric():
-		return th.remember(Eq, []*Term{a, b})
+		return th.cachedArithmetic(Eq, []*Term{a, b})
 	case a.Op == Construct && b.Op == Construct:
 		if a.Ctor != b.Ctor {
 			return th.False

@@ -1,19 +1,18 @@
-// Package logic restates Oath definitions in many-sorted first-order logic.
+// Package logic translates Oath definitions into many-sorted first-order logic.
 //
-// Logical functions are total and Oath's are not, so each expression becomes
-// two terms: its value, and a formula that says it is defined, which is to say
-// that evaluating it ends without an error. Where that formula is false the
-// value is arbitrary. A function value counts as defined only if it is defined
-// at every argument, so applying one needs no condition.
+// A function in logic always has a value, but an Oath function may fail or loop. So each expression
+// becomes two terms: its value, and a formula which says that it is defined, meaning that it evaluates
+// without an error. Where that formula is false, the value is arbitrary. A function value counts as
+// defined only if it is defined at every argument, so applying one needs no further condition.
 //
-// A recursive function is only a symbol here. All that is known of it comes
-// from facts about single calls (Unfold and Compute), so queries have no
-// quantifiers. Likewise a product of unknowns is only a symbol, known through
-// Product, so that queries are linear and every solver decides them alike.
+// To the solver, a recursive function is an uninterpreted symbol. It learns about one only from facts
+// about single calls, which [Theory.Unfold] and [Evaluator.Compute] make, so queries have no
+// quantifiers. A product of unknowns is uninterpreted too, and [Theory.Product] makes the facts about
+// it. So queries are linear, and every solver decides them alike.
 //
-// Terms are interned: two that are built alike are one pointer. Building one
-// checks its sorts and puts arithmetic into a polynomial normal form. A mistake
-// or an exhausted limit unwinds to the nearest Try.
+// Terms are interned, so equal terms are the same pointer. Building a term checks its sorts, and puts
+// arithmetic into a polynomial normal form. The methods of a Theory return no errors: on a mistake or
+// at a limit they panic, and [Try] turns that into an error.
 package logic
 
 import (
@@ -44,8 +43,8 @@ type Theory struct {
 
 	Steps int // the work done so far
 
-	// running is set in a theory that only evaluates: see Holds.
-	running    bool
+	// evaluating is set in the theory that Holds makes, which runs a property and proves nothing.
+	evaluating bool
 	maxSteps   int
 	ctx        context.Context
 	src        core.Source
@@ -91,7 +90,7 @@ func Try(work func()) (err error) {
 	return nil
 }
 
-// Must unwinds to the nearest Try unless err is nil.
+// Must makes the enclosing Try return err, unless err is nil.
 func Must(err error) {
 	if err != nil {
 		panic(failure{err})
@@ -116,10 +115,10 @@ func (th *Theory) Step() {
 // Spent reports whether the theory has reached a limit that ends all work in it.
 func (th *Theory) Spent() bool { return th.Steps > th.maxSteps || th.lastID > maxTerms }
 
-func (th *Theory) newID() int { return th.lastOf(1) }
+func (th *Theory) newID() int { return th.reserveIDs(1) }
 
-// lastOf takes several IDs for something large, so that maxTerms bounds memory.
-func (th *Theory) lastOf(count int) int {
+// reserveIDs uses up count IDs and returns the last. A large term takes several, so that maxTerms bounds memory.
+func (th *Theory) reserveIDs(count int) int {
 	th.lastID += count
 	require(th.lastID <= maxTerms, ErrLimit, "too many terms")
 	return th.lastID

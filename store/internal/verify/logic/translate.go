@@ -34,8 +34,8 @@ type translator struct {
 
 func (tr *translator) sort(t core.Type) *Sort { return tr.th.Sort(t, tr.typeArgs) }
 
-// body is term for what lies under a function's parameters. Where a precondition
-// fails, the value is arbitrary and no call is made, so the recursion may assume it.
+// body translates a function's body, given terms for its parameters. Where the precondition is false,
+// the value is arbitrary and no call is made, so each recursive call may assume the precondition.
 func (tr *translator) body(def *core.Func, params []*Term) (value, defined *Term) {
 	th := tr.th
 	precondition, body := def.Precondition()
@@ -144,7 +144,7 @@ func (tr *translator) application(t core.Term, env []*Term) (value, defined *Ter
 		}
 	}
 	for _, arg := range args {
-		if th.running {
+		if th.evaluating {
 			defined = th.And(defined, th.Make(Head{Op: Apply, Index: returns}, value, arg))
 		}
 		value = th.Make(Head{Op: Apply}, value, arg)
@@ -187,8 +187,10 @@ func (tr *translator) partial(f *Func, args []*Term) (value, defined *Term) {
 	return value, defined
 }
 
-// lambda lifts a lambda to a function of the variables that it captures. It is
-// defined if its body is defined at the argument most likely to go wrong.
+// lambda translates a lambda into a function symbol applied to the variables that it captures.
+//
+// The lambda is defined if its body is defined at every argument. To say so without a quantifier, it
+// uses a Witness, which is an argument at which the body is undefined if there is any.
 func (tr *translator) lambda(lam *core.Lam, env []*Term) (value, defined *Term) {
 	th := tr.th
 	var captured []*Term
@@ -212,7 +214,7 @@ func (tr *translator) lambda(lam *core.Lam, env []*Term) (value, defined *Term) 
 	for _, site := range inner.sites {
 		tr.sites = append(tr.sites, Site{slices.Concat(tr.path, Map(site.Path, lift)), Map(site.Args, lift), true})
 	}
-	if th.running {
+	if th.evaluating {
 		f, _ := th.declare(&Func{Kind: Lambda, Of: th.Abstract(Lambda, params, bodyDefined), Params: params, Result: body.Sort, Body: body, closure: th.FunSort(own, body.Sort)})
 		return th.Make(Head{Op: Closure, Func: f}, captured...), th.True
 	}

@@ -1,19 +1,17 @@
-// Package proof decides whether a proof shows that a property holds.
+// Package proof checks that a proof shows a property. Call [NewChecker], and then [Checker.Check].
 //
-// A proof is a list of lemmas that ends in the property itself. Each lemma is a
-// claim about all values of its variables, with a list of facts from which a
-// solver can see that the claim holds. The proof does not state those facts. It
-// only names them, and the checker builds them by rules that yield nothing but
-// truths:
+// A proof is a list of lemmas, the last of which is the property itself. Each lemma is a claim about
+// all values of its variables, with a list of facts from which a solver can derive the claim. The
+// proof only names those facts. The checker builds them itself, by five rules that can produce only
+// true statements:
 //
 //   - the definition of a function, at given arguments;
 //   - the value of a term that has no variables;
 //   - the sign of a product, which the checker multiplies out;
 //   - an earlier lemma, or another proven property, at given values;
-//   - the lemma itself at given values, provided its measure is lower there.
+//   - the lemma itself at given values, provided that its measure is lower there.
 //
-// The last rule is well-founded induction. So a proof from anyone is safe to
-// replay: the worst that it can do is fail.
+// The last rule is well-founded induction. So it is safe to check a proof from anyone: a bad one can only fail.
 package proof
 
 import (
@@ -35,8 +33,9 @@ type Proof struct {
 	// earlier entries by position.
 	Table  []string     `json:"table,omitempty"`
 	Lemmas []Lemma[int] `json:"lemmas"`
-	// Evaluate stands for all else where the property has no variables: the checker
-	// runs it. No proof may cite such a one, as the logic may hold it to be undefined.
+	// Evaluate says that the property has no variables, and that the checker is to run it. Table and
+	// Lemmas are then empty. No other proof may cite this one, because the logic's stricter notion of
+	// being defined may not hold for the property.
 	Evaluate bool `json:"evaluate,omitempty"`
 }
 
@@ -73,21 +72,23 @@ func (p *Proof) nonlinear() bool {
 // Lemma is one step of a proof. T is how it refers to terms: by their position
 // in the table, or directly.
 type Lemma[T any] struct {
-	// Cites, if set, makes the lemma that property, with its recorded proof.
+	// Cites, if set, makes the lemma's claim that property, whose recorded proof is checked too.
 	Cites *Property `json:"cites,omitempty"`
-	// Types are the positions of sorts, at which a cited lemma with type variables is meant.
+	// Types are the positions in the table of the sorts at which a cited lemma with type variables is used.
 	Types []int `json:"types,omitempty"`
-	// Sorts stands for Types until the proof is written.
+	// Sorts takes the place of Types in a lemma that has not been written to a table yet.
 	Sorts []*logic.Sort `json:"-"`
-	// Claim is unused in the last lemma, and in one that cites.
+	// Claim is unused in the last lemma, and in one that cites. Measure is the tuple of integers for
+	// induction. The other fields name the facts: calls to unfold, terms to compute, pairs to multiply,
+	// and lemmas to use.
 	Claim    T        `json:"claim,omitempty"`
 	Measure  []T      `json:"measure,omitempty"`
 	Unfold   []T      `json:"unfold,omitempty"`
 	Compute  []T      `json:"compute,omitempty"`
 	Products [][2]T   `json:"products,omitempty"`
 	Uses     []Use[T] `json:"uses,omitempty"`
-	// Opaque keeps from the solver what division by a constant means, where earlier
-	// lemmas have done that arithmetic and it would only lead the solver astray.
+	// Opaque leaves out the facts about division by a constant. That helps where earlier lemmas have done
+	// the arithmetic, and the facts would only slow the solver down.
 	Opaque bool `json:"opaque,omitempty"`
 	// Nonlinear is found only in format 1, and makes a proof obsolete.
 	Nonlinear bool `json:"nonlinear,omitempty"`
@@ -117,8 +118,9 @@ type Memory map[Property]*Proof
 // Proof implements Library.
 func (m Memory) Proof(h core.Hash, prop int) (*Proof, error) { return m[Property{h, prop}], nil }
 
-// Write returns the stored form of lemmas. Its table starts with the given
-// factors, so that the checker sorts them in products as their theory does.
+// Write returns the stored form of lemmas. The order of the factors in a product depends on the order
+// in which a theory made them. So the table starts with the given factors, which makes the checker's
+// theory order them in the same way.
 func Write(lemmas []Lemma[*logic.Term], factors ...*logic.Term) *Proof {
 	t := &tableWriter{positions: map[string]int{}, terms: map[*logic.Term]int{}, sorts: map[*logic.Sort]int{}}
 	logic.Map(slices.SortedFunc(slices.Values(factors), func(a, b *logic.Term) int { return a.ID - b.ID }), t.term)

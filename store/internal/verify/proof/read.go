@@ -21,8 +21,8 @@ type entry struct {
 	term     *logic.Term
 }
 
-// tableReader builds a table's entries through the theory, which checks their
-// sorts. It unwinds to logic.Try at the first fault.
+// A tableReader builds a table's entries with the theory, which checks their sorts. At the first fault
+// it panics, to be caught by logic.Try.
 type tableReader struct {
 	th      *logic.Theory
 	scope   core.Defs

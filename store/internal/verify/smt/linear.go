@@ -11,9 +11,9 @@ import (
 // arithmetic. On that, z3 up to 4.15 can answer unsat wrongly.
 var ErrNonlinear = errors.New("a query is not plainly linear")
 
-// plain holds the words that may follow a parenthesis, whatever follows them.
-// The operations on floats are among them, as a solver turns those into bits.
-var plain = func() map[string]bool {
+// linearWords holds the words that may follow an opening parenthesis, with any arguments. The
+// operations on floats are safe, because a solver turns those into operations on bits.
+var linearWords = func() map[string]bool {
 	words := map[string]bool{"": true}
 	for word := range strings.FieldsSeq(`
 		assert declare-const declare-fun declare-sort declare-datatypes let Int Real Bool
@@ -31,13 +31,12 @@ const (
 	multiple = `\* (` + unsigned + `|\(- ` + unsigned + `\)) \w+\)`
 )
 
-// restricted matches the other things that may follow a parenthesis: a constant
-// fraction, a constant times a name, a tester and the sort of floats.
-var restricted = regexp.MustCompile(`^(` + fraction + `|` + multiple + `|_ is |_ FloatingPoint )`)
+// linearForms matches what else may follow an opening parenthesis: a constant fraction, a constant
+// times a name, a test for a constructor, and the sort of floats.
+var linearForms = regexp.MustCompile(`^(` + fraction + `|` + multiple + `|_ is |_ FloatingPoint )`)
 
-// linear returns ErrNonlinear unless the script applies nothing but operators
-// that are known to be linear. It reads the text itself, so that it holds
-// whatever wrote it.
+// linear returns ErrNonlinear unless every operator in the script is known to be linear. It checks the
+// final text, so that a mistake in the code that wrote the script cannot get past it.
 func linear(script string) error {
 	if i := strings.IndexAny(script, `;|"`); i >= 0 { // comments and quotes could hide a parenthesis
 		return fmt.Errorf("%w: at %.40q", ErrNonlinear, script[i:])
@@ -52,14 +51,14 @@ func linear(script string) error {
 		if end := strings.IndexAny(script, "() \t\r\n"); end >= 0 {
 			head = script[:end]
 		}
-		if !plain[head] && !generated(head) && !restricted.MatchString(script) {
+		if !linearWords[head] && !generated(head) && !linearForms.MatchString(script) {
 			return fmt.Errorf("%w: at %.40q", ErrNonlinear, "("+script)
 		}
 	}
 }
 
-// generated reports whether word is spelled like the names that queries give to
-// terms, functions and sorts. No solver gives a meaning to such a word.
+// generated reports whether word has the form of the names that package logic gives to terms,
+// functions and sorts. No solver has a built-in operator with such a name.
 func generated(word string) bool {
 	const digest = 48
 	switch word[0] {

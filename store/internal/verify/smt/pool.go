@@ -1,9 +1,10 @@
-// Package smt asks a solver whether a set of assertions can hold. The solver is
-// z3, or cvc5 for a second opinion on what z3 has refuted.
+// Package smt asks a solver whether a set of assertions can hold. The solver is z3, or cvc5 when an
+// audit wants proofs confirmed by a second solver.
 //
-// Solver processes are started on demand, kept between queries and never
-// outlive their pool. A query is limited by the solver's count of work, not by
-// the clock, so its answer does not depend on how busy the machine is.
+// A [Pool] starts solver processes when they are needed, reuses them, and ends them when it is closed.
+// [Pool.Ask] serves searches, and [Pool.Refute] serves the proof checker. A query is limited by the
+// solver's own count of work and not by time, so its answer does not depend on how busy the machine
+// is.
 package smt
 
 import (

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// boundToParent makes the solver die with us, even after kill -9, and keeps
-// the terminal's Ctrl-C from reaching it: z3 would answer "unknown".
+// boundToParent makes the system end the solver when this process ends, even by kill -9. It also keeps
+// the terminal's Ctrl-C from the solver, which would answer "unknown" as if it had given up.
 func boundToParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 }

@@ -11,7 +11,7 @@ const (
 	maxFacts    = 400
 )
 
-// withBackground adds to facts what is known of the terms in them.
+// withBackground adds to facts the definitions, bounds and signs of the terms that they mention.
 func (an *analysis) withBackground(facts []*logic.Term) []*logic.Term {
 	depths, seen := make([]int, len(facts)), map[*logic.Term]bool{}
 	add := func(depth int, more ...*logic.Term) {
@@ -41,7 +41,8 @@ func (an *analysis) withBackground(facts []*logic.Term) []*logic.Term {
 	return facts
 }
 
-// signs relates a × b to a and b, by the signs of products near it.
+// signs returns facts that bound a × b in terms of a and b. Each is the sign of (a+i) × (b+j) for
+// small i and j, multiplied out.
 func (an *analysis) signs(a, b *logic.Term) (facts []*logic.Term) {
 	for _, i := range []int64{0, -1, -2, 2} {
 		for _, j := range []int64{0, -1, -2, 2} {
@@ -51,10 +52,11 @@ func (an *analysis) signs(a, b *logic.Term) (facts []*logic.Term) {
 	return facts
 }
 
-// boundsOf returns true claims about the result of f, which is total, in terms
-// of its parameters: that a filtered list is no longer, say. It guesses many,
-// and drops each that does not follow from all the guesses holding at f's
-// recursive calls. When none is dropped, the rest hold by induction.
+// boundsOf returns true bounds on the result of the total function f, in terms of its parameters. An
+// example is that filter's result is no longer than its input.
+//
+// It starts from many guesses. It assumes them all at f's recursive calls, drops each that does not
+// then follow for f itself, and repeats. When a round drops none, the rest hold by induction.
 func (an *analysis) boundsOf(f *logic.Func) []*logic.Term {
 	if known, ok := an.bounds[f]; ok || f.Kind != logic.Definition {
 		return known

@@ -28,7 +28,7 @@ type analysis struct {
 	bounds  map[*logic.Func][]*logic.Term
 }
 
-// measure judges a recursive function whose callees are total.
+// measure looks for a measure that shows that a recursive function terminates. Its callees must be total.
 func (a *Analyzer) measure(ctx context.Context, f *core.Func) (Verdict, error) {
 	src, self := logic.With(a.src, f)
 	others := func(h core.Hash) (bool, error) { return h != self, nil }
@@ -40,7 +40,7 @@ func (a *Analyzer) measure(ctx context.Context, f *core.Func) (Verdict, error) {
 	err := logic.Try(func() {
 		fn := an.Definition(self, an.TypeVars(f.TypeVars))
 		unconditional := func(site logic.Site) bool { return len(site.Path) == 0 }
-		if !slices.ContainsFunc(fn.Sites, unconditional) && (an.falls(fn, an.evident) || an.falls(fn, an.follows)) {
+		if !slices.ContainsFunc(fn.Sites, unconditional) && (an.hasMeasure(fn, an.isImmediate) || an.hasMeasure(fn, an.follows)) {
 			verdict = Measure
 		}
 	})
@@ -50,9 +50,9 @@ func (a *Analyzer) measure(ctx context.Context, f *core.Func) (Verdict, error) {
 	return verdict, err
 }
 
-// falls builds a lexicographic order. Each round takes a measure that no
-// remaining call raises, and is done with the calls that lower it.
-func (an *analysis) falls(f *logic.Func, holds func(path []*logic.Term, goal *logic.Term) bool) bool {
+// hasMeasure reports whether some tuple of measures falls, lexicographically, at every recursive call.
+// Each round picks a measure that no remaining call raises, and removes the calls that lower it.
+func (an *analysis) hasMeasure(f *logic.Func, holds func(path []*logic.Term, goal *logic.Term) bool) bool {
 	measures, sites := an.measures(f), f.Sites
 	for progress := true; progress && len(sites) > 0; {
 		progress = false
@@ -70,12 +70,12 @@ func (an *analysis) falls(f *logic.Func, holds func(path []*logic.Term, goal *lo
 	return len(sites) == 0
 }
 
-// measures returns the numbers worth trying: how far each comparison on the way
-// to a call is from turning, the parameters' quantities and their magnitudes,
-// and their sums and differences.
+// measures returns the integers to try as measures. They are the quantities of the parameters, their
+// absolute values, sums and differences, and for each comparison that guards a call, the distance
+// between its two sides.
 func (an *analysis) measures(f *logic.Func) (measures []*logic.Term) {
 	add := func(m *logic.Term) {
-		// A lambda's argument is new at every call, and f itself may have no value.
+		// A measure cannot use a lambda's argument, which is new at every call, or f, which may not return.
 		foreign := func(t *logic.Term) bool {
 			return t.Op == logic.Var && t.Index >= int64(len(f.Params)) || t.Func == f || t.Op == logic.Closure
 		}
@@ -107,8 +107,8 @@ func (an *analysis) measures(f *logic.Func) (measures []*logic.Term) {
 	return measures
 }
 
-// gaps returns an Int that is not negative while le holds, and one that is not
-// while it does not.
+// gaps returns two integers: one that is at least 0 wherever le is true, and one that is at least 0
+// wherever it is false.
 func (an *analysis) gaps(le *logic.Term) []*logic.Term {
 	gap := an.Sub(le.Args[1], le.Args[0])
 	if gap.Sort == an.Rat {
@@ -138,17 +138,17 @@ func (an *analysis) quantities(values ...*logic.Term) (found []*logic.Term) {
 	return found[:min(len(found), maxQuantities)]
 }
 
-// evident reports whether goal is true or is one of the conditions in path.
-func (an *analysis) evident(path []*logic.Term, goal *logic.Term) bool {
+// isImmediate reports whether goal is true or is one of the conditions in path.
+func (an *analysis) isImmediate(path []*logic.Term, goal *logic.Term) bool {
 	an.Step()
 	return goal == an.True || slices.ContainsFunc(path, func(condition *logic.Term) bool {
-		return condition == goal || condition.Op == logic.And && an.evident(condition.Args, goal)
+		return condition == goal || condition.Op == logic.And && an.isImmediate(condition.Args, goal)
 	})
 }
 
 // follows asks the solver whether the premises imply goal.
 func (an *analysis) follows(premises []*logic.Term, goal *logic.Term) bool {
-	if goal.Op == logic.Truth && len(premises) == 0 || an.evident(premises, goal) {
+	if goal.Op == logic.Truth && len(premises) == 0 || an.isImmediate(premises, goal) {
 		return goal != an.False
 	}
 	if an.queries++; an.queries > maxQueries {

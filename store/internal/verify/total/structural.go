@@ -6,7 +6,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// origin relates a variable to a parameter. The zero origin relates to none.
+// origin says that a variable is a parameter, or a part that a match took out of one. The zero origin
+// says neither.
 type origin struct {
 	param int // counted from 1
 	part  bool
@@ -91,9 +92,9 @@ func (s *sites) walkMatch(m *core.Match, env []origin) error {
 	return s.walk(m.Scrutinee, env)
 }
 
-// descends reports whether some order of the parameters falls
-// lexicographically at every call. A parameter that may head the order still
-// may once other calls are discharged, so no choice needs to be undone.
+// descends reports whether the calls are lexicographically smaller for some order of the parameters.
+// It picks the next parameter greedily. That is safe, because a parameter that could come next still
+// can after other calls have been removed.
 func descends(calls []site, params int) bool {
 	for progress := true; progress && len(calls) > 0; {
 		progress = false

@@ -1,16 +1,17 @@
 // Package total decides whether functions terminate.
 //
-// A function is total if everything it calls is, and its own recursion is well
-// founded. That is first tried by syntax alone: some order of the parameters
-// must fall, lexicographically, to parts that a match took out of them.
+// A function is total if every function that it calls is total, and its own recursion ends. The
+// recursion is first checked by syntax alone (structural.go): for some order of the parameters, each
+// recursive call must be lexicographically smaller, where an argument is smaller if a match took it
+// out of the parameter.
 //
-// Failing that, it tries numbers computed from the parameters (see measures),
-// again in lexicographic combination. A plain counter needs no solver. For the
-// rest z3 is given the conditions that lead to each recursive call, the
-// definitions of the other functions involved, and bounds on the size of their
-// results (see bounds). It is never given the function's own definition.
+// If that fails, the package tries integers computed from the parameters, again in lexicographic order
+// (measure.go). A plain counter needs no solver. Otherwise z3 is given the conditions that lead to
+// each recursive call, the definitions of the other functions involved, and bounds on the size of
+// their results (background.go). It is never given the function's own definition, which could be
+// contradictory if the function does not terminate.
 //
-// A runtime error ends a call too, so a total function may still fail.
+// A runtime error also ends a call, so a total function may still fail.
 package total
 
 import (

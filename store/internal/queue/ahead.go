@@ -1,7 +1,7 @@
 package queue
 
-// Workers take the queue in order, so one author's hard proofs would keep every
-// other author waiting. A quick lane beside them lets the easy ones past.
+// Workers take the queue in order, so one author's hard proofs would keep every other author waiting.
+// This file runs one more worker, which makes a short attempt at entries further back.
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// quickTime is all that the quick lane spends on one entry.
-	quickTime = 3 * time.Second
-	// quickInterval is how long workers have to clear the queue unaided.
-	quickInterval = time.Second
-	// quickReach is how far into the queue the quick lane looks.
-	quickReach = 1024
+	// aheadTimeout bounds the attempt on one entry.
+	aheadTimeout = 3 * time.Second
+	// aheadInterval is the pause between rounds, in which the other workers may well clear the queue.
+	aheadInterval = time.Second
+	// aheadEntries is how far into the queue it looks.
+	aheadEntries = 1024
 )
 
 // ServeAhead gives work a short time on each author's oldest entry, if that waits
@@ -29,24 +29,24 @@ func (q *Queue) ServeAhead(ctx context.Context, work Worker) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(quickInterval):
+		case <-time.After(aheadInterval):
 		}
 		// An entry that fails here fails in Serve too, which reports it.
-		if err := contain.Run(func() error { return q.overtake(ctx, work, tried) }); err != nil {
+		if err := contain.Run(func() error { return q.tryAhead(ctx, work, tried) }); err != nil {
 			q.logger.Debug("the quick lane left an entry pending", "error", err)
 		}
 	}
 }
 
-func (q *Queue) overtake(ctx context.Context, work Worker, tried map[uint64]bool) error {
+func (q *Queue) tryAhead(ctx context.Context, work Worker, tried map[uint64]bool) error {
 	for ctx.Err() == nil {
-		seq, err := q.nextOvertaker(tried)
+		seq, err := q.nextAhead(tried)
 		if seq == 0 {
 			return err
 		}
 		tried[seq] = true
-		limited, cancel := context.WithTimeout(ctx, quickTime)
-		_, err = q.offer(limited, seq, work)
+		limited, cancel := context.WithTimeout(ctx, aheadTimeout)
+		_, err = q.claimAndWork(limited, seq, work)
 		if cancel(); err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
@@ -54,16 +54,16 @@ func (q *Queue) overtake(ctx context.Context, work Worker, tried map[uint64]bool
 	return nil
 }
 
-// nextOvertaker returns 0 if no entry may overtake. None passes an entry of the
-// same author or for the same name, whose order decides what is bound.
-func (q *Queue) nextOvertaker(tried map[uint64]bool) (uint64, error) {
+// nextAhead returns the next entry to try out of order, or 0. An entry never passes one by the same
+// author or for the same name, since their order decides what is bound.
+func (q *Queue) nextAhead(tried map[uint64]bool) (uint64, error) {
 	now, queue, err := q.waiting()
 	if err != nil || len(queue) < 2 {
 		return 0, err
 	}
 	maps.DeleteFunc(tried, func(seq uint64, _ bool) bool { return seq < queue[0] })
 	parties, names := map[string]bool{}, map[string]bool{}
-	for i, seq := range queue[:min(len(queue), quickReach)] {
+	for i, seq := range queue[:min(len(queue), aheadEntries)] {
 		put, err := now.At(seq)
 		if err != nil {
 			return 0, err
