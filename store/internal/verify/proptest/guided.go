@@ -81,6 +81,7 @@ func (g *guide) work() int64 {
 		return costPerEffort
 	}
 	edges := int64(max(g.claims.edges, g.unmet.edges, 8))
+	edges = min(edges, cmp.Or(g.mostEdges, edges))
 	work := min(3*g.lastEdge+100*edges*edges, 40*edges*edges*edges)
 	if g.seeded > rarePremise*g.seededMet {
 		work = 160*edges*edges*edges + costPerEffort

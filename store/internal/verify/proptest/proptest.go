@@ -54,6 +54,7 @@ type suite struct {
 	version      int            // of the analyses
 	inLibrary    bool           // so its properties have proofs, and a second pass could find nothing
 	guidedWork   int64          // if not 0, the work of the guided search, whatever it finds
+	mostEdges    int64          // if not 0, further edges do not add to that work
 	suggested    [][]eval.Value // inputs from which to seek witnesses
 	bodyLiterals func() (*literals, error)
 }

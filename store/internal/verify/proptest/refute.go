@@ -15,6 +15,7 @@ const refuteBudget = Budget / 64
 // input at which a property fails, as Check takes it. If it finds none, prop is -1.
 func Refute(ctx context.Context, p *eval.Program, f *core.Func, seed core.Hash) (prop int, args []core.Term, err error) {
 	s := newSuite(p, f.Props, seed, f, nil)
+	s.mostEdges = 64 // A function has up to hundreds of survivors, and a table has an edge for each row.
 	for i := range f.Props {
 		if args, _, err = s.refute(ctx, i, int64(refuteBudget/len(f.Props))); args != nil || err != nil {
 			return i, args, err
