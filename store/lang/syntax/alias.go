@@ -18,7 +18,7 @@ type alias struct {
 	typeVars   int
 	typ        core.Type
 	size       int
-	uses       []*entry
+	uses       []*symbol
 	aliases    []*alias
 }
 
@@ -42,8 +42,9 @@ func (e *elaborator) aliasHeader(n *node) *node {
 	return n
 }
 
-// A stored alias is a datatype of this one shape, which holds the type that it stands
-// for. So it has a hash, revisions and pins like any other, and no use of it does.
+// An alias is stored as a datatype with one constructor and one field of these names, whose type is
+// the one that the alias means. That gives it a hash, revisions and pins like any datatype. A use of
+// the alias is expanded, so the alias is no part of its user's hash.
 const (
 	aliasConstructor = "type:alias"
 	aliasField       = "type alias"
@@ -81,7 +82,7 @@ func aliasedBy(def core.Def, ctors []string) core.Type {
 	return holder.Types[0]
 }
 
-func (en *entry) aliased() core.Type { return aliasedBy(en.def, en.Ctors) }
+func (en *symbol) aliased() core.Type { return aliasedBy(en.def, en.Ctors) }
 
 // IsAlias reports whether d is a stored alias.
 func (d *Definition) IsAlias() bool { return aliasedBy(d.Def, d.Naming.Ctors) != nil }
@@ -137,8 +138,8 @@ func (e *elaborator) plainAliases() (plain []Alias) {
 	return plain
 }
 
-// useAliases mentions the datatypes behind the form's aliases. One name cannot
-// mean two things in a definition's Uses.
+// useAliases adds the datatypes in the form's aliases to its uses. It fails if one has been redefined
+// since the alias was declared, because one name cannot mean two things in a definition's Uses.
 func (e *elaborator) useAliases() {
 	for _, a := range e.neededAliases() {
 		for _, then := range a.uses {

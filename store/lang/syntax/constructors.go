@@ -7,15 +7,15 @@ import (
 	"oath/store/lang/core"
 )
 
-// Constructor names are shared by everyone who uses a store. So a name is
-// looked for in three circles: the datatypes that the form mentions, those that
-// the submission declared, and all the rest. The first circle with a candidate
-// that fits decides, and its candidates must agree. A stranger's datatype is in
-// the last circle, where it cannot displace a constructor that fitted before.
+// Anyone who uses a store can declare a constructor of any name. So a constructor is looked for in
+// three groups of datatypes, in order: those that the form mentions, those that the submission
+// declared, and all the rest. The first group with a candidate that fits decides, and it must have
+// only one. A stranger's datatype is in the last group, so it cannot displace a constructor from the
+// first two.
 
 // constructor is one constructor of a datatype. The zero value is none.
 type constructor struct {
-	of    *entry
+	of    *symbol
 	index int
 }
 
@@ -44,8 +44,7 @@ func agree(all []constructor) bool {
 	return !slices.ContainsFunc(all, func(c constructor) bool { return !c.same(all[0]) })
 }
 
-// candidates returns the constructors called name that fit, from the nearest
-// circle that has any.
+// candidates returns the constructors called name that fit, from the first group that has any.
 func (e *elaborator) candidates(name string, fits func(constructor) bool) []constructor {
 	if found := e.nearCandidates(name, fits); len(found) > 0 {
 		return found
@@ -77,7 +76,7 @@ func (e *elaborator) mayBeConstructor(name string) bool {
 	return e.reachable[name]
 }
 
-// nearCandidates looks in the first two circles, which come before a stored
+// nearCandidates is candidates for the first two groups only. Those take precedence over a stored
 // function of the same name.
 func (e *elaborator) nearCandidates(name string, fits func(constructor) bool) []constructor {
 	if found := e.fitting(e.mentioned[name], fits); len(found) > 0 {
@@ -86,11 +85,11 @@ func (e *elaborator) nearCandidates(name string, fits func(constructor) bool) []
 	return e.fitting(e.view.submitted(name), fits)
 }
 
-// choose settles on a candidate.
+// choose records that the form uses the constructor's datatype.
 func (e *elaborator) choose(c constructor) constructor {
 	if c.of.Name != "" && e.uses[c.of.Name] == nil {
 		e.uses[c.of.Name] = c.of
-		e.leanedOnSubmission = e.leanedOnSubmission || e.view.own.Label(c.of.Hash).Name != ""
+		e.usedEarlierForm = e.usedEarlierForm || e.view.own.Label(c.of.Hash).Name != ""
 	}
 	return c
 }
@@ -115,9 +114,9 @@ func (e *elaborator) qualified(n *node) constructor {
 	return constructor{}
 }
 
-// placed gives a constructor that is spelled by its number the names of the
-// datatype that its place expects.
-func (e *elaborator) placed(c constructor, word string, pos int, want core.Type) constructor {
+// asExpected handles a constructor that is written by hash and index. Datatypes of one shape share
+// that hash, so it picks the one that the context expects.
+func (e *elaborator) asExpected(c constructor, word string, pos int, want core.Type) constructor {
 	h, spelled := parseHashed(word)
 	if !spelled || h.label == byShape || e.view.version == Version1 {
 		return c
@@ -133,7 +132,7 @@ func (e *elaborator) placed(c constructor, word string, pos int, want core.Type)
 }
 
 // isCalled reports whether name means the datatype of.
-func (e *elaborator) isCalled(of *entry, name string) bool {
+func (e *elaborator) isCalled(of *symbol, name string) bool {
 	if e.view.version == Version1 {
 		return of.Name == name
 	}
@@ -163,17 +162,17 @@ func (e *elaborator) fits(x *call, want core.Type) func(constructor) bool {
 }
 
 func (e *elaborator) fieldsOf(c constructor, of *core.DataType) []core.Type {
-	e.weigh(c.fields()...)
+	e.spendOnTypes(c.fields()...)
 	return c.of.data().Fields(of, c.index)
 }
 
 func (e *elaborator) inferConstructor(x *call, want core.Type) {
-	x.ctor = e.placed(x.ctor, x.name, x.pos, want)
+	x.ctor = e.asExpected(x.ctor, x.name, x.pos, want)
 	if x.want = want; x.ctor.of != nil || e.decide(x) {
 		e.inferEach(x.args, e.construct(x))
 		return
 	}
-	// Its arguments, or whatever it is compared with, may yet tell.
+	// The types of its arguments, or of what it is compared with, may decide it later.
 	x.argTypes = e.freshTypes(len(x.args))
 	e.inferEach(x.args, x.argTypes)
 	e.undecided = append(e.undecided, x)
@@ -183,7 +182,7 @@ func (e *elaborator) inferConstructor(x *call, want core.Type) {
 func (e *elaborator) decide(x *call) bool {
 	found := e.candidates(x.name, e.fits(x, x.want))
 	if len(found) == 0 {
-		// Nothing fits. The nearest miss gives the most useful error.
+		// Nothing fits. Take the closest candidate, since that gives the most useful error.
 		found = e.candidates(x.name, func(c constructor) bool { return e.builds(c, x.want) })
 		if len(found) == 0 {
 			found = e.candidates(x.name, anyConstructor)
@@ -243,7 +242,7 @@ func (e *elaborator) decideFrom(from int) {
 	}
 }
 
-// decideLiteralsFrom gives the literals that no type decided to List and Str.
+// decideLiteralsFrom takes each list or string literal whose type is still open to be a List or a Str.
 func (e *elaborator) decideLiteralsFrom(from int) {
 	for _, x := range slices.Backward(e.undecided[from:]) {
 		if x.sugar == nil {

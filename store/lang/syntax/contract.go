@@ -23,7 +23,8 @@ func isClause(n *node, keyword string) bool { return n.Headed() && n.Kids[0].Tex
 
 func isContract(n *node) bool { return isClause(n, "requires") || isClause(n, "ensures") }
 
-// isNamedClaim reports whether n has the outline of a prop or a test, which no call has.
+// isNamedClaim reports whether n has the shape of a prop or a test. A call of a function with such a
+// name cannot have it.
 func isNamedClaim(n *node) bool {
 	return (isProp(n) || isClause(n, "test")) && len(n.Kids) > 2 && n.Kids[2].Is('[')
 }
@@ -199,8 +200,9 @@ func Attach(src core.Source, body, spec *core.Func) (*core.Func, error) {
 	return withReturns(src, whole)
 }
 
-// withReturns returns f with the property of kind core.Returns, if it has a precondition or
-// uses a function that has. Every object comes with source, so none can do without it.
+// withReturns adds the property of kind core.Returns to f, if f has a precondition or calls a function
+// that has one. An author cannot avoid it by submitting bytes, since every stored object must
+// elaborate from source.
 func withReturns(src core.Source, f *core.Func) (_ *core.Func, err error) {
 	defer catch(&err)
 	precondition, _ := f.Precondition()
@@ -236,11 +238,11 @@ const (
 	fromResult               // what the function returns
 )
 
-// assumer puts the precondition of a property's own calls in front of them.
+// An assumer rewrites a property so that it assumes the precondition of each of its calls to the function.
 //
-// It assumes only what the property's variables decide. A call on constants must
-// meet the precondition, and so must one on the function's own result, or else a
-// body could escape its properties by returning what the precondition refuses.
+// It does so only for calls whose arguments come from the property's variables. A call on constants
+// must meet the precondition. So must a call on the function's own result, or else a body could make
+// its properties true by returning something that the precondition rejects.
 type assumer struct {
 	*elaborator
 	params       []core.Type
@@ -248,7 +250,8 @@ type assumer struct {
 	known        map[core.Hash]bool // the calls that are assumed already, by their place too
 }
 
-// claim follows the branches whose value is the claim's. The last of env is for Var 0.
+// claim adds the assumptions to t. It descends into the branches of an if, a let or a match, so that a
+// call in a branch is assumed only there. env says what each variable depends on, with Var 0 last.
 func (a *assumer) claim(t core.Term, env []dependence) core.Term {
 	var premises []core.Term
 	var added []core.Hash
@@ -323,7 +326,7 @@ func (a *assumer) instance(self *core.Self, args []core.Term) core.Term {
 	return premise
 }
 
-// unassumed returns a claim as it was before the assumer.
+// unassumed removes the assumptions that an assumer added.
 func unassumed(t core.Term) core.Term {
 	if _, claim := core.Assumed(t); claim != nil {
 		return unassumed(claim)

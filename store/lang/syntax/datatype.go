@@ -15,8 +15,8 @@ import (
 // binding and each stored source lists them all.
 const maxDatatypes = 1024
 
-// Datatype is a datatype as source means it. A hash says only what shape it has,
-// so that Usd and Eur can share one. A Datatype never changes.
+// Datatype is a datatype together with its names. A hash covers only the shape, so Usd and Eur can
+// share one, but they are different Datatypes. A Datatype must not be changed.
 type Datatype struct {
 	Name  string
 	Hash  core.Hash
@@ -144,8 +144,8 @@ func (all *Datatypes) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// Places returns what stands in the Hash of each datatype in a function's type or
-// a datatype's fields, in the order of Datatypes.
+// Places returns the hash, or in a written definition the ID, of each datatype in a function's type or
+// in a datatype's fields. They are in the same order as in Datatypes.
 func Places(def core.Def) (places []core.Hash) {
 	rewriteSignature(def, func(h core.Hash) core.Hash {
 		places = append(places, h)
@@ -154,7 +154,7 @@ func Places(def core.Def) (places []core.Hash) {
 	return places
 }
 
-// Apply returns def with the IDs of all in its type or its fields.
+// Apply returns def with the IDs of all in place of the hashes in its type or its fields.
 func (all Datatypes) Apply(def core.Def) (core.Def, error) {
 	if !slices.EqualFunc(all, Places(def), func(d *Datatype, h core.Hash) bool { return d.Hash == h }) {
 		return nil, errors.New("the datatypes that are named for it are not those that it has")

@@ -7,9 +7,9 @@ import (
 	"oath/store/lang/core"
 )
 
-// Nested patterns become a tree of plain matches. Each step takes the leftmost
-// test of the first arm that can still match, and sorts the arms by what they
-// ask of that value. An arm that several leaves reach is emitted at each.
+// This file turns nested patterns into a tree of plain matches. Each step takes the leftmost test of
+// the first arm that can still match, and splits the arms by what they require of that value. An arm
+// that several branches reach is emitted in each.
 
 // slot is a value that patterns look at: the scrutinee, or a field within it.
 type slot struct {
@@ -25,7 +25,7 @@ type test struct {
 	slot    *slot
 }
 
-// row is an arm on its way down the tree.
+// A row is an arm, with the tests that it has yet to pass.
 type row struct {
 	arm   *arm
 	tests []test // still to make
@@ -105,7 +105,7 @@ func (d decision) compare(t test, rows []row) core.Term {
 }
 
 // split emits a match on one slot.
-func (d decision) split(scrutinee core.Term, on *slot, of *entry, rows []row) core.Term {
+func (d decision) split(scrutinee core.Term, on *slot, of *symbol, rows []row) core.Term {
 	d.grow(1, 0)
 	term := &core.Match{Data: of.id, Scrutinee: scrutinee}
 	for index, branch := range d.sortRows(rows, on, len(of.data().Ctors)) {

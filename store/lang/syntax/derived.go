@@ -16,10 +16,10 @@ func isDerived(name string) bool {
 	return false
 }
 
-// shadowed reports whether the author has given name a meaning, which then comes
-// before a derived form's. A name in the store does not count, or anyone could
-// change what > means for everyone. A pin does: it stands for a definition that
-// was in the text's own submission, or that syntax 1 found.
+// shadowed reports whether the author has defined name, so that it does not mean the derived form. A
+// definition in the store does not count, or anyone could change what > means for everyone. A pin does
+// count, since it records a definition from the text's own submission, or from before syntax 2 had the
+// form.
 func (e *elaborator) shadowed(name string) bool {
 	if e.view.version == Version1 || e.vars[name] != nil || e.self != nil && name == e.name || len(e.view.submitted(name)) > 0 {
 		return true
@@ -132,8 +132,8 @@ func (e *elaborator) with(n *node) expr {
 	return x
 }
 
-// inferUpdate builds the whole record again. A record's fields are evaluated in the
-// order of their names, so lets name the new values if they are written in another.
+// inferUpdate rewrites an update as a record with every field. A record's fields are evaluated in the
+// order of their names. If the new values are written in another order, lets evaluate them as written.
 func (e *elaborator) inferUpdate(x *update, want core.Type) {
 	var named lets
 	typed := func(value expr, t core.Type) expr {

@@ -33,14 +33,14 @@ type elaborator struct {
 	vars     map[string]*binder
 
 	// What it takes from outside.
-	uses               map[string]*entry
-	aliases            []*alias
-	followTypes        bool                     // whether mentions are tracked
-	mentioned          map[string][]constructor // by name
-	followed           map[core.Hash]bool       // by ID
-	reachable          map[string]bool          // the constructors behind any word of the form, once asked for
-	hashLabels         map[core.Hash]string
-	leanedOnSubmission bool
+	uses            map[string]*symbol
+	aliases         []*alias
+	followTypes     bool                     // whether mentions are tracked
+	mentioned       map[string][]constructor // by name
+	followed        map[core.Hash]bool       // by ID
+	reachable       map[string]bool          // the constructors behind any word of the form, once asked for
+	hashLabels      map[core.Hash]string
+	usedEarlierForm bool
 
 	solutions []core.Type // of the unknown types; nil while unsolved
 	argument  argument    // the innermost that is being inferred
@@ -56,7 +56,7 @@ type elaborator struct {
 
 func (s *Submission) elaborator(v *view) *elaborator {
 	return &elaborator{
-		in: s, view: v, vars: map[string]*binder{}, uses: map[string]*entry{},
+		in: s, view: v, vars: map[string]*binder{}, uses: map[string]*symbol{},
 		mentioned: map[string][]constructor{}, followed: map[core.Hash]bool{},
 		hashLabels: map[core.Hash]string{}, sizes: termSizes{},
 	}
@@ -79,20 +79,21 @@ func (e *elaborator) require(ok bool, n *node, what, shape string) {
 	e.fail(n.Pos, "write "+shape, "malformed %s", what)
 }
 
-// gate refuses the form if the gate did.
-func (e *elaborator) gate(err error) {
+// failIf reports err, if it is not nil, as a mistake in the whole form.
+func (e *elaborator) failIf(err error) {
 	if err != nil {
 		e.fail(e.in.last.start, "", "%v", err)
 	}
 }
 
+// spend counts steps of work, and fails past maxSteps.
 func (e *elaborator) spend(steps int) {
 	if e.steps += steps; e.steps > maxSteps {
 		e.fail(e.in.last.start, splitHint, "the types or patterns of this form grow past the limit on work")
 	}
 }
 
-// grow accounts for a part of the result.
+// grow counts nodes and bytes of the result, and fails past their limits.
 func (e *elaborator) grow(nodes, textBytes int) {
 	e.nodes, e.textBytes = e.nodes+nodes, e.textBytes+textBytes
 	if e.nodes > core.MaxNodes {
@@ -103,9 +104,9 @@ func (e *elaborator) grow(nodes, textBytes int) {
 	}
 }
 
-// mention records that the form names en, and with it the datatypes that en was
-// written with, whatever their names mean now.
-func (e *elaborator) mention(en *entry) {
+// mention records that the form uses en. The constructors of the datatypes that en was written with
+// become candidates too, even if those names have moved since.
+func (e *elaborator) mention(en *symbol) {
 	if e.uses[en.Name] != nil {
 		return
 	}
@@ -138,7 +139,7 @@ func (e *elaborator) mention(en *entry) {
 func (e *elaborator) usedNames() []string { return slices.Sorted(maps.Keys(e.uses)) }
 
 // byHash loads the definition that a hash spelling names.
-func (e *elaborator) byHash(n *node, h hashed) *entry {
+func (e *elaborator) byHash(n *node, h hashed) *symbol {
 	word := h.String()
 	if h.index >= 0 {
 		word = hashed{"", h.hash, -1}.String()
@@ -149,7 +150,7 @@ func (e *elaborator) byHash(n *node, h hashed) *entry {
 	_, isFunc := def.(*core.Func)
 	switch {
 	case e.view.version == Version1:
-		// Names decide nothing here, but those of a signature are needed later.
+		// Version 1 ignores the names of datatypes, but those of a signature are still recorded.
 		if err == nil && !isFunc && h.index < 0 && e.view.lookup(word) != nil {
 			return e.view.byID(e.view.lookup(word).id)
 		}

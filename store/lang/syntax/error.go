@@ -51,7 +51,7 @@ func (e *Error) Error() string {
 	return out.String()
 }
 
-// failure carries an error from deep inside a pass to its entry point.
+// A failure is the panic with which a pass reports an error. catch turns it back into that error.
 type failure struct{ err error }
 
 func catch(err *error) {
@@ -64,7 +64,7 @@ func catch(err *error) {
 	}
 }
 
-// must unwraps the answer of a Scope, whose errors are no fault of the source.
+// must returns value, or fails with err. It is for errors from a Scope, which are not mistakes in the source.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(failure{err})

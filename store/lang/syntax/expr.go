@@ -58,7 +58,7 @@ type (
 		value expr // the function that it stands for, if it is a constructor with fields
 
 		self     bool
-		function *entry
+		function *symbol
 		ctor     constructor // if set, it is what the name means
 		sugar    *sugar      // the literal that it is part of, or nil
 

@@ -14,12 +14,12 @@ const (
 	maxRetries = 10 * MaxFaults
 )
 
-// Faults returns first, which the last Next gave, with the other mistakes from
-// that form on, in the order of the text. It ends the submission.
+// Faults returns first, which is the error of the last Next, and the other mistakes from that form to
+// the end of the text, in order. The submission cannot be used afterwards.
 //
-// A defn is tried again without the body or the property that failed, and the forms
-// below it are checked against its signature. Where there is not even that, a part
-// that uses its name is passed over in silence.
+// It avoids errors that only follow from an earlier one. A defn is tried again without the body or the
+// property that failed, and later forms are checked against its signature. If even the signature is
+// wrong, the parts that use its name are skipped.
 func (s *Submission) Faults(ctx context.Context, first *Error, spec bool) ([]*Error, error) {
 	s.view.broken = map[string]bool{}
 	r := recovery{Submission: s, proposes: spec, faults: []*Error{first}}
@@ -44,17 +44,17 @@ type recovery struct {
 	retries  int
 }
 
-// followsOn is the failure of a part that uses something whose own fault is reported.
-type followsOn struct{ pos int }
+// followOnError is the failure of a part that uses a definition whose own mistake is already reported.
+type followOnError struct{ pos int }
 
-func (followsOn) Error() string { return "this uses a definition that has a fault" }
+func (followOnError) Error() string { return "this uses a definition that has a fault" }
 
-// hole is a use of a name that has no meaning to check it against.
+// A hole is a use of a definition that has a mistake, and so has no type.
 type hole struct{ place }
 
-func (e *elaborator) requireSound(n *node) {
+func (e *elaborator) requireNotBroken(n *node) {
 	if e.view.broken[n.Text] {
-		panic(failure{followsOn{n.Pos}})
+		panic(failure{followOnError{n.Pos}})
 	}
 }
 
@@ -68,9 +68,9 @@ func (r *recovery) form() error {
 	for _, name := range declared {
 		delete(r.view.broken, name)
 	}
-	var excused []string
+	var ignored []string
 	defer func() {
-		for _, name := range excused {
+		for _, name := range ignored {
 			delete(r.view.broken, name)
 		}
 	}()
@@ -80,7 +80,7 @@ func (r *recovery) form() error {
 		if fault, is := errors.AsType[*Error](err); is {
 			pos, unknown = fault.pos, fault.unknown
 			r.note(fault)
-		} else if silent, is := errors.AsType[followsOn](err); is {
+		} else if silent, is := errors.AsType[followOnError](err); is {
 			pos = silent.pos
 		} else {
 			return err
@@ -93,7 +93,7 @@ func (r *recovery) form() error {
 			}
 			return nil
 		case unknown != "" && !r.view.broken[unknown]:
-			r.view.broken[unknown], excused = true, append(excused, unknown)
+			r.view.broken[unknown], ignored = true, append(ignored, unknown)
 		case part < 0:
 			tree.Kids, spec = tree.Kids[:defnHeader], true
 		case part == bodyIndex(tree) && !spec:

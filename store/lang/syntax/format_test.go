@@ -60,8 +60,8 @@ func checkFormat(t *testing.T, library *syntax.Memory, text string) {
 func TestFormatKeepsEverySource(t *testing.T) {
 	library, checked := withPrelude(t), 0
 	for _, root := range slices.DeleteFunc([]string{"../../..", os.Getenv("OATH_SUITES")}, func(root string) bool { return root == "" }) {
-		err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".oath") {
+		err := fs.WalkDir(os.DirFS(root), ".", func(path string, symbol fs.DirEntry, err error) error {
+			if err == nil && symbol.Type().IsRegular() && strings.HasSuffix(path, ".oath") {
 				checked++
 				t.Run(path, func(t *testing.T) { checkFormat(t, library, fixture.Read(t, root+"/"+path)) })
 			}

@@ -14,7 +14,7 @@ const (
 	propShape = "(prop name [(variable Type) ...] claim)"
 )
 
-// definition elaborates a data or defn form and passes it through the gate.
+// definition elaborates and typechecks a data, defn or lemma form.
 func (e *elaborator) definition(n *node, spec bool) *Definition {
 	d := &Definition{}
 	switch n.Kids[0].Text {
@@ -26,10 +26,10 @@ func (e *elaborator) definition(n *node, spec bool) *Definition {
 		d.Written = e.defn(n, d, spec)
 	}
 	d.Def = e.view.names.Stored(d.Written)
-	e.gate(check.Def(e.view, d.Def))
+	e.failIf(check.Def(e.view, d.Def))
 	encoded := core.Encode(d.Def)
 	_, err := core.Decode(encoded) // what a store cannot read back must not go in
-	e.gate(err)
+	e.failIf(err)
 	d.Hash, d.Naming.Name, d.Naming.TypeVars = sha256.Sum256(encoded), e.name, e.typeVars
 	d.Uses = e.usedBindings()
 	e.nameDatatypes(d)
@@ -105,8 +105,8 @@ func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
 	e.self, e.params = f, d.Naming.Params
 	e.startFollowingTypes()
 
-	// Every part is resolved before any is inferred, so that each constructor
-	// is chosen in the light of all that the form mentions.
+	// Every part is resolved before any is inferred, so that each constructor is chosen among all the
+	// datatypes that the form mentions.
 	var body expr
 	clauses := n.Kids[defnHeader:]
 	if !spec {
@@ -137,11 +137,11 @@ func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
 	return f
 }
 
-// startFollowingTypes mentions the signature's datatypes again, now that the
-// ones that it names itself have been noted.
+// startFollowingTypes makes mention collect constructors from now on, and repeats it for the datatypes
+// of the signature.
 func (e *elaborator) startFollowingTypes() {
 	names, named := e.usedNames(), e.uses
-	e.uses, e.followTypes = map[string]*entry{}, true
+	e.uses, e.followTypes = map[string]*symbol{}, true
 	for _, name := range names {
 		e.mention(named[name])
 	}

@@ -20,8 +20,8 @@ func didYouMean(name string) string {
 	return "did you mean " + name + "?"
 }
 
-// habitHint translates what other languages have into what this one has.
-func habitHint(name string) string {
+// otherLanguageHint says how to write in Oath a word that comes from another language.
+func otherLanguageHint(name string) string {
 	switch name {
 	case "≥":
 		return "write (>= a b)"
@@ -148,7 +148,7 @@ func (e *elaborator) nameHint(name string) string {
 	if slices.Contains(e.params, name) {
 		return "a property cannot see the parameters: declare " + name + " in its own [(variable Type) ...]"
 	}
-	return firstHint(name, e.laterHint, preludeHint, e.datatypeHint, habitHint, e.dottedHint, func(string) string {
+	return firstHint(name, e.laterHint, preludeHint, e.datatypeHint, otherLanguageHint, e.dottedHint, func(string) string {
 		var near []string
 		for local, b := range e.vars {
 			if b != nil {
@@ -209,7 +209,7 @@ func (e *elaborator) typeHint(name string, args []*node) string {
 	case isReserved(name):
 		return "a defn gives its result type before its body"
 	}
-	return firstHint(name, e.laterHint, preludeHint, typeHabitHint, func(string) string {
+	return firstHint(name, e.laterHint, preludeHint, otherLanguageTypeHint, func(string) string {
 		near := plaintext.Nearest(name, slices.Concat([]string{"Int", "Bool", "Rat", "Float", e.name},
 			e.typeVars, slices.Sorted(maps.Keys(e.in.aliases)), e.knownNames()))
 		if near == "" && len(args) == 0 && !capitalised(name) {
@@ -222,7 +222,7 @@ func (e *elaborator) typeHint(name string, args []*node) string {
 	})
 }
 
-func typeHabitHint(name string) string {
+func otherLanguageTypeHint(name string) string {
 	switch name {
 	case "String", "string", "Text":
 		return "strings have the type Str"
@@ -269,7 +269,7 @@ func (e *elaborator) mismatchHint(x expr, got, want core.Type) string {
 		return "a type cannot contain itself"
 	case gotFunction && !wantFunction && !isLambda:
 		return "is an argument missing?"
-	case got == core.Rat && want == core.Int && e.disguisedInt(x):
+	case got == core.Rat && want == core.Int && e.looksLikeInt(x):
 		return "an Int is written in plain decimal digits; with _, 0x or an exponent it is a Rat"
 	case got == core.Int && want == core.Rat:
 		return "numbers never convert by themselves: write 1.0 or 1/2 for a Rat, or use (to-rat n)"
@@ -301,8 +301,8 @@ func (e *elaborator) revisionHint(got, want core.Type) string {
 	return ""
 }
 
-// disguisedInt reports whether x is a whole number that other languages would take for an Int.
-func (e *elaborator) disguisedInt(x expr) bool {
+// looksLikeInt reports whether x is a whole number that other languages would take for an Int.
+func (e *elaborator) looksLikeInt(x expr) bool {
 	_, isLiteral := x.(*literal)
 	return isLiteral && !strings.ContainsAny(e.in.Scan(e.in.text[x.position():]).Text, "./")
 }

@@ -24,7 +24,7 @@ func (e *elaborator) inferAll(x expr, want core.Type) {
 func (e *elaborator) infer(x expr, want core.Type) {
 	switch x := x.(type) {
 	case *hole:
-		panic(failure{followsOn{x.pos}})
+		panic(failure{followOnError{x.pos}})
 	case *literal:
 		e.expect(x, x.typ, want)
 	case *variable:
@@ -46,7 +46,7 @@ func (e *elaborator) infer(x expr, want core.Type) {
 	case *primitive:
 		e.inferPrimitive(x, want)
 	case *application:
-		if !awaitsTypes(x.fn) {
+		if !needsContext(x.fn) {
 			e.apply(x, e.typeOf(x.fn), x.args, want)
 			break
 		}
@@ -90,8 +90,8 @@ func (e *elaborator) expect(x expr, got, want core.Type) {
 	}
 }
 
-// apply checks the result first, so that what its place expects reaches the
-// arguments, and a fault is found at the argument that has it.
+// apply checks a call. It checks the result type first, so that the expected type reaches the
+// arguments, and a mistake is reported at the argument that has it.
 func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 	params, rest := make([]core.Type, len(args)), fn
 	for i, arg := range args {
@@ -113,7 +113,7 @@ func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 	outer := e.argument
 	for _, late := range [...]bool{false, true} {
 		for i, arg := range args {
-			if awaitsTypes(arg) == late {
+			if needsContext(arg) == late {
 				e.argument = argument{arg, i, x, fn}
 				e.infer(arg, params[i])
 			}
@@ -122,11 +122,11 @@ func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 	e.argument = outer
 }
 
-// awaitsTypes reports whether x is a function that is best inferred after the
+// needsContext reports whether x is a function that is best inferred after the
 // arguments beside it, which may decide the types of its parameters.
-func awaitsTypes(x expr) bool {
+func needsContext(x expr) bool {
 	f, isLambda := x.(*lambda)
-	return isLambda && (slices.ContainsFunc(f.params, func(b *binder) bool { return b.untyped != nil }) || awaitsTypes(f.body))
+	return isLambda && (slices.ContainsFunc(f.params, func(b *binder) bool { return b.untyped != nil }) || needsContext(f.body))
 }
 
 // argument is an expression, and the call of a function of type fn that it is given to.
@@ -153,7 +153,7 @@ func (e *elaborator) inferCall(x *call, want core.Type) {
 		}
 	}
 	e.instantiate(x, f.TypeVars)
-	e.weigh(f.Type)
+	e.spendOnTypes(f.Type)
 	e.apply(x, core.Subst(f.Type, x.typeArgs), x.args, want)
 }
 

@@ -2,7 +2,7 @@ package syntax
 
 import "strings"
 
-// doc is source on its way out of the Printer: a word, or a group of docs.
+// A doc is the Printer's output before layout: a word, or a group of docs.
 type doc struct {
 	word     string
 	variable *printedVar // if set, its final name is the word

@@ -16,7 +16,7 @@ const (
 	lemmaProp = "holds"
 )
 
-// hint is one term of a hint, on its way to a field of the lemma's record.
+// A hint is one term of a lemma's hints, with the field of the record in which it is stored.
 type hint struct {
 	kind  core.HintKind
 	field string
@@ -106,7 +106,8 @@ func (e *elaborator) hints(params []*binder, forms []*node) []hint {
 	return hints
 }
 
-// hintTerm has the typechecker see that a measure is an Int and an instance a Bool.
+// hintTerm resolves a hint's term. It wraps a measure or a use in a let with a type, so that the
+// typechecker requires an Int or a Bool.
 func (e *elaborator) hintTerm(kind core.HintKind, params []*binder, n *node) expr {
 	term, at := e.within(params, n), place{n.Pos}
 	want, typed := map[core.HintKind]core.Type{core.Decreases: core.Int, core.Use: core.Bool}[kind]

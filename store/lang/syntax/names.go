@@ -43,7 +43,7 @@ func validLocal(name string) error {
 		return fmt.Errorf("%.40q... is past the limit of %d bytes for a name", name, MaxNameBytes)
 	case strings.ContainsAny(name, sexp.Delimiters):
 		return fmt.Errorf("%+q cannot be a name: it holds a space, a bracket, a quotation mark or a semicolon", name)
-	case strings.ContainsFunc(name, unwelcome):
+	case strings.ContainsFunc(name, isForbiddenRune):
 		return fmt.Errorf("%+q cannot be a name: it holds a hidden character or a typographic quotation mark", name)
 	case sexp.NumberType(name) != sexp.NotNumber:
 		return fmt.Errorf("%q cannot be a name: it is a number", name)
@@ -66,7 +66,8 @@ func splitQualified(name string) (typ, ctor string, ok bool) {
 	return name[:dot], name[dot+1:], true
 }
 
-// hashed is the spelling label#hash, or label#hash.index for a constructor.
+// hashed is a word of the form label#hash, or label#hash.index for a constructor. Comments call it a
+// hash spelling.
 type hashed struct {
 	label string
 	hash  core.Hash

@@ -2,8 +2,8 @@ package syntax
 
 import "oath/store/lang/core"
 
-// Naming is what the author called the parts of a definition. None of it is in
-// the hash, and the Printer makes up for any part that is missing or unusable.
+// Naming has the names that an author gave to the parts of a definition. None of them is in the hash.
+// The Printer makes up any that is missing or cannot be used.
 type Naming struct {
 	Name       string     `json:"name,omitempty"`
 	TypeVars   []string   `json:"tyvar_names,omitempty"`
@@ -19,8 +19,8 @@ type Naming struct {
 	Datatypes *Table `json:"datatypes,omitempty"`
 }
 
-// Local is the name of a variable bound by fn, let or match. Level and Size
-// let the name find its variable again after a change has moved code about.
+// Local is the name of a variable that a fn, a let or a match binds. Level and Size let the Printer
+// match the name to its variable even after the code has been changed, as in a mutant.
 type Local struct {
 	Name  string
 	Level int // how many variables are bound around it

@@ -6,8 +6,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// The forms in this file and in derived.go stand for plainer ones. What each
-// stands for is part of its hash, and so can never change.
+// The forms in this file and in derived.go are shorthand for plainer ones. A definition's hash is that
+// of the expansion, so an expansion can never be changed.
 
 // operator is a primitive, or a comparison that is made of one.
 type operator struct {
@@ -74,22 +74,22 @@ func (e *elaborator) operation(n *node, o operator) expr {
 	return e.comparison(at, o, args)
 }
 
-// comparison compares each operand with the next, or for != with all the others.
-// A let names each computed operand, so that it is evaluated once and in its turn.
-// The last needs none if it is used only once.
+// comparison compares each operand with the next, or for != with all the others. Each computed operand
+// is bound by a let, so that it is evaluated once and in order. The last computed one needs no let if
+// it is used only once.
 func (e *elaborator) comparison(at place, o operator, args []expr) expr {
-	spared := -1
+	unnamed := -1
 	for i, arg := range args {
 		if !isPlain(arg) {
-			spared = i
+			unnamed = i
 		}
 	}
-	if o.negated || spared != 0 && spared != len(args)-1 {
-		spared = -1
+	if o.negated || unnamed != 0 && unnamed != len(args)-1 {
+		unnamed = -1
 	}
 	var named lets
 	for i, arg := range args {
-		if i != spared {
+		if i != unnamed {
 			args[i] = e.once(&named, arg)
 		}
 	}
@@ -135,7 +135,8 @@ func isPlain(x expr) bool {
 // lets is a run of bindings that have no body yet.
 type lets []*let
 
-// once returns x if it is plain, and otherwise a variable that named binds to it.
+// once returns an expression for x that can be used several times: x itself if it is plain, or else a
+// new variable, whose binding it adds to named.
 func (e *elaborator) once(named *lets, x expr) expr {
 	if isPlain(x) {
 		return x

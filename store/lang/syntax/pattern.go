@@ -16,8 +16,8 @@ type arm struct {
 	reached bool
 }
 
-// pattern is a constructor with a pattern for each field, or a value, or else matches
-// anything and gives it to binder.
+// A pattern is a constructor with a pattern for each field, or a literal value, or a variable that
+// matches anything.
 type pattern struct {
 	pos    int
 	binder *binder
@@ -101,7 +101,7 @@ func (e *elaborator) pattern(n *node, binders *[]*binder) *pattern {
 	if !n.Headed() {
 		e.fail(n.Pos, "a pattern is (Constructor field ...), a number, a character, a string, a variable or _", "expected a pattern")
 	}
-	e.requireSound(n.Kids[0])
+	e.requireNotBroken(n.Kids[0])
 	p := &pattern{pos: n.Pos, name: n.Kids[0].Text, ctor: e.qualified(n.Kids[0])}
 	for _, field := range n.Kids[1:] {
 		if field.Is('[') {
@@ -173,9 +173,9 @@ func (e *elaborator) inferColumn(column []*pattern, t core.Type, plain bool) {
 
 // declaresAll returns a test for whether a datatype has every constructor that
 // column names without qualifying it.
-func (e *elaborator) declaresAll(column []*pattern) func(*entry) bool {
-	verdicts := map[*entry]bool{}
-	return func(of *entry) bool {
+func (e *elaborator) declaresAll(column []*pattern) func(*symbol) bool {
+	verdicts := map[*symbol]bool{}
+	return func(of *symbol) bool {
 		if verdict, known := verdicts[of]; known {
 			return verdict
 		}
@@ -188,8 +188,8 @@ func (e *elaborator) declaresAll(column []*pattern) func(*entry) bool {
 	}
 }
 
-func (e *elaborator) patternConstructor(p *pattern, t core.Type, suitsOtherArms func(*entry) bool) {
-	if p.ctor = e.placed(p.ctor, p.name, p.pos, t); p.ctor.of == nil {
+func (e *elaborator) patternConstructor(p *pattern, t core.Type, suitsOtherArms func(*symbol) bool) {
+	if p.ctor = e.asExpected(p.ctor, p.name, p.pos, t); p.ctor.of == nil {
 		fits := func(c constructor) bool { return e.builds(c, t) && len(c.fields()) == len(p.fields) }
 		found := e.candidates(p.name, fits)
 		if !agree(found) {

@@ -8,22 +8,24 @@ import (
 	"oath/store/lang/core"
 )
 
-// Printer writes definitions as source that has the same hash in Scope. Given one
-// as it was written, it keeps the datatypes of its signature too.
+// Printer writes definitions as source that elaborates to the same hash in Scope. If it is given a
+// definition with IDs, such as [Definition.Written], the source also has the same datatypes in its
+// signature.
 type Printer struct {
 	Scope Scope        // may be nil, for Type alone
 	Label core.Labeler // may be nil
 	Uses  []Binding    // what the IDs stand for, and the names to prefer for hashes
 }
 
-// caution is how far a printing goes out of its way to be understood.
-type caution int
+// explicitness is how much the Printer spells out. Each level is less readable than the last, and is
+// tried only if the last does not elaborate to the right hash.
+type explicitness int
 
 const (
-	plainly   caution = iota // constructors by their own names
-	qualified                // Type.Ctor where others use the name too
-	byHash                   // no name from the scope at all
-	shapes                   // past the signature, no datatype is told from another of its shape
+	plainNames explicitness = iota // constructors by their own names
+	qualified                      // Type.Ctor where others use the name too
+	byHash                         // no name from the scope at all
+	shapes                         // past the signature, no datatype is told from another of its shape
 )
 
 // Def returns d as indented source. It fails only if the Scope does, or if d is
@@ -39,14 +41,14 @@ func (p Printer) Spec(f *core.Func, naming Naming) (string, error) {
 
 // Type returns t on one line.
 func (p Printer) Type(t core.Type, typeVars []string) string {
-	text, err := p.typ(t, typeVars, plainly)
+	text, err := p.typ(t, typeVars, plainNames)
 	if err != nil {
 		text, _ = p.typ(t, typeVars, shapes) // this asks the Scope nothing, so it cannot fail
 	}
 	return text
 }
 
-func (p Printer) typ(t core.Type, typeVars []string, level caution) (_ string, err error) {
+func (p Printer) typ(t core.Type, typeVars []string, level explicitness) (_ string, err error) {
 	defer catch(&err)
 	w := p.writer(p.view(), level)
 	w.offline = w.level == shapes
@@ -55,7 +57,7 @@ func (p Printer) typ(t core.Type, typeVars []string, level caution) (_ string, e
 	return w.typ(t).word, nil
 }
 
-// print returns the least cautious text that is seen to have d's hash.
+// print returns the least explicit text that elaborates to d's hash.
 func (p Printer) print(d core.Def, naming Naming, spec bool) (text string, err error) {
 	defer catch(&err)
 	names := p.view()
@@ -64,7 +66,7 @@ func (p Printer) print(d core.Def, naming Naming, spec bool) (text string, err e
 		stored = stored.(*core.Func).Spec()
 	}
 	want := statedHash(stored)
-	for level := plainly; level <= shapes; level++ {
+	for level := plainNames; level <= shapes; level++ {
 		text = render(p.writer(names, level).definition(d, naming, spec))
 		if err = p.readsBack(text, spec, want, Places(d), names.names); err == nil {
 			return text, nil
@@ -108,7 +110,7 @@ func (p Printer) readsBack(text string, spec bool, want core.Hash, signature []c
 type writer struct {
 	Printer
 	view  *view
-	level caution
+	level explicitness
 	// shapeOnly is set past the signature, at the level shapes.
 	shapeOnly bool
 	// offline says that the Scope cannot be asked.
@@ -127,7 +129,7 @@ type writer struct {
 	evident map[core.Term]bool
 }
 
-func (p Printer) writer(names *view, level caution) *writer {
+func (p Printer) writer(names *view, level explicitness) *writer {
 	if p.Scope == nil {
 		level = shapes
 	}

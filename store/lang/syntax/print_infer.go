@@ -7,8 +7,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// The Printer leaves out type arguments by a rule that looks at one call at a
-// time, so that a small change to a term is a small change to its text.
+// The Printer decides whether to omit type arguments by looking at one call at a time, so that a small
+// change to a term makes a small change to its text.
 
 // isEvident reports whether t's type follows from t alone, with no type
 // argument written for the purpose.

@@ -7,18 +7,18 @@ import (
 	"oath/store/lang/core"
 )
 
-// Literal writes a closed term on one line, for a place that decides its type. It
-// takes the label's word for what names mean. It fails if t is too deep for any
-// source, or would take much more than limit bytes, as shared parts can make it.
+// Literal writes a closed term on one line, for a context that gives its type. It uses the names from
+// label without checking what they mean now. It fails if t is too deep to be source, or if the text
+// would be much longer than limit bytes, as it can be when t shares parts.
 func Literal(t core.Term, src core.Source, label core.Labeler, limit int) (_ string, err error) {
 	defer catch(&err)
 	p := Printer{Label: label}
-	w := p.writer(p.view(), plainly)
+	w := p.writer(p.view(), plainNames)
 	names, written := src.(*Names)
 	if !written {
 		names = NamesOf(src)
 	}
-	w.level, w.view.names = plainly, names
+	w.level, w.view.names = plainNames, names
 	w.open(nil, nil, nil)
 	core.Walk(t, func(t core.Term) {
 		switch t := t.(type) {

@@ -93,8 +93,8 @@ type spelling struct {
 	bound bool
 }
 
-// spell prefers the author's name for id even if that has moved: another name
-// for the same hash may well stand for another idea.
+// spell returns the name for id. It prefers the author's name even if that has moved, since another
+// name for the same hash may mean something quite different to a reader.
 func (w *writer) spell(id core.Hash) spelling {
 	if s, known := w.bound[id]; known {
 		return s
@@ -154,9 +154,9 @@ func byLabel(label string, h core.Hash, index int) string {
 	return hashed{label, h, index}.String()
 }
 
-// global returns a name from outside, and moves any variable out of its way.
+// global returns the name of another definition, and renames any variable that would shadow it.
 func (w *writer) global(name string) *doc {
-	w.vars.uncover(name, nil)
+	w.vars.unshadow(name, nil)
 	return word(name)
 }
 
@@ -179,13 +179,13 @@ func (w *writer) constructorName(id core.Hash, index int) string {
 	case !s.bound && (w.level == qualified || name == w.name || isKeyword(name)):
 		return w.hashed(s) + "." + name
 	}
-	if name == w.name || isKeyword(name) || w.level == qualified && w.contested(name) {
+	if name == w.name || isKeyword(name) || w.level == qualified && w.isShared(name) {
 		return s.Name + "." + name
 	}
 	return name
 }
 
-func (w *writer) contested(ctor string) bool {
+func (w *writer) isShared(ctor string) bool {
 	function := w.view.lookup(ctor)
 	return function != nil && function.data() == nil || !agree(w.view.stored(ctor))
 }

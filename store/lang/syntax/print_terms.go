@@ -60,7 +60,8 @@ func (w *writer) terms(all []core.Term) (docs []*doc) {
 	return docs
 }
 
-// alike writes terms of one type. If nothing else decides it, the first does.
+// alike writes terms that all have one type. If the context does not give that type, the first term is
+// written so that it does.
 func (w *writer) alike(known bool, all ...core.Term) []*doc {
 	known = known || slices.ContainsFunc(all, w.isEvident)
 	return append([]*doc{w.term(all[0], known)}, w.terms(all[1:])...)
@@ -163,8 +164,8 @@ func (w *writer) literal(t *core.Ctor, known bool) *doc {
 	items, closed := elements(t)
 	name := w.spell(t.Data)
 	usual := name.Name == s.typ && slices.Equal(name.Ctors, []string{s.empty, s.link})
-	// Under other names the same shape is some other idea, and only a chain too
-	// long for its brackets to nest is written as a literal.
+	// A datatype of the same shape with other names is not a list to its readers. It is written as a
+	// literal only if the chain is so long that its brackets would nest too deep.
 	const longChain = 32
 	text, isText := asText(items)
 	natural := usual && (s == strSugar && isText || s == listSugar && len(items) > 0)

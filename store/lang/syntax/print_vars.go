@@ -7,8 +7,8 @@ import (
 	"oath/store/lang/internal/sexp"
 )
 
-// printedVar is a variable in the text. Its name is not final until the whole
-// definition is written, since any later use may show that it is in the way.
+// printedVar is a variable in the printed text. Its name is not final until the whole definition is
+// written, since it may turn out to shadow a name that is needed later.
 type printedVar struct{ name string }
 
 func (v *printedVar) spelling() string {
@@ -78,17 +78,17 @@ func (vars *printedVars) rename(v *printedVar) {
 	vars.enter(v)
 }
 
-// uncover renames the variables that hide what name should mean: the variable
-// meant, or something outside the definition if that is nil.
-func (vars *printedVars) uncover(name string, meant *printedVar) {
+// unshadow renames the variables that shadow name. It should mean the variable meant, or another
+// definition if that is nil.
+func (vars *printedVars) unshadow(name string, meant *printedVar) {
 	vars.taken[name] = true
 	for same := vars.byName[name]; len(same) > 0 && same[len(same)-1] != meant; same = vars.byName[name] {
 		vars.rename(same[len(same)-1])
 	}
 }
 
-// use returns the variable with this de Bruijn index, in plain sight. As the
-// head of a call it must not look like a keyword.
+// use returns the variable with this de Bruijn index, and renames any that shadows it. If it is
+// called, it is renamed too if it looks like a keyword.
 func (vars *printedVars) use(index int, called bool) *doc {
 	if index >= len(vars.stack) {
 		return word("unbound")
@@ -97,13 +97,13 @@ func (vars *printedVars) use(index int, called bool) *doc {
 	if v.name == "" || v.name == "_" || called && isReserved(v.name) {
 		vars.rename(v)
 	}
-	vars.uncover(v.name, v)
+	vars.unshadow(v.name, v)
 	return &doc{variable: v}
 }
 
-// localNames hands out the author's names. A variable gets the next name that
-// was recorded at its level with a scope of its size, and failing that the next
-// at its level: so names follow code that moves, and survive code that changes.
+// localNames matches variables to the names that the author gave them. A variable gets the next unused
+// name that was recorded at its level with a scope of the same size, or else the next at its level. So
+// names mostly stay right when code is moved or changed.
 type localNames struct {
 	all    []Local
 	used   []bool

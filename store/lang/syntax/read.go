@@ -31,12 +31,12 @@ type form struct {
 // past a limit costs one scan and no memory.
 type reader struct {
 	source
-	pos, line int
-	indent    int  // of the current line
-	blank     bool // whether the line has held only space so far
-	comment   int  // where the current run of comment lines began, or -1
-	open      []opener
-	suspicion string // where the layout says that a bracket or a quotation mark is missing
+	pos, line  int
+	indent     int  // of the current line
+	blank      bool // whether the line has held only space so far
+	comment    int  // where the current run of comment lines began, or -1
+	open       []opener
+	layoutHint string // where the layout says that a bracket or a quotation mark is missing
 }
 
 type opener struct{ pos, indent int }
@@ -81,7 +81,7 @@ func (r *reader) form() form {
 	if r.comment >= 0 {
 		f.comment = r.comment
 	}
-	r.suspicion = ""
+	r.layoutHint = ""
 	for count := 0; ; count++ {
 		token := r.token()
 		switch {
@@ -98,7 +98,7 @@ func (r *reader) form() form {
 		}
 		if !r.more() {
 			at := r.open[len(r.open)-1].pos
-			r.fail(at, r.suspicion, "this %c is never closed", r.text[at])
+			r.fail(at, r.layoutHint, "this %c is never closed", r.text[at])
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (r *reader) form() form {
 func (r *reader) token() sexp.Token {
 	token := r.Scan(r.text[r.pos:])
 	if token.Kind != sexp.Close {
-		r.watchIndentation()
+		r.checkIndentation()
 	}
 	switch token.Kind {
 	case sexp.Open:
@@ -117,11 +117,11 @@ func (r *reader) token() sexp.Token {
 	case sexp.Close:
 		r.close(token.Text[0])
 	case sexp.Unclosed:
-		r.fail(r.pos, cmp.Or(r.suspicion, `end it with ", and write a quotation mark inside it as \"`), "this string is never closed")
+		r.fail(r.pos, cmp.Or(r.layoutHint, `end it with ", and write a quotation mark inside it as \"`), "this string is never closed")
 	case sexp.String:
 		breaks := strings.Count(token.Text, "\n")
-		if breaks > 0 && r.suspicion == "" {
-			r.suspicion = fmt.Sprintf(`the string that starts on line %d runs past the end of that line; is its " missing?`, r.line)
+		if breaks > 0 && r.layoutHint == "" {
+			r.layoutHint = fmt.Sprintf(`the string that starts on line %d runs past the end of that line; is its " missing?`, r.line)
 		}
 		r.line += breaks
 	default:
@@ -131,15 +131,16 @@ func (r *reader) token() sexp.Token {
 	return token
 }
 
-// watchIndentation notes the first line that steps out of an open bracket. A
-// missing bracket shows only at the end of the text, far from where it belongs.
-func (r *reader) watchIndentation() {
-	if !r.blank || r.suspicion != "" || len(r.open) == 0 {
+// checkIndentation notes the first line that is indented as if an open bracket were closed. A missing
+// bracket is detected only at the end of the text, and this tells the author where it probably
+// belongs.
+func (r *reader) checkIndentation() {
+	if !r.blank || r.layoutHint != "" || len(r.open) == 0 {
 		return
 	}
 	if inner := r.open[len(r.open)-1]; r.indent <= inner.indent {
 		from := r.line - strings.Count(r.text[inner.pos:r.pos], "\n")
-		r.suspicion = fmt.Sprintf("going by the indentation, a %c opened on line %d should be closed before line %d", r.text[inner.pos], from, r.line)
+		r.layoutHint = fmt.Sprintf("going by the indentation, a %c opened on line %d should be closed before line %d", r.text[inner.pos], from, r.line)
 	}
 }
 
@@ -157,7 +158,7 @@ func (r *reader) close(closer byte) {
 }
 
 func (r *reader) checkAtom(atom string) {
-	if at := strings.IndexFunc(atom, unwelcome); at >= 0 {
+	if at := strings.IndexFunc(atom, isForbiddenRune); at >= 0 {
 		switch c, _ := utf8.DecodeRuneInString(atom[at:]); {
 		case !plaintext.Hidden(c):
 			r.fail(r.pos+at, `write a plain " instead`, "%c is a typographic quotation mark", c)
@@ -172,7 +173,9 @@ func (r *reader) checkAtom(atom string) {
 	}
 }
 
-func unwelcome(c rune) bool { return plaintext.Hidden(c) || c == '“' || c == '”' || c == '„' }
+func isForbiddenRune(c rune) bool {
+	return plaintext.Hidden(c) || c == '“' || c == '”' || c == '„'
+}
 
 func (s source) requireDefinition(f form) {
 	hint := "a module holds only (data ...), (defn ...) and (type ...) forms"

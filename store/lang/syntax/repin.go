@@ -11,7 +11,7 @@ import (
 	"oath/store/lang/core"
 )
 
-// Move is one reference that two definitions have in the same place.
+// Move is a place in which two definitions refer to different hashes.
 type Move struct {
 	From core.Hash `json:"from"`
 	To   core.Hash `json:"to"`
@@ -62,8 +62,7 @@ func Words(text string) (words []string) {
 	return words
 }
 
-// SplitWord splits Type#digest.Ctor into the part that has a pin and the suffix
-// with its dot. Any other word has no suffix.
+// SplitWord splits Type#digest.Ctor into Type#digest and .Ctor. Any other word is returned whole, with no suffix.
 func SplitWord(word string) (pinned, suffix string) {
 	if typ, ctor, qualified := splitQualified(word); qualified {
 		if _, _, spelled := Spelled(typ); spelled {

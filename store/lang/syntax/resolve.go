@@ -134,7 +134,7 @@ func (e *elaborator) global(x *call, head *node) {
 		// A function that only shares its name with a constructor brings no types in.
 		x.function = found
 		if len(e.view.submitted(x.name)) > 0 {
-			e.leanedOnSubmission = true
+			e.usedEarlierForm = true
 		} else if len(e.mentioned[x.name]) == 0 {
 			e.mention(found)
 		}

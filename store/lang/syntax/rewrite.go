@@ -4,12 +4,11 @@ import (
 	"strings"
 )
 
-// These functions edit a Definition's Text, and so keep the forms and aliases
-// that its author chose. They do not check what the result means: the caller reads
-// it back, and turns to the Printer if it has changed.
+// These functions edit a Definition's Text, and so keep the shorthand and the aliases that its author
+// chose. They do not check what the result means. The caller must elaborate it, and use the Printer if
+// the hash is wrong.
 
-// Respell returns text with a hash spelling for each of p.Uses that its name no
-// longer reaches in p.Scope.
+// Respell returns text with NAME#HASH in place of each of p.Uses whose name means something else in p.Scope.
 func (p Printer) Respell(text string) (_ string, err error) {
 	defer catch(&err)
 	v, moved := p.view(), map[string]string{}

@@ -10,7 +10,7 @@ import (
 	"oath/store/lang/core"
 )
 
-// Binding is what a name means.
+// Binding is what a name means in source: a hash, and the names of its datatypes.
 type Binding struct {
 	Name  string
 	Hash  core.Hash
@@ -33,7 +33,7 @@ func (b Binding) Datatype() *Datatype {
 	return nil
 }
 
-// ID is a digest of all that b means. Where there is no datatype to name, it is the hash.
+// ID is a digest of b's hash and its datatypes. If there are no datatypes, it is the hash itself.
 func (b Binding) ID() core.Hash {
 	if d := b.Datatype(); d != nil {
 		return d.id
@@ -54,26 +54,25 @@ func (b Binding) Label() core.Label {
 	return label
 }
 
-// Spelled splits the spelling label#digest. The digest is a hash or an ID. It means
-// the first thing with that digest that the name label held. Failing that, a hash
-// means its object as that was first submitted.
+// Spelled splits a word of the form label#digest, where the digest is a hash or an ID. Such a word
+// means the first version with that digest that the name label held. If the name never held one, a
+// hash means its object as that was first submitted.
 func Spelled(word string) (label string, digest core.Hash, ok bool) {
 	h, ok := parseHashed(word)
 	return h.label, h.hash, ok && h.index < 0
 }
 
-// ByID returns b under the spelling that means it whatever becomes of its name.
+// ByID returns b under the name label#ID, which keeps its meaning when the plain name moves.
 func (b Binding) ByID() Binding {
 	b.Name = byLabel(b.Label().Name, b.ID(), -1)
 	return b
 }
 
-// Scope is the names that source text may use. If it also has the method
-// Label(core.Hash) core.Label, errors use it to name types.
+// Scope gives the names that source text may use. [Memory] is the simplest. If a Scope also has the
+// method Label(core.Hash) core.Label, errors use it to name types.
 type Scope interface {
 	core.Source
-	// Lookup returns what name is bound to, if anything. It also answers for a
-	// word that Spelled splits.
+	// Lookup returns what name is bound to, if anything. name may have the form label#digest; see [Spelled].
 	Lookup(name string) (Binding, bool, error)
 	// Declaring returns the bound datatypes that have this constructor.
 	Declaring(ctor string) ([]Binding, error)
@@ -192,8 +191,8 @@ func (m *Memory) Names() []string {
 	return slices.Sorted(maps.Keys(m.names))
 }
 
-// Pinned returns a Scope that knows only these names. A Definition's Text
-// means the same under its own Uses as it did when it was first elaborated.
+// Pinned returns a Scope that has only these names. In the Scope of its own Uses, a Definition's Text
+// always means what it meant when it was first elaborated.
 func Pinned(src core.Source, uses []Binding) Scope {
 	names := NewMemory()
 	for _, b := range uses {

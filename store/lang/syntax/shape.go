@@ -2,8 +2,8 @@ package syntax
 
 import "slices"
 
-// hasDefinitionShape reports whether a form has the outline of a data, defn or
-// type form. Other languages use those words too, as in Clojure's (defn f [x] ...).
+// hasDefinitionShape reports whether a form looks like an Oath data, defn or type form. The keyword
+// alone is not enough, since other languages use it too, as in Clojure's (defn f [x] ...).
 func hasDefinitionShape(n *node) bool {
 	if len(n.Kids) < 4 || !n.Kids[1].IsName() || !n.Kids[2].Is('[') || !every(n.Kids[2].Kids, (*node).IsName) {
 		return false

@@ -1,19 +1,31 @@
 // Package syntax turns source text into core definitions, and back.
 //
-// Read checks the brackets of a whole submission and splits it into forms.
-// Each form then goes through three passes:
+// To read a whole text, call [NewMemory] and [Memory.Load]. To read one against names that are kept
+// elsewhere, call [Read], and then [Submission.Next] with a [Scope] until it returns io.EOF. Each
+// [Definition] has been typechecked, and a mistake in the source is an *[Error]. [ReadExpr] reads one
+// expression, [Format] lays source out, and a [Printer] writes a definition as source.
 //
-//   - resolve binds variables, looks up types and functions, and so learns
-//     which datatypes the form mentions;
-//   - infer visits each expression once, solves omitted type arguments by
-//     unification, and decides which datatype each constructor belongs to;
-//   - emit writes explicit core terms, with nested patterns as plain matches.
+// # Hashes and IDs
 //
-// Nothing here is trusted: the result goes through the gate in package check.
-// A pass gives up by panicking with a failure, which the entry points catch.
+// A hash does not cover names, so two datatypes of one shape, such as Usd and Eur, have the same hash.
+// Source must still tell them apart. An ID is a digest of a hash together with the names of its
+// datatypes and their constructors. [Definition.Def] refers to other definitions by hash, and is what
+// is stored. [Definition.Written] is the same term with IDs, and [Names] says what those IDs mean.
 //
-// The Printer runs the other way, and elaborates its own output to make sure
-// that the text has the hash that it started from.
+// # Elaboration
+//
+// To elaborate a form is to turn it into a core definition. Read checks the brackets of the whole text
+// and splits it into forms. Each form then goes through three passes:
+//
+//   - resolve.go binds variables and looks up types and functions;
+//   - infer.go solves omitted types by unification, and picks each constructor's datatype;
+//   - emit.go writes explicit core terms, with nested patterns as plain matches.
+//
+// The result is then typechecked by package check, so a bug here cannot let an ill-typed term through.
+// A pass reports a mistake by panicking with a failure, which the exported functions turn into an
+// error.
+//
+// The Printer elaborates its own output, to make sure that the text has the hash that it started from.
 package syntax
 
 import (
@@ -26,10 +38,10 @@ import (
 	"oath/store/lang/core"
 )
 
-// Definition is one elaborated form that has passed the gate.
+// Definition is one form that has been elaborated and typechecked.
 type Definition struct {
 	Def core.Def
-	// Written is Def with an ID for each hash. NamesOf its Uses says what they stand for.
+	// Written is Def with IDs in place of hashes. NamesOf(src, Uses...) says what the IDs mean.
 	Written core.Def
 	// Datatypes are as in its Binding.
 	Datatypes Datatypes
@@ -80,18 +92,18 @@ func (v Version) Read(file, text string) (_ *Submission, err error) {
 	return s, nil
 }
 
-// Next elaborates the next data or defn form and passes it through the gate.
-// Earlier forms of the submission shadow scope, and each name is looked up in
-// scope at most once. The error is io.EOF at the end, an *Error for a fault in
-// the source, and otherwise scope's own.
+// Next elaborates and typechecks the next definition. Earlier forms of the submission shadow scope,
+// and each name is looked up in scope at most once. The error is io.EOF at the end, an *Error for a
+// mistake in the source, and otherwise one that scope returned.
 func (s *Submission) Next(scope Scope) (*Definition, error) { return s.next(scope, false) }
 
 // NextSpec is Next for a defn with its body left out. Its Def is the Spec of
 // any function with that signature and those properties.
 func (s *Submission) NextSpec(scope Scope) (*Definition, error) { return s.next(scope, true) }
 
-// Form returns the form that the last Next returned or failed on, without the comment above it.
-// It returns "" if that lacks the outline of a definition.
+// Form returns the text of the form that the last Next returned or failed on, without the comment
+// above it. It returns "" if that text does not even look like an Oath definition, so that it is safe
+// to quote.
 func (s *Submission) Form() string {
 	if s.last.end == 0 || !hasDefinitionShape(s.parse(s.last)) {
 		return ""
@@ -126,8 +138,8 @@ func (s *Submission) elaborate(tree *node, spec bool) *Definition {
 func (s *Submission) define(tree *node, spec bool) *Definition {
 	e := s.elaborator(s.view)
 	d := e.definition(tree, spec)
-	// The text will be read again with only d.Uses, and no submission around it.
-	if e.leanedOnSubmission && s.elaborator(newView(Pinned(s.view, d.Uses), s.view.version)).definition(tree, spec).Hash != d.Hash {
+	// The stored text will be read again with only d.Uses in scope, so check that it means the same there.
+	if e.usedEarlierForm && s.elaborator(newView(Pinned(s.view, d.Uses), s.view.version)).definition(tree, spec).Hash != d.Hash {
 		e.fail(tree.Pos, "write the constructor as Type.Name", "one name means both a function and a constructor here")
 	}
 	var text strings.Builder
@@ -142,7 +154,7 @@ func (s *Submission) define(tree *node, spec bool) *Definition {
 	return d
 }
 
-// Expression is a closed expression that has passed the gate.
+// Expression is a closed expression that has been typechecked.
 type Expression struct {
 	Term core.Term
 	Type core.Type
@@ -177,7 +189,7 @@ func ReadExpr(scope Scope, text string) (_ Expression, err error) {
 	e.inferAll(x, written)
 	term := rewriter(e.view.names.Hash).term(e.emitAll(x))
 	typ, err := check.TypeOf(e.view, nil, nil, term)
-	e.gate(err)
+	e.failIf(err)
 	e.nodes, e.textBytes = 0, 0
 	return Expression{term, typ, e.solved(written), e.usedBindings()}, nil
 }

@@ -42,7 +42,7 @@ func (e *elaborator) codepoints(n *node) []expr {
 
 // chain links elements with the constructors of the datatype of, or, if that is
 // nil, with those that have the sugar's names.
-func (e *elaborator) chain(at place, s *sugar, of *entry, elements []expr) expr {
+func (e *elaborator) chain(at place, s *sugar, of *symbol, elements []expr) expr {
 	if of == nil {
 		if named := e.view.datatype(s.typ); named != nil {
 			e.mention(named)
@@ -60,7 +60,7 @@ func (e *elaborator) chain(at place, s *sugar, of *entry, elements []expr) expr 
 
 // chainByHash reads (List#hash 1 2) and (Str#hash "text"), which are literals
 // of a datatype whose name has moved.
-func (e *elaborator) chainByHash(at place, of *entry, args []*node) expr {
+func (e *elaborator) chainByHash(at place, of *symbol, args []*node) expr {
 	s := sugarFor(of.Hash)
 	if s == nil {
 		e.fail(at.pos, "its first constructor is "+hashed{"C", of.Hash, 0}.String(), "this hash is a datatype, not a function")

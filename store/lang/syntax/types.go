@@ -53,11 +53,11 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	if e.inData && head.Text == e.name {
 		return &core.RecType{Args: applied(len(e.typeVars))}
 	}
-	e.requireSound(head)
+	e.requireNotBroken(head)
 	if a := e.in.aliases[head.Text]; a != nil {
 		return e.expand(a, applied(a.typeVars))
 	}
-	var found *entry
+	var found *symbol
 	if h, ok := parseHashed(head.Text); ok && h.index < 0 {
 		found = e.byHash(head, h)
 	} else if found = e.view.lookup(head.Text); found != nil {
@@ -75,7 +75,7 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 		e.fail(head.Pos, "a defn gives its result type before its body", "%s is a function, not a type", head.Text)
 	}
 	if t := found.aliased(); t != nil && e.view.version != Version1 {
-		e.weigh(t)
+		e.spendOnTypes(t)
 		return core.Subst(t, applied(found.data().TypeVars))
 	}
 	return &core.DataType{Hash: found.id, Args: applied(found.data().TypeVars)}

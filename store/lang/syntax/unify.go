@@ -7,8 +7,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// An unknown type is a negative core.TypeVar, so that core's own substitution
-// carries unknowns about. The n-th unknown is TypeVar(^n).
+// An unknown type is a negative core.TypeVar, so that core's functions on types work on unknowns too.
+// The n-th unknown is TypeVar(^n).
 
 func (e *elaborator) fresh() core.Type {
 	e.spend(8)
@@ -67,7 +67,7 @@ func (e *elaborator) unify(a, b core.Type) bool {
 	return e.sameHead(a, b) && slices.EqualFunc(core.TypeParts(a), core.TypeParts(b), e.unify)
 }
 
-// mayUnify is a guess at unify that solves nothing, and errs towards yes.
+// mayUnify reports whether unify might succeed, without solving anything. It may say yes where unify would fail.
 func (e *elaborator) mayUnify(a, b core.Type) bool {
 	e.spend(check.Steps(e.head(a)))
 	if a, b = e.head(a), e.head(b); a == b || isUnknown(a) || isUnknown(b) {
@@ -98,15 +98,15 @@ func (e *elaborator) occurs(unknown, in core.Type) bool {
 	return in == unknown || slices.ContainsFunc(core.TypeParts(in), func(part core.Type) bool { return e.occurs(unknown, part) })
 }
 
-// weigh pays for copying types that belong to another definition.
-func (e *elaborator) weigh(types ...core.Type) {
+// spendOnTypes counts the work of copying types from another definition.
+func (e *elaborator) spendOnTypes(types ...core.Type) {
 	e.spend(len(types))
 	for _, t := range types {
-		e.weigh(core.TypeParts(t)...)
+		e.spendOnTypes(core.TypeParts(t)...)
 	}
 }
 
-// solved returns t with every solution in place, and counts it into the result.
+// solved returns t with each solved unknown replaced, and counts its size towards the limit on the result.
 func (e *elaborator) solved(t core.Type) core.Type {
 	t = e.head(t)
 	e.spend(1)

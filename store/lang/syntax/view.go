@@ -6,28 +6,28 @@ import (
 	"oath/store/lang/core"
 )
 
-// view is a Scope as one submission sees it: with the submission's earlier
-// forms on top, and with every answer remembered.
+// A view is a Scope as one submission sees it. The submission's earlier forms shadow the Scope, and
+// every lookup is cached.
 type view struct {
 	scope     Scope
 	version   Version
 	own       *Memory
 	defs      core.Defs
 	names     *Names
-	entries   map[string]*entry    // nil for a name that is not bound
-	unnamed   map[core.Hash]*entry // by ID
+	symbols   map[string]*symbol    // nil for a name that is not bound
+	unnamed   map[core.Hash]*symbol // by ID
 	declaring map[string][]Binding
 	// broken holds, once a form has failed, the names whose fault is already reported.
 	broken map[string]bool
 }
 
-// entry is a binding together with its definition, as that was written. Its Name
-// is "" if the source reached it by no word of its own.
-type entry struct {
+// A symbol is a Binding together with its definition, which has IDs in its signature. Its Name is ""
+// if the source does not mention it by name.
+type symbol struct {
 	Binding
 	id  core.Hash
 	def core.Def
-	// kind is the same for the entries that are one type: the ID, or in version 1 the hash.
+	// kind is equal for symbols that count as one type. It is the ID, or in version 1 the hash.
 	kind core.Hash
 
 	ctorIndex map[string]int // worked out on first use
@@ -36,7 +36,7 @@ type entry struct {
 func newView(scope Scope, version Version) *view {
 	v := &view{
 		scope: scope, version: version, own: NewMemory(), defs: core.Defs{},
-		entries: map[string]*entry{}, unnamed: map[core.Hash]*entry{}, declaring: map[string][]Binding{},
+		symbols: map[string]*symbol{}, unnamed: map[core.Hash]*symbol{}, declaring: map[string][]Binding{},
 	}
 	v.names = NamesOf(v)
 	return v
@@ -64,21 +64,21 @@ func (v *view) isPinned() bool {
 	return is
 }
 
-func (v *view) entryOf(b Binding) *entry {
+func (v *view) symbolOf(b Binding) *symbol {
 	v.names.add(b)
-	en := &entry{Binding: b, id: b.ID(), kind: b.Hash}
+	en := &symbol{Binding: b, id: b.ID(), kind: b.Hash}
 	if en.def = must(v.Def(en.id)); v.version != Version1 {
 		en.kind = en.id
 	}
 	return en
 }
 
-// byID returns the entry of an ID that the view has met, or of a hash alone.
-func (v *view) byID(id core.Hash) *entry {
+// byID returns the symbol for an ID that the view has seen, or for a plain hash.
+func (v *view) byID(id core.Hash) *symbol {
 	if v.unnamed[id] == nil {
 		b := v.names.byID[id]
 		b.Name, b.Hash = "", v.names.Hash(id)
-		v.unnamed[id] = v.entryOf(b)
+		v.unnamed[id] = v.symbolOf(b)
 	}
 	return v.unnamed[id]
 }
@@ -86,30 +86,30 @@ func (v *view) byID(id core.Hash) *entry {
 func (v *view) bind(d *Definition) {
 	v.own.Bind(d)
 	v.defs[d.Hash] = d.Def
-	v.entries[d.Naming.Name] = v.entryOf(d.Binding())
+	v.symbols[d.Naming.Name] = v.symbolOf(d.Binding())
 }
 
 // lookup returns what a name or a hash spelling means, or nil.
-func (v *view) lookup(name string) *entry {
+func (v *view) lookup(name string) *symbol {
 	label, _, spelled := Spelled(name)
-	if known, asked := v.entries[name]; known != nil || asked && !spelled {
+	if known, asked := v.symbols[name]; known != nil || asked && !spelled {
 		return known
 	}
 	b, found, err := v.scope.Lookup(name)
-	// What a spelling meant before the submission, it still means.
+	// A hash spelling that had a meaning before the submission keeps it.
 	if found = must(found, err); spelled && (!found || b.Label().Name != label) {
 		if own, has, _ := v.own.Lookup(name); has && (!found || own.Label().Name == label) {
 			b, found = own, true
 		}
 	}
 	if found {
-		return v.remember(b)
+		return v.symbolFor(b)
 	}
-	v.entries[name] = nil
+	v.symbols[name] = nil
 	return nil
 }
 
-// unbound returns why a name that the scope has heard of has no meaning, or "".
+// unbound returns the scope's explanation of why a name is not bound, or "" if it has none.
 func (v *view) unbound(name string) string {
 	if scope, explains := v.scope.(interface{ Unbound(name string) string }); explains {
 		return scope.Unbound(name)
@@ -117,11 +117,11 @@ func (v *view) unbound(name string) string {
 	return ""
 }
 
-func (v *view) remember(b Binding) *entry {
-	if v.entries[b.Name] == nil {
-		v.entries[b.Name] = v.entryOf(b)
+func (v *view) symbolFor(b Binding) *symbol {
+	if v.symbols[b.Name] == nil {
+		v.symbols[b.Name] = v.symbolOf(b)
 	}
-	return v.entries[b.Name]
+	return v.symbols[b.Name]
 }
 
 // spell returns the shortest hash spelling with this label that means id.
@@ -137,7 +137,7 @@ func (v *view) spell(label string, id core.Hash) string {
 }
 
 // datatype returns the datatype called name, or nil.
-func (v *view) datatype(name string) *entry {
+func (v *view) datatype(name string) *symbol {
 	if found := v.lookup(name); found != nil && found.data() != nil {
 		return found
 	}
@@ -159,21 +159,21 @@ func (v *view) stored(name string) []constructor {
 
 func (v *view) constructors(name string, declaring []Binding) (found []constructor) {
 	for _, b := range declaring {
-		if c, ok := v.remember(b).constructor(name); ok {
+		if c, ok := v.symbolFor(b).constructor(name); ok {
 			found = append(found, c)
 		}
 	}
 	return found
 }
 
-func (en *entry) data() *core.Data {
+func (en *symbol) data() *core.Data {
 	data, _ := en.def.(*core.Data)
 	return data
 }
 
-// ctorNames returns the names of a datatype's constructors. A Scope that gives
-// too many is not believed.
-func (en *entry) ctorNames() []string {
+// ctorNames returns the names of a datatype's constructors. It returns nil if the Scope gave more
+// names than there are constructors.
+func (en *symbol) ctorNames() []string {
 	if data := en.data(); data != nil && en.aliased() == nil && len(en.Ctors) <= len(data.Ctors) {
 		return en.Ctors
 	}
@@ -181,7 +181,7 @@ func (en *entry) ctorNames() []string {
 }
 
 // constructor returns the first constructor called name.
-func (en *entry) constructor(name string) (constructor, bool) {
+func (en *symbol) constructor(name string) (constructor, bool) {
 	if en.ctorIndex == nil {
 		en.ctorIndex = map[string]int{}
 		for index, ctor := range slices.Backward(en.ctorNames()) {

@@ -1,9 +1,8 @@
 package syntax
 
-// A definition as it was written is a core.Def that has an ID wherever the stored
-// one has a hash. The elaborator and the Printer work on these, so two datatypes
-// of one shape are as different to them as any others. A hash that is left among
-// the IDs stands for the shape alone, and fits every datatype that has it.
+// A written definition is a core.Def that has an ID wherever the stored one has a hash. The elaborator
+// and the Printer work on written definitions, and so tell apart two datatypes of one shape. If a
+// plain hash occurs in one, it means only the shape, and matches every datatype of that shape.
 
 import (
 	"fmt"
@@ -15,7 +14,7 @@ import (
 type Version int
 
 const (
-	// Version1 takes datatypes of one hash for one type.
+	// Version1 treats all datatypes with one hash as one type.
 	Version1 Version = 1
 	// Version2 tells them apart by their names and their constructors' names.
 	Version2 Version = 2
@@ -109,8 +108,8 @@ func (n *Names) Stored(written core.Def) core.Def {
 	return rewriter(n.Hash).def(written)
 }
 
-// Like returns def, which is a small change to a written definition, with the
-// IDs that it has in the parts that did not change.
+// Like gives IDs to def, which is a stored definition that differs a little from written, such as a
+// mutant. It copies the IDs of the parts before and after the change.
 func (n *Names) Like(written, def core.Def) core.Def {
 	list := func(d core.Def) (all []core.Hash) {
 		rewriter(func(h core.Hash) core.Hash {

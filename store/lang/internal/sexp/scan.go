@@ -1,6 +1,5 @@
-// Package sexp is the shape of source text: its tokens, its tree of brackets with
-// positions and comments, and the one way to lay that tree out. It knows nothing
-// of what a form means.
+// Package sexp splits source text into tokens, parses it into a tree of brackets with positions and
+// comments, and lays that tree out. It knows nothing of what a form means.
 package sexp
 
 import (
@@ -30,7 +29,7 @@ type Token struct {
 }
 
 const (
-	// Spaces are the characters that part tokens and mean nothing else.
+	// Spaces are the characters that separate tokens.
 	Spaces = " \t\r\n"
 	// Delimiters are the characters that end an atom.
 	Delimiters = Spaces + `()[]{}";`
@@ -109,7 +108,7 @@ func (d Dialect) End(text string, pos int) int {
 	return min(pos+1, len(text))
 }
 
-// SameTokens reports whether two texts differ only in space, or else where in a they part.
+// SameTokens reports whether two texts differ only in white space. If not, pos is where in a they first differ.
 func (d Dialect) SameTokens(a, b string) (pos int, same bool) {
 	for rest := a; ; {
 		rest, b = strings.TrimLeft(rest, Spaces), strings.TrimLeft(b, Spaces)
