@@ -88,13 +88,18 @@ func (j *Journal) Backup(ctx context.Context, dir string, opts BackupOptions) (_
 
 // checkBackupFolder refuses a folder that holds anything else, since all of it is made private.
 func checkBackupFolder(dir string) error {
-	files, _ := os.ReadDir(dir) // Making the backup meets any error again.
-	files = slices.DeleteFunc(files, func(file os.DirEntry) bool { return file.Name() == "lost+found" })
-	_, unmarked := os.Stat(filepath.Join(dir, repo.OwnFolder, repo.BackupFile))
-	if head, _ := gitdb.ReadHead(dir, "HEAD"); len(files) == 0 || unmarked == nil || head == unbornBranch {
+	if _, err := os.Stat(filepath.Join(dir, repo.OwnFolder, repo.BackupFile)); err == nil || isUnused(dir) {
 		return nil
 	}
 	return fmt.Errorf("%s is not empty, and is no backup; name a new folder", dir)
+}
+
+// isUnused reports whether dir is missing or empty, or holds only a copy that failed before its first entry.
+func isUnused(dir string) bool {
+	files, _ := os.ReadDir(dir) // Making the copy meets any error again.
+	files = slices.DeleteFunc(files, func(file os.DirEntry) bool { return file.Name() == "lost+found" })
+	head, _ := gitdb.ReadHead(dir, "HEAD")
+	return len(files) == 0 || head == unbornBranch
 }
 
 // takeSecrets copies the key under the writers' lock, with any rotation that has come meanwhile.

@@ -201,6 +201,7 @@ func (j *Journal) probeOrigin(ctx context.Context) {
 // CheckRemotes asks each remote that the folder remembers whether it is there, agrees
 // with this history and would take a push. It changes nothing, and returns what it asked.
 func (j *Journal) CheckRemotes(ctx context.Context) (asked []string, failures error) {
+	failures = j.repo.CheckConfig(ctx)
 	for _, file := range []string{repo.FollowFile, repo.OriginFile, repo.MirrorFile} {
 		r, err := j.repo.Remote(file)
 		if r != "" {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -195,6 +196,37 @@ func TestBackupAndRestore(t *testing.T) {
 	wantError(t, err, ErrRewritten, "different entries")
 }
 
+func TestAConfigThatGitCannotParseIsReportedAndRepaired(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	j := closing(t, must(Create(dir, Options{Private: true})))
+	ok(t, os.WriteFile(filepath.Join(dir, "config"), make([]byte, 100), 0o600))
+	_, err := j.CheckRemotes(t.Context())
+	wantError(t, err, ErrDamaged, "is torn")
+	must(Repair(t.Context(), dir))
+	must(j.CheckRemotes(t.Context()))
+	sound(t, dir)
+	equal(t, "git keeps it private", strings.Contains(string(must(os.ReadFile(filepath.Join(dir, "config")))), "sharedRepository"), true)
+}
+
+func TestAStoreFromABackupIsPrivateWhereverItIsMade(t *testing.T) {
+	t.Parallel()
+	backup, empty, failed, used := filepath.Join(t.TempDir(), "b"), t.TempDir(), t.TempDir(), t.TempDir()
+	must(closing(t, must(Create(t.TempDir(), Options{}))).Backup(t.Context(), backup, BackupOptions{}))
+	if _, err := Restore(t.Context(), failed, []string{backup + "-mistyped"}, RestoreOptions{}); err == nil {
+		t.Fatal("it restored from nothing")
+	}
+	for _, dir := range []string{empty, failed} {
+		ok(t, os.Chmod(dir, 0o755))
+		must(Restore(t.Context(), dir, []string{backup}, RestoreOptions{}))
+		equal(t, "private", repo.IsPrivate(dir), true)
+	}
+	ok(t, os.WriteFile(filepath.Join(used, "notes"), nil, 0o600))
+	if _, err := Restore(t.Context(), used, []string{backup}, RestoreOptions{}); err == nil || len(must(os.ReadDir(used))) != 1 {
+		t.Errorf("a folder with other files was changed: %v", err)
+	}
+}
+
 func TestRepair(t *testing.T) {
 	t.Parallel()
 	source := t.TempDir()
@@ -222,6 +254,8 @@ func TestRepair(t *testing.T) {
 		"a pack is cut short":      {cut: packOf[3], want: 2},
 		"an index is cut short":    {cut: index(3), want: 4},
 		"the branch is cut short":  {cut: Branch, want: 4},
+		"the config is cut short":  {cut: "config", want: 4},
+		"HEAD is cut short":        {cut: "HEAD", want: 4},
 		"only objects are left":    {removed: []string{"HEAD", "config", "refs"}, want: 4},
 	} {
 		t.Run(name, func(t *testing.T) {

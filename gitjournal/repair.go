@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
@@ -53,20 +54,32 @@ func (r *repair) did(format string, args ...any) {
 	r.done = append(r.done, fmt.Sprintf(format, args...))
 }
 
-func (r *repair) layout(context.Context, gitdb.Writer) error {
+func (r *repair) layout(ctx context.Context, _ gitdb.Writer) error {
+	if errors.Is(r.repo.CheckConfig(ctx), ErrDamaged) {
+		kept := r.repo.OwnPath("torn-config")
+		if err := os.Rename(filepath.Join(r.repo.GitDir, "config"), kept); err != nil {
+			return err
+		}
+		r.did("moved the torn config to %s", kept)
+	}
 	for _, name := range []string{"config", "refs"} {
-		if _, err := os.Stat(filepath.Join(r.repo.GitDir, name)); err != nil {
-			r.did("made the missing %s", name)
-			if err := r.repo.LayOut(); err != nil {
-				return err
-			}
+		if _, err := os.Stat(filepath.Join(r.repo.GitDir, name)); err == nil {
+			continue
+		}
+		r.did("made the missing %s", name)
+		err := r.repo.LayOut()
+		if err == nil && repo.IsPrivate(r.repo.GitDir) { // The config is what keeps git's files private.
+			err = r.repo.CloseToOthers()
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if head, _ := r.checkedOut(); head == r.headFile {
-		if _, err := gitdb.ReadRef(r.repo.GitDir, head); err != nil {
-			r.did("wrote HEAD again")
-			return r.repo.SetHead(Branch)
-		}
+	head, _ := r.checkedOut()
+	cutShort := head != Branch && strings.HasPrefix(Branch, head)
+	if _, err := gitdb.ReadRef(r.repo.GitDir, head); err != nil && (head == r.headFile || cutShort) {
+		r.did("wrote HEAD again")
+		return r.repo.SetHead(Branch)
 	}
 	return nil
 }
@@ -127,7 +140,7 @@ func (r *repair) branch(ctx context.Context, w gitdb.Writer) error {
 		// Another commit may have the number of the one at fault, but those after it are lost.
 		candidates = slices.DeleteFunc(candidates[1:], func(c foundEntry) bool { return c.seq > fault.Seq })
 	}
-	return gitdb.Damaged("no entry in %s is whole; restore from a backup, a mirror or a clone", r.repo.Dir)
+	return gitdb.Damaged("no entry in %s is whole; restore a backup, a mirror or a clone into a new folder", r.repo.Dir)
 }
 
 // nameRefs builds the name refs again if any is not as the branch has it.

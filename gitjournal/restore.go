@@ -44,8 +44,15 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 		return nil, err
 	}
 	private := slices.ContainsFunc(folders, func(f *Journal) bool { return repo.IsPrivate(f.repo.GitDir) })
-	_, missing := os.Stat(dir)
-	j, err := openCopy(ctx, dir, Options{Trust: opts.Trust, Private: private && missing != nil}, sources[0], func(made *Journal) error {
+	unused := isUnused(dir)
+	if private && !unused {
+		if there, err := open(dir, Options{}); errors.Is(err, ErrNotFound) {
+			return nil, fmt.Errorf("%s is not empty, and holds no journal; name a new folder, as all of it is made private", dir)
+		} else if err == nil {
+			_ = there.Close() // It was only looked at. Opening it again meets any other error.
+		}
+	}
+	j, err := openCopy(ctx, dir, Options{Trust: opts.Trust, Private: private && unused}, sources[0], func(made *Journal) error {
 		for _, folder := range folders {
 			if _, r, _ := folder.repo.FirstRemote(repo.OriginFile, repo.MirrorFile); r != "" {
 				return made.repo.CopyRemotes(folder.repo)

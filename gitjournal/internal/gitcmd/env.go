@@ -55,6 +55,14 @@ func accessSettings(ctx context.Context, gitDir string) (settings []gitSetting) 
 	return settings
 }
 
+// RefusesConfig reports whether git ran, and could not parse the configuration in a file.
+func RefusesConfig(ctx context.Context, path string) bool {
+	cmd := exec.CommandContext(ctx, "git", "--git-dir="+os.DevNull, "config", "--file", path, "--list")
+	cmd.Env = gitEnv(nil)
+	out, err := cmd.CombinedOutput()
+	return err != nil && strings.Contains(string(out), "bad config line")
+}
+
 // credentialHelper answers git from the environment, which other users cannot read.
 const credentialHelper = `!f() { test "$1" != get || printf 'password=%s\n' "$OATH_GIT_PASSWORD"; }; f`
 

@@ -4,6 +4,7 @@
 package repo
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -140,6 +141,22 @@ func (r *Repo) LayOut() error {
 		}
 	}
 	return r.AddConfig(gitConfig)
+}
+
+// CheckConfig returns an error if git's configuration is cut short, or git cannot parse it.
+func (r *Repo) CheckConfig(ctx context.Context) error {
+	path := filepath.Join(r.GitDir, "config")
+	config, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) { // git does without one.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	cutShort := len(config) < len(gitConfig) && strings.HasPrefix(gitConfig, string(config))
+	if cutShort || gitcmd.RefusesConfig(ctx, path) {
+		return gitdb.Damaged("%s is torn, and git needs it to clone, fetch and push; `oath doctor --repair` makes it again", path)
+	}
+	return nil
 }
 
 // AddConfig appends settings to git's configuration, unless it has them.
