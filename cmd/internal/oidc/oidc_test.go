@@ -60,7 +60,7 @@ func TestClaims(t *testing.T) {
 	p := watch(t, idp.URL, 0)
 	in := func(d time.Duration) int64 { return time.Now().Add(d).Unix() }
 	for _, good := range []changes{nil, {"aud": []string{"other", audience}}, {"exp": in(-skew / 10)}, {"nbf": in(skew / 2), "iat": in(skew / 2)},
-		{"scope": nil, "scp": []string{"a", "oath:write"}}, {"scope": nil, "scp": "a oath:write"}} {
+		{"scope": nil, "scp": []string{"a", "oath:write"}}, {"scope": nil, "scp": "a oath:write"}, {"scope": []string{"a", "oath:write"}}} {
 		if token := p.takes(idp.Token(audience, good)); token.Principal.Name != idp.URL+"#alice" || !slices.Contains(token.Scopes, "oath:write") {
 			t.Errorf("%v gives %v", good, token)
 		}
@@ -73,7 +73,7 @@ func TestClaims(t *testing.T) {
 		{changes{"iss": idp.URL + "/"}, "issuer"}, {changes{"iss": nil}, "issuer"},
 		{changes{"exp": in(-2 * skew)}, "expired"}, {changes{"exp": nil}, "no expiry"}, {changes{"exp": "soon"}, "malformed"},
 		{changes{"nbf": in(10 * skew)}, "not valid yet"}, {changes{"iat": in(10 * skew)}, "not valid yet"},
-		{changes{"sub": nil}, "subject"}, {changes{"sub": strings.Repeat("a", 256)}, "subject"},
+		{changes{"sub": nil}, "subject"}, {changes{"sub": "a\xff"}, "Unicode"}, {changes{"sub": strings.Repeat("a", 256)}, "subject"},
 		{changes{"at_hash": "x"}, "not an access token"}, {changes{"cnf": changes{"jkt": "x"}}, "bearer"},
 	} {
 		p.refuses(idp.Token(audience, bad.changes), bad.why)

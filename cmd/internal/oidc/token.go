@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -31,9 +32,9 @@ type Token struct {
 
 type claims struct {
 	jwt.Claims
-	Scope string `json:"scope"`
-	// Scp is the scope as Okta and Entra state it. Like an audience, it is a string or a list.
-	Scp jwt.Audience `json:"scp"`
+	// Providers state the scopes under either name. Like an audience, each is a string or a list.
+	Scope jwt.Audience `json:"scope"`
+	Scp   jwt.Audience `json:"scp"`
 	// Only an ID token has the hash of an access token or of a code.
 	AccessHash string `json:"at_hash"`
 	CodeHash   string `json:"c_hash"`
@@ -66,6 +67,8 @@ func (p *Provider) Verify(ctx context.Context, raw, audience string) (Token, err
 		return Token{}, fmt.Errorf("the token is meant for %.200q, and not for %s; an ID token will not do", strings.Join(c.Audience, " "), audience)
 	case c.Confirmation != nil:
 		return Token{}, errors.New("the token is bound to a client's key, and this server takes only bearer tokens")
+	case strings.ContainsRune(c.Subject, utf8.RuneError): // Decoding puts it for any bad text, so two subjects could become one.
+		return Token{}, errors.New("the token's subject is not valid Unicode")
 	case c.Expiry == nil:
 		return Token{}, errors.New("the token has no expiry")
 	}
@@ -75,7 +78,7 @@ func (p *Provider) Verify(ctx context.Context, raw, audience string) (Token, err
 		return Token{}, fmt.Errorf("the token is not valid yet: the server's clock says %s", clock(now))
 	}
 	who, err := principal.FromSubject(p.issuer, c.Subject)
-	return Token{who, strings.Fields(c.Scope + " " + strings.Join(c.Scp, " "))}, err
+	return Token{who, strings.Fields(strings.Join(slices.Concat(c.Scope, c.Scp), " "))}, err
 }
 
 func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
