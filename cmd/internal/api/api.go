@@ -43,15 +43,27 @@ type Params struct {
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 	Client    ClientInfo     `json:"clientInfo,omitzero"`
 	Meta      Meta           `json:"_meta,omitzero"`
+	// StrayDryRun is read only to refuse it, as the call would otherwise write.
+	StrayDryRun jsontext.Value `json:"dry_run,omitzero"`
 }
 
 // Meta is the part of a request's _meta that we read.
 type Meta struct {
 	Stamp Stamp `json:"oath/request,omitzero"`
+	Form  Form  `json:"oath/result,omitempty"`
 	// Protocol and Client take the place of the handshake from MCP 2026-07-28 on.
 	Protocol string     `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
 	Client   ClientInfo `json:"io.modelcontextprotocol/clientInfo,omitzero"`
 }
+
+// Form is the form in which a tool's result is sent.
+type Form string
+
+// The forms. Any other value asks for both the text and the JSON, each of which is complete.
+const (
+	TextOnly Form = "text"
+	JSONOnly Form = "json"
+)
 
 // ClientInfo is what a client says of itself.
 type ClientInfo struct {

@@ -140,13 +140,13 @@ func (op *Op[In, Out]) Call(ctx context.Context, b Backend, in In) (out Out, err
 	if b.Remote == nil {
 		return op.run(ctx, b.Env, in)
 	}
-	submission, submits := any(in).(dryRunner)
-	if b.Signer != nil && op.sign != nil && (!submits || !submission.isDryRun()) {
+	if b.Signer != nil && op.sign != nil && !isDryRun(in) { // A dry run records nothing, so it needs no envelope.
 		if err := op.sign(ctx, b, &in); err != nil {
 			return out, err
 		}
 	}
 	err = b.Remote.Call(ctx, op.Name, in, &out)
+	unmarkDryRun(out)
 	return out, err
 }
 

@@ -23,11 +23,6 @@ import (
 	"oath/store/ledger"
 )
 
-// dryRunner is the input of a submission. A dry run records nothing, so it is not signed.
-type dryRunner interface{ isDryRun() bool }
-
-func (o PutOptions) isDryRun() bool { return o.DryRun }
-
 // maxHeads bounds the envelopes for one definition. It covers whatever becomes of
 // two earlier versions of a name in one submission.
 const maxHeads = 4
@@ -156,6 +151,7 @@ func signPropose(ctx context.Context, b Backend, in *SourceInput) error {
 func dryRunReports[In any](ctx context.Context, b Backend, tool string, dryRun In) ([]store.Report, error) {
 	var reports Reports
 	err := b.Remote.Call(ctx, tool, dryRun, &reports)
+	unmarkDryRun(reports)
 	return reports.Items, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"oath/cmd/internal/api"
 	"oath/policy/principal"
 	"oath/store"
 )
@@ -31,7 +32,7 @@ func (l *liar) Call(ctx context.Context, tool string, in, out any) error {
 		return err
 	}
 	tools := Tools()
-	result, err := tools[slices.IndexFunc(tools, func(t Tool) bool { return t.About().Name == tool })].Invoke(ctx, l.env, arguments, CommandLine)
+	result, err := tools[slices.IndexFunc(tools, func(t Tool) bool { return t.About().Name == tool })].Invoke(ctx, l.env, arguments, api.JSONOnly)
 	if err != nil {
 		return err
 	}

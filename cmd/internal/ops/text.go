@@ -185,7 +185,11 @@ func reportsText(reports Reports) string {
 			out.add("%s %-16s REJECTED: %s", Bad, cmp.Or(r.Name, "source"), first)
 			out.block("    ", rest)
 		case ledger.StatusBlocked:
-			out.add("%s %-16s #%s  BLOCKED: the object is stored, and the name has not moved", Bad, r.Name, r.Hash.Short())
+			effect := "the object is stored, and the name has not moved"
+			if r.Seq == 0 {
+				effect = "the name would not move"
+			}
+			out.add("%s %-16s #%s  BLOCKED: %s", Bad, r.Name, r.Hash.Short(), effect)
 			out.block("    ", r.Error)
 			if slices.Contains(r.Grounds, policy.MinMutationScore) && len(r.Props) > 0 {
 				out.add("    to see each survivor as a diff: oath mutate %s", r.Hash.Short())

@@ -14,7 +14,6 @@ import (
 	"oath/cmd/internal/api"
 	"oath/policy/plaintext"
 	"oath/store"
-	"oath/store/ledger"
 )
 
 // Tool is an Op whose input and output are JSON.
@@ -22,7 +21,7 @@ type Tool interface {
 	About() Info
 	Arguments() []Argument
 	// Invoke may return the results so far along with an error.
-	Invoke(ctx context.Context, env *Env, arguments []byte, reader Reader) (Result, error)
+	Invoke(ctx context.Context, env *Env, arguments []byte, form api.Form) (Result, error)
 }
 
 // Tools returns every operation.
@@ -36,22 +35,9 @@ func Tools() []Tool {
 	}
 }
 
-// Reader is who a tool's result is for.
-type Reader int
-
-// The readers.
-const (
-	// AnyReader may see the text or the JSON, so it gets both, and each is complete.
-	AnyReader Reader = iota
-	// Model gets the text alone, which is the shorter.
-	Model
-	// CommandLine gets the JSON just as the operation gave it, and makes its own text from that.
-	CommandLine
-)
-
 // Result is what a tool found.
 type Result struct {
-	// Text is empty if there is no result.
+	// Text and JSON are both empty if there is no result.
 	Text string
 	JSON jsontext.Value
 	// Ignored names the arguments that the tool does not have.
@@ -66,7 +52,7 @@ func (op *Op[In, Out]) About() Info { return op.Info }
 func (op *Op[In, Out]) Arguments() []Argument { return argumentsOf(reflect.TypeFor[In]()) }
 
 // Invoke implements Tool.
-func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte, reader Reader) (result Result, err error) {
+func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte, form api.Form) (result Result, err error) {
 	var in In
 	if result.Ignored, err = decodeArguments(op, arguments, &in); err != nil {
 		return result, err
@@ -75,41 +61,22 @@ func (op *Op[In, Out]) Invoke(ctx context.Context, env *Env, arguments []byte, r
 	if err != nil && reflect.ValueOf(&out).Elem().IsZero() {
 		return result, err
 	}
-	result.Text = op.Text(out)
-	if op.attachment != nil && reader != CommandLine {
-		result.Text += op.attachment(out)
+	if form != api.JSONOnly {
+		if result.Text = op.Text(out); op.attachment != nil {
+			result.Text += op.attachment(out)
+		}
 	}
-	if reader == Model {
+	if form == api.TextOnly {
 		return result, err
 	}
-	if submission, submits := any(in).(dryRunner); submits && submission.isDryRun() && reader != CommandLine {
-		result.DryRun = !markDryRun(out)
+	if isDryRun(in) {
+		markDryRun(out)
+		_, saysSo := any(out).(*store.Update)
+		result.DryRun = !saysSo
 	}
 	encoded, encodeErr := Encode(out)
 	result.JSON = encoded
 	return result, cmp.Or(err, encodeErr)
-}
-
-// markDryRun replaces each status that a model would take for a name that has moved.
-// It reports whether out has a dry_run field of its own.
-func markDryRun(out any) (hasField bool) {
-	var reports []store.Report
-	switch out := out.(type) {
-	case Reports:
-		reports = out.Items
-	case FolderResult:
-		reports = out.Items
-	case *store.Update:
-		if reports, hasField = out.Items, true; out.Status == store.UpdateMoved {
-			out.Status = "would_move"
-		}
-	}
-	for i := range reports {
-		if reports[i].Status == ledger.StatusAccepted {
-			reports[i].Status = "would_accept"
-		}
-	}
-	return hasField
 }
 
 // Answer returns the result, and the error that ended the call if there is one, as MCP sends them.

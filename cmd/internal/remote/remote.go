@@ -174,6 +174,7 @@ func (c *Client) newRequest(ctx context.Context, tool string, in any) (*http.Req
 		return nil, err
 	}
 	message := api.Request{Version: api.Version, ID: jsontext.Value("1"), Method: api.CallTool, Params: api.Params{Name: tool, Arguments: arguments}}
+	message.Params.Meta.Form = api.JSONOnly // The caller makes its own text.
 	if c.options.Signer != nil {
 		message.Params.Meta.Stamp = api.Stamp{Nonce: rand.Text(), Expires: time.Now().Add(validity).UTC().Truncate(time.Second)}
 		if id := c.storeID.Load(); id != nil {

@@ -178,7 +178,7 @@ func TestAReaderNeverCausesACommit(t *testing.T) {
 func TestAnyReaderMayTryAPut(t *testing.T) {
 	s := start(t, func(s *setup) { s.PublicReads = true })
 	for _, reader := range []credential{nobody, bearer(readToken)} {
-		s.tool(reader, "put", args{"source": adder("f", 1), "dry_run": true}).succeeds(`"status":"accepted"`)
+		s.tool(reader, "put", args{"source": adder("f", 1), "dry_run": true}).succeeds(`"status":"would_accept"`)
 	}
 }
 

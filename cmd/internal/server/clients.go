@@ -1,13 +1,13 @@
 package server
 
-// What the server knows of a client: whether a model reads its results, and which of
+// What the server knows of a client: the form of its results, and which of
 // its calls over HTTP are under way.
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -15,51 +15,53 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"oath/cmd/internal/api"
-	"oath/cmd/internal/ops"
 	"oath/policy/principal"
 )
 
-// agentClients start the names that agents' clients give in the handshake. Sent both forms
-// of a result, several of them show the model the JSON, which is the longer, or both.
-var agentClients = []string{"claude-code", "claude-ai", "codex-mcp-client", "copilot-cli", "cursor-vscode", "gemini-cli",
-	"github-copilot", "visual studio code"}
+// agentClients are the first words of the names that agents' clients give in the handshake. Sent
+// both forms of a result, several of them show the model the JSON, which is the longer, or both.
+var agentClients = []string{"amp-mcp-client", "antigravity-client", "chatgpt", "claude-ai", "claude-code", "cline", "codex",
+	"continue-cli", "copilot-cli", "cursor-vscode", "gemini-cli", "github-copilot", "goose", "jetbrains", "kilo-code", "opencode",
+	"q-dev-cli", "roo-code", "visual-studio-code", "windsurf", "xcode-copilot", "zed"}
 
-// readerOf says who reads the results of a client that gave its name. Any other
-// client may be a program that needs the JSON.
-func (s *Server) readerOf(client api.ClientInfo) ops.Reader {
-	name := strings.ToLower(client.Name)
-	if s.config.TextResults || slices.ContainsFunc(agentClients, func(start string) bool { return strings.HasPrefix(name, start) }) {
-		return ops.Model
+// formFor returns the form of results for a client that gave its name. Any other
+// client may be a program that needs the JSON, or an agent that shows only the text.
+func (s *Server) formFor(client api.ClientInfo) api.Form {
+	name := strings.ReplaceAll(strings.ToLower(client.Name), " ", "-") + "-"
+	if s.config.TextResults || slices.ContainsFunc(agentClients, func(start string) bool { return strings.HasPrefix(name, start+"-") }) {
+		return api.TextOnly
 	}
-	return ops.AnyReader
+	return ""
+}
+
+// formOfCall returns the form of one call's result, given the form that the handshake settled.
+func (s *Server) formOfCall(meta api.Meta, settled api.Form) api.Form {
+	if meta.Protocol != "" {
+		settled = s.formFor(meta.Client)
+	}
+	return cmp.Or(meta.Form, settled)
 }
 
 // Over HTTP the handshake ends with a session id, which the client repeats in each request.
-// No server keeps it or requires it. It only says who reads the results, and keeps
+// No server keeps it or requires it. It only says which form results take, and keeps
 // apart the calls of clients that share a token.
 const (
 	sessionHeader = "Mcp-Session-Id"
-	modelSession  = "text-"
+	textSession   = "text-"
 )
 
 func (s *Server) newSessionID(client api.ClientInfo) string {
-	if s.readerOf(client) == ops.Model {
-		return modelSession + rand.Text()
+	if s.formFor(client) == api.TextOnly {
+		return textSession + rand.Text()
 	}
 	return rand.Text()
 }
 
-// readerOver says who reads the result of a request over HTTP.
-func (s *Server) readerOver(header http.Header, request api.Request) ops.Reader {
-	switch meta := request.Params.Meta; {
-	case meta.Protocol != "":
-		return s.readerOf(meta.Client)
-	case strings.HasPrefix(header.Get(sessionHeader), modelSession):
-		return ops.Model
-	case header.Get("Accept") == "" && strings.HasPrefix(header.Get("User-Agent"), "Go-http-client/"):
-		return ops.CommandLine // This is how --remote calls. An MCP client must send Accept.
+func formOfSession(id string) api.Form {
+	if strings.HasPrefix(id, textSession) {
+		return api.TextOnly
 	}
-	return ops.AnyReader
+	return ""
 }
 
 var errCancelled = errors.New("the call was cancelled; what it recorded so far is kept")
@@ -100,7 +102,11 @@ func (o *openCalls) add(ctx context.Context, key callKey) (_ context.Context, re
 
 // cancel ends the call that has the key. Scripts with no session may use one id for
 // several calls at once. Then it ends none, since it cannot tell which is meant.
+// Callers with neither credentials nor a session may be strangers behind one proxy.
 func (o *openCalls) cancel(key callKey) {
+	if key.principal == (principal.Principal{}) && key.session == "" {
+		return
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if stops := o.stops[key]; len(stops) == 1 {

@@ -15,12 +15,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"oath/cmd/internal/ops"
+	"oath/store"
 )
 
 var transports = map[string]func(*site) mcp.Transport{"stdio": overStdio, "http": overHTTP}
 
-// asScript is a caller with no handshake that is not the command line.
-var asScript = both(bearer(writeToken), header("Accept", "*/*"))
+// asScript is a caller with no handshake.
+var asScript = bearer(writeToken)
 
 func rawCall(tool, arguments string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments)
@@ -88,6 +89,7 @@ func TestAnAttemptAtADryRunNeverWrites(t *testing.T) {
 		s.post(asScript, rawCall("put", `{"source": "(defn g [] [] Int 1)", `+attempt+`}`)).fails("dry_run")
 		s.post(asScript, rawCall("unbind", `{"name": "f", `+attempt+`}`)).fails("nothing was done")
 	}
+	s.post(asScript, rawCall("put", `{"source": "(defn g [] [] Int 1)"}, "dry_run": true`)).has(http.StatusBadRequest, "belongs in the arguments")
 	s.tool(asScript, "rename", args{"name": "f", "to": "g", "dry_run": true}).fails("rename has no dry run")
 	s.tool(asScript, "put", args{"source": adder("g", 1), "dry_run": "TRUE"}).succeeds("dry run")
 	if s.entries() != before {
@@ -107,8 +109,8 @@ func TestEachFormOfAResultIsComplete(t *testing.T) {
 			t.Errorf("a dry run of %s: %s", tool, body)
 		}
 	}
-	// The command line of every release reads the statuses of the journal.
-	s.tool(bearer(writeToken), "put", args{"source": adder("h", 1), "dry_run": true}).succeeds(`"accepted"`)
+	s.write(store.PolicyFile(s.config.Store.Journal().Dir()), `{"rules": [{"names": ["b"], "require_authorship_separation": true}]}`)
+	s.tool(asScript, "put", args{"source": adder("b", 1), "dry_run": true}).succeeds("BLOCKED: the name would not move")
 
 	bundle := regexp.MustCompile(`bundle_b64: ([\w+/=]+)`).FindSubmatch(s.tool(asScript, "export", args{"name": "g"}).succeeds().body)
 	start(t).tool(asScript, "import", args{"bundle_b64": string(bundle[1])}).succeeds(`"name":"g"`, `"accepted"`)
@@ -122,7 +124,7 @@ func TestEachFormOfAResultIsComplete(t *testing.T) {
 
 func TestAnAgentGetsEachResultOnce(t *testing.T) {
 	for name, transport := range transports {
-		for client, wantJSON := range map[string]bool{"claude-code": false, "Visual Studio Code - Insiders": false, "a-program": true} {
+		for client, wantJSON := range map[string]bool{"claude-code": false, "Visual Studio Code - Insiders": false, "Zed": false, "zedbot": true, "a-program": true} {
 			s := start(t)
 			session := must(mcp.NewClient(&mcp.Implementation{Name: client, Version: "1"}, nil).Connect(t.Context(), transport(s), nil))
 			result := must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "eval", Arguments: args{"expr": "1"}}))
@@ -139,6 +141,18 @@ func TestAnAgentGetsEachResultOnce(t *testing.T) {
 			if textOf(result) != "1 : Int\n" || (result.StructuredContent != nil) != wantJSON ||
 				!strings.Contains(classic, "1 : Int") || strings.Contains(classic, "structuredContent") != wantJSON {
 				t.Errorf("%s over %s got %+v, and after a handshake %s", client, name, result, classic)
+			}
+		}
+	}
+}
+
+func TestACallCanAskForOneForm(t *testing.T) {
+	s := start(t)
+	for form, want := range map[string][2]bool{"text": {true, false}, "json": {false, true}, "other": {true, true}} {
+		call := `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"eval","arguments":{"expr":"1"},"_meta":{"oath/result":"` + form + `"}}}`
+		for _, out := range []string{string(s.post(asScript, call).body), s.piped(hello(1, "claude-code", "2025-06-18"), call)} {
+			if got := [2]bool{strings.Contains(out, "1 : Int"), strings.Contains(out, "structuredContent")}; got != want {
+				t.Errorf("asked for %s, and got %s", form, out)
 			}
 		}
 	}
@@ -258,12 +272,26 @@ func TestACancellationOverHTTPEndsOnlyItsOwnCall(t *testing.T) {
 	}
 }
 
+func TestAStrangerCannotCancelAnAnonymousCall(t *testing.T) {
+	release := make(chan struct{})
+	s := start(t, func(s *setup) { s.PublicReads = true }, withStub(func(ctx context.Context) error {
+		<-release
+		return ctx.Err()
+	}))
+	answer := make(chan reply)
+	go func() { answer <- s.tool(nobody, "stub", nil) }()
+	s.awaitRunning(1)
+	s.post(nobody, cancellation("1")).has(http.StatusAccepted)
+	close(release)
+	(<-answer).succeeds("done")
+}
+
 func FuzzArguments(f *testing.F) {
 	f.Add(`{"names": "[\"f\"]", "budget": "5.0", "x": {}}`)
 	f.Add(`"{\"names\": \"f\", \"budget\": \"\"}"`)
 	s := newSite(f)
 	f.Fuzz(func(t *testing.T, arguments string) {
-		out, err := ops.Context.Invoke(t.Context(), s.envFor(localUser, nil), []byte(arguments), ops.AnyReader)
+		out, err := ops.Context.Invoke(t.Context(), s.envFor(localUser, nil), []byte(arguments), "")
 		if answer := out.Answer(err); !answer.IsError {
 			t.Errorf("an empty store has a context: %+v", answer)
 		}

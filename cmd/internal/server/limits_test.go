@@ -30,7 +30,7 @@ type stub struct {
 
 func (stub) About() ops.Info { return ops.Info{Name: "stub", Slow: true} }
 
-func (s stub) Invoke(ctx context.Context, _ *ops.Env, _ []byte, _ ops.Reader) (ops.Result, error) {
+func (s stub) Invoke(ctx context.Context, _ *ops.Env, _ []byte, _ api.Form) (ops.Result, error) {
 	if err := s.work(ctx); err != nil {
 		return ops.Result{}, err
 	}
@@ -257,4 +257,14 @@ func TestShutdownLetsACallFinish(t *testing.T) {
 	eventually(t, "the server is stopping", func() bool { return strings.Contains(s.log.String(), "shutting down") })
 	close(release)
 	parties.Wait()
+}
+
+func TestACallThatAShutdownEndsHasAnAnswer(t *testing.T) {
+	t.Parallel()
+	s := start(t, withStub(untilCancelled))
+	answer := make(chan reply)
+	go func() { answer <- s.tool(bearer(writeToken), "stub", nil) }()
+	s.awaitRunning(1)
+	s.stop()
+	(<-answer).fails("shutting down")
 }

@@ -39,6 +39,8 @@ func parseMessage(data []byte) (api.Request, *api.Error) {
 		return invalid(`a request needs "jsonrpc": "2.0"`)
 	case request.Method == "":
 		return invalid("a request needs a method")
+	case len(request.Params.StrayDryRun) > 0:
+		return invalid("dry_run belongs in the arguments, so nothing was done")
 	}
 	return request, nil
 }

@@ -109,11 +109,12 @@ func (t *toolsRoute) answer(w http.ResponseWriter, r *http.Request, body []byte,
 	}
 	ctx, remove := t.open.add(r.Context(), key)
 	defer remove()
-	by.reader = t.readerOver(r.Header, request)
+	by.form = t.formOfCall(request.Params.Meta, formOfSession(key.session))
 	return t.passToSDK(ctx, w, r, decoded, by)
 }
 
-// passToSDK runs a call under ctx. The request outlives that, so a cancelled call has an answer.
+// passToSDK runs a call under ctx. The SDK is not told when that ends, so a call
+// that is cancelled, or cut off by a shutdown, has an answer.
 func (t *toolsRoute) passToSDK(ctx context.Context, w http.ResponseWriter, r *http.Request, request *jsonrpc.Request, by caller) error {
 	body, err := jsonrpc.EncodeMessage(request)
 	if err != nil {
@@ -121,7 +122,7 @@ func (t *toolsRoute) passToSDK(ctx context.Context, w http.ResponseWriter, r *ht
 	}
 	out := &sdkResponse{ResponseWriter: w}
 	by.overLimit = func(err error) { out.limit.Store(&err) }
-	r = r.WithContext(withLink(r.Context(), posted{ctx, by}))
+	r = r.WithContext(withLink(context.WithoutCancel(ctx), posted{ctx, by}))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set("Accept", "application/json, text/event-stream")

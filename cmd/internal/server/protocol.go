@@ -90,7 +90,7 @@ func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) 
 	var result *api.Result
 	err = ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) {
 		out, err := s.call(ctx, by, tool, request.Params.Arguments)
-		if isLimit(err) && out.Text == "" && by.overLimit != nil {
+		if isLimit(err) && out.Text == "" && out.JSON == nil && by.overLimit != nil {
 			by.overLimit(err)
 		}
 		result = out.Answer(err)

@@ -62,8 +62,8 @@ type pipe struct {
 	open      map[jsonrpc.ID]*turn
 	turns     map[*mcp.RequestExtra]*turn
 	lastWrite *turn
-	// reader is who reads the results, as of the last handshake.
-	reader   ops.Reader
+	// form is what the last handshake settled.
+	form     api.Form
 	answered sync.Cond
 }
 
@@ -73,7 +73,7 @@ type turn struct {
 	// after is closed once the write before it is answered, and nil if there was none.
 	after     <-chan struct{}
 	done      chan struct{}
-	reader    ops.Reader
+	form      api.Form
 	cancelled bool
 }
 
@@ -150,12 +150,9 @@ func (p *pipe) begin(request *jsonrpc.Request, parsed api.Request) {
 		p.answered.Wait()
 	}
 	if parsed.Method == initialize {
-		p.reader = p.server.readerOf(parsed.Params.Client)
+		p.form = p.server.formFor(parsed.Params.Client)
 	}
-	t := &turn{extra: &mcp.RequestExtra{}, done: make(chan struct{}), reader: p.reader}
-	if meta := parsed.Params.Meta; meta.Protocol != "" {
-		t.reader = p.server.readerOf(meta.Client)
-	}
+	t := &turn{extra: &mcp.RequestExtra{}, done: make(chan struct{}), form: p.server.formOfCall(parsed.Params.Meta, p.form)}
 	if p.lastWrite != nil {
 		t.after = p.lastWrite.done
 	}
@@ -241,7 +238,7 @@ func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work fun
 			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(steps.Add(1)), Message: line})
 		}
 	}
-	work(ctx, caller{sender: sender{Caller: p.as}, env: env, reader: t.reader})
+	work(ctx, caller{sender: sender{Caller: p.as}, env: env, form: t.form})
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
 	"oath/policy/plaintext"
 )
@@ -42,8 +43,8 @@ func (tools toolbox) find(name string) (ops.Tool, error) {
 // caller is who makes a tool call, and where it runs.
 type caller struct {
 	sender
-	env    *ops.Env
-	reader ops.Reader
+	env  *ops.Env
+	form api.Form
 	// overLimit, if not nil, hears that a call did nothing and should come back later.
 	overLimit func(error)
 }
@@ -60,7 +61,7 @@ func (s *Server) call(ctx context.Context, by caller, t ops.Tool, arguments []by
 
 	err = s.running.run(ctx, by.sender, laneOf(info, arguments), func(ctx context.Context) (err error) {
 		defer s.survive(info.Name, &err)
-		out, err = t.Invoke(ctx, by.env, arguments, by.reader)
+		out, err = t.Invoke(ctx, by.env, arguments, by.form)
 		return withCause(ctx, err)
 	})
 
