@@ -16,6 +16,7 @@ import (
 const (
 	maxWidth       = 32 // of a range whose values are listed
 	fewQuotients   = 4  // which a solver copes with among other facts
+	maxNesting     = 4  // of quotients in quotients, beyond which conditions are split on
 	maxQuotients   = 48
 	dividingEffort = 10_000 // with no cases named
 	casesEffort    = 3_000_000
@@ -51,8 +52,10 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 	first := dividingEffort
 	if !manyQuotients(terms...) {
 		first *= 5
-	} else if why, ok := needed(q.facts, a.ask(logic.Question{Optional: terms, OpaqueQuotients: true, Effort: 5 * first})); ok {
-		return why, true // lemmas have said all that is needed of the quotients
+	} else if len(q.terms(hypothesis, instance)) > 0 { // lemmas may have said all that is needed of the quotients
+		if why, ok := needed(q.facts, a.ask(logic.Question{Optional: terms, OpaqueQuotients: true, Effort: 5 * first})); ok {
+			return why, true
+		}
 	}
 	ask := func(effort int) (*reason, smt.Status) {
 		answer := a.ask(logic.Question{Optional: terms, Effort: effort})
@@ -91,11 +94,21 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 	return a.asLemma(q, cases), true
 }
 
-// dividendCondition returns the innermost condition on which a dividend depends, if q has
-// many quotients, or nil. Sums of the quotients keep to a narrow range only within its cases.
+// dividendCondition returns the innermost condition on which a dividend depends, or nil.
+// It does so only where quotients nest deeply, as when one conversion feeds another. Their
+// sums then have a narrow range only in each case, and elsewhere the cases cost more than the whole.
 func dividendCondition(q *sequent) *term {
-	quotients := rewrite.Find(dividesByConstant, q.terms(given, denied)...)
-	if ites := rewrite.Find(isIte, quotients...); len(ites) > 0 && len(quotients) > fewQuotients {
+	quotients, nesting, deepest := rewrite.Find(dividesByConstant, q.terms(given, denied)...), map[*term]int{}, 0
+	for _, t := range logic.Subterms(quotients...) {
+		for _, arg := range t.Args {
+			nesting[t] = max(nesting[t], nesting[arg])
+		}
+		if dividesByConstant(t) {
+			nesting[t]++
+		}
+		deepest = max(deepest, nesting[t])
+	}
+	if ites := rewrite.Find(isIte, quotients...); len(ites) > 0 && deepest > maxNesting {
 		return firstAtom(ites[0].Args[0])
 	}
 	return nil
