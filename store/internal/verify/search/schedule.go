@@ -258,6 +258,9 @@ func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property
 	if retry && retryShares[p] > 0 {
 		allowed.steps = min(allowed.steps, share/retryShares[p])
 	}
+	if retry && p == quick {
+		allowed.steps = max(allowed.steps, share/50) // enough for instances of the new lemma, even if all work is spent
+	}
 	if p == borrowing {
 		spent, allowed = &j.borrowed, budget{share - j.borrowed.steps, r.opts.Timeout/2 - j.borrowed.time}
 	} else if own := len(rewrite.Filter(lemmas, r.isLemma)); p == quick && own > j.standalone {
