@@ -212,7 +212,9 @@ func (j *Journal) findRef() (string, error) {
 		return "", err
 	}
 	missing := func(why string) (string, error) {
-		if _, err := gitdb.ReadRef(j.repo.GitDir, Branch); !hasHead && err == nil || !j.heldHistory() {
+		if _, err := gitdb.ReadRef(j.repo.GitDir, Branch); !hasHead && err == nil { // Create writes HEAD again, as Repair does.
+			return "", fmt.Errorf("%w can be read in %s: %w", ErrNotFound, j.repo.Dir, gitdb.Damaged("it holds a history, but %s", why))
+		} else if !j.heldHistory() {
 			return "", fmt.Errorf("%w in %s: %s", ErrNotFound, j.repo.Dir, why)
 		}
 		// The objects may be those of a journal that is being created. Its creator changed HEAD first.

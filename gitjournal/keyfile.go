@@ -79,7 +79,7 @@ func (j *Journal) activeKey(tip *Snapshot) (ed25519.PrivateKey, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w: there is no %s; a clone can be read and checked, but not written", ErrNoKey, j.opts.KeyFile)
+		return nil, fmt.Errorf("%w: there is no %s, and a clone has none; `oath restore` takes one from a backup, or a spare as --store-key", ErrNoKey, j.opts.KeyFile)
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrNoKey, err)
 	case !ring.active(publicKey(key)) && ring.index(publicKey(key)) >= 0:

@@ -36,9 +36,11 @@ func backup(c *cli.Context) error {
 		return err
 	}
 	return showResult(c, copied, func() string {
-		key := "with the store's key: keep it secret"
-		if !copied.HasKey {
-			key = "without a key that can sign"
+		key := "without a key that can sign"
+		if copied.HasKey {
+			key = "with the store's key: keep it secret"
+		} else if !c.Bool("no-secrets") {
+			key += "\n" + ops.Unsure + " " + storeDir(c) + " has no active key, so a restore will need --store-key"
 		}
 		return plaintext.Block(fmt.Sprintf("%s backed up store %s to %s, up to entry %d, %s\n", ops.Good, copied.Head.Store, args[0], copied.Head.Seq, key))
 	})

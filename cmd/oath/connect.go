@@ -20,6 +20,7 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/server"
+	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
@@ -85,7 +86,7 @@ func storeDir(c *cli.Context) string { return cmp.Or(c.String("store"), defaultS
 func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
 	dir := storeDir(c)
 	if missing == create {
-		_, before := os.Stat(filepath.Join(dir, "HEAD"))
+		_, before := os.Stat(filepath.Join(dir, "objects"))
 		st, err := store.Create(dir, storeOptions())
 		// A mistyped path must not pass for the store that was meant.
 		if err == nil && before != nil {
@@ -94,10 +95,15 @@ func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
 		return st, err
 	}
 	st, err := store.Open(dir, storeOptions())
-	if missing == pretendEmpty && errors.Is(err, store.ErrNotFound) {
+	if missing == pretendEmpty && noStore(err) {
 		return store.EmptyAt(dir), nil
 	}
 	return st, err
+}
+
+// noStore reports whether err says that there is no store, not even a torn one.
+func noStore(err error) bool {
+	return errors.Is(err, store.ErrNotFound) && !errors.Is(err, gitjournal.ErrDamaged)
 }
 
 // signer returns nil if no key was given.

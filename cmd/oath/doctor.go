@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -140,18 +141,17 @@ func (d *diagnoses) credentials(c *cli.Context) {
 }
 
 func (d *diagnoses) server(c *cli.Context) {
-	var id ops.Identity
-	var unhealthy error
-	err := withBackend(c, refuse, func(b ops.Backend) (err error) {
-		id, err = ops.About.Call(c.Context, b, ops.NoInput{})
-		if client, isClient := b.Remote.(*remote.Client); isClient && err == nil {
-			unhealthy = client.Health(c.Context)
+	err := withBackend(c, refuse, func(b ops.Backend) error {
+		id, refused := ops.About.Call(c.Context, b, ops.NoInput{})
+		d.note("server", fmt.Sprintf("store %s, at entry %d", id.Store, id.Seq), broken, refused)
+		// A server that refuses the caller, or is too stale to serve, still says how it is.
+		if client, isClient := b.Remote.(*remote.Client); isClient && !errors.As(refused, new(*net.OpError)) {
+			d.note("health", "/healthz answers 200", broken, client.Health(c.Context))
 		}
-		return err
+		return nil
 	})
-	d.note("server", fmt.Sprintf("store %s, at entry %d", id.Store, id.Seq), broken, err)
-	if err == nil {
-		d.note("health", "/healthz answers 200", broken, unhealthy)
+	if err != nil {
+		d.note("server", "", broken, err)
 	}
 }
 
@@ -208,7 +208,7 @@ func (d *diagnoses) writes(ctx context.Context, journal *gitjournal.Journal) {
 func (d *diagnoses) localStore(c *cli.Context) {
 	dir := storeDir(c)
 	st, err := openStore(c, refuse)
-	if errors.Is(err, store.ErrNotFound) {
+	if noStore(err) {
 		d.note("store", "", doubt, fmt.Errorf("there is none at %s yet; the first write creates it", dir))
 		return
 	}

@@ -3,6 +3,7 @@ package main
 // The commands for people's keys and the store's own.
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"fmt"
@@ -31,6 +32,8 @@ func keyCommands() []*cli.Command {
 		Flags:  connectionFlags(),
 		Action: operation(ops.About, 0, 0, func(*cli.Context) ops.NoInput { return ops.NoInput{} }),
 		Subcommands: []*cli.Command{
+			{Name: "list", Usage: "print each key in hex, oldest first, as active or retired", Flags: []cli.Flag{storeFlag()},
+				Description: "The hex is what retire and --trust take." + examples("oath signers list"), Action: listStoreKeys},
 			storeKeyCommand("rotate", "replace the store's key with a new one", "", "the store now signs with",
 				func(ctx context.Context, j *gitjournal.Journal, _ ed25519.PublicKey) (ed25519.PublicKey, error) {
 					return j.RotateKey(ctx)
@@ -47,6 +50,25 @@ func keyCommands() []*cli.Command {
 	}}
 }
 
+func listStoreKeys(c *cli.Context) error {
+	if _, err := arguments(c, 0, 0); err != nil {
+		return err
+	}
+	journal, err := gitjournal.Open(storeDir(c), gitjournal.Options{})
+	if err != nil {
+		return err
+	}
+	var list []byte
+	tip, err := journal.Tip()
+	if err == nil {
+		list, err = tip.Read(gitjournal.KeysPath)
+	}
+	if err := cmp.Or(err, journal.Close()); err != nil {
+		return err
+	}
+	return show(string(list))
+}
+
 type keyChange func(context.Context, *gitjournal.Journal, ed25519.PublicKey) (ed25519.PublicKey, error)
 
 func storeKeyCommand(name, usage, argument, done string, change keyChange) *cli.Command {
@@ -57,7 +79,9 @@ func storeKeyCommand(name, usage, argument, done string, change keyChange) *cli.
 			var key principal.Key
 			args, err := arguments(c, min(len(argument), 1), min(len(argument), 1))
 			if len(args) > 0 {
-				key, err = principal.LoadKey(args[0])
+				if key, err = principal.LoadKey(args[0]); err != nil {
+					err = fmt.Errorf("%w; KEY is a .pub file, or 64 hex digits as `oath signers list` prints them", err)
+				}
 			}
 			if err != nil {
 				return err

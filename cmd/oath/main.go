@@ -15,6 +15,7 @@ import (
 
 	"oath/cmd/internal/guardcmd"
 	"oath/cmd/internal/ops"
+	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/store"
 )
@@ -52,6 +53,8 @@ func run(args []string) ops.Exit {
 		return ops.Exit(exit)
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = errors.New("interrupted; what was recorded so far is kept")
+	case errors.Is(err, gitjournal.ErrDamaged):
+		err = fmt.Errorf("%w\nIf the store's folder is a torn copy, %s", err, repairHint)
 	case errors.Is(err, store.ErrNotFound):
 		err = fmt.Errorf("%w\nName a store with --store or OATH_STORE, or start one with `oath prelude` or `oath put`", err)
 	}

@@ -70,6 +70,8 @@ func (s *Server) health() []fault {
 	before := describeFaults(h.faults, false)
 	if h.faults = s.findFaults(context.Background()); len(h.faults) > 0 && describeFaults(h.faults, false) != before {
 		s.config.Logger.Warn("unhealthy", "reason", describeFaults(h.faults, true))
+	} else if len(h.faults) == 0 && before != "" {
+		s.config.Logger.Info("healthy again")
 	}
 	return h.faults
 }

@@ -71,16 +71,20 @@ func (t *Task) Failure() error {
 
 func (t *Task) work() {
 	var retry time.Duration
+	var logged string
 	for t.awaitTurn(retry > 0) {
 		start := time.Now()
 		err := t.Run()
 		pause := max(t.MinPause, time.Duration(t.PauseFactor)*time.Since(start))
 		if err == nil {
-			retry = 0
+			retry, logged = 0, ""
 			t.failure.Store(nil)
 		} else {
 			retry = min(max(2*retry, minRetry), maxRetry)
-			t.Group.Logger.Warn("journal: background work failed", "work", t.Name, "error", err)
+			if err.Error() != logged { // A remote may be away for days.
+				logged = err.Error()
+				t.Group.Logger.Warn("journal: background work failed", "work", t.Name, "error", err)
+			}
 			t.Fail(err)
 		}
 		select {

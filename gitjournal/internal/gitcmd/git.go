@@ -103,13 +103,16 @@ func (g *Git) runOnRemote(ctx context.Context, r Remote, options []string, refs 
 	if err != nil {
 		g.access.Store(nil) // The user may mend their settings.
 		err = fmt.Errorf("git %s %s: %w: %s", options[0], r, cmp.Or(ctx.Err(), err), plaintext.Line(r.redact(output.complaints())))
+		if strings.Contains(output.stderr, "terminal prompts disabled") {
+			err = fmt.Errorf("%w; put a token in the URL, as its password, or in git's credential helper", err)
+		}
 	}
 	return output, err
 }
 
 // noise starts the lines that say nothing of why git failed.
 var noise = []string{
-	"hint:", "To ", "Done", "Total ", "Delta ", "warning: ignoring --negotiation-tip", "Please make sure", "and the repository exists",
+	"hint:", "To ", "Done", "Total ", "Delta ", "warning: ignoring --negotiation-", "Please make sure", "and the repository exists",
 }
 
 // complaints leaves out progress and hints.
