@@ -8,7 +8,9 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"time"
@@ -271,6 +273,15 @@ func servedStore(c *cli.Context, logger *slog.Logger) (_ *store.Store, err error
 func tuneCollector(limit int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" && limit > 0 {
 		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(limit * 5 / 8) // the rest is for mapped packs
+		followLiveHeap(limit * 5 / 8) // the rest is for mapped packs
 	}
+}
+
+// followLiveHeap sets the collector's limit now and after each collection. The limit rises above
+// least if the live heap is near it, as with the index of a million names, or collections would never pause.
+func followLiveHeap(least int64) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(max(least, int64(live[0].Value.Uint64())*3/2))
+	runtime.AddCleanup(new([64]byte), followLiveHeap, least)
 }
