@@ -4,6 +4,7 @@
 //
 //	go run ./scripts/bench [-sizes 1000,10000,100000] [-only corpus,load,scale]
 //	go run ./scripts/bench -sizes 1000,1000000 -only growth -keep DIR
+//	go run ./scripts/bench -only inputs
 //
 // The result is Markdown on standard output. A store of a million entries is slow
 // to make, so -keep leaves the stores of the part "growth" for the next run.
@@ -26,7 +27,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	sizes := flag.String("sizes", "1000,10000,100000", "the numbers of entries to time each operation at")
-	only := flag.String("only", "corpus,load,scale", "the parts to run, of these and growth")
+	only := flag.String("only", "corpus,load,scale", "the parts to run, of these, growth and inputs")
 	keep := flag.String("keep", "", "a folder in which growth keeps its stores, and finds those of an earlier run")
 	referenceMax := flag.Int("reference-max", 2000, "the largest store to fill for the reference, whose filling takes quadratic time")
 	flag.Parse()
@@ -71,6 +72,7 @@ func run(parts []string, sizes []int, referenceMax int, keep string) (err error)
 	known := map[string]func() error{
 		"corpus": b.corpus,
 		"load":   b.load,
+		"inputs": b.inputs,
 		"scale":  func() error { return b.scale(sizes, referenceMax) },
 		"growth": func() error { return b.growth(sizes, cmp.Or(keep, b.dir)) },
 	}

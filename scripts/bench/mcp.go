@@ -22,6 +22,7 @@ type arguments map[string]any
 // server is a running `serve`.
 type server struct {
 	cmd      *exec.Cmd
+	url      string // if it serves HTTP
 	exchange func(request []byte) ([]byte, error)
 	lastID   atomic.Int64
 }
@@ -56,8 +57,10 @@ func (s *server) stop() error {
 	return err
 }
 
-func (p *peer) serveStdio() (*server, error) {
-	s := &server{cmd: p.command("serve")}
+func (p *peer) serveStdio() (*server, error) { return startStdio(p.command("serve")) }
+
+func startStdio(cmd *exec.Cmd) (*server, error) {
+	s := &server{cmd: cmd}
 	in, inErr := s.cmd.StdinPipe()
 	out, outErr := s.cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, s.cmd.Start()); err != nil {
@@ -81,8 +84,9 @@ func (p *peer) serveStdio() (*server, error) {
 	return s, nil
 }
 
+const token = "a-token-for-the-benchmark"
+
 func (p *peer) serveHTTP() (*server, error) {
-	const token = "a-token-for-the-benchmark"
 	tokens, err := p.write("tokens.json", `{"`+token+`": {"principal": "bench", "write": true}}`)
 	if err != nil {
 		return nil, err
@@ -92,13 +96,13 @@ func (p *peer) serveHTTP() (*server, error) {
 		return nil, err
 	}
 	address := probe.Addr().String()
-	s := &server{cmd: p.command("serve", "--http", address, "--tokens", tokens)}
+	s := &server{cmd: p.command("serve", "--http", address, "--tokens", tokens), url: "http://" + address}
 	if err := errors.Join(probe.Close(), s.cmd.Start()); err != nil {
 		return nil, err
 	}
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: manyClients}, Timeout: 5 * time.Minute}
 	s.exchange = func(request []byte) ([]byte, error) {
-		post, err := http.NewRequest(http.MethodPost, "http://"+address+"/mcp", bytes.NewReader(request))
+		post, err := http.NewRequest(http.MethodPost, s.url+"/mcp", bytes.NewReader(request))
 		if err != nil {
 			return nil, err
 		}
