@@ -115,7 +115,6 @@ func inputCases() []inputCase {
 		{"`mcp config`", localOnly, func(*trial) use { return asCommand("mcp", "config", "cursor") }},
 		{"`policy apply`", localOnly, func(*trial) use { return asCommand("policy", "apply") }},
 		{"`call`, a string of up to 500 KB", anyRoute, func(t *trial) use { return callWith("str-upper-ascii", t.text(500_000)) }},
-		{"`call`, a string of up to 10 MB", localOnly, func(t *trial) use { return callWith("str-upper-ascii", t.text(10_000_000)) }},
 		{"`call --lines`, ten for each definition", noTool, func(t *trial) use { return callWith("m0/f0", strings.Repeat("[1]\n", 10*t.n)) }},
 		{"`run`", localOnly, func(*trial) use { return asCommand("run", "main") }},
 		buildLibrary("go"), buildLibrary("ts"), buildLibrary("python"),
@@ -165,5 +164,7 @@ func inputCases() []inputCase {
 			t.putModule("--key", t.newKey(t.prefix))
 			return asCommand("key", "compromised", t.prefix+".pub", "--since", "1", "--key", t.prefix+".key")
 		}},
+		// This is last, as the peak memory of a child is at least that of its parent, which holds the string.
+		{"`call`, a string of up to 10 MB", localOnly, func(t *trial) use { return callWith("str-upper-ascii", t.text(10_000_000)) }},
 	}
 }
