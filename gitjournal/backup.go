@@ -25,6 +25,8 @@ type Copied struct {
 	// Origin and Mirror are the remotes that the folder remembers, less their credentials.
 	Origin string `json:"origin,omitempty"`
 	Mirror string `json:"mirror,omitempty"`
+	// IsCopy says that it writes to neither until it is opened with them.
+	IsCopy bool `json:"-"`
 	// Unreached says why one of those could not be asked for later entries.
 	Unreached string `json:"unreached,omitempty"`
 }
@@ -227,5 +229,6 @@ func (j *Journal) describeCopy() (*Copied, error) {
 	_, noKey := j.activeKey(tip)
 	origin, originErr := j.repo.Remote(repo.OriginFile)
 	mirror, err := j.repo.Remote(repo.MirrorFile)
-	return &Copied{Head: tip.head.Checkpoint(), HasKey: noKey == nil, Origin: origin.String(), Mirror: mirror.String()}, errors.Join(originErr, err)
+	return &Copied{Head: tip.head.Checkpoint(), HasKey: noKey == nil, Origin: origin.String(), Mirror: mirror.String(),
+		IsCopy: errors.Is(j.checkNotCopy(), ErrCopy)}, errors.Join(originErr, err)
 }

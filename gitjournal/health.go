@@ -40,17 +40,20 @@ var (
 	ErrOrigin = errors.New("the origin takes no writes")
 )
 
-// Health returns the errors of the background work whose last attempt failed:
-// name refs, repacking, mirroring and following. CheckWrites says whether writes can go on.
-func (j *Journal) Health() error {
-	err := errors.Join(j.repacker.Failure(), j.refsTask.Failure(), j.repacker.Task.Failure(), j.mirror.Task.Failure(), j.pollTask.Failure())
-	if j.pollTask.Started() && j.pollTask.Failure() == nil && j.polling.Err() == nil {
+// Health returns the errors of the background work whose last attempt failed.
+// CheckWrites says whether writes can go on.
+func (j *Journal) Health() error { return errors.Join(j.HealthOfEach()) }
+
+// HealthOfEach is Health in parts. Upkeep is repacking and the name refs.
+func (j *Journal) HealthOfEach() (upkeep, mirroring, fetching error) {
+	upkeep = errors.Join(j.repacker.Failure(), j.refsTask.Failure(), j.repacker.Task.Failure())
+	if fetching = j.pollTask.Failure(); j.pollTask.Started() && fetching == nil && j.polling.Err() == nil {
 		if lag := j.Lag(); lag > j.opts.Interval+stallPatience {
 			_, upstream, _ := j.repo.Upstream() // Polling reports a file that cannot be read.
-			err = errors.Join(err, fmt.Errorf("fetch: %s has stalled: nothing was heard for %v", upstream, lag.Round(time.Second)))
+			fetching = fmt.Errorf("fetch: %s has stalled: nothing was heard for %v", upstream, lag.Round(time.Second))
 		}
 	}
-	return err
+	return upkeep, j.mirror.Task.Failure(), fetching
 }
 
 // Lag returns how long ago a replica, or a writer with an origin, was last known to
@@ -164,7 +167,7 @@ func (j *Journal) probe() error {
 	if err != nil {
 		return err
 	}
-	if _, err := j.signingKey(tip); err != nil {
+	if _, err := j.activeKey(tip); err != nil { // A key that is only in memory ends with the process.
 		return err
 	}
 	if err := gitdb.CheckUnlocked(filepath.Join(j.repo.GitDir, Branch)); err != nil {

@@ -28,7 +28,7 @@ func Repair(ctx context.Context, dir string) (done []string, err error) {
 		return nil, fmt.Errorf("%s is a git work tree; clone it again", dir)
 	}
 	if j.repo.DB.Empty() {
-		return nil, fmt.Errorf("%w in %s: it holds no objects", ErrNotFound, dir)
+		return nil, fmt.Errorf("%w in %s: it holds no objects; `oath restore` makes a store in a new folder from a backup, a clone or a mirror", ErrNotFound, dir)
 	}
 	if err := gitdb.CheckWritable(j.repo.GitDir); err != nil {
 		return nil, err

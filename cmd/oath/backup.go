@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -72,7 +71,6 @@ func restore(c *cli.Context) error {
 	if opts.Trust, err = trustedKeys(c.StringSlice("trust")); err != nil {
 		return err
 	}
-	_, missing := os.Stat(storeDir(c))
 	copied, err := gitjournal.Restore(c.Context, storeDir(c), sources, opts)
 	if err != nil {
 		return err
@@ -86,7 +84,7 @@ func restore(c *cli.Context) error {
 			text += ops.Unsure + " no source has an active key, so the store can only be read; restore again with --store-key\n"
 		}
 		for _, remote := range [][2]string{{"origin", copied.Origin}, {"mirror", copied.Mirror}} {
-			if remote[1] != "" && missing != nil {
+			if remote[1] != "" && copied.IsCopy {
 				text += fmt.Sprintf("to write to it, serve it with --%s %s\n", remote[0], remote[1])
 			}
 		}

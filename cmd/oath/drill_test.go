@@ -107,6 +107,12 @@ func TestRecoveryDrill(t *testing.T) {
 	d.limitFiles(unix.RLIM_INFINITY)
 	d.works()
 
+	t.Log("The key's file is deleted, which doctor tells even one who has no credentials.")
+	d.check(os.Remove(d.path("first.git/oath/store.key")))
+	d.refused("degraded; no key to sign with", "doctor", "--remote", d.server.url)
+	d.oath("restore", "old", "--store", "first.git")
+	d.works()
+
 	t.Log("The machine is lost, and an empty one takes its place.")
 	d.awaitMirror("first.git")
 	_ = d.server.stop(syscall.SIGKILL)
@@ -122,6 +128,9 @@ func TestRecoveryDrill(t *testing.T) {
 	}
 	d.start("second.git", "--mirror", "mirror.git")
 	d.fails("is a copy")
+	if !waitFor(func() bool { return strings.Contains(fmt.Sprint(d.health()), "the mirror fails") }) {
+		t.Fatalf("health is %v", d.health())
+	}
 	revoked, err := remote.New(d.server.url, remote.Options{Token: grant})
 	d.check(err)
 	defer revoked.Close()

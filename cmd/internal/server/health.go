@@ -42,7 +42,10 @@ func (s *Server) findFaults(ctx context.Context) (faults []fault) {
 		note("the policy is broken", view.CheckPolicyFile())
 	}
 	note("too stale to know of revocations", s.checkFresh())
-	note("following, mirroring or repacking fails", journal.Health())
+	upkeep, mirroring, fetching := journal.HealthOfEach()
+	note("repacking or other upkeep fails", upkeep)
+	note("the mirror fails", mirroring)
+	note("fetching from the origin or the source fails", fetching)
 	note("a file of credentials is broken", s.config.Access.health())
 	if provider := s.config.Access.provider; provider != nil {
 		note("the sign-in provider fails", provider.Health(ctx))
