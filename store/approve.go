@@ -1,6 +1,6 @@
 package store
 
-// This file records people's answers, and makes the moves that they allow.
+// This file records approvals and refusals, and makes the moves that have enough approvals.
 
 import (
 	"cmp"
@@ -16,23 +16,24 @@ import (
 	"oath/store/ledger"
 )
 
-// Answer is the caller's signature of the ledger.Move that an entry asked for.
+// Answer is the caller's signature on the [ledger.Move] that the entry Seq asked for. The same type
+// serves to approve and to refuse.
 type Answer struct {
 	Name      string `json:"name"`
 	Seq       uint64 `json:"seq"`
 	Signature []byte `json:"signature"`
 }
 
-// Answered is what became of some answers.
+// Answered is the result of Approve or Refuse.
 type Answered struct {
 	// Entries are the approvals or refusals that were recorded.
 	Entries []Event `json:"entries"`
-	// Items say how each answered move stands, and tell of others that could now be made.
+	// Items has a report on each move that was answered, and on any other that the answers allowed.
 	Items []Report `json:"items"`
 }
 
-// Approve records all the answers or none, and then makes each move that lacks
-// nothing more. roleOf, if not nil, says what a move's author may write now.
+// Approve records all the answers or none, and then makes each move that has enough approvals. roleOf,
+// if not nil, gives the present role of a move's author, who may have lost access since asking.
 func (s *Session) Approve(ctx context.Context, answers []Answer, roleOf func(principal.Key) principal.Role) (*Answered, error) {
 	result, err := s.answer(ctx, ledger.KindApprove, answers, "")
 	if err != nil {
@@ -44,7 +45,7 @@ func (s *Session) Approve(ctx context.Context, answers []Answer, roleOf func(pri
 	return result, s.addOutcomes(result, answers)
 }
 
-// Refuse ends the requests, and those that move with them.
+// Refuse ends the requests that were answered, and any that had to move together with them.
 func (s *Session) Refuse(ctx context.Context, answers []Answer, reason string) (*Answered, error) {
 	reason, err := cleanReason(reason)
 	if err != nil {
@@ -76,7 +77,7 @@ func (s *Session) answer(ctx context.Context, kind ledger.Kind, answers []Answer
 	}))
 }
 
-// addOutcomes reports on the answered moves that have not just been made.
+// addOutcomes adds a report on each answered move that result does not have one for yet.
 func (s *Session) addOutcomes(result *Answered, answers []Answer) error {
 	view, err := s.View()
 	if err != nil {
@@ -99,7 +100,8 @@ func (s *Session) addOutcomes(result *Answered, answers []Answer) error {
 	return nil
 }
 
-// makeApprovedMoves makes the moves that have their approvals, oldest first, so that each follows those that it uses.
+// makeApprovedMoves makes the moves that have their approvals. It goes oldest first, so that a
+// definition is bound after those that it uses.
 func (s *Session) makeApprovedMoves(ctx context.Context, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
 	view, err := s.View()
 	if err != nil {
@@ -126,7 +128,8 @@ func (s *Session) makeApprovedMoves(ctx context.Context, roleOf func(principal.K
 	return reports, nil
 }
 
-// makeGroupMoves makes all the moves or none. If one is blocked by now, that alone is journaled, which ends them all.
+// makeGroupMoves makes all the moves of a group, or none. If the policy now blocks one of them, it
+// journals only that block, which ends the requests of the whole group.
 func (s *Session) makeGroupMoves(ctx context.Context, view *View, group []request, roleOf func(principal.Key) principal.Role) (reports []Report, err error) {
 	var blocked []request
 	build := func(b *batch) error {
@@ -155,7 +158,7 @@ func (s *Session) makeGroupMoves(ctx context.Context, view *View, group []reques
 		}
 	}
 	if errors.Is(err, ledger.ErrNeedsScore) {
-		// The policy has come to need a score since the put.
+		// The policy has been changed since the put, and now needs a mutation score.
 		for _, r := range group {
 			if def, _ := view.state.Def(r.Hash); def != nil && ledger.KindOf(def) == ledger.Func && len(view.state.Verdicts(r.Hash).Props) > 0 {
 				if _, err := s.Mutate(ctx, selectObject(r.Hash), 0); err != nil {
@@ -171,7 +174,8 @@ func (s *Session) makeGroupMoves(ctx context.Context, view *View, group []reques
 	return reports, nil
 }
 
-// completeDeferred adds the entry that completes a deferred put or unbind, for its author.
+// completeDeferred adds the entry that gives a pending or awaiting put or unbind its outcome. The
+// entry is in the name of the original author, whoever the caller is.
 func (b *batch) completeDeferred(view *View, asked *history.Step, roleOf func(principal.Key) principal.Role, grounds ...policy.Rule) (Report, error) {
 	guest := false
 	if key, keyed := asked.By.Key(); keyed && roleOf != nil {

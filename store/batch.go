@@ -14,13 +14,14 @@ import (
 	"oath/store/ledger"
 )
 
-// batch adds entries to one state: the journal's under its lock, or a scratch
-// copy for a dry run.
+// A batch collects the entries of one write. They go to the journal, whose lock is then held, or in a
+// dry run to a scratch copy of the state.
 type batch struct {
 	session *Session
 	state   ledger.State
 	policy  *policy.Policy
-	// next is the number of the next entry, and request the caller's until an entry has it.
+	// next is the number of the next entry. request is the digest of the caller's signed request, and is
+	// cleared once an entry has recorded it.
 	next    uint64
 	request gitjournal.Digest
 	// together is the first entry of the moves that await approval as one, once there is one.
@@ -30,7 +31,7 @@ type batch struct {
 	tx *gitjournal.Tx
 }
 
-// apply works out an event's change, by the caller unless it names an author.
+// apply computes the change that an event makes, without adding it. The event's author defaults to the caller.
 func (b *batch) apply(event ledger.Event) (*ledger.Change, error) {
 	event.Seq, event.Request, event.OldDatatypes = b.next, b.request, b.session.store.defs.OldDatatypes
 	if event.By.IsZero() {
@@ -67,8 +68,8 @@ func (b *batch) add(event ledger.Event) (*ledger.Change, error) {
 	return change, b.keep(change)
 }
 
-// submit works out the change that submitting text makes. If the properties are
-// another author's, the source that it returns has that author's names for them.
+// submit computes the change that submitting text makes. If another author wrote the properties, they
+// must keep that author's names, so it also returns the source with those names restored.
 func (b *batch) submit(view *View, text *defs.Text, event func(*defs.Text) ledger.Event) (*ledger.Change, *defs.Text, error) {
 	text, err := view.defs.Upgraded(text)
 	if err != nil {
@@ -108,7 +109,7 @@ func (s *Session) commit(ctx context.Context, build func(*batch) error) error {
 	return err
 }
 
-// metered charges each entry to the caller before it is added.
+// metered wraps add so that each entry first counts against the caller's quota.
 func (s *Session) metered(add func(gitjournal.Draft) error) func(gitjournal.Draft) error {
 	if s.caller.Spend == nil {
 		return add
@@ -125,7 +126,7 @@ func (s *Session) metered(add func(gitjournal.Draft) error) func(gitjournal.Draf
 	}
 }
 
-// decide is commit for entries that the policy has a say in.
+// decide is commit for entries that depend on the policy. It first journals any edit of policy.json.
 func (s *Session) decide(ctx context.Context, build func(*batch) error) error {
 	return s.commit(ctx, func(b *batch) error {
 		if err := b.syncPolicyFile(); err != nil {

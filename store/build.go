@@ -33,8 +33,8 @@ type BuildOptions struct {
 	Require ledger.Level
 }
 
-// Build compiles functions, and all that they depend on, to a library with its Lock.
-// It refuses if any of those is falsified, or in part the work of a compromised key.
+// Build compiles functions, and all that they depend on, to a library with its [Lock]. It refuses if
+// any of those is falsified, or was written in part by a key that is marked compromised.
 func (v *View) Build(ctx context.Context, opts BuildOptions) (*Library, error) {
 	roots, err := v.exported(ctx, opts.Refs)
 	if err != nil {

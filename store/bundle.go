@@ -19,7 +19,7 @@ import (
 	"oath/store/ledger"
 )
 
-// Bundle is a definition with all that it depends on, as package foreign writes it.
+// Bundle is the result of Export: the bytes of a bundle, and the versions that were exported in it.
 type Bundle struct {
 	Version
 	// Others are the further names that were exported.
@@ -28,8 +28,8 @@ type Bundle struct {
 	Data    []byte    `json:"bundle_b64"`
 }
 
-// Export bundles what some references or patterns stand for, with their closure, names,
-// proofs and provenance, and the lemmas that the proofs cite.
+// Export bundles the definitions that some references or patterns select. The bundle also holds all
+// that they depend on, their names, proofs and provenance, and the lemmas that the proofs cite.
 func (v *View) Export(refs ...string) (*Bundle, error) {
 	roots, err := v.bundled(refs)
 	if err != nil {
@@ -81,7 +81,8 @@ func (v *View) Export(refs ...string) (*Bundle, error) {
 	return bundle, err
 }
 
-// bundled returns at least one version, and at most one for each name.
+// bundled resolves the references and patterns of an export. It fails if they select nothing, or two
+// versions of one name.
 func (v *View) bundled(refs []string) (roots []*history.Version, err error) {
 	if refs, err = distinctRefs(refs, "name"); err != nil {
 		return nil, err
@@ -150,8 +151,9 @@ func rootsOf(bundle *foreign.Bundle, as string) (ordered []foreign.Root, err err
 	return ordered, nil
 }
 
-// BundleVersions returns the objects in a bundle under the names that Import
-// would give them first. The roots come last, and as renames the only one unless it is "".
+// BundleVersions returns the names and hashes that Import would bind if none of the names were in use,
+// so that a client can sign envelopes for them. The roots come last. If as is not "", it replaces the
+// name of the only root.
 func BundleVersions(data []byte, as string) ([]Version, error) {
 	bundle, err := foreign.ReadBundle(data)
 	if err != nil {
@@ -179,8 +181,9 @@ func BundleVersions(data []byte, as string) ([]Version, error) {
 	return versions, nil
 }
 
-// Import puts a bundle's roots, or its only one under the name as, after those
-// of their dependencies that the store lacks. They are the caller's puts like any other.
+// Import puts a bundle's roots, after those of their dependencies that the store lacks. If as is not
+// "", it replaces the name of the only root. These are ordinary puts by the caller: each definition is
+// tested again and must meet the policy.
 func (s *Session) Import(ctx context.Context, data []byte, as string, opts PutOptions) ([]Report, error) {
 	bundle, err := foreign.ReadBundle(data)
 	if err != nil {

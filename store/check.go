@@ -12,10 +12,10 @@ import (
 // Prediction is what a check expects of one definition.
 type Prediction string
 
-// The prospects.
+// The predictions.
 const (
 	WouldMove Prediction = "moves"
-	// NeedsParty is for what is blocked only because of who asks.
+	// NeedsParty says that the definition is fine, but someone else must submit or approve it.
 	NeedsParty Prediction = "needs_party"
 	WouldFail  Prediction = "fails"
 )
@@ -80,7 +80,8 @@ func (s *Session) Check(ctx context.Context, folder Folder) (*Check, error) {
 	return check, nil
 }
 
-// propagateNeedsParty marks what uses a definition that needs another party, since it cannot move before that one.
+// propagateNeedsParty marks each definition that uses one which needs another party, since it cannot
+// move before that one does.
 func (p *pipeline) propagateNeedsParty(items []Checked) {
 	byName := map[string]*Checked{}
 	for i := range items {

@@ -16,8 +16,8 @@ type Dependent struct {
 	Pins core.Hash `json:"pins"`
 	// Superseded says that the pinned version is not the one that its name holds now.
 	Superseded bool `json:"superseded"`
-	// Via is the name of what is pinned, in a list of all dependents. Behind then
-	// says that it is superseded, or rests on something that is.
+	// Via and Behind are set only by AllDependents. Via is the name that is pinned. Behind says that the
+	// pinned version is superseded, or itself depends on one that is.
 	Via    string `json:"via,omitempty"`
 	Behind bool   `json:"behind,omitzero"`
 }
@@ -78,8 +78,9 @@ func (v *View) Dependents(ctx context.Context, ref string) ([]Dependent, error) 
 	return append([]Dependent{}, slices.Concat(found...)...), err
 }
 
-// howUsed says how a bound definition uses the object h, which of has held. If
-// byName is set, another datatype of the same shape is no use of it.
+// howUsed reports whether the definition bound to user really uses the object h, a version of the name
+// of, and whether that version is superseded. Datatypes of one shape share a hash, so if byName is
+// set, the use of a datatype with another name does not count.
 func (v *View) howUsed(user string, of *ledger.Name, h core.Hash, byName bool) (uses, superseded bool, err error) {
 	holds, _ := of.Head()
 	name, err := v.state.Name(user)

@@ -23,8 +23,9 @@ type EntryPoint struct {
 	floor   ledger.Level
 }
 
-// EntryPoint returns the program that ref stands for. It refuses one that depends on
-// anything falsified or by a compromised key, or whose guarantee is below floor: "", Tested or Proven.
+// EntryPoint returns the program that ref refers to. It refuses one whose guarantee is below floor,
+// which is "", ledger.Tested or ledger.Proven. It also refuses one that depends on anything that is
+// falsified, or that a compromised key wrote.
 func (v *View) EntryPoint(ref string, floor ledger.Level) (*EntryPoint, error) {
 	f, err := v.Function(ref)
 	if err != nil {
@@ -87,7 +88,8 @@ func (p *EntryPoint) Build(ctx context.Context) ([]byte, *BuiltFrom, error) {
 	return data, provenance, err
 }
 
-// ReadProvenance finds the record in the bytes of an executable. That is the file's own word.
+// ReadProvenance reads what an executable says that it was built from. It does not check that this is
+// true; CheckExecutable does.
 func ReadProvenance(executable []byte) (*BuiltFrom, error) {
 	record, err := entry.ReadProvenance(executable)
 	if err != nil {

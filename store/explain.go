@@ -16,8 +16,8 @@ import (
 	"oath/store/ledger"
 )
 
-// Explanation says what a definition promises, what shows it, and who answers
-// for it. It comes from the journal alone, so a clone gives the same.
+// Explanation says what a definition promises, what the evidence for that is, and who wrote it. It is
+// read from the journal alone, so any clone gives the same one.
 type Explanation struct {
 	Name        string           `json:"name"`
 	Hash        core.Hash        `json:"hash"`
@@ -137,8 +137,8 @@ func (v *View) explain(ver *history.Version) (*Explanation, error) {
 	return e, nil
 }
 
-// requestedBinding returns the binding that a version which awaits approval or proof asked
-// for, by deciding its put again. For any other version it returns held.
+// requestedBinding returns the binding that a version would have if it got the approval or the proofs
+// that it waits for. It finds that by applying its put again. For any other version it returns held.
 func (v *View) requestedBinding(ver *history.Version, held *ledger.Binding) (_ *ledger.Binding, err error) {
 	if held.Revision > 0 || ver.Current() {
 		return held, nil
@@ -255,7 +255,7 @@ func (v *View) strength(rules policy.Rules, ver *history.Version, binding ledger
 	}
 	if binding.Body.Seq == 0 {
 		binding.Body.By = ver.Then.By
-		// An object that was never bound answers to whoever proposed its spec.
+		// An object that was never bound has no lineage, so its spec's author is whoever proposed it.
 		open, err := v.state.OpenProposals(ver.Name)
 		if err != nil {
 			return nil, nil, err

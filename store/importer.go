@@ -122,7 +122,7 @@ func spareNames(name string, digests ...core.Hash) []string {
 	names := []string{name}
 	for _, digest := range digests {
 		spare := ledger.Normal(name) + "-" + digest.Short()
-		if ledger.CheckNewName(spare) != nil {
+		if ledger.CheckName(spare) != nil {
 			spare = "imported-" + digest.Short()
 		}
 		names = append(names, spare)
@@ -132,7 +132,7 @@ func spareNames(name string, digests ...core.Hash) []string {
 
 func (im *importer) isFree(name string) (bool, error) {
 	record, err := im.view.state.Name(name)
-	return err == nil && record.Binding == nil && !im.taken[name] && ledger.CheckNewName(name) == nil, err
+	return err == nil && record.Binding == nil && !im.taken[name] && ledger.CheckName(name) == nil, err
 }
 
 // supply submits a dependency that the store lacks. An import must not move a name that the caller did

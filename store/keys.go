@@ -52,9 +52,9 @@ func (s *Session) changeKey(ctx context.Context, key principal.Key, entry ledger
 // CompromisedPart is a part of a binding, such as its spec or its body, that came from a compromised key.
 type CompromisedPart = history.CompromisedPart
 
-// annotated returns a function that makes the line of a bound name. It adds what the catalog does not
+// lineMaker returns a function that makes the line of a bound name. It adds what the catalog does not
 // hold: the reason for a deprecation, and the compromised parts.
-func (v *View) annotated() (func(*catalog.Row) (Listed, error), error) {
+func (v *View) lineMaker() (func(*catalog.Row) (Listed, error), error) {
 	marked, err := v.state.AnyCompromised()
 	return func(r *catalog.Row) (Listed, error) {
 		line := listed(r)

@@ -103,7 +103,7 @@ func (v *View) List(ctx context.Context, q ListQuery) (items []Listed, next stri
 func (v *View) listing(ctx context.Context, listing Listing) (func(*catalog.Row) ([]Listed, error), error) {
 	switch listing {
 	case Bound, Compromised:
-		annotated, err := v.annotated()
+		annotated, err := v.lineMaker()
 		return func(r *catalog.Row) ([]Listed, error) {
 			if !r.Bound() {
 				return nil, nil

@@ -152,7 +152,7 @@ var errNeedsTogether = errors.New("the moves must await approval as one")
 
 func (p *pipeline) addRenamed(from, to string) error {
 	old, err := p.session.boundName(p.view, from)
-	if err := cmp.Or(err, ledger.CheckNewName(to)); err != nil {
+	if err := cmp.Or(err, ledger.CheckName(to)); err != nil {
 		return err
 	}
 	if target, err := p.view.state.Name(to); err != nil {

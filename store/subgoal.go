@@ -20,7 +20,7 @@ func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	if core.LemmaOf(text.Def) != nil {
 		name = text.Naming.Name
 	}
-	if name += "-step"; ledger.CheckNewName(name) != nil {
+	if name += "-step"; ledger.CheckName(name) != nil {
 		name = search.Subgoal
 	}
 	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.elaboratesAfter(text, found) {

@@ -56,7 +56,7 @@ func (v *View) NameStatus(name string) (status NameStatus, err error) {
 	if err != nil {
 		return status, err
 	}
-	status.Unbound = record.Binding == nil && record.Last != 0 && ledger.CheckNewName(name) == nil
+	status.Unbound = record.Binding == nil && record.Last != 0 && ledger.CheckName(name) == nil
 	if status.Proposals, err = v.proposals(record); err != nil || record.Attempt.Seq == 0 {
 		return status, err
 	}

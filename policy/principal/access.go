@@ -13,8 +13,8 @@ import (
 	"oath/policy/strictjson"
 )
 
-// MinTokenLength is the number of characters in the shortest bearer token.
-const MinTokenLength = 16
+// minTokenLength is the number of characters in the shortest bearer token.
+const minTokenLength = 16
 
 // Access is what a bearer token gives.
 type Access struct {
@@ -60,8 +60,8 @@ func ParseTokens(file string, data []byte) (Tokens, error) {
 
 func checkToken(token string) error {
 	switch {
-	case utf8.RuneCountInString(token) < MinTokenLength:
-		return fmt.Errorf("the token is shorter than %d characters", MinTokenLength)
+	case utf8.RuneCountInString(token) < minTokenLength:
+		return fmt.Errorf("the token is shorter than %d characters", minTokenLength)
 	case strings.ContainsFunc(token, plaintext.Hidden), token != strings.TrimSpace(token):
 		return errors.New("the token has an invisible character, or a space at one end")
 	case IsGrant(token):

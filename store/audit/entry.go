@@ -69,8 +69,8 @@ func (a *auditor) checkEntry(at gitjournal.Step) *entryCheck {
 	return c
 }
 
-// readSource completes the event from the source that the entry shows. Since the
-// replay writes the object from that, it also checks the object's bytes and type.
+// readSource elaborates the source that the entry stored, and completes the event from it. The replay
+// derives the object from that source, so this also checks the object's bytes and its type.
 func (c *entryCheck) readSource() error {
 	source, writer, err := c.shownSource()
 	if writer == nil || err != nil {
@@ -100,8 +100,8 @@ func (c *entryCheck) readSource() error {
 	return nil
 }
 
-// shownSource returns the source that the entry is about, and the entry that wrote
-// it, which is nil if there is none. A bind that moved no name is about its put's.
+// shownSource returns the source that the entry is about, and the entry that wrote that source, or
+// nil. A bind that was blocked stores no source, so it gets that of the put which it settles.
 func (c *entryCheck) shownSource() (source ledger.Source, writer *ledger.Entry, err error) {
 	var put *history.Step
 	if c.entry.Kind == ledger.KindBind || c.entry.Kind == ledger.KindUnbind && c.entry.Pending != 0 {
@@ -122,9 +122,9 @@ func (c *entryCheck) shownSource() (source ledger.Source, writer *ledger.Entry, 
 	return source, put.Entry, err
 }
 
-// checkPin makes sure that a name has meant what some source says it means. It
-// may have moved between the source's analysis and its commit. Only source that
-// is blocked itself may use what was blocked.
+// checkPin checks that a name really has meant what a pin says. Any past meaning will do, since the
+// name may have moved between the source's analysis and its commit. A blocked version counts only if
+// the source was blocked too.
 func (c *entryCheck) checkPin(pin ledger.Pin, version syntax.Version) error {
 	blocked := c.entry.Status == ledger.StatusBlocked
 	untrue := fmt.Errorf("the source says that %.140q means %s, which it never has", pin.Name, pin.Hash.Short())

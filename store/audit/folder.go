@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// ErrNotRemembered comes with the report of a good audit whose head could not be kept.
+	// ErrNotRemembered is returned, with the report, if an audit passed but its head could not be saved.
 	ErrNotRemembered = errors.New("the head cannot be remembered, so the next audit would miss a rollback")
 
 	errMissingEntry = errors.New("the history has no such entry, so it was rolled back or forked, or this is another store")
@@ -41,9 +41,9 @@ type Request struct {
 	Progress func(done uint64)
 }
 
-// Folder audits the store or clone in dir as Run does, and also holds it to the
-// key and the head of the last good audit, so that it notices a rollback, a fork
-// or another store. If there is no finding, it remembers them for the next.
+// Folder audits the store or clone in dir as Run does. It also checks that the store has the key and
+// the head that the last good audit saw, so that it notices a rollback, a fork or a replaced store. If
+// there is no finding, it saves the present key and head for the next audit.
 func Folder(ctx context.Context, dir string, request Request) (_ *Report, err error) {
 	if request.Home == "" {
 		if request.Home, err = gitjournal.Home(); err != nil {
@@ -56,8 +56,8 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 	}
 	defer func() { err = cmp.Or(journal.Close(), err) }()
 
-	// A quick audit says nothing of verdicts, so a later full one must not skip what it covered.
-	// Nor does one solver speak for another.
+	// Each kind of audit has its own record of how far it got. A quick audit does not check verdicts, so a
+	// later full one must not skip its entries. The same goes for an audit with another solver.
 	ofKind := request.Home
 	if !request.Quick && request.Solver != smt.Z3 {
 		ofKind = filepath.Join(request.Home, request.Solver.String()+"-audits")
@@ -91,7 +91,8 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 		return report, nil
 	}
 	verified := gitjournal.Report{Head: report.Head, FirstKey: report.FirstKey[:]}
-	// Entries that were taken on the user's word are still to be audited, as a build or a service relies on this memory.
+	// Since may have skipped entries that no audit of this kind has covered. Do not record those as
+	// audited, because builds and services rely on that record.
 	if since := opts.Since; since != nil && (lastOfKind == nil || lastOfKind.Head.Store != since.Store || lastOfKind.Head.Seq < since.Seq) {
 		ofKind = request.Home
 	}
@@ -101,8 +102,8 @@ func Folder(ctx context.Context, dir string, request Request) (_ *Report, err er
 	return report, nil
 }
 
-// verifyOptions works out what the audit holds the history to. lastOfKind is the
-// memory of the last audit that was as thorough as this one.
+// verifyOptions combines the request with the records of earlier audits. last is the latest of any
+// kind, and lastOfKind the latest of this kind.
 func (r Request) verifyOptions(journal *gitjournal.Journal, last, lastOfKind *gitjournal.Audit) (opts gitjournal.VerifyOptions, err error) {
 	opts = last.Options()
 	opts.Fetched = (r.OnlyNew || r.Since != "") && r.Ref == ""

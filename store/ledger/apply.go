@@ -14,13 +14,14 @@ import (
 	"oath/store/lang/core"
 )
 
-// Event is something to be journaled: what is given, not what follows from it.
+// Event is the input of Apply: what a writer asks for and has found out. Apply works out the rest of the entry.
 type Event struct {
-	// Of Entry, Apply reads Seq, Kind, Name, Object, By, Guest, Envelope, Request,
-	// Context, Pending, Consent, Other, Token, Origin, Note, and Restores to KeySignature. It reads Status and Grounds
-	// only where the state cannot tell: a rejection, a cross-check, imported
-	// history, a blocked dependency and an unregistered key. Schema is set only
-	// to replay an entry: a new one has SchemaVersion.
+	// Apply reads these fields of Entry: Seq, Kind, Name, Object, By, Guest, Envelope, Request, Context,
+	// Pending, Consent, Other, Token, Origin, Note, and those from Restores to KeySignature.
+	//
+	// It computes Status and Grounds itself, except for what the state cannot show: a rejection, a
+	// cross-check, imported history, a blocked dependency and an unregistered key. Set Schema only to
+	// replay an old entry; a new one gets SchemaVersion.
 	Entry
 	// Store is the journal's id, which an approval or a refusal signs.
 	Store string
@@ -28,7 +29,7 @@ type Event struct {
 	Def        core.Def
 	Source     Source
 	Vocabulary Vocabulary
-	// OldDatatypes is needed where the name's binding or proposals may be of schema 1.
+	// OldDatatypes must be set if the name's binding or proposals may be of version 1.
 	OldDatatypes OldDatatypes
 	// Verdicts and Proofs add to what is known of the object.
 	Verdicts *Verdicts
@@ -37,7 +38,8 @@ type Event struct {
 	Blockers []string
 	// Settles is the deferred entry that a bind or an unbind completes.
 	Settles *Entry
-	// Restored is the binding that the entry Restores left, or that of Settles.
+	// Restored is, for a revert, the binding that the entry Restores made. If the event settles a pending
+	// revert, it is the binding that this revert restores.
 	Restored *Binding
 	// Policy is the text of a new policy.
 	Policy []byte
@@ -53,11 +55,11 @@ type Change struct {
 	Files []gitjournal.File
 	// Failures spell out Entry.Grounds.
 	Failures []policy.Failure
-	// AlreadyHeld says that the name already meant what a put or bind submits.
+	// AlreadyHeld says that the name already holds what a put or bind submits.
 	AlreadyHeld bool
 	// Ignored lists the proposals that were open, and that a put or bind does not implement.
 	Ignored []Proposal
-	// Next is the binding that a put or bind gives its name, or would give it if nothing stood in the way.
+	// Next is the binding that a put or bind gives its name, or would give it if it were accepted.
 	Next *Binding
 	// Record is that of Entry.Object after the change, if it has one.
 	Record *Object
@@ -87,7 +89,8 @@ type transition struct {
 	policy  *policy.Policy
 	// resumed is the request that the entry settles.
 	resumed *Request
-	// unreadable is the first failure to compare two principals.
+	// unreadable is the first error in reading a key's record. Apply fails with it, so that the rules can
+	// compare principals without checking an error each time.
 	unreadable error
 }
 
@@ -182,7 +185,7 @@ func (t *transition) dispatch() error {
 	}
 }
 
-// checkWriter checks who is writing, and that their request has not written before.
+// checkWriter checks that the author may still write, and that their signed request is not a replay.
 func (t *transition) checkWriter() error {
 	if err := t.By.Validate(); err != nil {
 		return err
@@ -288,8 +291,8 @@ func (t *transition) addVerdicts() error {
 	return nil
 }
 
-// checkCitations keeps out a proof that an audit could not replay, for want of a
-// lemma or because it is obsolete.
+// checkCitations refuses a proof that an audit could not replay: one that is obsolete, or that cites a
+// property whose proof is not recorded.
 func (t *transition) checkCitations(encoded []byte) error {
 	p, err := DecodeProof(encoded)
 	if err != nil {

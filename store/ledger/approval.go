@@ -1,6 +1,7 @@
 package ledger
 
-// This file holds a move that meets every other rule until people have signed it.
+// This file implements require_approval. A move that meets every other rule waits until enough listed
+// keys have signed it.
 
 import (
 	"crypto/sha256"
@@ -32,9 +33,10 @@ const (
 // ErrAnswered says that a key has approved a request before.
 var ErrAnswered = errors.New("this key has approved it already")
 
-// Request is a move of a name, from where it stands now, that awaits approval.
+// Request is a move that awaits approval. It is valid only for the name's present revision.
 type Request struct {
-	// Hash is zero for an unbind. Meaning is as in a Waiter, or the digest of the name that a rename leads to.
+	// Hash is zero for an unbind. Meaning is the ID of the object together with its datatypes, if it has
+	// any. For the unbind in a rename, it is the digest of the new name.
 	Hash    core.Hash `json:"hash,omitzero"`
 	Meaning core.Hash `json:"meaning,omitzero"`
 	// Lineage is that of the put or the unbind.
@@ -113,8 +115,9 @@ func (s State) CountApprovals(rules policy.Rules, approvals []Lineage, authors [
 	return counted, rules.Approval.Missing(approvers, authors, parties), err
 }
 
-// await holds back an entry that would move the name to next, if it lacks
-// approvals, uses what does, or is one of several that move together.
+// await sets the status to StatusAwaiting, and records a request, if the name cannot move to next yet.
+// That is so if the move lacks approvals, if it uses a version that awaits approval, or if it is one
+// of several that must move together.
 func (t *transition) await(next *Binding) (err error) {
 	if t.Together == 0 && (t.AlreadyHeld && t.resumed == nil || !t.policy.AsksApproval()) {
 		return nil
@@ -128,8 +131,8 @@ func (t *transition) await(next *Binding) (err error) {
 	if t.Pending != 0 {
 		request.Seq = t.Pending
 	}
-	// An author who asks for the same again keeps the approvals so far. Those
-	// of an update or a rename were given for the whole, and serve no other request.
+	// If an author repeats a request, it keeps the approvals that it has. The exception is a move in an
+	// update or a rename: those approvals were given for the whole group.
 	own := func(r Request) bool { return SameAuthor(r.By, t.By) }
 	if i := slices.IndexFunc(t.name.Requests, own); i >= 0 {
 		before := t.name.Requests[i]
@@ -178,8 +181,8 @@ func referenceNames(all []Reference) string {
 	return strings.Join(names, ", ")
 }
 
-// awaitedPins returns the pins whose names wait for approval to hold them. What a
-// request has once needed, it needs until the name holds it.
+// awaitedPins returns the dependencies that await approval themselves. Once a request has needed a
+// version, it goes on needing it until that version is bound, even if the other request is refused.
 func (t *transition) awaitedPins() (needs []Reference, err error) {
 	used := t.lineage.awaited
 	for _, pin := range t.event.Source.Pins {
@@ -243,7 +246,7 @@ func (t *transition) answer() error {
 	return nil
 }
 
-// Authors returns those who answer for a move to b, and so cannot approve it.
+// Authors returns the submitter of a move to b and the authors of its spec and body. None of them may approve it.
 func (b *Binding) Authors(submitter principal.Principal) []principal.Principal {
 	all := []principal.Principal{submitter}
 	for _, author := range []principal.Principal{b.Spec.By, b.Body.By} {

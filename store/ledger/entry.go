@@ -114,8 +114,8 @@ type Origin struct {
 	Time time.Time
 }
 
-// IsJournalOwn reports whether e is one of the journal's own entries, which create it or change its keys.
-func (e *Entry) IsJournalOwn() bool {
+// isJournalOwn reports whether e is one of the journal's own entries, which create it or change its keys.
+func (e *Entry) isJournalOwn() bool {
 	return e.Kind == gitjournal.KindInit || e.Kind == gitjournal.KindAdmitKey || e.Kind == gitjournal.KindRetireKey
 }
 

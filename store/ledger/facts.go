@@ -66,7 +66,7 @@ func (s State) CountedWaivers(rules policy.Rules, name *Name, next *Binding, rec
 		if waiver.Guest && !parties.ActsFor(waiver.By, next.Spec.By) && policy.MayWrite(rules, writer).Outcome != policy.Allow {
 			continue
 		}
-		if !next.HasWaiver(name.Name, waiver) || !record.Verdicts.Score.Survives(waiver.Mutant) || !rules.CountsWaiver(waiver.By, next.Body.By) ||
+		if !next.HasWaiver(name.Name, waiver) || !record.Verdicts.Score.survives(waiver.Mutant) || !rules.CountsWaiver(waiver.By, next.Body.By) ||
 			rules.RequireSeparation && !parties.Distinct(waiver.By, next.Body.By) {
 			continue
 		}

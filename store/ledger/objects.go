@@ -103,8 +103,8 @@ type Survivor struct {
 	Description string    `json:"description"`
 }
 
-// Survives reports whether mutant is one of the survivors.
-func (s *Score) Survives(mutant core.Hash) bool {
+// survives reports whether mutant is one of the survivors.
+func (s *Score) survives(mutant core.Hash) bool {
 	return s != nil && slices.ContainsFunc(s.Survivors, func(m Survivor) bool { return m.Hash == mutant })
 }
 

@@ -94,7 +94,7 @@ func (t *transition) waive() error {
 		return err
 	}
 	t.Other = t.event.Other
-	if t.Record.Verdicts == nil || !t.Record.Verdicts.Score.Survives(t.Other) {
+	if t.Record.Verdicts == nil || !t.Record.Verdicts.Score.survives(t.Other) {
 		return fmt.Errorf("%s is not a surviving mutant of %s", t.Other.Short(), t.Name)
 	}
 	if t.Note == "" {

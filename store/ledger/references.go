@@ -76,7 +76,7 @@ func (t *transition) checkNames() error {
 	if t.name.Binding != nil {
 		return nil
 	}
-	if err := CheckName(t.Name); err != nil {
+	if err := checkUnambiguous(t.Name); err != nil {
 		return err
 	}
 	// Format 1 took a name as it was saved, and some systems save accents apart from their letters.
@@ -90,13 +90,13 @@ func (t *transition) checkNames() error {
 	return nil
 }
 
-// CheckNewName returns an error unless a definition can take this name: it must be one word of
+// CheckName returns an error unless a definition can take this name: it must be one word of
 // source, and must not read as a revision or a hash.
-func CheckNewName(name string) error { return cmp.Or(syntax.ValidName(name), CheckName(name)) }
+func CheckName(name string) error { return cmp.Or(syntax.ValidName(name), checkUnambiguous(name)) }
 
-// CheckName returns a *NameError for a name that reads as another kind of
+// checkUnambiguous returns a *NameError for a name that reads as another kind of
 // reference, or has another spelling.
-func CheckName(name string) error {
+func checkUnambiguous(name string) error {
 	if of, revision, ok := SplitRevision(name); ok {
 		return &NameError{name, fmt.Sprintf("it would read as revision %d of %s", revision, of)}
 	}

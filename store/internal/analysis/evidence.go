@@ -54,9 +54,9 @@ func (e *Engine) evidenceOf(result search.Result) (evidence ledger.Evidence, err
 	return evidence, err
 }
 
-// Replayer returns a function that checks the proof that lib has of a property,
-// and returns it as it is stored. Its checker is new: one that remembered a proof
-// from another request would not look at the lemmas that it cites now.
+// Replayer returns a function that checks lib's proof of a property, and returns the proof in its
+// stored form. It uses a new checker. One that had cached the proof from another request would not
+// check that the lemmas which it cites are in lib.
 func (e *Engine) Replayer(lib ledger.Library) func(context.Context, ledger.Evidence) (jsontext.Value, error) {
 	return replayer(e.Checker(), lib)
 }

@@ -35,13 +35,14 @@ func curried(count int, apply func([]eval.Value) (eval.Value, error), given ...e
 	})
 }
 
-// fits reports whether two types can be the same. A type variable's values are checked as they cross.
+// fits reports whether two types can be the same. A type variable fits anything, and its values are
+// checked when they are converted.
 func (s *Shape) fits(other *Shape) bool {
 	return s.Kind == Any || other.Kind == Any ||
 		s.Kind == other.Kind && s.Hash == other.Hash && slices.Equal(s.Names, other.Names) && slices.EqualFunc(s.Parts, other.Parts, (*Shape).fits)
 }
 
-func (c *jsonCrossing) named(s *Shape, name string) (v eval.Value, err error) {
+func (c *jsonConversion) named(s *Shape, name string) (v eval.Value, err error) {
 	if c.find == nil {
 		return v, errFunction
 	}
@@ -59,9 +60,9 @@ func (c *jsonCrossing) named(s *Shape, name string) (v eval.Value, err error) {
 			if err := c.write(params[i], value, 0); err != nil {
 				return v, at("an argument of "+f.Name, err)
 			}
-			args[i], c.out, c.lookAt = c.out, nil, 0
+			args[i], c.out, c.checkAt = c.out, nil, 0
 		}
-		// It can be given no function in turn, or one could call itself until Go's stack ends.
+		// The stored function cannot be passed a function in turn. It could then call itself until Go's stack ran out.
 		returned, err := f.CallJSON(c.ctx, args, nil)
 		if err != nil {
 			return v, fmt.Errorf("in %s: %w", f.Name, err)
@@ -70,7 +71,7 @@ func (c *jsonCrossing) named(s *Shape, name string) (v eval.Value, err error) {
 	}), nil
 }
 
-func (c *goCrossing) takeFunc(s *Shape, f reflect.Value) (v eval.Value, err error) {
+func (c *goConversion) takeFunc(s *Shape, f reflect.Value) (v eval.Value, err error) {
 	params, result := s.signature()
 	t := f.Type()
 	fallible := t.NumOut() == 2 && t.Out(1) == reflect.TypeFor[error]()
@@ -80,7 +81,7 @@ func (c *goCrossing) takeFunc(s *Shape, f reflect.Value) (v eval.Value, err erro
 		return v, fmt.Errorf("%v must take %d and return one value, or a value and an error", t, len(params))
 	}
 	// The copy keeps c itself off the heap in the calls that pass no function.
-	inner := &goCrossing{crossing: c.crossing, numbers: c.numbering()}
+	inner := &goConversion{conversion: c.conversion, numbers: c.numbering()}
 	return curried(len(params), func(values []eval.Value) (v eval.Value, err error) {
 		inner.values = 0
 		args := make([]reflect.Value, len(values))

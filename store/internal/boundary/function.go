@@ -1,6 +1,6 @@
-// Package boundary calls a stored function from outside the language, with JSON or
-// with Go values. A value that the other side cannot hold is an error that says
-// where it is, and is never altered.
+// Package boundary calls a stored function from outside the language, with JSON or with Go values.
+// Call [New], and then [Function.CallJSON] or [Function.CallGo]. A value that the other side cannot
+// represent is never rounded or altered: it is an error that says where the value is.
 package boundary
 
 import (
@@ -83,7 +83,7 @@ func (f *Function) arguments(r *eval.Runner, given int) ([]eval.Value, error) {
 	return nil, fmt.Errorf("%s takes the arguments [%s], and was given %d", f.Name, strings.Join(names, ", "), given)
 }
 
-// ValueError says that a value cannot cross, and where in an argument or the result it is.
+// ValueError says that a value cannot be converted, and where in an argument or the result it is.
 type ValueError struct {
 	steps []string // innermost first
 	cause error

@@ -14,15 +14,15 @@ import (
 	"oath/store/lang/core"
 )
 
-// numbering returns the number of each different value that has crossed, by its description.
-func (c *goCrossing) numbering() map[string]int {
+// numbering returns the table that gives each distinct value a number. Its keys come from describe.
+func (c *goConversion) numbering() map[string]int {
 	if c.numbers == nil {
 		c.numbers = map[string]int{}
 	}
 	return c.numbers
 }
 
-func (c *goCrossing) takeOpaque(from reflect.Value, depth int) (eval.Value, error) {
+func (c *goConversion) takeOpaque(from reflect.Value, depth int) (eval.Value, error) {
 	key, err := c.describe(nil, from, depth)
 	if err != nil {
 		return eval.Value{}, err
@@ -40,7 +40,7 @@ func (c *goCrossing) takeOpaque(from reflect.Value, depth int) (eval.Value, erro
 }
 
 // describe appends bytes that are the same for two values if == is to find them equal.
-func (c *goCrossing) describe(key []byte, v reflect.Value, depth int) (_ []byte, err error) {
+func (c *goConversion) describe(key []byte, v reflect.Value, depth int) (_ []byte, err error) {
 	if err := c.step(depth); err != nil {
 		return nil, err
 	}

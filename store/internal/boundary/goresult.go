@@ -15,7 +15,7 @@ var naturalTypes = map[Kind]reflect.Type{
 	List: reflect.TypeFor[[]any](), Record: reflect.TypeFor[map[string]any](), Data: constructedType,
 }
 
-func (c *goCrossing) result(s *Shape, v eval.Value, pointer reflect.Value) error {
+func (c *goConversion) result(s *Shape, v eval.Value, pointer reflect.Value) error {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return errors.New("it needs a pointer to a variable")
 	}
@@ -34,7 +34,7 @@ func (c *goCrossing) result(s *Shape, v eval.Value, pointer reflect.Value) error
 }
 
 // give stores v in a variable. What it stores shares no memory with v.
-func (c *goCrossing) give(s *Shape, v eval.Value, into reflect.Value, depth int) error {
+func (c *goConversion) give(s *Shape, v eval.Value, into reflect.Value, depth int) error {
 	if err := c.step(depth); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func giveInteger(v eval.Value, into reflect.Value) error {
 	return nil
 }
 
-func (c *goCrossing) giveParts(s *Shape, v eval.Value, into reflect.Value, depth int) (err error) {
+func (c *goConversion) giveParts(s *Shape, v eval.Value, into reflect.Value, depth int) (err error) {
 	var made reflect.Value
 	switch t := into.Type(); {
 	case t == reflect.TypeFor[any]() && naturalTypes[s.Kind] != nil:
@@ -134,7 +134,7 @@ func (c *goCrossing) giveParts(s *Shape, v eval.Value, into reflect.Value, depth
 	return err
 }
 
-func (c *goCrossing) giveList(s *Shape, v eval.Value, t reflect.Type, depth int) (reflect.Value, error) {
+func (c *goConversion) giveList(s *Shape, v eval.Value, t reflect.Type, depth int) (reflect.Value, error) {
 	length := 0
 	for rest := v; rest.Ctor() == 1; rest = rest.Fields()[1] {
 		length++

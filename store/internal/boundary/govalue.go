@@ -25,7 +25,7 @@ type Effect func(string) string
 // CallGo applies f to Go values, and stores what it returns in the variable that
 // result points to. After an error that variable is as it was.
 func (f *Function) CallGo(ctx context.Context, result any, args []any) error {
-	c := goCrossing{crossing: crossing{runner: eval.NewRunner(ctx)}}
+	c := goConversion{conversion: conversion{runner: eval.NewRunner(ctx)}}
 	defer c.runner.Close()
 	values, err := f.arguments(c.runner, len(args))
 	if err != nil {
@@ -57,8 +57,8 @@ func (f *Function) CallGo(ctx context.Context, result any, args []any) error {
 	return nil
 }
 
-type goCrossing struct {
-	crossing
+type goConversion struct {
+	conversion
 	numbers map[string]int
 }
 
@@ -77,7 +77,7 @@ func errGoType(s *Shape, t reflect.Type) error {
 	return fmt.Errorf("%s needs %s, not %v", s.Name, goTypes[s.Kind], t)
 }
 
-func (c *goCrossing) take(s *Shape, from reflect.Value, depth int) (v eval.Value, err error) {
+func (c *goConversion) take(s *Shape, from reflect.Value, depth int) (v eval.Value, err error) {
 	switch kind := from.Kind(); {
 	case s.Kind == Int && from.CanInt():
 		return eval.Int(from.Int()), nil
@@ -148,7 +148,7 @@ func isStringMap(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Key() == reflect.TypeFor[string]()
 }
 
-func (c *goCrossing) takeList(s *Shape, from reflect.Value, depth int) (eval.Value, error) {
+func (c *goConversion) takeList(s *Shape, from reflect.Value, depth int) (eval.Value, error) {
 	cells := chain{runner: c.runner, shape: s}
 	for i := range from.Len() {
 		item, err := c.take(s.Parts[0], from.Index(i), depth+1)
@@ -163,7 +163,7 @@ func (c *goCrossing) takeList(s *Shape, from reflect.Value, depth int) (eval.Val
 	return cells.end(), nil
 }
 
-func (c *goCrossing) takeStruct(s *Shape, from reflect.Value, depth int) (v eval.Value, err error) {
+func (c *goConversion) takeStruct(s *Shape, from reflect.Value, depth int) (v eval.Value, err error) {
 	places, err := s.placesIn(from.Type())
 	if err != nil {
 		return v, err
@@ -177,7 +177,7 @@ func (c *goCrossing) takeStruct(s *Shape, from reflect.Value, depth int) (v eval
 	return v, nil
 }
 
-func (c *goCrossing) takeMap(s *Shape, from reflect.Value, depth int) (v eval.Value, err error) {
+func (c *goConversion) takeMap(s *Shape, from reflect.Value, depth int) (v eval.Value, err error) {
 	v, fields := c.runner.Build(s.forms[0], len(s.Names))
 	for i, name := range s.Names {
 		field := from.MapIndex(reflect.ValueOf(name))
@@ -198,7 +198,7 @@ func (c *goCrossing) takeMap(s *Shape, from reflect.Value, depth int) (v eval.Va
 	return v, nil
 }
 
-func (c *goCrossing) takeData(s *Shape, from Constructed, depth int) (v eval.Value, err error) {
+func (c *goConversion) takeData(s *Shape, from Constructed, depth int) (v eval.Value, err error) {
 	ctor, err := s.find(from.Constructor)
 	if err != nil {
 		return v, err

@@ -25,7 +25,7 @@ const MaxJSONBytes = 1 << 30
 // CallJSON applies f to one JSON value for each parameter, and returns compact JSON.
 // Unless find is nil, a function is given by its name.
 func (f *Function) CallJSON(ctx context.Context, args []jsontext.Value, find Finder) (jsontext.Value, error) {
-	c := jsonCrossing{crossing: crossing{runner: eval.NewRunner(ctx)}, ctx: ctx, find: find}
+	c := jsonConversion{conversion: conversion{runner: eval.NewRunner(ctx)}, ctx: ctx, find: find}
 	defer c.runner.Close()
 	values, err := f.arguments(c.runner, len(args))
 	if err != nil {
@@ -46,14 +46,14 @@ func (f *Function) CallJSON(ctx context.Context, args []jsontext.Value, find Fin
 	return c.out, nil
 }
 
-type jsonCrossing struct {
-	crossing
+type jsonConversion struct {
+	conversion
 	ctx  context.Context
 	find Finder
 	in   *jsontext.Decoder
 	out  []byte
-	// lookAt is the length of out at which to look at the context, as one value can be long.
-	lookAt int
+	// checkAt is the length of out at which to check the context next, since a single value can be long.
+	checkAt int
 	// A function can only move and compare the values of a type variable, so each is
 	// given to it as a number: its place in opaque.
 	opaque []string
@@ -62,7 +62,7 @@ type jsonCrossing struct {
 
 var idleDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-func (c *jsonCrossing) argument(s *Shape, text jsontext.Value) (eval.Value, error) {
+func (c *jsonConversion) argument(s *Shape, text jsontext.Value) (eval.Value, error) {
 	c.in = idleDecoders.Get().(*jsontext.Decoder)
 	defer idleDecoders.Put(c.in)
 	c.in.Reset(bytes.NewBuffer(text))
@@ -128,7 +128,7 @@ func mismatch(s *Shape, token jsontext.Token) error {
 	return fmt.Errorf("%s needs %s, not %s", s.Name, wanted(s), got)
 }
 
-func (c *jsonCrossing) read(s *Shape, depth int) (v eval.Value, err error) {
+func (c *jsonConversion) read(s *Shape, depth int) (v eval.Value, err error) {
 	if err := c.step(depth); err != nil {
 		return v, err
 	}
@@ -178,7 +178,7 @@ var exactNumber = sync.OnceValue(func() *regexp.Regexp {
 // maxExponent keeps a short number from standing for a huge one.
 const maxExponent = 10_000
 
-func (c *jsonCrossing) readExact(s *Shape, token jsontext.Token) (v eval.Value, err error) {
+func (c *jsonConversion) readExact(s *Shape, token jsontext.Token) (v eval.Value, err error) {
 	text := token.String()
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && s.Kind == Int && text[0] != '+' {
 		return eval.Int(n), nil
@@ -213,7 +213,7 @@ func (c *jsonCrossing) readExact(s *Shape, token jsontext.Token) (v eval.Value, 
 	return v, mismatch(s, token)
 }
 
-func (c *jsonCrossing) readOpaque() (eval.Value, error) {
+func (c *jsonConversion) readOpaque() (eval.Value, error) {
 	raw, err := c.in.ReadValue()
 	if err != nil {
 		return eval.Value{}, err
@@ -235,7 +235,7 @@ func (c *jsonCrossing) readOpaque() (eval.Value, error) {
 	return eval.Int(int64(place)), nil
 }
 
-func (c *jsonCrossing) readList(s *Shape, depth int) (eval.Value, error) {
+func (c *jsonConversion) readList(s *Shape, depth int) (eval.Value, error) {
 	cells := chain{runner: c.runner, shape: s}
 	for i := 0; c.in.PeekKind() != ']'; i++ {
 		item, err := c.read(s.Parts[0], depth+1)
@@ -248,7 +248,7 @@ func (c *jsonCrossing) readList(s *Shape, depth int) (eval.Value, error) {
 	return cells.end(), err
 }
 
-func (c *jsonCrossing) readRecord(s *Shape, depth int) (eval.Value, error) {
+func (c *jsonConversion) readRecord(s *Shape, depth int) (eval.Value, error) {
 	v, fields := c.runner.Build(s.forms[0], len(s.Names))
 	given := make([]bool, len(fields))
 	for {
@@ -275,7 +275,7 @@ func (c *jsonCrossing) readRecord(s *Shape, depth int) (eval.Value, error) {
 
 func errMissing(field string) error { return atField(field, errors.New("the field is missing")) }
 
-func (c *jsonCrossing) readData(s *Shape, depth int) (v eval.Value, err error) {
+func (c *jsonConversion) readData(s *Shape, depth int) (v eval.Value, err error) {
 	// expect reads a token, and puts the given error in place of any other kind.
 	expect := func(kind jsontext.Kind, otherwise func() error) (token jsontext.Token) {
 		if err == nil {
@@ -309,13 +309,13 @@ func (c *jsonCrossing) readData(s *Shape, depth int) (v eval.Value, err error) {
 	return v, err
 }
 
-func (c *jsonCrossing) write(s *Shape, v eval.Value, depth int) (err error) {
+func (c *jsonConversion) write(s *Shape, v eval.Value, depth int) (err error) {
 	if err := c.step(depth); err != nil {
 		return err
 	} else if len(c.out) > MaxJSONBytes {
 		return errTooLarge
-	} else if len(c.out) > c.lookAt {
-		c.lookAt = len(c.out) + lookEvery
+	} else if len(c.out) > c.checkAt {
+		c.checkAt = len(c.out) + checkEvery
 		if err := c.runner.Err(); err != nil {
 			return err
 		}
@@ -350,9 +350,9 @@ func (c *jsonCrossing) write(s *Shape, v eval.Value, depth int) (err error) {
 }
 
 // quote writes a name or a number, which is always UTF-8.
-func (c *jsonCrossing) quote(text string) { c.out, _ = jsontext.AppendQuote(c.out, text) }
+func (c *jsonConversion) quote(text string) { c.out, _ = jsontext.AppendQuote(c.out, text) }
 
-func (c *jsonCrossing) writeFloat(f float64) {
+func (c *jsonConversion) writeFloat(f float64) {
 	switch {
 	case math.IsNaN(f):
 		c.quote("NaN")
@@ -365,7 +365,7 @@ func (c *jsonCrossing) writeFloat(f float64) {
 	}
 }
 
-func (c *jsonCrossing) writeParts(s *Shape, v eval.Value, depth int) error {
+func (c *jsonConversion) writeParts(s *Shape, v eval.Value, depth int) error {
 	comma := func(i int) {
 		if i > 0 {
 			c.out = append(c.out, ',')

@@ -16,7 +16,7 @@ import (
 	"oath/store/lang/core"
 )
 
-// Kind is how the values of a type cross.
+// Kind says how the values of a type are converted.
 type Kind uint8
 
 // The kinds. Any is a type variable.
@@ -33,7 +33,7 @@ const (
 	Any
 )
 
-// Shape is a type as the other side sees it.
+// Shape is a type, as far as converting its values needs to know.
 type Shape struct {
 	Kind Kind
 	// Name is that of the type, for errors.
@@ -47,7 +47,7 @@ type Shape struct {
 	forms []eval.Form
 	// fields are worked out on demand, as a datatype may hold itself at ever larger types.
 	fields func() [][]*Shape
-	// structs are the Go structs that this record has met.
+	// structs caches how the fields match those of each Go struct that has been used.
 	structs atomic.Pointer[[]structPlaces]
 }
 
@@ -132,7 +132,7 @@ func (all *shapes) datatype(id core.Hash, args []*Shape) *Shape {
 			s.Names = append(s.Names, fmt.Sprint("C", i))
 		}
 	}
-	// Under other names the same shape is some other idea.
+	// A datatype of the same shape with other constructors is not a string or a list.
 	if s.Hash == check.Str() && slices.Equal(s.Names, []string{"SNil", "SCons"}) {
 		s.Kind = Str
 	} else if s.Hash == check.Bytes().Hash && slices.Equal(s.Names, []string{"Nil", "Cons"}) {
@@ -217,7 +217,7 @@ func (s *Shape) fromString(r *eval.Runner, text string) (eval.Value, error) {
 		if code == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
 			return eval.Value{}, errNotUTF8
 		}
-		if cells.add(eval.Int(int64(code))); i%lookEvery == lookEvery-1 && r.Err() != nil {
+		if cells.add(eval.Int(int64(code))); i%checkEvery == checkEvery-1 && r.Err() != nil {
 			return eval.Value{}, r.Err()
 		}
 	}
@@ -236,21 +236,22 @@ func appendString(text []byte, v eval.Value) ([]byte, error) {
 	return text, nil
 }
 
-// lookEvery is how many values cross between two looks at the context.
-const lookEvery = 1<<12 - 1
+// checkEvery is how many values are converted between two checks of the context.
+const checkEvery = 1<<12 - 1
 
-// crossing is the state of one call's conversions.
-type crossing struct {
+// conversion is the state of one call's conversions.
+type conversion struct {
 	runner *eval.Runner
 	values int
 }
 
-// step is called for each value. Sharing can make a small result cross as a huge one.
-func (c *crossing) step(depth int) error {
+// step counts one converted value, and checks the limits. A result that shares parts can be small in
+// memory and huge once it is written out.
+func (c *conversion) step(depth int) error {
 	if depth > maxNesting {
 		return errNesting
 	}
-	if c.values++; c.values%lookEvery != 0 {
+	if c.values++; c.values%checkEvery != 0 {
 		return nil
 	}
 	if c.values > maxValues {

@@ -65,7 +65,8 @@ func (l *lowering) apply(f *expr, args []core.Term) *expr {
 		return node(expr{kind: eApply, typ: typ, args: append([]*expr{f}, args...), effect: true})
 	}
 	for ; len(args) >= 2; args = args[2:] {
-		// The first application comes before the second argument, in case both fail.
+		// The first application must run before the second argument is evaluated, so that the right error is
+		// reported if both fail.
 		f = l.named(f)
 		first := l.named(l.value(args[0]))
 		ready := &variable{name: "ready", typ: f.typ}
@@ -97,7 +98,8 @@ func (l *lowering) lambda(t core.Term) *expr {
 	} else if len(body) > 1 {
 		e = nil
 	}
-	// A lambda does not check the depth, so at most it passes that on to one function.
+	// A lambda does not count depth. Its body can stay inline only if it makes at most one call that does,
+	// as its last step.
 	if e == nil || e.deep() && (e.kind != eCall || slices.ContainsFunc(e.args, (*expr).deep)) {
 		e = l.lift(body, typ)
 	}

@@ -1,13 +1,14 @@
-// Package compile writes checked definitions as a library in Go, TypeScript or Python.
+// Package compile writes checked definitions as a library in Go, TypeScript or Python. Call [Build].
 //
-// One lowering turns each function into the statements of tree.go. It fixes the
-// order of evaluation, lifts the lambdas that are more than an expression, and
-// turns a function that calls itself at most once on each path into loops. An
-// emitter spells that tree in its language, and adds the boundary: the exported
-// types and functions, which check and convert values on their way in and out.
+// One lowering, which all targets share, turns each function into the statements of tree.go. It fixes
+// the order of evaluation, and makes a function of each lambda that is more than one expression. If a
+// function calls itself at most once on each path, it turns that into loops. An emitter then writes
+// the tree in its language, and adds the boundary: the exported types and functions, which check and
+// convert values on their way in and out.
 //
-// The recursion that is left counts its depth. Past a limit, Go continues on a new
-// goroutine, and the others in a twin of the function that is a generator.
+// The recursion that remains counts its depth, so that it cannot overflow the stack. Past a limit, Go
+// continues on a new goroutine. The other targets switch to a second version of the function, which is
+// a generator and so keeps its frames on the heap.
 package compile
 
 import (

@@ -21,7 +21,8 @@ const (
 	outward
 )
 
-// isEnum and isStruct say which datatypes are no interface for a Go caller.
+// isEnum and isStruct report whether a Go caller sees the datatype as an enum or a struct. Any other
+// is an interface.
 func (d *datatype) isEnum() bool {
 	return d.shape.enum && d.def.TypeVars == 0 && len(d.def.Ctors) > 1
 }
@@ -51,7 +52,8 @@ func (g *goEmitter) publicType(t core.Type) string {
 // jsonKey matches the names that a tag of encoding/json can hold.
 var jsonKey = regexp.MustCompile(`^[\pL\p{Nd}!#$%&()*+\-./:;<=>?@\[\]^_{|}~]+$`)
 
-// publicStruct has tags, without which encoding/json would pass over a key such as unit-price and leave a zero.
+// publicStruct returns the Go struct for a record. It has JSON tags, without which encoding/json would
+// silently skip a key such as unit-price.
 func (g *goEmitter) publicStruct(t *core.RecordType) string {
 	types := mapped(t.Types, g.publicType)
 	for i, name := range t.Names {
@@ -193,7 +195,7 @@ func (c goConversion) convert(dir direction, t core.Type, value string) string {
 		return c.function(dir, t, value)
 	case *core.RecordType:
 		_, to := c.sides(dir, t)
-		fields := GoFields(t.Names)
+		fields := goFields(t.Names)
 		for i, field := range fields {
 			fields[i] = c.convert(dir, t.Types[i], value+"."+field)
 		}

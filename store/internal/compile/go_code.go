@@ -139,10 +139,10 @@ func (g *goEmitter) function(f *function) {
 		return
 	}
 	g.braces(signature(f.ident, append([]string{"depth int"}, params...)...), func() {
-		g.line("if depth > maxDepth {\nreturn %s%s(%s)\n}", f.twin, own, commas(args...))
+		g.line("if depth > maxDepth {\nreturn %s%s(%s)\n}", f.deepIdent, own, commas(args...))
 		g.block(f.body)
 	})
-	g.braces("\n//go:noinline\n"+signature(f.twin, params...), func() {
+	g.braces("\n//go:noinline\n"+signature(f.deepIdent, params...), func() {
 		again := fmt.Sprintf("%s%s(%s)", f.ident, own, commas(append([]string{"0"}, args...)...))
 		if record == nil {
 			g.line("return onNewStack(func() %s { return %s })", result, again)
@@ -348,7 +348,7 @@ func (g *goEmitter) expr(e *expr) string {
 		if fields := g.spread[e.args[0].v]; fields != nil {
 			return fields[e.field]
 		}
-		return g.operand(e.args[0]) + "." + GoFields(e.args[0].typ.(*core.RecordType).Names)[e.field]
+		return g.operand(e.args[0]) + "." + goFields(e.args[0].typ.(*core.RecordType).Names)[e.field]
 	}
 }
 

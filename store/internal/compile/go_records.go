@@ -38,7 +38,7 @@ func (g *goEmitter) spreadLocals(f *function) {
 	})
 	spread := func(v *variable, all bool) {
 		if record := spreadable(v.typ); record != nil {
-			g.spread[v] = GoFields(record.Names)
+			g.spread[v] = goFields(record.Names)
 			for i, name := range g.spread[v] {
 				if g.spread[v][i] = "_"; all || reads[v] > fieldReads[v] || read[field{v, i}] {
 					g.spread[v][i] = g.scope.fresh(v.ident + name)
@@ -88,7 +88,7 @@ func (g *goEmitter) fields(e *expr) []string {
 }
 
 func fieldsOf(value string, t core.Type) []string {
-	return mapped(GoFields(t.(*core.RecordType).Names), func(field string) string { return value + "." + field })
+	return mapped(goFields(t.(*core.RecordType).Names), func(field string) string { return value + "." + field })
 }
 
 // results returns what stands for the fields of any record e, alone on the right of a statement.

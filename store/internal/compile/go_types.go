@@ -132,11 +132,11 @@ func grows(uses [][]core.Type) bool {
 	})
 }
 
-// GoFields returns the names of the fields of the Go struct for a record.
-func GoFields(names []string) []string { return fieldIdents(names, pascal, "") }
+// goFields returns the names of the fields of the Go struct for a record.
+func goFields(names []string) []string { return fieldIdents(names, pascal, "") }
 
 func goStruct(t *core.RecordType, types []string) string {
-	fields := GoFields(t.Names)
+	fields := goFields(t.Names)
 	for i := range fields {
 		fields[i] += " " + types[i] + "\n"
 	}
@@ -144,7 +144,7 @@ func goStruct(t *core.RecordType, types []string) string {
 }
 
 func goRecord(typ string, t *core.RecordType, values []string) string {
-	for i, field := range GoFields(t.Names) {
+	for i, field := range goFields(t.Names) {
 		values[i] = field + ": " + values[i]
 	}
 	return typ + "{" + commas(values...) + "}"
@@ -234,7 +234,7 @@ func (g *goEmitter) equal(t core.Type, depth, a, b string) string {
 	case core.TypeVar, *core.FunType:
 		return fmt.Sprintf("equal(%s, %s, %s)", depth, a, b)
 	case *core.RecordType:
-		tests := GoFields(t.Names)
+		tests := goFields(t.Names)
 		for i, field := range tests {
 			tests[i] = g.equal(t.Types[i], depth, a+"."+field, b+"."+field)
 		}

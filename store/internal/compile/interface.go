@@ -17,8 +17,9 @@ type recordUse struct {
 	ident      string
 }
 
-// publish adds to the interface the types that t reaches. It is at a place in def, which may be nil.
-func (p *program) publish(def *Definition, t core.Type, place string) {
+// addToInterface adds the types that t reaches to the library's interface. place describes where t
+// occurs in def, which may be nil, and names a record that has no alias.
+func (p *program) addToInterface(def *Definition, t core.Type, place string) {
 	switch t := t.(type) {
 	case *core.RecordType:
 		uses := recordUses(def, t, place)
@@ -28,7 +29,7 @@ func (p *program) publish(def *Definition, t core.Type, place string) {
 			}
 		}
 		for i, field := range t.Types {
-			p.publish(def, field, uses[0].name+" "+t.Names[i])
+			p.addToInterface(def, field, uses[0].name+" "+t.Names[i])
 		}
 		return
 	case *core.DataType:
@@ -36,13 +37,13 @@ func (p *program) publish(def *Definition, t core.Type, place string) {
 			p.public = append(p.public, d)
 			for ctor, name := range d.label.Ctors {
 				for _, field := range d.fields(ctor) {
-					p.publish(d.source, field, name+" record")
+					p.addToInterface(d.source, field, name+" record")
 				}
 			}
 		}
 	}
 	for _, part := range core.TypeParts(t) {
-		p.publish(def, part, place)
+		p.addToInterface(def, part, place)
 	}
 }
 
@@ -83,7 +84,7 @@ func (p *program) orderRecords() {
 
 // nameRecords gives each record its identifier.
 func (p *program) nameRecords(globals *namespace) {
-	for i, ident := range globals.grant(mapped(p.records, func(r recordUse) wish { return wish{pascal(r.name), r.name} })) {
+	for i, ident := range globals.allocate(mapped(p.records, func(r recordUse) identRequest { return identRequest{pascal(r.name), r.name} })) {
 		p.records[i].ident = ident
 	}
 }
@@ -107,8 +108,8 @@ func (p *program) eachRecordType(spell func(*core.RecordType) string, declare fu
 	}
 }
 
-// placedIdent returns the identifier of the record at a place in an export, or "" if t is none with a name.
-// It is that of the export's own alias or place, though others may have the same fields.
+// placedIdent returns the identifier of the record type t at a place in an export, or "" if t is not a
+// named record. If several records have the same fields, it prefers the export's own alias or place.
 func (p *program) placedIdent(e *export, t core.Type, place string) string {
 	record, isRecord := t.(*core.RecordType)
 	if !isRecord || generic(t) {

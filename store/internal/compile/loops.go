@@ -1,8 +1,8 @@
 package compile
 
-// This file turns recursion into loops. A tail call always starts the next round.
-// If no path calls the function twice, the other calls do too, and what is left to
-// do after them goes into a running total, a hole in the result, or a stack.
+// This file turns recursion into loops. A tail call always becomes the next iteration. If no path
+// calls the function twice, so do the other calls, and the work that follows each is saved in one of
+// three ways: in a running total, in a hole in the result that is filled later, or on a stack.
 
 import (
 	"math/big"
@@ -14,7 +14,8 @@ import (
 // looper rewrites the body of one function.
 type looper struct {
 	*function
-	// before returns what a call that is not a tail call leaves behind. If it is nil, those stay calls.
+	// before returns the statements that save the work which follows a call. If it is nil, only tail calls
+	// are rewritten.
 	before func(result *variable, rest block) block
 	// finish returns what takes the place of a return.
 	finish func(*expr) block
@@ -195,7 +196,8 @@ func (l *looper) holes(calls []pending, pointers bool) block {
 	return block{{kind: sOpen, v: &variable{typ: l.result}}}
 }
 
-// stack saves what each call's sequel reads, and runs the sequels once the calls have ended.
+// stack pushes the variables that are needed after each call, and runs what follows the calls once the
+// recursion has ended.
 func (l *looper) stack() (start, end block) {
 	result := &variable{name: "result", typ: l.result}
 	unwind := &stmt{kind: sUnwind}
@@ -212,8 +214,8 @@ func (l *looper) stack() (start, end block) {
 		saved := slices.DeleteFunc(rest.free(), func(v *variable) bool {
 			return v == result || slices.Contains(l.params, v) && !l.varying[v]
 		})
-		sequel := &looper{function: l.function, finish: leave(sContinue)}
-		unwind.sites = append(unwind.sites, &site{saved, sequel.rewrite(rest)})
+		continuation := &looper{function: l.function, finish: leave(sContinue)}
+		unwind.sites = append(unwind.sites, &site{saved, continuation.rewrite(rest)})
 		return block{{kind: sPush, index: len(unwind.sites) - 1}}
 	}
 	l.finish = leave(sBreak)

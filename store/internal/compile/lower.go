@@ -20,7 +20,7 @@ const (
 	maxCallHeight = 16
 )
 
-// lowering is the state of one definition's.
+// lowering is the state of lowering one definition.
 type lowering struct {
 	*program
 	def   *Definition
@@ -115,7 +115,7 @@ func let(e *expr) *stmt {
 	return &stmt{kind: sLet, v: &variable{name: name, typ: e.typ}, e: e}
 }
 
-// named evaluates e now, and returns what stands for its value.
+// named emits a statement that evaluates e now, and returns the variable that holds its value.
 func (l *lowering) named(e *expr) *expr {
 	if e.atom() {
 		return e
@@ -213,8 +213,8 @@ func is(subject *expr, data *datatype, ctor int) *expr {
 	return node(expr{kind: eIs, typ: core.Bool, args: []*expr{subject}, data: data, ctor: ctor})
 }
 
-// value is expression for an operand. It names a recursive call, which may become a
-// loop, and a record that Go may pass as its fields.
+// value is expression for an operand. It puts a recursive call in a variable, as it may become a loop,
+// and likewise a record that Go may pass as separate fields.
 func (l *lowering) value(t core.Term) *expr { return l.operand(l.expression(t)) }
 
 func (l *lowering) operand(e *expr) *expr {
@@ -225,8 +225,9 @@ func (l *lowering) operand(e *expr) *expr {
 	return e
 }
 
-// values lowers terms after some operands that are lowered already, and returns them all.
-// An effect that a later operand's statements would overtake becomes a statement too.
+// values lowers terms that follow some operands which are already lowered, and returns them all. If a
+// term needs statements, each earlier operand that has an effect becomes a statement before them, to
+// keep the order of evaluation.
 func (l *lowering) values(terms []core.Term, operands ...*expr) []*expr {
 	ordered := 0
 	for _, t := range terms {

@@ -102,17 +102,18 @@ func (n *namespace) fresh(stem string) string {
 	return ident
 }
 
-// wish is the identifier that something would have, and what tells it from others that would too.
-type wish struct{ ident, key string }
+// An identRequest is the identifier that something should have. key tells it from others that want the same one.
+type identRequest struct{ ident, key string }
 
-// grant returns identifiers that callers will write. Where several wish for one, none gets
-// it, so that adding a name to a library cannot change what a caller's code means.
-func (n *namespace) grant(wishes []wish) []string {
+// allocate returns the identifiers of exported things. If several want the same one, each gets a
+// suffix and none gets it plain. So adding a name to a library cannot silently change what a caller's
+// code refers to.
+func (n *namespace) allocate(requests []identRequest) []string {
 	count := map[string]int{}
-	for _, w := range wishes {
+	for _, w := range requests {
 		count[w.ident]++
 	}
-	return mapped(wishes, func(w wish) string {
+	return mapped(requests, func(w identRequest) string {
 		if count[w.ident] > 1 {
 			digest := sha256.Sum256([]byte(w.key))
 			return n.fresh(fmt.Sprintf("%s_%x", w.ident, digest[:3]))
@@ -125,23 +126,23 @@ func (n *namespace) grant(wishes []wish) []string {
 
 // fieldIdents returns the identifiers of a record's fields.
 func fieldIdents(names []string, spell func(string) string, reserved string) []string {
-	return newNamespace(reserved).grant(mapped(names, func(name string) wish { return wish{spell(name), name} }))
+	return newNamespace(reserved).allocate(mapped(names, func(name string) identRequest { return identRequest{spell(name), name} }))
 }
 
 // nameInterface names the exported functions, and then the datatypes, their constructors and the records.
 func (p *program) nameInterface(globals *namespace, spell func(string) string) {
-	for i, ident := range globals.grant(mapped(p.exports, func(e *export) wish {
+	for i, ident := range globals.allocate(mapped(p.exports, func(e *export) identRequest {
 		name := e.def.Naming.Name
-		return wish{spell(name), name}
+		return identRequest{spell(name), name}
 	})) {
 		p.exports[i].ident = ident
 	}
-	for i, ident := range globals.grant(mapped(p.public, func(d *datatype) wish { return wish{pascal(d.label.Name), d.id.String()} })) {
+	for i, ident := range globals.allocate(mapped(p.public, func(d *datatype) identRequest { return identRequest{pascal(d.label.Name), d.id.String()} })) {
 		p.public[i].public.Type = ident
 	}
 	for _, d := range p.public {
-		d.public.Ctors = globals.grant(mapped(d.label.Ctors, func(name string) wish {
-			return wish{strings.TrimSuffix(d.public.Type, "_") + pascal(name), name}
+		d.public.Ctors = globals.allocate(mapped(d.label.Ctors, func(name string) identRequest {
+			return identRequest{strings.TrimSuffix(d.public.Type, "_") + pascal(name), name}
 		}))
 	}
 	p.nameRecords(globals)
@@ -155,7 +156,7 @@ func (p *program) nameCode(globals *namespace, spell func(string) string) {
 			name += " fn"
 		}
 		if f.ident = globals.fresh(spell(name)); f.deep {
-			f.twin = globals.fresh(spell(name + " deep"))
+			f.deepIdent = globals.fresh(spell(name + " deep"))
 		}
 	}
 	p.nameConstants(globals, spell)
@@ -176,7 +177,7 @@ func (p *program) nameConstants(globals *namespace, spell func(string) string) {
 		name, value := c.v.name, ""
 		if r, isRat := c.e.literal.(*core.RatLit); isRat && len(r.Value.RatString()) <= longestFraction {
 			value = r.Value.RatString()
-			// A number that told two of these apart would read as part of the value.
+			// A numeric suffix would read as part of the fraction, so a word is added.
 			for name = "rat " + strings.NewReplacer("-", "minus ", "/", " over ").Replace(value); globals.used(spell(name)); {
 				name += " value"
 			}

@@ -36,7 +36,8 @@ type export struct {
 	ident  string
 }
 
-// datatype is one as source means it. Only the boundary tells apart two of one shape.
+// A datatype is one with its names. Inside the library, datatypes of one shape share a representation,
+// and only the boundary tells them apart.
 type datatype struct {
 	id    core.Hash
 	label core.Label
@@ -93,11 +94,11 @@ func (p *program) export(def *Definition) *export {
 	e := &export{def: def, fn: p.function(def)}
 	for _, param := range e.fn.params[:min(len(def.Naming.Params), len(e.fn.params))] {
 		e.params = append(e.params, &variable{name: param.name, typ: param.typ})
-		p.publish(def, param.typ, def.Naming.Name+" "+param.name)
+		p.addToInterface(def, param.typ, def.Naming.Name+" "+param.name)
 	}
 	l := &lowering{program: p, def: def}
 	e.call = l.partial(e.fn, core.OwnTypeVars(e.fn.typeVars), uses(e.params))
-	p.publish(def, e.call.typ, def.Naming.Name+" result")
+	p.addToInterface(def, e.call.typ, def.Naming.Name+" result")
 	return e
 }
 

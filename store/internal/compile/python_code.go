@@ -163,20 +163,20 @@ func (py *pyEmitter) function(f *function) {
 			py.docstring(f.def, !f.def.Export)
 		}
 		if f.deep {
-			py.line("if depth > MAX_DEPTH:\n        return descend(depth, %s(%s))", f.twin, commas(idents(f.params)...))
+			py.line("if depth > MAX_DEPTH:\n        return descend(depth, %s(%s))", f.deepIdent, commas(idents(f.params)...))
 		}
 	})
 	if py.nested(f.body); !f.deep {
 		return
 	}
-	py.line("\n\ndef %s(%s) -> Twin:", f.twin, commas(params[1:]...))
+	py.line("\n\ndef %s(%s) -> Twin:", f.deepIdent, commas(params[1:]...))
 	yields := false
 	if f.body.roots(func(e *expr) { yields = yields || e.deep() }); !yields {
 		py.line("    yield None")
 	}
-	py.inTwin = true
+	py.inGenerator = true
 	py.nested(f.body)
-	py.inTwin = false
+	py.inGenerator = false
 }
 
 func (py *pyEmitter) nested(b block) {
@@ -281,14 +281,7 @@ func (py *pyEmitter) unwind(sites []*site) {
 
 func (py *pyEmitter) exprs(all []*expr) []string { return mapped(all, py.expr) }
 
-// operand is expr beside an operator or before a dot.
-func (py *pyEmitter) operand(e *expr) string {
-	text := py.expr(e)
-	if e.kind == eChoose || e.kind == eIs || e.kind == eTakesTwo || e.kind == ePrim && py.primFunction(e) == "" || text[0] == '-' {
-		return "(" + text + ")"
-	}
-	return text
-}
+func (py *pyEmitter) operand(e *expr) string { return asOperand(e, py.expr(e), py.primFunction) }
 
 func (py *pyEmitter) expr(e *expr) string {
 	switch e.kind {

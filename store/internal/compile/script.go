@@ -26,8 +26,8 @@ type script struct {
 	typeVars     []string
 	// current is the function being written. It is nil at the boundary.
 	current *function
-	// inTwin says that the generator is being written, and inLambda that a lambda's body is.
-	inTwin, inLambda bool
+	// inGenerator says that the generator is being written, and inLambda that a lambda's body is.
+	inGenerator, inLambda bool
 	// described has the name of the function that describes each datatype.
 	described map[*datatype]string
 }
@@ -40,7 +40,7 @@ func (s *script) call(callee string, weight int, args []string) string {
 		return spell("depth")
 	case s.current == nil:
 		return spell("0")
-	case s.inTwin:
+	case s.inGenerator:
 		return "(yield " + spell("ON_HEAP") + ")"
 	}
 	return spell(fmt.Sprint("depth + ", weight))
@@ -199,4 +199,12 @@ func infix(e *expr, operators map[core.Op]string, operand func(*expr) string) st
 		return operator + operand(e.args[0])
 	}
 	return operand(e.args[0]) + " " + operator + " " + operand(e.args[1])
+}
+
+// asOperand puts the text of e in parentheses, if it needs them beside an operator or before a dot.
+func asOperand(e *expr, text string, primFunction func(*expr) string) string {
+	if e.kind == eChoose || e.kind == eIs || e.kind == eTakesTwo || e.kind == ePrim && primFunction(e) == "" || text[0] == '-' {
+		return "(" + text + ")"
+	}
+	return text
 }

@@ -25,7 +25,7 @@ type function struct {
 	// weight is how much a call from it adds to the depth. A large function has a large frame.
 	weight int
 
-	ident, twin string
+	ident, deepIdent string
 }
 
 type variable struct {

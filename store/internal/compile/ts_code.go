@@ -89,15 +89,15 @@ func (ts *tsEmitter) function(f *function) {
 		ts.braces(head+f.ident+"("+commas(params...)+")", func() { ts.block(f.body) })
 		return
 	}
-	twin := f.twin + "(" + commas(params...) + ")"
+	deepIdent := f.deepIdent + "(" + commas(params...) + ")"
 	ts.braces(head+f.ident+"("+commas(append([]string{"depth"}, params...)...)+")", func() {
-		ts.line("if (depth > MAX_DEPTH) return descend(depth, %s);", twin)
+		ts.line("if (depth > MAX_DEPTH) return descend(depth, %s);", deepIdent)
 		ts.block(f.body)
 	})
 	ts.line("")
-	ts.inTwin = true
-	ts.braces("function* "+twin, func() { ts.block(f.body) })
-	ts.inTwin = false
+	ts.inGenerator = true
+	ts.braces("function* "+deepIdent, func() { ts.block(f.body) })
+	ts.inGenerator = false
 }
 
 func (ts *tsEmitter) block(b block) {
@@ -208,14 +208,7 @@ func (ts *tsEmitter) unwind(sites []*site) {
 
 func (ts *tsEmitter) exprs(all []*expr) []string { return mapped(all, ts.expr) }
 
-// operand is expr beside an operator or before a dot.
-func (ts *tsEmitter) operand(e *expr) string {
-	text := ts.expr(e)
-	if e.kind == eChoose || e.kind == eIs || e.kind == eTakesTwo || e.kind == ePrim && ts.primFunction(e) == "" || text[0] == '-' {
-		return "(" + text + ")"
-	}
-	return text
-}
+func (ts *tsEmitter) operand(e *expr) string { return asOperand(e, ts.expr(e), ts.primFunction) }
 
 func (ts *tsEmitter) expr(e *expr) string {
 	switch e.kind {

@@ -146,8 +146,8 @@ func (r *Reader) spelled(label string, digest core.Hash) (*pastMeaning, error) {
 	return r.meaningAfter(first)
 }
 
-// VersionOf returns the version that a definition was written with, given one of its Deps.
-func (r *Reader) VersionOf(dep syntax.Binding) (*history.Version, error) {
+// versionOf returns the version that a definition was written with, given one of its Deps.
+func (r *Reader) versionOf(dep syntax.Binding) (*history.Version, error) {
 	name, err := r.State.Name(dep.Name)
 	if err != nil {
 		return nil, err

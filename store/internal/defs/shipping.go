@@ -54,7 +54,7 @@ func (r *Reader) WithDependencies(roots []*history.Version, visit func(*history.
 // Pinned returns the versions that a definition was written with, in order of hash.
 func (r *Reader) Pinned(text *Text) (deps []*history.Version, err error) {
 	for _, dep := range r.Deps(text) {
-		ver, err := r.VersionOf(dep)
+		ver, err := r.versionOf(dep)
 		if err != nil {
 			return nil, err
 		}

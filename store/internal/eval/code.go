@@ -4,11 +4,11 @@ import "oath/store/lang/core"
 
 // Code is a compiled term. Its free variables are its first registers.
 type Code struct {
-	instrs    []instr
-	arms      []int32 // where each arm of each match starts
-	trail     []int32 // the depth of every unit of fuel, in the order of instrs
-	registers int
-	closed    *core.Lam // the source of a lambda that captures nothing
+	instrs     []instr
+	arms       []int32 // where each arm of each match starts
+	fuelDepths []int32 // the depth of every unit of fuel, in the order of instrs
+	registers  int
+	closed     *core.Lam // the source of a lambda that captures nothing
 }
 
 type opcode uint8

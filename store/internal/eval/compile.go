@@ -54,19 +54,19 @@ func compile(u *unit, vars int, t core.Term) (*Code, error) {
 }
 
 func newCompiler(u *unit, registers int) *compiler {
-	code := &Code{instrs: make([]instr, 0, 8), trail: make([]int32, 0, 32), registers: registers}
+	code := &Code{instrs: make([]instr, 0, 8), fuelDepths: make([]int32, 0, 32), registers: registers}
 	return &compiler{unit: u, code: code}
 }
 
-// tick records that a tree walker would spend one unit of fuel at that depth.
+// tick charges one unit of fuel, for a node at that depth, to the next instruction.
 func (c *compiler) tick(depth int32) {
-	c.code.trail, c.reach = append(c.code.trail, depth), max(c.reach, depth)
+	c.code.fuelDepths, c.reach = append(c.code.fuelDepths, depth), max(c.reach, depth)
 }
 
 // emit adds an instruction that pays for the ticks since the last one.
 func (c *compiler) emit(in instr) int {
-	in.fuel, in.reach = int32(len(c.code.trail)-c.paid), c.reach
-	c.paid, c.reach = len(c.code.trail), 0
+	in.fuel, in.reach = int32(len(c.code.fuelDepths)-c.paid), c.reach
+	c.paid, c.reach = len(c.code.fuelDepths), 0
 	c.code.registers = max(c.code.registers, int(in.dst)+1)
 	c.code.instrs = append(c.code.instrs, in)
 	return len(c.code.instrs) - 1
@@ -87,8 +87,8 @@ func (c *compiler) yield(in instr, dst, free int32) {
 	c.emit(instr{op: opReturn, a: in.a})
 }
 
-// land makes the jump at that index go to the next instruction.
-func (c *compiler) land(jump int) { c.code.instrs[jump].b = int32(len(c.code.instrs)) }
+// patchJump makes the jump at that index go to the next instruction.
+func (c *compiler) patchJump(jump int) { c.code.instrs[jump].b = int32(len(c.code.instrs)) }
 
 // term compiles t, whose root is at the given depth, to leave its value in
 // dst. It may use the registers from free on.
@@ -217,7 +217,7 @@ func (c *compiler) fail(err error) {
 	}
 }
 
-// branchSite names the next instruction, and leaves the sites of primitives as they are.
+// branchSite returns a Site for the next instruction, without changing those of later primitives.
 func (c *compiler) branchSite() Site { return c.site + Site(len(c.code.instrs)+1)*0x85EBCA6B }
 
 func (c *compiler) conditional(t *core.If, depth, dst, free int32) {
@@ -225,7 +225,7 @@ func (c *compiler) conditional(t *core.If, depth, dst, free int32) {
 	otherwise := c.emit(instr{op: opUnless, a: c.operand(t.Cond, depth+1, &scratch), site: c.branchSite()})
 	c.term(t.Then, depth+1, dst, free)
 	exits := c.exit(nil, dst)
-	c.land(otherwise)
+	c.patchJump(otherwise)
 	c.term(t.Else, depth+1, dst, free)
 	c.join(exits)
 }
@@ -240,11 +240,11 @@ func (c *compiler) exit(exits []int, dst int32) []int {
 
 func (c *compiler) join(exits []int) {
 	for _, jump := range exits {
-		c.land(jump)
+		c.patchJump(jump)
 	}
 }
 
-// match copies no field: an arm's variables are places in the scrutinee.
+// match compiles a match. It copies no field: an arm's variables refer to the fields of the scrutinee.
 func (c *compiler) match(t *core.Match, depth, dst, free int32) {
 	data, err := core.Load[*core.Data](c.program, t.Data)
 	if err != nil {
@@ -351,8 +351,8 @@ func (c *compiler) application(t core.Term, depth, dst, free int32) {
 	}
 }
 
-// call compiles a named function, at the given depth, with all of its
-// arguments or none. It ticks for the lambdas that it never builds.
+// call compiles a call of a named function, at the given depth, with all of its arguments or none. It
+// charges fuel for the function's lambdas, as the language requires, although it builds none.
 func (c *compiler) call(callee *Function, args []core.Term, depth, dst, free int32) {
 	c.tick(depth)
 	for i, arg := range args {

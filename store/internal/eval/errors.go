@@ -29,7 +29,7 @@ type PreconditionError struct{ Callee *core.Func }
 func (e PreconditionError) Error() string { return ErrPrecondition.Error() }
 func (e PreconditionError) Unwrap() error { return ErrPrecondition }
 
-// Limit says that evaluation was given up. The program may yet have a value.
+// Limit is an error which says that evaluation was stopped. The program may still have a value.
 type Limit string
 
 func (l Limit) Error() string { return string(l) }

@@ -84,8 +84,8 @@ func (in *instr) second(regs []Value) Value {
 	return regs[in.b]
 }
 
-// advance runs instructions until it meets one that needs more than it can do
-// in line, and returns that one, paid for but not carried out.
+// advance runs instructions until it meets one that it cannot finish without a call. It returns that
+// one, with its fuel charged, for execute to carry out.
 func (m *Machine) advance(at *cursor) *instr {
 	instrs, regs, pc, fuel := at.code.instrs, m.stack[at.base:], at.pc, m.fuel
 	for {
@@ -249,8 +249,8 @@ func (m *Machine) prepareCall(at *cursor, in *instr) (err error) {
 	return nil
 }
 
-// exhausted replays the last instruction's fuel unit by unit, to tell which of
-// the two bounds a tree walker would have met first.
+// exhausted returns ErrFuel or ErrDepth. One instruction may pass both limits, so it goes through that
+// instruction's fuel unit by unit to see which the language's interpreter would have met first.
 func (m *Machine) exhausted(at *cursor) error {
 	start := int32(0)
 	for i := range at.pc - 1 {
@@ -258,7 +258,7 @@ func (m *Machine) exhausted(at *cursor) error {
 	}
 	units := at.code.instrs[at.pc-1].fuel
 	m.fuel += int64(units)
-	for _, depth := range at.code.trail[start : start+units] {
+	for _, depth := range at.code.fuelDepths[start : start+units] {
 		if m.fuel--; m.fuel >= 0 && at.depth+depth > MaxDepth {
 			return ErrDepth
 		}

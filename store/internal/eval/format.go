@@ -81,7 +81,7 @@ func Literal(v Value, t core.Type, src core.Source, label core.Labeler) string {
 }
 
 func (p *printer) value(v Value) {
-	// Going round on the last field keeps a long list off the Go stack.
+	// Looping on the last field, and not recursing, keeps a long list off the Go stack.
 	open := 0
 	for ; v.Kind() == KindData && len(v.p.fields) > 0 && !p.full(); open++ {
 		p.write("(", p.ctorName(v.p.class.(*dataClass).hash, v.Ctor()), " ")

@@ -19,8 +19,8 @@ const (
 	heavyWork   = 1 << 20 // can allocate a few megabytes
 )
 
-// heavyRuns has a place for each core. More runs at once that work on large
-// values would end no sooner, and would multiply the memory in use.
+// heavyRuns limits the runs that work on large values to one for each core. More at once would finish
+// no sooner, and would multiply the memory in use.
 var heavyRuns = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // Machine evaluates one term at a time. It is not safe for concurrent use.
@@ -40,7 +40,7 @@ type Machine struct {
 	unmetered bool      // it belongs to a Runner
 	below     []segment // the full stacks under this one
 	spare     segment
-	// emptied stacks serve the next deep recursion, and do not count against a server's memory.
+	// emptied has used stacks for the next deep recursion. The pointers are weak, so that the collector can free them.
 	emptied []weak.Pointer[segment]
 
 	watching    bool
@@ -64,7 +64,7 @@ func NewMachine(ctx context.Context) *Machine {
 	return m
 }
 
-// Close gives up m, whose memory serves another. Values stay valid.
+// Close returns m to a pool, and m must not be used again. The values that it built stay valid.
 func (m *Machine) Close() {
 	m.heap.keep()
 	*m = Machine{stack: m.stack, frames: m.frames, heap: m.heap, pairs: m.pairs, comparisons: m.comparisons}
@@ -81,7 +81,7 @@ func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
 	fuel = min(fuel, MaxFuel)
 	m.fuel, m.work = fuel, fuel*workPerFuel
 	m.heavyBelow = m.work - heavyWork
-	defer m.lighten()
+	defer m.releaseHeavy()
 	for _, c := range m.comparisons {
 		m.repeats[c.Site.bucket()] = 0
 	}
@@ -125,10 +125,10 @@ func (m *Machine) Build(form Form, n int) (Value, []Value) {
 // without it, values last as long as they are referred to.
 func (m *Machine) Recycle() { m.heap.rewind() }
 
-// spend draws on the work allowance.
+// spend counts work, and fails if the limit is passed.
 func (m *Machine) spend(work int) error {
 	if m.work -= int64(work); m.work < 0 {
-		return m.overworked()
+		return m.outOfWork()
 	}
 	if m.work < m.heavyBelow {
 		select {
@@ -144,8 +144,8 @@ func (m *Machine) spend(work int) error {
 	return nil
 }
 
-// lighten gives up the run's place in heavyRuns, if it took one.
-func (m *Machine) lighten() {
+// releaseHeavy gives up the run's place in heavyRuns, if it took one.
+func (m *Machine) releaseHeavy() {
 	if m.heavy {
 		<-heavyRuns
 	}
@@ -162,8 +162,8 @@ func (m *Machine) reserve(n int) {
 	}
 }
 
-// growth returns the size for a stack that needs n. Recursion is nearly always
-// shallow or endless, and fresh pages cost only once touched, so steps are long.
+// growth returns the new size for a stack that needs n registers. It grows in large steps, since a
+// recursion is nearly always either shallow or endless, and memory costs nothing until it is touched.
 func growth(n int) int {
 	if n < 1<<12 {
 		return max(4*n, 128)
@@ -175,8 +175,8 @@ func growth(n int) int {
 type heap struct {
 	objects []object
 	fields  []Value
-	// bounded stops the slabs at their greatest size. The dead objects in one keep
-	// earlier ones alive, so a long run would never give any memory back.
+	// bounded makes objects separate allocations once the slabs reach their largest size. A dead object in
+	// a live slab keeps older slabs alive, so otherwise a long run would never free any memory.
 	bounded bool
 }
 
@@ -212,15 +212,14 @@ func separateObject(c class, n int) *object {
 	return &cell.object
 }
 
-// rewind clears what it takes back, or stale fields would chain every slab
-// ever used to the current one.
+// rewind reuses the current slabs. It clears them first, or their old fields would keep every earlier slab alive.
 func (h *heap) rewind() {
 	clear(h.objects)
 	clear(h.fields)
 	h.objects, h.fields = h.objects[:0], h.fields[:0]
 }
 
-// keep puts the objects handed out so far beyond the reach of rewind.
+// keep gives up the current slabs, so that a later rewind cannot overwrite the objects in them.
 func (h *heap) keep() {
 	if len(h.objects) > 0 {
 		*h = heap{}
@@ -234,8 +233,8 @@ type Comparison struct {
 	Left, Right Value
 }
 
-// Site tells apart the primitives of a program, all but certainly. It follows
-// from their place in the source, and not from what a Program has cached.
+// Site identifies a primitive or a branch in a program. Two may collide, but very rarely. A Site
+// depends only on the source, and not on what a Program has cached, so that tests are repeatable.
 type Site uint32
 
 func (s Site) bucket() Site { return s * 0x9E3779B1 >> (32 - siteBits) }

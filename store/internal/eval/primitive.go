@@ -52,7 +52,7 @@ func (m *Machine) equal(site *instr, x, y Value) (bool, error) {
 	m.pairs = m.pairs[:0]
 	for place := 0; ; place++ {
 		if m.work -= 2; m.work < 0 {
-			if err := m.overworked(); err != nil {
+			if err := m.outOfWork(); err != nil {
 				return false, err
 			}
 		}

@@ -1,22 +1,22 @@
-// Package eval runs Oath terms that have passed the typecheck gate.
+// Package eval runs Oath terms that have been typechecked.
 //
-// A function is compiled, the first time it is called, to instructions for a
-// register machine. The machine keeps its own stack, so deep recursion costs
-// no Go stack, and a tail call costs no stack at all.
+// A function is compiled, the first time that it is called, to instructions for a register machine.
+// The machine has its own stack, so deep recursion uses no Go stack, and a tail call uses no stack at
+// all.
 //
-// Verdicts depend on the language's fuel and depth counts, which are defined
-// for a tree walker: one unit of fuel per node entered and per application,
-// and one level of depth per nested node. The compiler works out which nodes
-// that walker would enter between one instruction and the next, and each
-// instruction pays for them before it acts. So the counts are exact although
-// constants are built once and saturated calls make no closures.
+// Tests run on a [Machine], within limits of fuel and depth. Verdicts depend on those limits, so the
+// language defines them exactly, in terms of an interpreter that walks the tree: it spends one unit of
+// fuel for each node that it enters and each application, and one level of depth for each nested node.
+// The compiler works out which nodes that interpreter would enter between one instruction and the
+// next, and charges them to the instruction. So the counts are exact, although the machine builds
+// constants only once and makes no closure for a call with all its arguments.
 //
-// Fuel says nothing of operations whose cost grows with their operands, such
-// as multiplying huge numbers or comparing shared trees. Those draw on a
-// second allowance, called work, in proportion to the fuel limit.
+// Fuel does not cover operations whose cost grows with their operands, such as multiplying huge
+// numbers or comparing shared trees. Those have a second limit, called work, which is in proportion to
+// the fuel.
 //
-// Those bounds are for tests, which use Run. Code that is run for its result uses
-// a Runner, which goes on until it has one or its context ends.
+// Code that is run for its result uses a [Runner], which has no limit of fuel. It goes on until it has
+// a result or its context ends.
 package eval
 
 import (

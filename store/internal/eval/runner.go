@@ -1,7 +1,7 @@
 package eval
 
-// This file runs code without the bounds of a test. Fuel and work only say when to
-// look at the context, and the stack grows by segments, so that none is copied.
+// This file runs code without the limits of a test. Fuel and work only decide when to check the
+// context. The stack grows by segments, so that it is never copied.
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// ration is the fuel, and the work, between two looks at the context.
-	ration = 1 << 16
+	// checkInterval is the fuel, or the work, between two checks of the context.
+	checkInterval = 1 << 16
 
 	segmentRegisters = 1 << 18 // 4 MiB
 	segmentFrames    = 1 << 16 // 1.5 MiB
@@ -68,12 +68,12 @@ func (r *Runner) Call(code *Code) (Value, error) {
 		return Value{}, err
 	}
 	r.reserve(code.registers)
-	r.fuel, r.work, r.frames = ration, ration, r.frames[:0]
+	r.fuel, r.work, r.frames = checkInterval, checkInterval, r.frames[:0]
 	return r.execute(code)
 }
 
-// ASCII returns a short text as a chain of the two forms, if it has no other characters
-// and there is room for it in the slabs. That spares most strings a call for each cell.
+// ASCII is a fast path that builds a Str from its two constructors' forms. It reports false if the
+// text is not ASCII, or does not fit in the current slabs.
 func (r *Runner) ASCII(end, link Form, text string) (Value, bool) {
 	h := &r.heap
 	i, j := len(h.objects), len(h.fields)
@@ -95,8 +95,8 @@ func (r *Runner) ASCII(end, link Form, text string) (Value, bool) {
 	return rest, true
 }
 
-// equalChains compares two short strings, or lists of small integers, with no count of
-// work. For any other values it is not sure.
+// equalChains is a fast path that compares two short strings, or short lists of small integers. For
+// any other values, sure is false.
 func equalChains(x, y Value) (same, sure bool) {
 	for range 64 {
 		if x.p == nil || y.p == nil {
@@ -132,8 +132,8 @@ func (p *Program) Compute(ctx context.Context, t core.Term) (Value, error) {
 	return NewRunner(ctx).Call(code) // It is not closed, as the value outlives it.
 }
 
-// Admit returns ErrNumber if m may not work on a number of so many bits. One step
-// of arithmetic cannot be interrupted, so a deadline needs the limit as tests do.
+// Admit returns ErrNumber if a number of so many bits is too large for m. A Runner has this limit only
+// if its context has a deadline, since one step of arithmetic cannot be interrupted.
 func (m *Machine) Admit(bits int) error {
 	if bits <= maxBits {
 		return nil
@@ -144,19 +144,19 @@ func (m *Machine) Admit(bits int) error {
 	return m.ctx.Err()
 }
 
-// refuel steps back, so that advance carries out the instruction that it could not pay for.
+// refuel gives a Runner more fuel, and steps back so that advance runs the instruction again.
 func (m *Machine) refuel(at *cursor, in *instr) error {
 	at.pc--
-	at.depth, m.fuel = math.MinInt32/2, ration+int64(in.fuel)
+	at.depth, m.fuel = math.MinInt32/2, checkInterval+int64(in.fuel)
 	return m.ctx.Err()
 }
 
-// overworked is called when the allowance of work is used up.
-func (m *Machine) overworked() error {
+// outOfWork is called when the allowance of work is used up.
+func (m *Machine) outOfWork() error {
 	if !m.unmetered {
 		return ErrWork
 	}
-	m.work = ration
+	m.work = checkInterval
 	return m.ctx.Err()
 }
 

@@ -7,8 +7,8 @@ import (
 	"oath/store/lang/core"
 )
 
-// ErrNoTerm says that a value cannot be written as a term.
-var ErrNoTerm = errors.New("the value is too large to write down, or holds a closure")
+// errNoTerm says that a value cannot be written as a term.
+var errNoTerm = errors.New("the value is too large to write down, or holds a closure")
 
 const maxTermNodes = 1 << 17
 
@@ -29,7 +29,7 @@ type quoter struct {
 
 func (q *quoter) term(v Value, t core.Type) core.Term {
 	if q.nodes++; q.nodes > maxTermNodes {
-		q.err = ErrNoTerm
+		q.err = errNoTerm
 	}
 	if q.err != nil {
 		return nil
@@ -82,7 +82,7 @@ func (q *quoter) scalar(v Value) core.Term {
 	case KindFloat:
 		return &core.FloatLit{Value: v.Float()}
 	}
-	q.err = ErrNoTerm
+	q.err = errNoTerm
 	return nil
 }
 
@@ -100,8 +100,8 @@ func (q *quoter) function(v Value, t *core.FunType) core.Term {
 	switch fields := v.Fields(); v.Kind() {
 	case KindClosure:
 		lam := v.p.class.(*Code).closed
-		if lam == nil || !standsAlone(lam) || !core.EqualTypes(lam.Param, t.From) {
-			q.err = ErrNoTerm
+		if lam == nil || !isSelfContained(lam) || !core.EqualTypes(lam.Param, t.From) {
+			q.err = errNoTerm
 		}
 		return lam
 	case KindAffine:
@@ -118,9 +118,9 @@ func (q *quoter) function(v Value, t *core.FunType) core.Term {
 	return &core.Lam{Param: t.From, Body: body}
 }
 
-// standsAlone reports whether t is made only of nodes that mean
+// isSelfContained reports whether t is made only of nodes that mean
 // the same outside the definition they came from.
-func standsAlone(t core.Term) bool {
+func isSelfContained(t core.Term) bool {
 	alone := true
 	core.Walk(t, func(t core.Term) {
 		switch t.(type) {

@@ -1,5 +1,5 @@
-// Package storetest is the words in which the tests of a store and its parts are
-// written: a [Bench] to work on, callers, and sources. Tests import it with a dot.
+// Package storetest has helpers for the tests of a store and its parts: a [Bench] to work on, callers,
+// and sources. Tests import it with a dot.
 package storetest
 
 import (

@@ -117,7 +117,7 @@ func (f *Func) Precondition() (precondition, rest Term) {
 	params, body := f.Params()
 	if guard, ok := body.(*If); ok && len(params) > 0 {
 		if failure, ok := guard.Else.(*Let); ok && IsBreach(failure.Bound) && !MentionsSelf(guard.Cond) &&
-			EqualTerms(failure, f.failure(len(params))) {
+			equalTerms(failure, f.failure(len(params))) {
 			return guard.Cond, guard.Then
 		}
 	}
@@ -179,7 +179,7 @@ func (f *Func) OwnCall(params, inner int) Term {
 	return call
 }
 
-// EqualTerms reports whether two terms have the same canonical bytes.
-func EqualTerms(a, b Term) bool {
+// equalTerms reports whether two terms have the same canonical bytes.
+func equalTerms(a, b Term) bool {
 	return slices.Equal(encodeProp(Prop{Body: a}), encodeProp(Prop{Body: b}))
 }

@@ -31,7 +31,7 @@ func Equality(f, g *Func, a, b Hash) *Func {
 	// Where f's precondition holds, equal results imply that g's holds too. Where it does not, g's must not.
 	if first, second := required(f), required(g); first != nil && second != nil {
 		var refused Term = &BoolLit{true}
-		if !EqualTerms(first, second) {
+		if !equalTerms(first, second) {
 			refused = &If{second, &BoolLit{}, refused}
 		}
 		same = &If{first, same, refused}

@@ -52,7 +52,7 @@ func (h *Hash) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// MarshalBinary implements encoding.BinaryMarshaler.
+// MarshalBinary implements encoding.BinaryMarshaler, so that gob writes a hash compactly.
 func (h Hash) MarshalBinary() ([]byte, error) { return h[:], nil }
 
 // UnmarshalBinary implements encoding.BinaryUnmarshaler.

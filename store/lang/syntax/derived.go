@@ -124,7 +124,7 @@ func (e *elaborator) with(n *node) expr {
 	for pair := range slices.Chunk(n.Kids[2:], 2) {
 		name := e.fieldName(pair[0])
 		if seen[name] {
-			e.fail(pair[0].Pos, "", "the field %s is repeated", clip(pair[0].Text, MaxNameBytes))
+			e.fail(pair[0].Pos, "", "the field %s is repeated", clip(pair[0].Text, maxNameBytes))
 		}
 		seen[name] = true
 		x.fields, x.names, x.values = append(x.fields, pair[0]), append(x.names, name), append(x.values, e.expr(pair[1]))
@@ -180,7 +180,7 @@ func (e *elaborator) recordType(x expr, t core.Type) *core.RecordType {
 func (e *elaborator) fieldIndex(of *core.RecordType, name string, pos int) int {
 	index, found := slices.BinarySearch(of.Names, name)
 	if !found {
-		name = clip(spellField(name), MaxNameBytes)
+		name = clip(spellField(name), maxNameBytes)
 		e.fail(pos, didYouMean(plaintext.Nearest(name, of.Names)), "the record type %s has no field %s", e.show(of), name)
 	}
 	return index

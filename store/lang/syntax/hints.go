@@ -320,7 +320,7 @@ func fieldsHint(got, want core.Type) string {
 	}
 	for _, name := range wanted.Names {
 		if _, present := slices.BinarySearch(given.Names, name); !present {
-			return "it lacks the field " + clip(spellField(name), MaxNameBytes)
+			return "it lacks the field " + clip(spellField(name), maxNameBytes)
 		}
 	}
 	return ""

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// MaxNameBytes bounds a name.
-	MaxNameBytes = 128
+	// maxNameBytes bounds a name.
+	maxNameBytes = 128
 	// maxSpellingBytes leaves room for Type#hash.Ctor, the longest spelling.
-	maxSpellingBytes = 2*MaxNameBytes + 2 + 2*len(core.Hash{})
+	maxSpellingBytes = 2*maxNameBytes + 2 + 2*len(core.Hash{})
 )
 
 // ValidName reports why a definition or a constructor cannot be called name.
@@ -39,8 +39,8 @@ func validLocal(name string) error {
 	switch {
 	case name == "":
 		return errors.New("a name cannot be empty")
-	case len(name) > MaxNameBytes:
-		return fmt.Errorf("%.40q... is past the limit of %d bytes for a name", name, MaxNameBytes)
+	case len(name) > maxNameBytes:
+		return fmt.Errorf("%.40q... is past the limit of %d bytes for a name", name, maxNameBytes)
 	case strings.ContainsAny(name, sexp.Delimiters):
 		return fmt.Errorf("%+q cannot be a name: it holds a space, a bracket, a quotation mark or a semicolon", name)
 	case strings.ContainsFunc(name, isForbiddenRune):

@@ -68,7 +68,7 @@ func (vars *printedVars) rename(v *printedVar) {
 	const roomForSuffix = 16
 	vars.leave(v)
 	stem := v.name
-	if stem == "" || stem == "_" || len(stem) > MaxNameBytes-roomForSuffix || validLocal(stem+"2") != nil {
+	if stem == "" || stem == "_" || len(stem) > maxNameBytes-roomForSuffix || validLocal(stem+"2") != nil {
 		stem = "x"
 	}
 	for v.name = stem; vars.taken[v.name] || isReserved(v.name) || validLocal(v.name) != nil; {

@@ -169,7 +169,7 @@ func (r *reader) checkAtom(atom string) {
 		}
 	}
 	if len(atom) > maxSpellingBytes && sexp.NumberType(atom) == sexp.NotNumber {
-		r.fail(r.pos, "", "this name is past the limit of %d bytes", MaxNameBytes)
+		r.fail(r.pos, "", "this name is past the limit of %d bytes", maxNameBytes)
 	}
 }
 

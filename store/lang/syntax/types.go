@@ -64,10 +64,10 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 		e.mention(found)
 	} else {
 		if _, builtIn := baseType(head.Text); builtIn {
-			if why := e.view.unbound(head.Text); why != "" {
-				e.fail(head.Pos, why, "%s is not bound", head.Text)
-			}
 			e.fail(head.Pos, e.typeHint(head.Text, args), "malformed type")
+		}
+		if why := e.view.unbound(head.Text); why != "" {
+			e.fail(head.Pos, why, "%s is not bound", head.Text)
 		}
 		e.fail(head.Pos, e.typeHint(head.Text, args), "unknown type %s", head.Text)
 	}
@@ -98,7 +98,7 @@ func (e *elaborator) fields(n *node, shape string) (names []string, values []*no
 	for pair := range slices.Chunk(n.Kids, 2) {
 		name := e.fieldName(pair[0])
 		if byName[name] != nil {
-			e.fail(pair[0].Pos, "", "the field %s is repeated", clip(pair[0].Text, MaxNameBytes))
+			e.fail(pair[0].Pos, "", "the field %s is repeated", clip(pair[0].Text, maxNameBytes))
 		}
 		byName[name] = pair[1]
 	}

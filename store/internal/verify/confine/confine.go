@@ -1,9 +1,9 @@
-// Package confine decides whether a function can let a capability outlive a
-// call. A capability is a parameter whose type mentions a function.
+// Package confine decides whether a function can let a capability outlive a call. A capability is a
+// parameter whose type mentions a function.
 //
-// It is confined if every use of it is an application that yields plain data,
-// or hands it whole to a parameter that is itself confined. Uses inside a
-// lambda count only if that lambda is handed to a confined parameter.
+// A capability is confined if each use either calls it and gets plain data back, or passes it whole to
+// a parameter that is itself confined. A use inside a lambda is allowed only if that lambda is passed
+// to a confined parameter.
 package confine
 
 import (
@@ -168,8 +168,8 @@ func (w *walker) capability(t core.Term, binders int) (int, bool) {
 	return param, param < len(w.params) && w.verdicts[param] == Confined
 }
 
-// safeFor reports whether a capability may go to that position of a callee. A
-// recursive call is taken to confine the very parameter that is in question.
+// safeFor reports whether a capability may be passed at that position of a callee. A recursive call is
+// assumed to confine the parameter that is being checked, which is sound by induction.
 func (w *walker) safeFor(param int, callee core.Term, position int) bool {
 	switch callee := callee.(type) {
 	case *core.Self:

@@ -75,8 +75,8 @@ func (f *constantFinder) constants(t core.Type, depth int) []constant {
 	return all
 }
 
-// afford takes a step for each part of t. Substitution can make a type
-// exponentially large, and a constant has to spell it out.
+// afford counts a step for each part of t, and reports whether the limit still holds. Substitution can
+// make a type exponentially large, and a constant has to contain it in full.
 func (f *constantFinder) afford(t core.Type) bool {
 	f.steps++
 	return f.steps <= maxConstantSteps && !slices.ContainsFunc(core.TypeParts(t), func(part core.Type) bool { return !f.afford(part) })

@@ -7,7 +7,7 @@ import (
 	"oath/store/lang/core"
 )
 
-// subject is the scored function, or a callee that is mutated in its stead.
+// A subject is the function that is mutated: the scored one, or one that it calls.
 type subject struct {
 	hash   core.Hash
 	def    *core.Func
@@ -69,8 +69,8 @@ func (b *builder) addIndirect(root *subject) {
 		})
 	}
 	if len(b.variants)+b.unbuilt == 0 {
-		// Its type leaves such a function, as one that swaps a pair, next to no
-		// freedom. What remains to ask is whether any property calls it.
+		// A function such as one that swaps a pair has no mutants, because its type allows almost no other
+		// body. So test only whether any property calls it at all.
 		b.add(root, slices.Values([]edit{{&site{term: root.def.Body}, root.def.Spec().Body, "body replaced by an endless loop"}}))
 	}
 }

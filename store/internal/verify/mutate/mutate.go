@@ -1,12 +1,11 @@
-// Package mutate scores a function's properties by how many small changes to
-// its body they notice.
+// Package mutate scores a function's properties by how many small changes to its body they notice.
 //
-// Each edit of the language's catalogue that typechecks and has a new hash is
-// a mutant. It is killed if a property fails, or does not finish, on a short
-// run of cases seeded by that hash. A body that has no such mutant, as a mere
-// call has none, is scored on mutants of its callees and on constant bodies.
+// The language defines a list of edits. Each that typechecks and gives a new hash is a mutant. A
+// mutant is killed if a property fails, or does not finish, on a short run of cases seeded by that
+// hash. Some bodies have no such mutant, such as one that only calls another function. Those are
+// scored on mutants of their callees, and on constant bodies.
 //
-// A run has a fixed budget. What does not fit counts against the score.
+// A run has a fixed budget. A mutant that it does not reach counts as a survivor.
 package mutate
 
 import (
@@ -134,8 +133,8 @@ type builder struct {
 	fewerSwaps bool
 }
 
-// watchedSource remembers a failure, which the gate would report as it does an
-// ill-typed mutant.
+// watchedSource records an error from its Source. Otherwise the typechecker's error would look like
+// that of an ill-typed mutant.
 type watchedSource struct {
 	src core.Source
 	err error
@@ -187,7 +186,7 @@ func (b *builder) add(of *subject, edits iter.Seq[edit]) {
 			continue
 		}
 		b.seen[v.Hash] = true
-		// The properties passed the gate with this signature already.
+		// The properties were already typechecked against this signature.
 		if check.Def(b.src, &core.Func{TypeVars: def.TypeVars, Type: def.Type, Body: def.Body}) == nil {
 			b.variants = append(b.variants, v)
 		}

@@ -19,13 +19,12 @@ import (
 // ErrInvalid marks a proof that does not show its property.
 var ErrInvalid = errors.New("invalid proof")
 
-// ErrObsolete marks a proof that is Obsolete, or that rests on one that is. Such
-// a proof shows nothing, but whoever recorded it did no wrong, so this is not an
-// ErrInvalid.
+// ErrObsolete marks a proof that is Obsolete, or that cites one that is. Such a proof shows nothing.
+// But it was valid under the rules of its time, so it is not ErrInvalid, which an audit reports as a
+// false record.
 var ErrObsolete = errors.New("the proof left nonlinear arithmetic to the solver, which can get it wrong")
 
-// The limits of one replay. They count work, not time, so that a proof stands
-// or falls alike on every machine.
+// The limits of one check. They count work and not time, so that a proof gets the same result on every machine.
 const (
 	// Effort is the solver's allowance for all the lemmas.
 	Effort = 100_000_000
@@ -49,18 +48,18 @@ type Checker struct {
 	src      core.Source
 	pool     *smt.Pool
 	total    *total.Analyzer
-	accepted *lru.Cache[evidence, bool]
+	accepted *lru.Cache[proofKey, bool]
 }
 
-// evidence is one proof of one property.
-type evidence struct {
+// proofKey identifies one proof of one property.
+type proofKey struct {
 	Property
 	digest [sha256.Size]byte
 }
 
 // NewChecker returns a checker for the definitions in src.
 func NewChecker(src core.Source, pool *smt.Pool) *Checker {
-	accepted, _ := lru.New[evidence, bool](memoSize) // fails only for a size below one
+	accepted, _ := lru.New[proofKey, bool](memoSize) // fails only for a size below one
 	return &Checker{src: src, pool: pool, total: total.NewAnalyzer(src, pool), accepted: accepted}
 }
 
@@ -81,13 +80,13 @@ func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
 }
 
-// check is given the proofs that are waiting for this one.
-func (c *Checker) check(ctx context.Context, lib Library, goal Property, p *Proof, waiting []evidence) error {
+// check is Check for a proof that the proofs in waiting cite, directly or not. It uses them to refuse a cycle.
+func (c *Checker) check(ctx context.Context, lib Library, goal Property, p *Proof, waiting []proofKey) error {
 	encoded, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	this := evidence{goal, sha256.Sum256(encoded)}
+	this := proofKey{goal, sha256.Sum256(encoded)}
 	switch {
 	case p == nil:
 		return invalid("property %d of %s has no proof", goal.Index, goal.Hash.Short())
@@ -125,7 +124,8 @@ func (c *Checker) check(ctx context.Context, lib Library, goal Property, p *Proo
 	return err
 }
 
-// evaluate remembers no success, so that a citation of the proof never passes as accepted.
+// evaluate checks a proof by evaluation. It does not cache a success, since check would then let other
+// proofs cite it.
 func (c *Checker) evaluate(ctx context.Context, goal Property) error {
 	holds, err := logic.Holds(ctx, c.src, goal.Hash, goal.Index, maxSteps, Fuel)
 	if !holds && (err == nil || errors.Is(err, logic.ErrUnsupported) || errors.Is(err, logic.ErrLimit)) {
@@ -134,12 +134,12 @@ func (c *Checker) evaluate(ctx context.Context, goal Property) error {
 	return err
 }
 
-// scope returns what p may speak of: its function, the standalone lemmas that it
-// cites, and all that those depend on.
+// scope returns the definitions that p may mention: its function, the standalone lemmas that it cites,
+// and all their dependencies.
 func (c *Checker) scope(lib Library, goal Property, p *Proof) (core.Defs, error) {
 	roots := []core.Hash{goal.Hash}
 	for _, cited := range p.Cited() {
-		// Only what has a proof is sure to be in the source.
+		// A cited hash that has no proof may not be stored at all. checkCited will refuse it.
 		if known, err := lib.Proof(cited.Hash, cited.Index); err != nil {
 			return nil, err
 		} else if known == nil || p.Version < 2 {
@@ -158,7 +158,7 @@ func (c *Checker) scope(lib Library, goal Property, p *Proof) (core.Defs, error)
 	})
 }
 
-func (c *Checker) checkCited(ctx context.Context, lib Library, scope core.Defs, cited Property, waiting []evidence) error {
+func (c *Checker) checkCited(ctx context.Context, lib Library, scope core.Defs, cited Property, waiting []proofKey) error {
 	if f, ok := scope[cited.Hash].(*core.Func); !ok || cited.Index < 0 || cited.Index >= len(f.Props) {
 		return invalid("it cites property %d of %s, which is none of its dependencies' properties, and no proven lemma", cited.Index, cited.Hash.Short())
 	}
@@ -169,8 +169,7 @@ func (c *Checker) checkCited(ctx context.Context, lib Library, scope core.Defs, 
 	return c.check(ctx, lib, cited, p, waiting)
 }
 
-// replay checks p, supposing that the properties it cites hold. It may speak
-// only of the definitions in scope.
+// replay checks p, assuming that the properties which it cites hold. p may mention only the definitions in scope.
 func (c *Checker) replay(ctx context.Context, scope core.Defs, goal Property, p *Proof) error {
 	var queries []smt.Query
 	err := logic.Try(func() { queries = obligations(c.NewTheory(ctx, maxSteps), scope, goal, p) })
@@ -191,7 +190,9 @@ func (c *Checker) replay(ctx context.Context, scope core.Defs, goal Property, p 
 	return err
 }
 
-// obligations returns the queries that must all be unsatisfiable.
+// obligations returns a query for each lemma that is not a citation: its facts, and the negation of
+// its claim. The proof holds if all are unsatisfiable. The last claim is built here from the stored
+// property, so a proof has no say in what it proves.
 func obligations(th *logic.Theory, scope core.Defs, goal Property, p *Proof) (queries []smt.Query) {
 	table := readTable(th, scope, p.Table)
 	evaluator := th.NewEvaluator()

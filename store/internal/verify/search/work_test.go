@@ -13,7 +13,7 @@ import (
 )
 
 func TestASolverThatIgnoresItsEffortDoesNotStallTheSearch(t *testing.T) {
-	z3, err := smt.Path()
+	z3, err := smt.Z3.Path()
 	if err != nil {
 		t.Skip(err)
 	}

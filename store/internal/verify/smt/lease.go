@@ -39,7 +39,7 @@ func (l *Lease) Ask(ctx context.Context, q Query, limit time.Duration) (answer A
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer l.process.afterUsing(limit, func() { cancel(errOverrun) })()
-	err = l.process.run(ctx, patiently(func(z *process) (err error) {
+	err = l.process.run(ctx, withWatchdog(func(z *process) (err error) {
 		answer, err = z.check(q)
 		return err
 	}))

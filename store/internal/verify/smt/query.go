@@ -10,16 +10,16 @@ import (
 	"time"
 )
 
-// patience is how long Ask or Refute may take before the solver counts as hung.
+// hangTimeout is how long Ask or Refute may take before the solver counts as hung.
 // Effort ends a query far sooner, except where z3 forgets to count its work.
-const patience = 10 * time.Minute
+const hangTimeout = 10 * time.Minute
 
 // effortEndedLate is what z3 says in place of "unknown" if the effort runs out
 // as a strategy is finishing.
 const effortEndedLate = `(error "tactic failed: max. resource limit exceeded")`
 
-// ErrHung means that the solver gave no answer. It says nothing of the query.
-var ErrHung = errors.New("the solver did not answer within " + patience.String())
+// errHung means that the solver gave no answer. It says nothing of the query.
+var errHung = errors.New("the solver did not answer within " + hangTimeout.String())
 
 // ErrMemory means that the solver gave up a query for lack of memory.
 var ErrMemory = errors.New("the solver reached its limit of memory")
@@ -27,8 +27,8 @@ var ErrMemory = errors.New("the solver reached its limit of memory")
 // Query is a set of assertions.
 type Query struct {
 	Script string // declarations and assertions
-	// Optional is the number of Bool constants, named by Switch, that are
-	// declared for the script and assumed true.
+	// Optional is the number of facts that the solver may leave unused. For each, a Bool constant named by
+	// Switch is declared and assumed true, and Answer.Needed says which of them an Unsat depends on.
 	Optional int
 	Show     []string // constants of sort Bool, Int or Real
 	Effort   int      // in z3's units of work, of which it does a few million a second
@@ -60,13 +60,13 @@ type Answer struct {
 	Values []*big.Rat // if Sat: of each constant to show; true is 1; nil if not rational
 }
 
-// Ask answers q quickly, on a solver whose earlier queries may sway whether it
-// gives up.
+// Ask answers q on a solver that is not reset first. That is fast, but whether the solver gives up may
+// depend on its earlier queries.
 func (p *Pool) Ask(ctx context.Context, q Query) (answer Answer, err error) {
 	if err := q.admit(); err != nil {
 		return Answer{}, err
 	}
-	err = p.with(ctx, patiently(func(z *process) error {
+	err = p.with(ctx, withWatchdog(func(z *process) error {
 		answer, err = z.check(q)
 		return err
 	}))
@@ -81,9 +81,9 @@ func (q Query) admit() error {
 	return linear(q.Script)
 }
 
-// Refute asks the queries in order, and returns how many were Unsat before the
-// first that was not. They share one allowance of effort, in place of their own.
-// It starts from a clean solver, so the same queries always get the same answers.
+// Refute asks the queries in order, and returns how many were Unsat before the first that was not.
+// They share the given effort, and their own Effort is ignored. The solver is reset first, so the same
+// queries always get the same answers.
 func (p *Pool) Refute(ctx context.Context, effort int, queries ...Query) (refuted int, err error) {
 	return p.refute(ctx, "(reset)", effort, queries)
 }
@@ -100,7 +100,7 @@ func (p *Pool) refute(ctx context.Context, first string, effort int, queries []Q
 			return 0, err
 		}
 	}
-	err = p.with(ctx, patiently(func(z *process) error {
+	err = p.with(ctx, withWatchdog(func(z *process) error {
 		if _, err := z.ask(first); err != nil {
 			return err
 		}
@@ -117,13 +117,13 @@ func (p *Pool) refute(ctx context.Context, first string, effort int, queries []Q
 	return refuted, err
 }
 
-// patiently returns use with a watchdog that ends a hung solver.
-func patiently(use func(*process) error) func(*process) error {
+// withWatchdog returns use with a watchdog that ends a hung solver.
+func withWatchdog(use func(*process) error) func(*process) error {
 	return func(z *process) error {
-		watchdog := time.AfterFunc(patience, z.kill)
+		watchdog := time.AfterFunc(hangTimeout, z.kill)
 		err := use(z)
 		if !watchdog.Stop() {
-			return ErrHung
+			return errHung
 		}
 		return err
 	}
@@ -163,8 +163,8 @@ func (z *process) check(q Query) (Answer, error) {
 	return answer, err
 }
 
-// details reads the status, where anything else voids the query, and asks for
-// what goes with it.
+// details turns the status into an Answer, and asks for the unsat core or the values. Any other text
+// than a status means that z3 complained, and is an error.
 func (z *process) details(q Query, status string) (answer Answer, err error) {
 	switch {
 	case status == "unsat" && q.Optional > 0:

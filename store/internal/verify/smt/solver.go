@@ -61,9 +61,6 @@ func (s Solver) Path() (string, error) {
 	return path, nil
 }
 
-// Path returns where z3 is, or ErrNoSolver.
-func Path() (string, error) { return Z3.Path() }
-
 // Version starts the solver to see that it answers, and returns its version number.
 func (s Solver) Version() (string, error) {
 	pool := s.NewPool()
