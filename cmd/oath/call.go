@@ -70,9 +70,9 @@ func callLines(c *cli.Context, b ops.Backend, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
-	defer func() { err = cmp.Or(err, out.Flush()) }()
-	lines := bufio.NewScanner(transform.NewReader(promptedInput{c.Context, out}, unicode.BOMOverride(transform.Nop)))
+	queue := &lineQueue{apply: apply, asJSON: c.Bool("json"), out: bufio.NewWriter(os.Stdout)}
+	defer func() { err = cmp.Or(queue.answer(), err) }()
+	lines := bufio.NewScanner(transform.NewReader(promptedInput{c.Context, queue}, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 1<<16), store.MaxCallBytes)
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -83,19 +83,7 @@ func callLines(c *cli.Context, b ops.Backend, name string) (err error) {
 		if err := json.Unmarshal(lines.Bytes(), &args); err != nil || args == nil {
 			return cmp.Or(lines.Err(), fmt.Errorf("line %d %w", number, notJSON(err)))
 		}
-		called, err := apply(args)
-		if err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
-		}
-		result := called.Value
-		if c.Bool("json") {
-			if result, err = ops.Encode(called); err != nil {
-				return err
-			}
-		}
-		if _, err := out.WriteString(plaintext.JSON(string(result)) + "\n"); err != nil {
-			return err
-		}
+		queue.calls, queue.numbers = append(queue.calls, args), append(queue.numbers, number)
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is longer than the limit of 1 GiB", number)
@@ -103,15 +91,54 @@ func callLines(c *cli.Context, b ops.Backend, name string) (err error) {
 	return lines.Err()
 }
 
+// lineQueue holds the lines of one read of standard input, so that a server gets them in one request.
+type lineQueue struct {
+	apply   ops.Repeater
+	asJSON  bool
+	out     *bufio.Writer
+	calls   [][]jsontext.Value
+	numbers []int
+	failed  error
+}
+
+// answer prints the results of the lines so far. After a failure it makes no more calls.
+func (q *lineQueue) answer() error {
+	for q.failed == nil && len(q.calls) > 0 {
+		q.failed = q.answerSome()
+	}
+	return cmp.Or(q.failed, q.out.Flush())
+}
+
+func (q *lineQueue) answerSome() error {
+	called, err := q.apply(q.calls)
+	if err != nil {
+		return fmt.Errorf("line %d: %w", q.numbers[0], err)
+	} else if len(called.More) >= len(q.calls) {
+		return errors.New("the server gave more results than there were calls")
+	}
+	for _, result := range called.Values() {
+		if q.asJSON {
+			if result, err = ops.Encode(ops.Called{Version: called.Version, Value: result}); err != nil {
+				return err
+			}
+		}
+		if _, err := q.out.WriteString(plaintext.JSON(string(result)) + "\n"); err != nil {
+			return err
+		}
+		q.calls, q.numbers = q.calls[1:], q.numbers[1:]
+	}
+	return nil
+}
+
 // promptedInput is standard input. It sends the results so far before it waits, so
 // that another program can write a line and read its answer.
 type promptedInput struct {
-	ctx context.Context
-	out *bufio.Writer
+	ctx   context.Context
+	queue *lineQueue
 }
 
 func (in promptedInput) Read(p []byte) (n int, err error) {
-	if err := in.out.Flush(); err != nil {
+	if err := in.queue.answer(); err != nil {
 		return 0, err
 	}
 	done := make(chan struct{})
