@@ -21,7 +21,7 @@ var Eval = &Op[EvalInput, *store.Value]{
 	run: reading(func(ctx context.Context, v *store.View, in EvalInput) (*store.Value, error) {
 		return v.Eval(ctx, in.Expr)
 	}),
-	text: func(v *store.Value) string { return v.Value + " : " + v.Type + "\n" },
+	text: func(v *store.Value) string { return v.Literal + " : " + v.Type + "\n" },
 }
 
 // Targets names functions.
