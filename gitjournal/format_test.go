@@ -38,7 +38,7 @@ func TestFormatIsFrozen(t *testing.T) {
 	equal(t, "commit", string(must(fixedCommit().sign(fixedKey)).Data), string(must(os.ReadFile("testdata/commit.txt"))))
 }
 
-// This follows docs/journal.md with stock git, and uses none of format.go.
+// This follows docs/formats/journal.md with stock git, and uses none of format.go.
 func TestAnotherVerifierAgrees(t *testing.T) {
 	dir := filled(t, 4)
 	gitOnly := regexp.MustCompile(`(?s)^tree \w+\n(?:parent \w+\n)?(.*?\n)gpgsig .*?END SSH SIGNATURE-----\n(.*\n)Oath-Store-Signature: (\w+)\n$`)

@@ -11,7 +11,7 @@
 // and moves the branch. Writers in all processes share a file lock; readers
 // take none. The repository is valid for stock git at every instant.
 //
-// docs/journal.md defines the format and the order of writes.
+// docs/formats/journal.md defines the format and the order of writes.
 package gitjournal
 
 import (

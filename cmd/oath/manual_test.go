@@ -142,7 +142,7 @@ func runExamples(t *testing.T, file string, examples []example) {
 // manualPages returns the text of each page by its path in the project.
 func manualPages(t *testing.T) map[string]string {
 	pages := map[string]string{}
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/formats/*.md"} {
 		files, err := fs.Glob(project, pattern)
 		if err != nil {
 			t.Fatal(err)

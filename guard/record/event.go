@@ -12,7 +12,7 @@
 //
 // The tree holds only the calls that are still open, those that may have run
 // and the grants, so that a decision costs the same however long the history is.
-// docs/guard-record.md defines the format.
+// docs/formats/guard-record.md defines the format.
 package record
 
 import (

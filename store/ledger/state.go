@@ -1,5 +1,5 @@
 // Package ledger defines the store's format: the files in a journal commit, its trailers, and the
-// rules by which one state follows from the last. docs/store-format.md specifies the same. Most
+// rules by which one state follows from the last. docs/formats/store-format.md specifies the same. Most
 // programs want package store or package audit, and use only the types here.
 //
 // To read, wrap a commit's files with [StateOf], and call [State.Name], [State.Object] and
