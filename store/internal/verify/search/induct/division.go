@@ -14,13 +14,14 @@ import (
 // that: the sign of (sum − value)·1 is zero, positive or negative.
 
 const (
-	maxWidth       = 32 // of a range whose values are listed
-	fewQuotients   = 4  // which a solver copes with among other facts
-	maxNesting     = 4  // of quotients in quotients, beyond which conditions are split on
-	maxQuotients   = 48
-	dividingEffort = 10_000 // with no cases named
-	casesEffort    = 3_000_000
-	stepsPerEffort = 10 // as z3 counts little of its work on such a query
+	maxWidth        = 32 // of a range whose values are listed
+	fewQuotients    = 4  // which a solver copes with among other facts
+	maxNesting      = 6  // of quotients in quotients, beyond which conditions are split on
+	maxSplitNesting = 4  // the same, once splitting has begun
+	maxQuotients    = 48
+	dividingEffort  = 10_000 // with no cases named
+	casesEffort     = 3_000_000
+	stepsPerEffort  = 10 // as z3 counts little of its work on such a query
 )
 
 func dividesByConstant(t *term) bool { return t.DividesByConstant() }
@@ -108,7 +109,7 @@ func dividendCondition(q *sequent) *term {
 		}
 		deepest = max(deepest, nesting[t])
 	}
-	if ites := rewrite.Find(isIte, quotients...); len(ites) > 0 && deepest > maxNesting {
+	if ites := rewrite.Find(isIte, quotients...); len(ites) > 0 && (deepest > maxNesting || q.multiplied && deepest > maxSplitNesting) {
 		return firstAtom(ites[0].Args[0])
 	}
 	return nil
