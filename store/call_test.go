@@ -50,6 +50,27 @@ func TestCallIsLinearAndNeverOverflows(t *testing.T) {
 	WantError(t, err, "nested deeper than the limit")
 }
 
+// A long argument is packed, and a copy that the function builds is not. Neither can be told from the other.
+func TestALongStringActsAsItsCells(t *testing.T) {
+	b := NewBench(t)
+	b.Put(Local(""), fixture.Lists+`
+(defn copy [] [(s Str)] Str (match s ((SNil) (SNil)) ((SCons c rest) (SCons c (copy rest)))))
+(defn skip [] [(n Int) (s Str)] Str (match s ((SNil) s) ((SCons c rest) (if (<= n 0) s (skip (- n 1) rest)))))
+(defn probe [] [(x {a Str b Str n Int})] {copied Str marked Str same (List Bool)}
+  (let (a Str (skip (. x n) (. x a))) (let (b Str (. x b))
+    {copied (copy a) marked (SCons 42 a) same (list (== a b) (== b a) (== (copy a) b) (== a (copy b)) (== (Some a) (Some b)))})))`)
+	view, long := b.Now(), []rune(strings.Repeat("aé😀\uFFFDz", 1000))
+	for _, skipped := range []int{0, 1, 2000, len(long) - 3, len(long) - 1, len(long)} {
+		rest := string(long[skipped:])
+		for _, other := range []string{rest, rest + "a", "a" + rest, strings.TrimSuffix(rest, "z"), strings.TrimSuffix(rest, "z") + "y", string(long), ""} {
+			got := Must(callJSON(t.Context(), view, "probe", fmt.Sprintf(`{"a":"%s","b":"%s","n":%d}`, string(long), other, skipped)))
+			if want := fmt.Sprintf(`{"copied":"%s","marked":"*%[1]s","same":[%v,%[2]v,%[2]v,%[2]v,%[2]v]}`, rest, rest == other); got != want {
+				t.Errorf("less %d characters, beside %d bytes: the result ends in %s", skipped, len(other), got[max(len(got)-60, 0):])
+			}
+		}
+	}
+}
+
 // Each change to one byte of good JSON is refused, or comes back in a form that stays as it is.
 func TestCallReadsWhatItWrites(t *testing.T) {
 	const written = `{"f":-1.5e+300,"n":-18446744073709551616,"nest":{"Deeper":[{"Flat":[[true]]}]},"o":{"Some":[["Leaf",{"Node":["Leaf",7,"Leaf"]}]]},"r":"-1/3","s":"é\n"}`

@@ -206,20 +206,26 @@ func (c *chain) end() eval.Value {
 	return c.first
 }
 
+// minPacked is the length in bytes from which a string is not built cell by cell.
+const minPacked = 1 << 12
+
 var errNotUTF8 = errors.New("the string is not UTF-8")
 
 func (s *Shape) fromString(r *eval.Runner, text string) (eval.Value, error) {
 	if v, ok := r.ASCII(s.forms[0], s.forms[1], text); ok {
 		return v, nil
 	}
+	switch {
+	case !utf8.ValidString(text):
+		return eval.Value{}, errNotUTF8
+	case len(text) > MaxJSONBytes:
+		return eval.Value{}, errTooLarge
+	case len(text) >= minPacked:
+		return eval.Packed(s.forms[0], s.forms[1], []rune(text)), r.Err()
+	}
 	cells := chain{runner: r, shape: s}
-	for i, code := range text {
-		if code == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
-			return eval.Value{}, errNotUTF8
-		}
-		if cells.add(eval.Int(int64(code))); i%checkEvery == checkEvery-1 && r.Err() != nil {
-			return eval.Value{}, r.Err()
-		}
+	for _, code := range text {
+		cells.add(eval.Int(int64(code)))
 	}
 	return cells.end(), nil
 }
@@ -227,6 +233,9 @@ func (s *Shape) fromString(r *eval.Runner, text string) (eval.Value, error) {
 // appendString appends a Str as UTF-8.
 func appendString(text []byte, v eval.Value) ([]byte, error) {
 	for i := 0; v.Ctor() == 1; i, v = i+1, v.Fields()[1] {
+		if codes := v.PackedCodes(); codes != nil {
+			return append(text, string(codes)...), nil
+		}
 		code, small := v.Fields()[0].Int64()
 		if !small || code != int64(rune(code)) || !utf8.ValidRune(rune(code)) {
 			return nil, atIndex(i, fmt.Errorf("%.40s is not a Unicode character, so no string can hold it", v.Fields()[0].Int().String()))

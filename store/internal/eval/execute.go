@@ -103,7 +103,11 @@ func (m *Machine) advance(at *cursor) *instr {
 			regs[in.dst] = regs[in.a]
 			continue
 		case opLoad:
-			regs[in.dst] = regs[in.a].p.fields[in.b]
+			if v := regs[in.a]; uint(in.b) < uint(len(v.p.fields)) {
+				regs[in.dst] = v.p.fields[in.b]
+			} else {
+				regs[in.dst] = v.p.class.(*packedText).field(v, in.b)
+			}
 			continue
 		case opJump:
 			pc = int(in.b)
@@ -120,7 +124,7 @@ func (m *Machine) advance(at *cursor) *instr {
 			if m.tracer != nil {
 				break
 			}
-			pc = int(at.code.arms[int64(in.b)+regs[in.a].n])
+			pc = int(at.code.arms[int(in.b)+regs[in.a].Ctor()])
 			continue
 		case opCall, opApply:
 			code, args := in.target(regs)

@@ -67,6 +67,9 @@ func (m *Machine) equal(site *instr, x, y Value) (bool, error) {
 			if !same {
 				return false, err
 			}
+		case x.isPacked() || y.isPacked():
+			x, y = x.unpacked(), y.unpacked()
+			continue
 		case x.n != y.n:
 			m.note(site, place, Int(x.n), Int(y.n))
 			return false, nil

@@ -102,7 +102,7 @@ func equalChains(x, y Value) (same, sure bool) {
 		if x.p == nil || y.p == nil {
 			break
 		}
-		if _, isData := x.p.class.(*dataClass); !isData {
+		if _, isData := x.p.class.(*dataClass); !isData || y.isPacked() {
 			break
 		}
 		left, right := x.p.fields, y.p.fields

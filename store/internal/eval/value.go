@@ -182,12 +182,14 @@ func (v Value) fraction() (num, den int64) { return v.n >> 32, v.n & math.MaxUin
 func (v Value) Float() float64 { return math.Float64frombits(uint64(v.n)) }
 
 // Ctor returns the index of the constructor that built a data value.
-func (v Value) Ctor() int { return int(v.n) }
+func (v Value) Ctor() int { return int(int32(v.n)) }
 
 // Fields returns the values directly inside v. Callers must not change them.
 func (v Value) Fields() []Value {
 	if v.p == nil {
 		return nil
+	} else if v.p.fields == nil {
+		return v.unpacked().p.fields
 	}
 	return v.p.fields
 }
