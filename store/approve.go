@@ -112,13 +112,27 @@ func (s *Session) makeApprovedMoves(ctx context.Context, roleOf func(principal.K
 	if err := cmp.Or(err, policyErr); err != nil {
 		return nil, err
 	}
-	for _, group := range groups {
-		if slices.ContainsFunc(group, func(r request) bool {
+	groups = slices.DeleteFunc(groups, func(group []request) bool {
+		return slices.ContainsFunc(group, func(r request) bool {
 			_, missing, _ := view.state.CountApprovals(inForce.For(r.name.Name), r.Approvals, r.Authors) // The ledger counts again.
 			return missing > 0
-		}) {
-			continue
+		})
+	})
+	// Nearly always they can all be made, and one write then does. Otherwise each group has its own outcome.
+	if len(groups) > 1 && s.decide(ctx, func(b *batch) error {
+		reports = nil
+		for _, r := range slices.Concat(groups...) {
+			report, err := b.completeDeferred(view, r.asked, roleOf)
+			if reports = append(reports, report); err != nil || !report.moves() {
+				return cmp.Or(err, errNotAll)
+			}
 		}
+		return nil
+	}) == nil {
+		return reports, nil
+	}
+	reports = nil
+	for _, group := range groups {
 		made, err := s.makeGroupMoves(ctx, view, group, roleOf)
 		if err != nil && !errors.Is(err, ledger.ErrWaits) && !errors.Is(err, ledger.ErrSettled) {
 			return reports, err
