@@ -71,6 +71,34 @@ func TestALongStringActsAsItsCells(t *testing.T) {
 	}
 }
 
+// A deep recursion packs what it builds. Cells in front of one list stay apart, and so do those that cannot be packed.
+func TestALongListActsAsItsCells(t *testing.T) {
+	b := NewBench(t)
+	b.Put(Local(""), fixture.Lists+`
+(data Two [] (Two Int (List Int)))
+(defn down [] [(n Int) (odd Int)] (List Int) (if (<= n 0) (Nil) (Cons (if (== n 149990) odd (% n 200)) (down (- n 1) odd))))
+(defn built [] [(n Int) (i Int) (odd Int) (xs (List Int))] (List Int)
+  (if (< n i) xs (built n (+ i 1) odd (Cons (if (== i 149990) odd (% i 200)) xs))))
+(defn probe [] [(odd Int)] {same (List Bool) two Two}
+  (let (xs (List Int) (down 150000 odd)) (let (ys (List Int) (built 150000 1 odd (Nil))) (let (two Two (Two 5 xs))
+    (let (a (List Int) (Cons 1 xs)) (let (b (List Int) (Cons 2 xs))
+      {same (list (== xs ys) (== a (Cons 1 ys)) (== (Cons 2 ys) b) (not (== a b)) (== (sum b) (+ 2 (sum ys)))
+              (if (< 255 odd) true (== (hmac-sha256 xs a) (hmac-sha256 ys (Cons 1 ys)))))
+       two two}))))))`)
+	for _, odd := range []int64{7, 1 << 31, 1 << 40} {
+		var items []string
+		for n := int64(150000); n > 0; n-- {
+			if items = append(items, fmt.Sprint(n%200)); n == 149990 {
+				items[len(items)-1] = fmt.Sprint(odd)
+			}
+		}
+		got := Must(callJSON(t.Context(), b.Now(), "probe", fmt.Sprint(odd)))
+		if got != `{"same":[true,true,true,true,true,true],"two":{"Two":[5,[`+strings.Join(items, ",")+"]]}}" {
+			t.Errorf("with %d: %.150s", odd, got)
+		}
+	}
+}
+
 // Each change to one byte of good JSON is refused, or comes back in a form that stays as it is.
 func TestCallReadsWhatItWrites(t *testing.T) {
 	const written = `{"f":-1.5e+300,"n":-18446744073709551616,"nest":{"Deeper":[{"Flat":[[true]]}]},"o":{"Some":[["Leaf",{"Node":["Leaf",7,"Leaf"]}]]},"r":"-1/3","s":"é\n"}`

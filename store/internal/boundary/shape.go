@@ -232,13 +232,12 @@ func (s *Shape) fromString(r *eval.Runner, text string) (eval.Value, error) {
 
 // appendString appends a Str as UTF-8.
 func appendString(text []byte, v eval.Value) ([]byte, error) {
-	for i := 0; v.Ctor() == 1; i, v = i+1, v.Fields()[1] {
-		if codes := v.PackedCodes(); codes != nil {
-			return append(text, string(codes)...), nil
-		}
-		code, small := v.Fields()[0].Int64()
+	for i := 0; v.Ctor() == 1; i++ {
+		var first eval.Value
+		first, v = v.Split()
+		code, small := first.Int64()
 		if !small || code != int64(rune(code)) || !utf8.ValidRune(rune(code)) {
-			return nil, atIndex(i, fmt.Errorf("%.40s is not a Unicode character, so no string can hold it", v.Fields()[0].Int().String()))
+			return nil, atIndex(i, fmt.Errorf("%.40s is not a Unicode character, so no string can hold it", first.Int().String()))
 		}
 		text = utf8.AppendRune(text, rune(code))
 	}

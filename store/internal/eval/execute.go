@@ -40,6 +40,12 @@ func (m *Machine) execute(code *Code) (Value, error) {
 		case opCall, opApply:
 			err = m.prepareCall(&at, in)
 		case opBuild:
+			if m.packs && in.b == 2 {
+				if v, packed := m.prepend(in.k, regs[in.a], regs[in.a+1]); packed {
+					regs[in.dst] = v
+					continue
+				}
+			}
 			v, fields := m.Build(Form{in.k}, int(in.b))
 			copy(fields, regs[in.a:])
 			regs[in.dst], err = v, m.spend(4*max(len(fields)-4, 0)) // captures cost no fuel
@@ -106,7 +112,7 @@ func (m *Machine) advance(at *cursor) *instr {
 			if v := regs[in.a]; uint(in.b) < uint(len(v.p.fields)) {
 				regs[in.dst] = v.p.fields[in.b]
 			} else {
-				regs[in.dst] = v.p.class.(*packedText).field(v, in.b)
+				regs[in.dst] = v.p.class.(*packedChain).field(v, in.b)
 			}
 			continue
 		case opJump:

@@ -43,6 +43,9 @@ type Machine struct {
 	// emptied has used stacks for the next deep recursion. The pointers are weak, so that the collector can free them.
 	emptied []weak.Pointer[segment]
 
+	// packs allows packed chains, and leftSegment says that none has been started since a stack was emptied.
+	packs, leftSegment bool
+
 	watching    bool
 	tracer      Tracer
 	comparisons []Comparison

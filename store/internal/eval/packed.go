@@ -1,54 +1,83 @@
 package eval
 
-// A long string that enters a Runner is not built cell by cell, which would take 80 bytes
-// for each character. Each of its suffixes is a Value that points to the one array of
-// characters. The low half of its n is the constructor, as for any cell, and the high
-// half counts the characters that are left. Formatting and shrinking never meet one.
+// A cell takes 80 bytes, so a Runner packs long strings, and long lists of small integers, into
+// arrays. Each suffix is a Value that points to the one array. The low half of its n is the
+// constructor, as for any cell, and the high half counts the items that are left.
+// Formatting and shrinking never meet one.
 
-const oneCharacter = 1 << 32
+import (
+	"math"
+	"slices"
+)
 
-type packedText struct {
-	codes []rune
+const oneItem = 1 << 32
+
+// packedChain stands for a cell of the form link for each item, and then end. The
+// items are last first, so that one can be put in front without changing any suffix.
+type packedChain struct {
+	items []int32
 	link  Form
 	end   Value
 }
 
-func (*packedText) kind() Kind { return KindData }
+func (*packedChain) kind() Kind { return KindData }
 
-// Packed returns a value that acts as a chain of link's cells, one for each of the
-// codes, and then end. There must be from 1 to 2³¹-1 codes, which never change.
-func Packed(end, link Form, codes []rune) Value {
-	return Value{int64(len(codes))*oneCharacter | link.empty.n, &object{class: &packedText{codes, link, end.empty}}}
+// Packed returns the chain of link's cells that holds from 1 to 2³¹-1 items, and takes over their array.
+func Packed(end, link Form, items []int32) Value {
+	slices.Reverse(items)
+	return newPacked(items, link, end.empty)
+}
+
+func newPacked(items []int32, link Form, end Value) Value {
+	return Value{int64(len(items))*oneItem | link.empty.n, &object{class: &packedChain{items, link, end}}}
 }
 
 // isPacked is only for a value of a datatype or a record.
-func (v Value) isPacked() bool { return v.n >= oneCharacter }
+func (v Value) isPacked() bool { return v.n >= oneItem }
 
-// field returns the character (0) or the rest (1) of v, which is a suffix of t.
-func (t *packedText) field(v Value, i int32) Value {
-	left := int(v.n >> 32)
+// field returns the first item (0) or the rest (1) of v, which is a suffix of c.
+func (c *packedChain) field(v Value, i int32) Value {
+	left := v.n >> 32
 	if i == 0 {
-		return Int(int64(t.codes[len(t.codes)-left]))
+		return Int(int64(c.items[left-1]))
 	} else if left == 1 {
-		return t.end
+		return c.end
 	}
-	return Value{v.n - oneCharacter, v.p}
+	return Value{v.n - oneItem, v.p}
 }
 
 // unpacked returns v with an ordinary first cell.
 func (v Value) unpacked() Value {
-	if t, packed := v.p.class.(*packedText); packed {
-		return t.link.With(t.field(v, 0), t.field(v, 1))
+	if c, packed := v.p.class.(*packedChain); packed {
+		return c.link.With(c.field(v, 0), c.field(v, 1))
 	}
 	return v
 }
 
-// PackedCodes returns the characters of a string that Packed made, or of a suffix of
-// one. For any other string it returns nil. Callers must not change them.
-func (v Value) PackedCodes() []rune {
-	if !v.isPacked() {
-		return nil
+// Split returns the two fields of a cell. Unlike Fields, it never allocates.
+func (v Value) Split() (first, rest Value) {
+	if v.isPacked() {
+		c := v.p.class.(*packedChain)
+		return c.field(v, 0), c.field(v, 1)
 	}
-	codes := v.p.class.(*packedText).codes
-	return codes[len(codes)-int(v.n>>32):]
+	return v.p.fields[0], v.p.fields[1]
+}
+
+// prepend builds a cell as part of an array, if it can. It adds to the array of rest, unless another
+// cell is in front of rest there. It starts an array only on the way out of a deep recursion.
+func (m *Machine) prepend(link, first, rest Value) (Value, bool) {
+	data, isData := link.p.class.(*dataClass)
+	if !isData || first.p != nil || first.n != int64(int32(first.n)) || rest.p == nil {
+		return Value{}, false
+	}
+	if c, packed := rest.p.class.(*packedChain); packed && int(rest.n>>32) == len(c.items) && len(c.items) < math.MaxInt32 &&
+		c.link.empty.n == link.n && *c.link.empty.p.class.(*dataClass) == *data {
+		c.items = append(c.items, int32(first.n))
+		return Value{rest.n + oneItem, rest.p}, true
+	}
+	if m.leftSegment {
+		m.leftSegment = false
+		return newPacked([]int32{int32(first.n)}, Form{link}, rest), true
+	}
+	return Value{}, false
 }

@@ -130,9 +130,9 @@ func (m *Machine) bytesPrimitive(op core.Op, x, y Value) (Value, error) {
 
 // bytes returns the elements of a list, and the empty list that ends it.
 func (m *Machine) bytes(list Value) (data []byte, end Value, err error) {
-	for ; len(list.Fields()) > 0; list = list.p.fields[1] {
-		item := list.p.fields[0]
-		if item.p != nil || item.n != int64(byte(item.n)) {
+	for list.isPacked() || len(list.p.fields) > 0 {
+		var item Value
+		if item, list = list.Split(); item.p != nil || item.n != int64(byte(item.n)) {
 			return nil, list, ErrByteRange
 		}
 		data = append(data, byte(item.n))

@@ -36,7 +36,7 @@ type segment struct {
 // Runner is a Machine for one call whose result is wanted, however long it takes.
 type Runner struct{ Machine }
 
-var idleRunners = sync.Pool{New: func() any { return &Runner{Machine{unmetered: true, heap: heap{bounded: true}}} }}
+var idleRunners = sync.Pool{New: func() any { return &Runner{Machine{unmetered: true, packs: true, heap: heap{bounded: true}}} }}
 
 // NewRunner returns a Runner that stops when ctx ends.
 func NewRunner(ctx context.Context) *Runner {
@@ -129,7 +129,9 @@ func (p *Program) Compute(ctx context.Context, t core.Term) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	return NewRunner(ctx).Call(code) // It is not closed, as the value outlives it.
+	r := NewRunner(ctx)
+	r.packs = false     // The value may be formatted.
+	return r.Call(code) // It is not closed, as the value outlives it.
 }
 
 // Admit returns ErrNumber if a number of so many bits is too large for m. A Runner has this limit only
@@ -190,6 +192,7 @@ func (m *Machine) pushSegment(at *cursor, code *Code, args []Value) error {
 // emptied stack, as a loop may cross the border again and again.
 func (m *Machine) popSegment(at *cursor, result Value) {
 	top := &m.below[len(m.below)-1]
+	m.leftSegment = true
 	if m.spare.stack != nil {
 		m.emptied = append(m.emptied, weak.Make(new(m.spare)))
 	}
