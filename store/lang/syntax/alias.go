@@ -97,6 +97,7 @@ func (e *elaborator) declareAlias(n *node) {
 		e.fail(n.Pos, "", "the aliases of one submission are past the limit of %d bytes", maxAliasBytes)
 	}
 	a := &alias{name: e.name, text: text, pos: n.Pos, typeVars: len(e.typeVars), typ: e.solved(e.typ(n.Kids[3]))}
+	e.requireNoBrokenType()
 	a.size, a.aliases = e.nodes, e.aliases
 	for _, name := range e.usedNames() {
 		a.uses = append(a.uses, e.uses[name])

@@ -41,6 +41,7 @@ type elaborator struct {
 	reachable       map[string]bool          // the constructors behind any word of the form, once asked for
 	hashLabels      map[core.Hash]string
 	usedEarlierForm bool
+	brokenType      *node // the first use of a type whose mistake is already reported
 
 	solutions []core.Type // of the unknown types; nil while unsolved
 	argument  argument    // the innermost that is being inferred

@@ -15,7 +15,8 @@ const (
 )
 
 // Faults returns first, which is the error of the last Next, and the other mistakes from that form to
-// the end of the text, in order. The submission cannot be used afterwards.
+// the end of the text, in order. The submission cannot be used afterwards. If the Scope fails or ctx
+// ends, Faults returns that error with the mistakes that it has found so far.
 //
 // It avoids errors that only follow from an earlier one. A defn is tried again without the body or the
 // property that failed, and later forms are checked against its signature. If even the signature is
@@ -23,18 +24,14 @@ const (
 func (s *Submission) Faults(ctx context.Context, first *Error, spec bool) ([]*Error, error) {
 	s.view.broken = map[string]bool{}
 	r := recovery{Submission: s, proposes: spec, faults: []*Error{first}}
-	for err := r.form(); ; err = r.form() {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if len(s.rest) == 0 || len(r.faults) == MaxFaults {
-			break
-		}
+	err := r.form()
+	for err == nil && ctx.Err() == nil && len(s.rest) > 0 && len(r.faults) < MaxFaults {
 		s.last, s.rest = s.rest[0], s.rest[1:]
+		err = r.form()
 	}
 	s.rest = nil
 	slices.SortStableFunc(r.faults, func(a, b *Error) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
-	return r.faults, nil
+	return r.faults, cmp.Or(err, ctx.Err())
 }
 
 type recovery struct {
@@ -56,6 +53,23 @@ func (e *elaborator) requireNotBroken(n *node) {
 	if e.view.broken[n.Text] {
 		panic(failure{followOnError{n.Pos}})
 	}
+}
+
+// requireNoBrokenType stops a form before its types are checked, if one of them only stands in for a broken one.
+func (e *elaborator) requireNoBrokenType() {
+	if e.brokenType != nil {
+		panic(failure{followOnError{e.brokenType.Pos}})
+	}
+}
+
+// failUnknown reports a word that has no meaning. what is "name" or "type".
+func (e *elaborator) failUnknown(word *node, what, hint string) {
+	fault := e.in.errorAt(word.Pos, hint, "unknown "+what+" "+word.Text)
+	if why := e.view.unbound(word.Text); why != "" {
+		fault = e.in.errorAt(word.Pos, why, word.Text+" is not bound")
+	}
+	fault.Name, fault.unknown = e.name, word.Text
+	panic(failure{fault})
 }
 
 // defnHeader counts the parts of a defn before its body and its clauses.
@@ -87,13 +101,14 @@ func (r *recovery) form() error {
 		}
 		part := slices.IndexFunc(tree.Kids, func(n *node) bool { return n.Pos <= pos && pos < n.End })
 		switch r.retries++; {
+		case r.retries <= maxRetries && unknown != "" && !r.view.broken[unknown]:
+			r.view.broken[unknown], ignored = true, append(ignored, unknown)
 		case r.retries > maxRetries || r.last.keyword != "defn" || len(tree.Kids) <= defnHeader || 0 <= part && part < defnHeader:
 			for _, name := range declared {
 				r.view.broken[name] = true
 			}
+			ignored = slices.DeleteFunc(ignored, func(name string) bool { return slices.Contains(declared, name) })
 			return nil
-		case unknown != "" && !r.view.broken[unknown]:
-			r.view.broken[unknown], ignored = true, append(ignored, unknown)
 		case part < 0:
 			tree.Kids, spec = tree.Kids[:defnHeader], true
 		case part == bodyIndex(tree) && !spec:

@@ -46,6 +46,10 @@ func TestAllFaultsAtOnce(t *testing.T) {
 		"(defn f [] [] Nope 1) (defn f [] [] Int 1) (defn g [] [] Bool f)":                                             {"Nope", "f"},
 		`(defn f [] [] Int "about f" 1 (prop p [] true))`:                                                              {`"about f"`},
 		"(defn abs [] [] Nope 1) (defn g [] [] Int abs)":                                                               {"Nope"},
+		"(data D [] (A No) (B (Nor Neither))) (type E (Not D)) (defn f [] [(e E) (x Nix)] Int nil)":                    {"No", "Nor", "Neither", "Not", "Nix", "nil"},
+		"(lemma l [(x No)] (== (one x) (two x))) (defn f [] [] Int 1.5 (prop p [(x No)] x))":                           {"No", "one", "two", "1.5", "No"},
+		"(data D [] (A B) (B)) (defn f [] [] Int (B))":                                                                 {"B"},
+		"(defn f [] [] Int (match (Some (Some 1)) ((Some None) 1) (_ 2)))":                                             {"None"},
 		strings.Repeat("(defn f [] [] Int no)", 100):                                                                   slices.Repeat([]string{"no"}, syntax.MaxFaults),
 	} {
 		if got := faultsOf(t, m, text); !slices.Equal(got, want) {

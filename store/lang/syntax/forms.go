@@ -89,6 +89,7 @@ func (e *elaborator) data(n *node, d *Definition) *core.Data {
 		data.Ctors = append(data.Ctors, e.allSolved(e.types(ctor.Kids[1:])))
 	}
 	e.useAliases()
+	e.requireNoBrokenType()
 	d.Types = e.usedNames()
 	return data
 }
@@ -116,6 +117,7 @@ func (e *elaborator) defn(n *node, d *Definition, spec bool) *core.Func {
 	}
 	precondition, props := e.clauses(clauses, params, result, &d.Naming, spec)
 	e.useAliases()
+	e.requireNoBrokenType()
 
 	e.nodes, e.textBytes = 0, 0
 	e.solved(f.Type)

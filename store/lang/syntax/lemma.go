@@ -51,6 +51,7 @@ func (e *elaborator) lemma(n *node, d *Definition, spec bool) *core.Func {
 	unused := &lambda{at, []*binder{{name: "unused", typ: core.Bool}}, advice}
 	body := &projection{at, &record{at, []string{core.LemmaClaim, core.LemmaHints}, []expr{claim, unused}}, core.LemmaClaim}
 	e.useAliases()
+	e.requireNoBrokenType()
 
 	e.nodes, e.textBytes = 0, 0
 	e.inferAll(body, core.Bool)

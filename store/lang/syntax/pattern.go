@@ -224,7 +224,11 @@ func (e *elaborator) patternConstructor(p *pattern, t core.Type, suitsOtherArms 
 func (e *elaborator) refuseBareConstructor(p *pattern, t core.Type) {
 	e.refuseBool(p)
 	name := p.binder.name
-	if !isUnknown(e.head(t)) && len(e.nearCandidates(name, func(c constructor) bool { return e.builds(c, t) })) > 0 {
+	data, isData := e.head(t).(*core.DataType)
+	if !isData {
+		return
+	}
+	if _, declared := e.view.byID(data.Hash).constructor(name); declared {
 		e.fail(p.pos, "write ("+name+") to match the constructor", "%s would be a variable here, and match anything", name)
 	}
 }

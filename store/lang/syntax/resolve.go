@@ -141,12 +141,7 @@ func (e *elaborator) global(x *call, head *node) {
 		return
 	}
 	if x.ctor = e.qualified(head); x.ctor.of == nil && !e.mayBeConstructor(x.name) {
-		fault := e.in.errorAt(head.Pos, e.nameHint(x.name), "unknown name "+x.name)
-		if why := e.view.unbound(x.name); why != "" {
-			fault = e.in.errorAt(head.Pos, why, x.name+" is not bound")
-		}
-		fault.Name, fault.unknown = e.name, x.name
-		panic(failure{fault})
+		e.failUnknown(head, "name", e.nameHint(x.name))
 	}
 }
 

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -53,7 +54,12 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	if e.inData && head.Text == e.name {
 		return &core.RecType{Args: applied(len(e.typeVars))}
 	}
-	e.requireNotBroken(head)
+	if e.view.broken[head.Text] {
+		// Any type will do for now, so that the rest of the form's names are still resolved.
+		e.brokenType = cmp.Or(e.brokenType, head)
+		e.types(args)
+		return core.Int
+	}
 	if a := e.in.aliases[head.Text]; a != nil {
 		return e.expand(a, applied(a.typeVars))
 	}
@@ -66,10 +72,7 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 		if _, builtIn := baseType(head.Text); builtIn {
 			e.fail(head.Pos, e.typeHint(head.Text, args), "malformed type")
 		}
-		if why := e.view.unbound(head.Text); why != "" {
-			e.fail(head.Pos, why, "%s is not bound", head.Text)
-		}
-		e.fail(head.Pos, e.typeHint(head.Text, args), "unknown type %s", head.Text)
+		e.failUnknown(head, "type", e.typeHint(head.Text, args))
 	}
 	if found.data() == nil {
 		e.fail(head.Pos, "a defn gives its result type before its body", "%s is a function, not a type", head.Text)
