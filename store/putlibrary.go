@@ -3,11 +3,13 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
 
 	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/foreign"
 	"oath/store/lang/core"
 	"oath/store/lang/prelude"
@@ -24,7 +26,7 @@ type Displaced struct {
 
 // PutLibrary puts the standard library, with those of its proofs that the solver
 // confirms. Unlike Put it moves no name that is in use, and makes no entry for what
-// the store already has.
+// the store already has. It does report on a stored function that gains proofs.
 func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Report, displaced []Displaced, err error) {
 	memory := syntax.NewMemory()
 	library, err := memory.Load("", prelude.Source)
@@ -39,6 +41,7 @@ func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Re
 	for _, def := range library {
 		from.Defs[def.Hash], from.Namings[def.Hash] = def.Def, def.Naming
 	}
+	var gainedProofs map[core.Hash]bool
 	reports, err = s.submit(ctx, opts, func(p *pipeline) error {
 		in := libraryImporter{importer: p.importerOf(from), asWritten: map[string]bool{}}
 		for _, def := range library {
@@ -47,9 +50,51 @@ func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Re
 			}
 		}
 		displaced, p.ofLibrary = in.displaced, true
-		return p.replayOfferedAndReport(ctx, proofs)
+		err := p.replayOfferedAndReport(ctx, proofs)
+		gainedProofs = p.storedWithNewProofs()
+		return err
 	})
-	return reports, displaced, err
+	if err != nil || opts.DryRun {
+		return reports, displaced, err
+	}
+	earlier, err := s.reportStored(library, gainedProofs)
+	return append(earlier, reports...), displaced, err
+}
+
+// storedWithNewProofs returns the functions for which the pipeline journals proofs, and no put.
+func (p *pipeline) storedWithNewProofs() map[core.Hash]bool {
+	gained := map[core.Hash]bool{}
+	for _, c := range p.candidates {
+		if c.other != nil {
+			gained[c.other.Object] = true
+		}
+	}
+	for _, c := range p.candidates {
+		if c.Text != nil {
+			delete(gained, c.Hash)
+		}
+	}
+	return gained
+}
+
+// reportStored says what is now known of some of the library's functions.
+func (s *Session) reportStored(library []*syntax.Definition, wanted map[core.Hash]bool) (reports []Report, err error) {
+	view, err := s.store.View()
+	if err != nil {
+		return nil, err
+	}
+	for _, def := range library {
+		if !wanted[def.Hash] {
+			continue
+		}
+		text, err := view.defs.ReadHash(def.Hash)
+		record, recordErr := view.state.Record(def.Hash)
+		if err := errors.Join(err, recordErr); err != nil {
+			return nil, err
+		}
+		reports = append(reports, Report{Status: ledger.StatusAccepted, Summary: describe.Summarize(text, record.Verdicts)})
+	}
+	return reports, nil
 }
 
 func shippedProofs() (proofs []ledger.Evidence, err error) {
@@ -80,7 +125,11 @@ func (in *libraryImporter) define(def *syntax.Definition) error {
 	if err != nil {
 		return err
 	}
-	if taken && (bound.ID() == def.Binding().ID() || bound.Hash == def.Hash && bound.Datatype() == nil) {
+	present, err := in.holds(bound, def)
+	if err != nil {
+		return err
+	}
+	if taken && present {
 		in.asWritten[name] = bound.ID() == def.Binding().ID()
 		in.know(bound)
 		return nil
@@ -99,6 +148,16 @@ func (in *libraryImporter) define(def *syntax.Definition) error {
 		in.add(next)
 	}
 	return err
+}
+
+// holds reports whether bound is def. The fields of a datatype may have been put under spare names.
+func (in *libraryImporter) holds(bound syntax.Binding, def *syntax.Definition) (bool, error) {
+	d := def.Binding().Datatype()
+	if bound.Hash != def.Hash || d == nil {
+		return bound.Hash == def.Hash, nil
+	}
+	fields, err := in.localAll(d.Fields, candidate{})
+	return bound.ID() == syntax.NewDatatype(d.Name, d.Hash, d.Ctors, fields).ID(), err
 }
 
 // know makes b the way in which reworded definitions refer to its object.

@@ -97,10 +97,10 @@ func (b *batch) addVerdicts(c verdictChange) error {
 	return b.keep(change)
 }
 
-// upToDate runs today's analyses on a function whose verdicts come from an earlier release, and merges
-// the results. The ledger refuses a new entry with verdicts of an older version.
+// upToDate runs today's analyses on a function whose verdicts come from an earlier release, or from
+// when there was no solver, and merges the results. The ledger refuses a new entry with verdicts of an older version.
 func (s *Store) upToDate(ctx context.Context, h core.Hash, verdicts *ledger.Verdicts) (*ledger.Verdicts, error) {
-	if verdicts.Analyses == ledger.AnalysesVersion {
+	if verdicts.Analyses == ledger.AnalysesVersion && !verdicts.NoSolver {
 		return verdicts, nil
 	}
 	view, err := s.View()
