@@ -79,6 +79,8 @@ func formatFile(path string, check bool) (differs bool, err error) {
 		return false, err
 	case len(formatted) > store.MaxSourceBytes:
 		return false, fmt.Errorf("%s would be larger than the limit of %d MiB; split it", path, store.MaxSourceBytes>>20)
+	case strings.Contains(formatted, "\r\n"): // It would be read back as a line feed alone.
+		return false, fmt.Errorf(`%s: a line inside a string ends in two carriage returns; write the first as \u{d}`, path)
 	case path == "-" && !check:
 		return false, show(formatted)
 	case formatted == text: // Line ends alone are git's to convert, and are no reason to rewrite a file.
