@@ -61,7 +61,7 @@ type heldVersion struct {
 
 // addFolder adds a candidate for each definition that is new. The result has a report on each fault.
 func (p *pipeline) addFolder(ctx context.Context, folder Folder) (*FolderReport, error) {
-	forms, err := folder.Read(p.view.defs)
+	forms, err := folder.Read(ctx, p.view.defs)
 	if err != nil {
 		return nil, err
 	} else if len(forms) == 0 {
@@ -74,8 +74,8 @@ func (p *pipeline) addFolder(ctx context.Context, folder Folder) (*FolderReport,
 		switch {
 		case form.Behind:
 			result.Behind = append(result.Behind, form.Name)
-		case form.Fault != nil:
-			problem = form.Fault.Error()
+		case form.Faults != nil:
+			problem = rejectionOf(form.Faults, "").reason
 		default:
 			problem, err = p.addForm(form, folder.Seen[form.Name], result)
 		}
@@ -83,7 +83,8 @@ func (p *pipeline) addFolder(ctx context.Context, folder Folder) (*FolderReport,
 			return nil, err
 		}
 		if problem != "" {
-			result.Items = append(result.Items, Report{Status: ledger.StatusRejected, Summary: Summary{Name: form.Name}, Error: problem, File: form.File.Name, Line: form.Line})
+			result.Items = append(result.Items, Report{Status: ledger.StatusRejected, Summary: Summary{Name: form.Name}, Error: problem, Errors: form.Faults,
+				File: form.File.Name, Line: form.Line})
 		}
 	}
 	return result, nil

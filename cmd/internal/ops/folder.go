@@ -60,7 +60,7 @@ func signFolder(ctx context.Context, b Backend, in *FolderInput) error {
 	if err := scope.fetchWords(sources...); err != nil {
 		return err
 	}
-	forms, err := in.Read(scope)
+	forms, err := in.Read(ctx, scope)
 	if err != nil {
 		return err
 	}

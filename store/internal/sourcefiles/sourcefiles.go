@@ -4,6 +4,7 @@
 package sourcefiles
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -81,17 +82,18 @@ func Forms(source string) []syntax.Outline {
 type Form struct {
 	syntax.Outline
 	File *File
-	// One of Def, Fault and Behind is set. Behind says that the form has not been edited, and that the
+	// One of Def, Faults and Behind is set. Behind says that the form has not been edited, and that the
 	// store has a newer version of its name.
-	Def    *syntax.Definition
-	Fault  *syntax.Error
+	Def *syntax.Definition
+	// Faults has the mistakes from this form to the end of its file.
+	Faults []*syntax.Error
 	Behind bool
 }
 
-// Read elaborates the files, each after those that it uses. It stops reading a file at its first
-// fault. It also stops, and reports nothing more, where the file uses a definition that has a fault.
-func (f Folder) Read(store syntax.Scope) ([]Form, error) {
-	r := &reader{Scope: store, own: syntax.NewMemory(), defining: map[string]*readFile{}, declaring: map[string][]*readFile{}}
+// Read elaborates the files, each after those that it uses. A file gives no more definitions after
+// its first fault. Read also stops, and reports nothing more, where the file uses a definition that has a fault.
+func (f Folder) Read(ctx context.Context, store syntax.Scope) ([]Form, error) {
+	r := &reader{ctx: ctx, Scope: store, own: syntax.NewMemory(), defining: map[string]*readFile{}, declaring: map[string][]*readFile{}}
 	files, size := make([]*readFile, len(f.Files)), 0
 	for i := range f.Files {
 		if size += len(f.Files[i].Source); size > MaxBytes {
@@ -122,6 +124,7 @@ type readFile struct {
 // its names, so the files need no sorting.
 type reader struct {
 	syntax.Scope
+	ctx       context.Context // of the call to Read, since the methods of a Scope take none
 	own       *syntax.Memory
 	defining  map[string]*readFile
 	declaring map[string][]*readFile
@@ -178,11 +181,16 @@ func (r *reader) read(file *readFile) error {
 		}
 	}
 	if fault, isFault := errors.AsType[*syntax.Error](err); isFault {
-		r.found = append(r.found, Form{Outline: syntax.Outline{Name: fault.Name, Line: fault.Line}, File: file.File, Fault: fault})
-	} else if !errors.Is(err, io.EOF) && !errors.Is(err, errUsesFault) {
-		return err
+		faults := []*syntax.Error{fault}
+		if file.reading, err = false, nil; forms != nil {
+			faults, err = forms.Faults(r.ctx, fault, false)
+		}
+		r.found = append(r.found, Form{Outline: syntax.Outline{Name: fault.Name, Line: fault.Line}, File: file.File, Faults: faults})
 	}
-	return nil
+	if errors.Is(err, io.EOF) || errors.Is(err, errUsesFault) {
+		return nil
+	}
+	return err
 }
 
 // Lookup implements syntax.Scope.
