@@ -67,7 +67,7 @@ func (e *Engine) analyze(ctx context.Context, f *core.Func, label core.Labeler, 
 	if verdicts.NoSolver = errors.Is(err, smt.ErrNoSolver); err != nil && !verdicts.NoSolver {
 		return nil, err
 	}
-	verdicts.Confinement, err = confine.Analyze(e.defs, f)
+	verdicts.Confinement, err = confine.Analyze(e.defs, f, version)
 	return verdicts, err
 }
 

@@ -3,7 +3,7 @@
 //
 // A capability is confined if each use either calls it and gets plain data back, or passes it whole to
 // a parameter that is itself confined. A use inside a lambda is allowed only if that lambda is passed
-// to a confined parameter.
+// to a confined parameter. A call whose result can hold a function, such as (map f), counts as a lambda.
 package confine
 
 import (
@@ -40,10 +40,10 @@ func (v *Verdict) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Analyze returns a verdict for each parameter of f. It reads only the callees
-// that are handed a capability, each of them once.
-func Analyze(src core.Source, f *core.Func) ([]Verdict, error) {
-	a := analyzer{src: src}
+// Analyze returns a verdict for each parameter of f. It follows the rules of some version of the analyses:
+// version 1 overlooked that the result of a call can hold what the call was given.
+func Analyze(src core.Source, f *core.Func, version int) ([]Verdict, error) {
+	a := analyzer{src: src, ignoresResults: version == 1}
 	verdicts := a.verdicts(f)
 	return verdicts, a.err
 }
@@ -57,15 +57,16 @@ func AnalyzeEntry(src core.Source, f *core.Func) ([]Verdict, error) {
 }
 
 type analyzer struct {
-	readsValues bool
-	src         core.Source
-	callees     map[core.Hash][]Verdict
-	err         error
+	readsValues    bool
+	ignoresResults bool
+	src            core.Source
+	callees        map[core.Hash][]Verdict
+	err            error
 }
 
 func (a *analyzer) verdicts(f *core.Func) []Verdict {
 	params, body := f.Params()
-	w := walker{analyzer: a, params: params, verdicts: make([]Verdict, len(params))}
+	w := walker{analyzer: a, self: f, params: params, verdicts: make([]Verdict, len(params))}
 	for i, t := range params {
 		if mentionsFunction(t) {
 			w.verdicts[i] = Confined
@@ -103,6 +104,7 @@ func mentionsFunction(t core.Type) bool {
 // walker follows all the capabilities of one function through its body.
 type walker struct {
 	*analyzer
+	self     *core.Func
 	params   []core.Type
 	verdicts []Verdict
 }
@@ -122,7 +124,7 @@ func (w *walker) term(t core.Term, binders int, inside *lambda) {
 			w.verdicts[param] = Escapes
 		}
 	case *core.App:
-		w.application(t, binders, inside)
+		w.application(t, binders, inside, &lambda{outer: inside})
 	case *core.Field:
 		if _, isData := w.yieldsData(t, 0, binders); !isData || !w.readsValues {
 			w.term(t.Record, binders, inside)
@@ -190,20 +192,49 @@ func (w *walker) transient(param int, inside *lambda) bool {
 	return true
 }
 
-func (w *walker) application(t *core.App, binders int, inside *lambda) {
+// application walks a call. If its result can hold a function, the functions that it is given go where
+// that result goes, which asLambda says.
+func (w *walker) application(t *core.App, binders int, inside, asLambda *lambda) {
 	head, args := core.Spine(t)
 	if param, ok := w.yieldsData(head, len(args), binders); !ok || !w.transient(param, inside) {
 		w.term(head, binders, inside)
 	}
+	held := inside
+	if !w.ignoresResults && w.returnsFunction(head, len(args)) {
+		held = asLambda
+	}
 	for i, arg := range args {
-		if _, ok := arg.(*core.Lam); ok {
-			w.lambda(arg, binders, &lambda{head, i, inside})
-			continue
-		}
-		if param, ok := w.capability(arg, binders); !ok || !w.safeFor(param, head, i) || !w.transient(param, inside) {
-			w.term(arg, binders, inside)
+		switch arg := arg.(type) {
+		case *core.Lam:
+			w.lambda(arg, binders, &lambda{head, i, held})
+		case *core.App:
+			w.application(arg, binders, inside, &lambda{head, i, held})
+		default:
+			if param, ok := w.capability(arg, binders); !ok || !w.safeFor(param, head, i) || !w.transient(param, held) {
+				w.term(arg, binders, inside)
+			}
 		}
 	}
+}
+
+// returnsFunction reports whether the result of a stored function, or of this one, can hold a function
+// after that many arguments. No other callee is safe for a capability in any case.
+func (w *walker) returnsFunction(callee core.Term, args int) bool {
+	var t core.Type
+	switch callee := callee.(type) {
+	case *core.Self:
+		t = core.Subst(w.self.Type, callee.TypeArgs)
+	case *core.Ref:
+		f, err := core.Load[*core.Func](w.src, callee.Hash)
+		if err != nil {
+			w.err = err
+			return true
+		}
+		t = core.Subst(f.Type, callee.TypeArgs)
+	default:
+		return true
+	}
+	return !givesData(t, args)
 }
 
 // yieldsData reports whether head is a capability, or a field of one, that
@@ -220,12 +251,17 @@ func (w *walker) yieldsData(head core.Term, args, binders int) (param int, ok bo
 	if record, ok := t.(*core.RecordType); ok && projected {
 		t = record.Types[slices.Index(record.Names, field.Name)]
 	}
+	return param, givesData(t, args)
+}
+
+// givesData reports whether a value of type t leaves no function behind when it has that many arguments.
+func givesData(t core.Type, args int) bool {
 	for range args {
 		function, ok := t.(*core.FunType)
 		if !ok {
-			return 0, false
+			return false
 		}
 		t = function.To
 	}
-	return param, !mentionsFunction(t)
+	return !mentionsFunction(t)
 }

@@ -9,9 +9,9 @@ import (
 	"oath/store/lang/core"
 )
 
-func verdicts(t *testing.T, src core.Source, f *core.Func) (names []string) {
+func verdicts(t *testing.T, src core.Source, f *core.Func, version int) (names []string) {
 	t.Helper()
-	all, err := confine.Analyze(src, f)
+	all, err := confine.Analyze(src, f, version)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +29,7 @@ func verdicts(t *testing.T, src core.Source, f *core.Func) (names []string) {
 func TestCorpus(t *testing.T) {
 	m := fixture.Corpus(t)
 	for _, f := range m.Funcs {
-		if got, want := verdicts(t, m, f.Func), fixture.Expected(t, f.Name).Confinement; !slices.Equal(got, want) {
+		if got, want := verdicts(t, m, f.Func, 2), fixture.Expected(t, f.Name).Confinement; !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", f.Name, got, want)
 		}
 	}
@@ -58,8 +58,35 @@ func TestUses(t *testing.T) {
 		`(subject f {two (fn [(x Int) (y Int)] (f x))})`:    {"escapes", "confined"},
 	} {
 		m := fixture.Load(t, helpers+"(defn subject [] [(f (-> Int Int)) (r {two (-> Int Int Int)})] Int "+body+")")
-		if got := verdicts(t, m, m.Last()); !slices.Equal(got, want) {
+		if got := verdicts(t, m, m.Last(), 2); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", body, got, want)
+		}
+	}
+}
+
+// An audit repeats the verdicts of version 1, which called all of these confined.
+func TestTheResultOfACallCanHoldACapability(t *testing.T) {
+	const helpers = fixture.Lists + `
+(defn call [] [(g (-> Int Int))] Int (g 0))
+(defn keep [] [(g (-> Int Int))] Int (length (list g)))
+(defn at [] [(g (-> Int Int Int)) (x Int)] Int (g x x))
+(defn plus [] [(a Int) (b Int)] Int (+ a b))
+(defn at-zero [a] [(g (-> Int a))] a (g 0))`
+	for body, want := range map[string]string{
+		`(keep (at f))`:      "escapes",
+		`(keep (subject f))`: "escapes",
+		`(keep (at (fn [(x Int) (y Int)] (f x y))))`: "escapes",
+		`(keep (at-zero f))`:                         "escapes",
+		`(length (list (at f)))`:                     "escapes",
+		`(call (at f))`:                              "confined",
+		`(call (at-zero f))`:                         "confined",
+		`(at-zero f 1)`:                              "confined",
+		`(keep (plus (f 1 2)))`:                      "confined",
+		`(keep (plus (at f 1)))`:                     "confined",
+	} {
+		m := fixture.Load(t, helpers+"(defn subject [] [(f (-> Int Int Int)) (n Int)] Int "+body+")")
+		if now, then := verdicts(t, m, m.Last(), 2)[0], verdicts(t, m, m.Last(), 1)[0]; now != want || then != "confined" {
+			t.Errorf("%s: got %q, and %q in version 1; want %q", body, now, then, want)
 		}
 	}
 }
