@@ -2,12 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"oath/policy"
 	"oath/store/internal/catalog"
-	"oath/store/internal/defs"
 	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -37,7 +37,7 @@ type PlainSource struct {
 }
 
 // Sources returns the bound definitions whose names match some patterns. Each is as its author wrote
-// it, but refers to other definitions by name alone, never by hash.
+// it, but refers to other definitions by name alone wherever that means the same.
 func (v *View) Sources(ctx context.Context, patterns []string) (sources []PlainSource, err error) {
 	rows, err := v.store.catalog.Bound(ctx, v.state)
 	if err != nil {
@@ -58,14 +58,21 @@ func (v *View) Sources(ctx context.Context, patterns []string) (sources []PlainS
 		}
 	}
 	held, err := v.holders(ctx, func(r *catalog.Row) bool { return wanted[r.Name] })
-	u := v.newUsage()
-	for i := 0; i < len(held) && err == nil; i++ {
-		var text *defs.Text
-		var stale []Version
-		if text, err = v.defs.Read(held[i]); err == nil {
-			stale, err = u.stalePins(text.Naming.Name)
-			sources = append(sources, PlainSource{text.Naming.Name, text.Binding().ID(), v.defs.Plain(text), len(stale) > 0})
-		}
+	if err != nil {
+		return nil, err
 	}
-	return sources, err
+	u := v.newUsage()
+	for _, version := range held {
+		text, err := v.defs.Read(version)
+		if err != nil {
+			return nil, err
+		}
+		stale, err := u.stalePins(text.Naming.Name)
+		source, sourceErr := v.defs.Plain(text)
+		if err := errors.Join(err, sourceErr); err != nil {
+			return nil, err
+		}
+		sources = append(sources, PlainSource{text.Naming.Name, text.Binding().ID(), source, len(stale) > 0})
+	}
+	return sources, nil
 }

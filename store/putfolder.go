@@ -108,10 +108,14 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 			return "", err
 		}
 		held = heldVersion{text.Binding().ID(), name.Binding.Revision}
-		stored := Forms(p.view.defs.Plain(text))
-		digest := TextDigest(stored[len(stored)-1])
+		plain, err := p.view.defs.Plain(text)
+		if err != nil {
+			return "", err
+		}
+		digest := lastFormDigest(plain)
 		// An unedited form is skipped, so that it does not undo newer comments or names of variables.
-		if own := TextDigest(form.Outline); held.id == def.Binding().ID() && (own == digest || form.File.Tracked && own == seen.Text) {
+		if own := TextDigest(form.Outline); held.id == def.Binding().ID() &&
+			(own == digest || form.File.Tracked && own == seen.Text || own == lastFormDigest(text.Source.Text)) {
 			result.Unchanged++
 			result.Seen[form.Name] = Seen{ID: held.id, Text: own}
 			return "", nil
@@ -138,6 +142,11 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 		p.add(c)
 	}
 	return conflict, err
+}
+
+func lastFormDigest(source string) core.Hash {
+	forms := Forms(source)
+	return TextDigest(forms[len(forms)-1])
 }
 
 // checkHeld refuses a folder's definition if its name has moved since the folder was compared with the store.

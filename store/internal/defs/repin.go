@@ -56,29 +56,41 @@ func (r *Reader) reread(source string, uses []syntax.Binding) (*Text, error) {
 	return &Text{Definition: def, Source: pinned, Names: names, Label: names.Labeler(r.cache.labeler(pinned.Pins))}, nil
 }
 
-// Plain returns text's source with each NAME#HASH replaced by the name alone, provided that the result
-// is the same definition apart from the versions that it uses.
-func (r *Reader) Plain(text *Text) string {
+// Plain returns source for a file of its own, with each NAME#HASH replaced by the name alone, provided
+// that the result is the same definition apart from the versions that it uses.
+func (r *Reader) Plain(text *Text) (string, error) {
 	names := map[string]string{}
-	var uses []syntax.Binding
-	for _, use := range usesOf(text.Source.References()) {
+	pinned := usesOf(text.Source.References())
+	uses := slices.Clone(pinned)
+	for i, use := range pinned {
 		if label, err := r.State.CurrentName(use.Label().Name); err == nil && label != use.Name {
 			if now, bound, _ := r.Lookup(label); bound && label != text.Naming.Name {
-				names[use.Name], use = label, now
+				names[use.Name], uses[i] = label, now
 			}
 		}
-		uses = append(uses, use)
 	}
-	if len(names) == 0 {
-		return text.Source.Text
-	}
-	source := syntax.Respell(text.Source.Text, names)
-	if plain, err := r.reread(source, uses); err == nil {
-		if _, alike := syntax.Moves(text.Def, plain.Def); alike {
-			return source
+	if source := text.Source.Text; len(names) > 0 {
+		if source = syntax.Respell(source, names); r.readsAlike(text, source, uses) {
+			return source, nil
 		}
 	}
-	return text.Source.Text
+	mayDiffer := text.Source.Syntax != syntax.Latest || slices.ContainsFunc(pinned, syntax.Binding.HasBuiltInName)
+	if !mayDiffer || r.readsAlike(text, text.Source.Text, pinned) {
+		return text.Source.Text, nil
+	}
+	return r.SourceNow(text, WithBody)
+}
+
+// readsAlike reports whether source, if it were submitted to a store that has uses, would be text's
+// definition apart from the versions that it uses. Unlike a pin, a stored name hides no form.
+func (r *Reader) readsAlike(text *Text, source string, uses []syntax.Binding) bool {
+	asStored := struct{ syntax.Scope }{syntax.Pinned(r, uses)}
+	def, err := WithBody.Only(asStored, "", source)
+	if err != nil {
+		return false
+	}
+	_, alike := syntax.Moves(text.Def, def.Def)
+	return alike
 }
 
 // outline splits the source of one definition into its aliases and its form.
