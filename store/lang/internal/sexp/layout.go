@@ -118,6 +118,8 @@ func (p *page) placeKids(n *Node, own role, flat bool, indent, tail int) int {
 		stays := flat || i < s.keep || s.pairs && i%2 == 1 || s.fill && p.column+1+kid.measure(role)+after <= lineWidth
 		switch {
 		case i == 0:
+		case s.result && i == s.keep-1 && above == nil && kid.closer() != "" && p.column+1+kid.measure(role)+after > lineWidth:
+			p.newLine(indent + 2)
 		case stays && !p.closed && above == nil:
 			p.write(" ")
 		default:

@@ -9,6 +9,7 @@ type style struct {
 	fill   bool // whether a line takes as many kids as fit
 	pairs  bool // whether each line after those kept takes a name and its value
 	always bool // whether it breaks even if it would fit
+	result bool // whether the last kid kept is a result type, which moves down rather than break
 }
 
 // role is what a node's place says about it.
@@ -71,7 +72,7 @@ func (n *Node) style(own role) style {
 	case own == clause, head == "":
 		return style{keep: 1, align: true}
 	case head == "defn":
-		return style{keep: 5, always: true}
+		return style{keep: 5, always: true, result: true}
 	case head == "data":
 		return style{keep: 3, always: len(n.Kids) > 4}
 	case head == "type":
