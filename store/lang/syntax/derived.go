@@ -95,6 +95,9 @@ func (e *elaborator) let(n *node) expr {
 	var named lets
 	for _, binding := range bindings {
 		parts := binding.Kids
+		if len(parts) == 2 && parts[0].Headed() && e.view.version != Version1 {
+			e.fail(parts[0].Pos, "take the value apart with (match value ((Constructor field ...) body))", "a let binds a name, not a pattern")
+		}
 		e.require(binding.Headed() && (len(parts) == 2 || len(parts) == 3), binding, "binding", letShape)
 		b := &binder{name: e.declared(parts[0], validLocal)}
 		if len(parts) == 3 {

@@ -56,7 +56,21 @@ func otherLanguageHint(name string) string {
 	case "++":
 		return "join lists with append, and strings with str-append"
 	case "to-int", "round", "truncate", "ceil", "ceiling":
-		return "(floor x) makes an Int of a Rat or a Float"
+		return "(floor x) makes an Int of a Rat or a Float, and (round-rat (RoundHalfUp) x) rounds a Rat in other ways"
+	case "set-contains", "set-member":
+		return didYouMean("set-has")
+	case "set-add":
+		return didYouMean("set-insert")
+	case "map-contains", "map-member":
+		return didYouMean("map-has")
+	case "map-put", "map-set":
+		return didYouMean("map-insert")
+	case "map-lookup":
+		return didYouMean("map-get")
+	case "str-concat", "format":
+		return `join several strings with (str-join "" (list a b c)), and print a number with int-to-str or decimal-to-str`
+	case "result":
+		return "only an (ensures claim) can speak of result; anywhere else, call the function"
 	case "'":
 		return "there is no quoting: a list is written (list 1 2 3)"
 	case "lambda", "λ", `\`, "fun":
@@ -236,6 +250,12 @@ func otherLanguageTypeHint(name string) string {
 		return didYouMean("Option")
 	case "Either":
 		return didYouMean("Result")
+	case "Date", "LocalDate":
+		return didYouMean("CivilDate")
+	case "Dict", "HashMap":
+		return didYouMean("Map")
+	case "Decimal", "Money":
+		return "keep an amount as an Int of its smallest unit, or as a Rat, which is exact"
 	case "Tuple":
 		return didYouMean("Pair")
 	}
@@ -259,6 +279,41 @@ func (e *elaborator) patternHint(name string, t core.Type) string {
 	return "its constructors are " + clip(strings.Join(label.Ctors, ", "), 400)
 }
 
+// operandHint says what takes the place of a primitive on a datatype of the library.
+func operandHint(op core.Op, operand string) string {
+	switch compares := op == core.OpLess || op == core.OpLessEq; {
+	case operand == "Str" && compares:
+		return "compare strings with str-compare, as in (< (str-compare a b) 0)"
+	case operand == "Str":
+		return "a Str is a datatype: use match, == or a function such as str-append"
+	case operand == "CivilDate" && compares:
+		return "compare dates with date-compare, as in (< (date-compare a b) 0)"
+	case operand == "CivilDate":
+		return "use date-add-days, or count in days with date-to-days"
+	}
+	return ""
+}
+
+// missingHint says what a call takes, if it is one that was given too few arguments.
+func (e *elaborator) missingHint(x expr) string {
+	const hint = "is an argument missing?"
+	named, ok := x.(*call)
+	if !ok || named.function == nil || named.self {
+		return hint
+	}
+	f, ok := named.function.def.(*core.Func)
+	if !ok || len(named.typeArgs) != f.TypeVars {
+		return hint
+	}
+	whole := core.Subst(f.Type, named.typeArgs)
+	if fun, ok := whole.(*core.FunType); ok && len(named.args) > 0 {
+		if by, ok := fun.From.(*core.FunType); ok && e.show(by.To) == "Key" {
+			return hint + " " + named.name + " first takes a function to a Key, such as StrKey or IntKey"
+		}
+	}
+	return hint + " " + named.name + " has type " + e.show(whole)
+}
+
 func (e *elaborator) mismatchHint(x expr, got, want core.Type) string {
 	got, want = e.head(got), e.head(want)
 	_, gotFunction := got.(*core.FunType)
@@ -268,7 +323,9 @@ func (e *elaborator) mismatchHint(x expr, got, want core.Type) string {
 	case isUnknown(got) || isUnknown(want):
 		return "a type cannot contain itself"
 	case gotFunction && !wantFunction && !isLambda:
-		return "is an argument missing?"
+		return e.missingHint(x)
+	case e.show(got) == "Str" && slices.Contains([]string{"(List _)", "(List Int)"}, e.show(want)):
+		return strings.TrimPrefix(e.argumentHint(x)+"; a Str is not a List: use a str- function, or str-to-list", "; ")
 	case got == core.Rat && want == core.Int && e.looksLikeInt(x):
 		return "an Int is written in plain decimal digits; with _, 0x or an exponent it is a Rat"
 	case got == core.Int && want == core.Rat:

@@ -196,11 +196,7 @@ func (e *elaborator) requireOperand(x *primitive, operand core.Type) {
 	for _, t := range check.Operands(x.op) {
 		allowed = append(allowed, e.show(t))
 	}
-	hint := ""
-	if e.show(operand) == "Str" {
-		hint = "a Str is a datatype: use match, == or a function such as str-append"
-	}
-	e.fail(x.args[0].position(), hint, "%s works on %s, not on %s", x.word, strings.Join(allowed, " or "), e.show(operand))
+	e.fail(x.args[0].position(), operandHint(x.op, e.show(operand)), "%s works on %s, not on %s", x.word, strings.Join(allowed, " or "), e.show(operand))
 }
 
 func (e *elaborator) fieldType(x *projection) core.Type {
