@@ -58,6 +58,9 @@ func TestDatatypesHaveTheUsualHashes(t *testing.T) {
 			t.Errorf("%s has hash %s (%v), want %s", name, b.Hash.Short(), err, want)
 		}
 	}
+	if b, _, err := m.Lookup("reverse"); err != nil || b.Hash != prelude.Reverse {
+		t.Errorf("reverse has hash %s (%v), want %s", b.Hash, err, prelude.Reverse)
+	}
 }
 
 func TestPropertiesPass(t *testing.T) {

@@ -73,7 +73,8 @@ func (l *library) add(t *testing.T, file prelude.File) (properties []proof.Prope
 			continue
 		}
 		l.written, l.names[d.Hash] = append(l.written, d.Hash), d.Naming
-		l.functions[d.Hash] = prelude.Function{Name: d.Naming.Name, Folded: strings.Contains(d.Text, "; Proofs know it by its laws.")}
+		l.functions[d.Hash] = prelude.Function{Name: d.Naming.Name, Folded: strings.Contains(d.Text, "; Proofs know it by its laws."),
+			LawsFirst: strings.Contains(d.Text, "; Proofs try its laws first.")}
 		for i, prop := range f.Props {
 			if prop.Kind() != core.Test {
 				properties = append(properties, proof.Property{Hash: d.Hash, Index: i})

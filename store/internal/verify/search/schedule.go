@@ -41,15 +41,16 @@ const (
 	usual  style = iota
 	narrow       // it conjectures in another order
 	bare         // it knows no other property, as one may rewrite the goal into a harder one
+	byLaws       // it keeps the library's dates and decimals folded, as their arithmetic can swamp the goal
 )
 
 // The paces: the whole of a brief search, and the passes of any other.
 var (
 	brief       = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
-	quick       = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
+	quick       = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 1_000_000, style: byLaws}, {depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
 	refuteSmall = &pace{10, solveAndFuzz(100_000, slices.Repeat([]int{0, 1, 2, 3, 4}, 4)...), nil}
 	borrowing   = &pace{50, nil, []round{{depth: 0, steps: 4_000_000}, {depth: 1, steps: 4_000_000}, {depth: 2, steps: 8_000_000}}}
-	moderate    = &pace{35, nil, []round{{depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
+	moderate    = &pace{35, nil, []round{{depth: 1, steps: 2_000_000, style: byLaws}, {depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
 	refuteLarge = &pace{10, solveAndFuzz(4_000_000, 10, 24, 64), nil}
 	thorough    = &pace{100, nil, []round{
 		{depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 8_000_000},

@@ -34,7 +34,7 @@ func (r *run) subgoal(ctx context.Context, j *job) (shown string) {
 			outline = induct.NewSession(ctx, t.lease, t.generator)
 			outline.Brief = true
 			for _, s := range []*induct.Session{t.Session, outline} {
-				s.Within(caseSteps, func() { t.prepare(s, lemmas, s == outline) })
+				s.Within(caseSteps, func() { t.prepare(s, lemmas, s == outline, usual) })
 			}
 			outline.Settled = func(facts []*logic.Term) bool {
 				claim, vars, _ := rewrite.Renumber(t.Theory, t.Not(t.And(withoutRanks(facts)...)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"oath/store/internal/contain"
 	"oath/store/internal/verify/logic"
@@ -143,7 +144,7 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 			break
 		}
 		t.rounds = t.rounds[1:]
-		if r.style == bare && !t.cited {
+		if r.style == bare && !t.cited || r.style == byLaws && !slices.ContainsFunc(t.generator.Functions(), t.lawsFirst) {
 			continue
 		}
 		s := sessions[r.style]
@@ -161,7 +162,7 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 					t.learnMeasures(s, lemmas)
 					t.offerDefinedness(s)
 				} else {
-					t.prepare(s, lemmas, true)
+					t.prepare(s, lemmas, true, r.style)
 				}
 				if (r.depth > 0 || r.explore) && r.style != narrow {
 					s.LearnBasicLaws()
@@ -185,11 +186,11 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 }
 
 // prepare tells a session what is known before the search starts.
-func (t *trial) prepare(s *induct.Session, lemmas []proof.Property, steered bool) {
+func (t *trial) prepare(s *induct.Session, lemmas []proof.Property, steered bool, how style) {
 	if steered {
 		t.steer(s, lemmas)
 	}
-	t.keepFolded(s)
+	t.keepFolded(s, how)
 	t.learnMeasures(s, lemmas)
 	t.offerDefinedness(s)
 	t.learn(s, lemmas)
