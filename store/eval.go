@@ -2,13 +2,10 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"oath/policy/plaintext"
 	"oath/store/internal/defs"
 	"oath/store/internal/eval"
-	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 )
 
@@ -33,10 +30,8 @@ func (v *View) Eval(ctx context.Context, expr string) (*Value, error) {
 	names := syntax.NamesOf(v.defs, x.Uses...)
 	label := names.Labeler(v.defs.Labeler(defs.PinsOf(x.Uses...)))
 	value, err := v.store.engine.Program().Compute(ctx, x.Term)
-	if broken, ok := errors.AsType[eval.PreconditionError](err); ok {
-		return nil, fmt.Errorf("%w of %s", err, label(core.HashOf(broken.Callee)).Name)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, eval.NameCallee(err, label)
 	}
 	typ := syntax.Printer{Label: label, Uses: x.Uses}.Type(x.Written, nil)
 	value = eval.Retype(value, x.Written, names)

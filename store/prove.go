@@ -64,6 +64,11 @@ func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at sear
 	case ledger.Falsified:
 		return ProofOutcome{Name: prop.Name, Outcome: ledger.Falsified, Counterexample: prop.Evidence()}
 	default:
+		if prop.Kind == core.Returns && at.reason == "" {
+			if at.reason = describe.PassedPrecondition(text); at.reason != "" {
+				at.stuck = "" // It would ask for a lemma that is false.
+			}
+		}
 		return ProofOutcome{Name: prop.Name, Outcome: Unproven, Scope: prop.Scope, Stuck: at.stuck, Reason: at.reason}
 	}
 }

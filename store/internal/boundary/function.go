@@ -29,6 +29,7 @@ type Function struct {
 	Params []Param
 	Result *Shape
 	code   *eval.Code
+	label  core.Labeler
 }
 
 // Param is one parameter. A function that returns a function has those of both.
@@ -43,7 +44,7 @@ func New(program *eval.Program, name string, text *defs.Text) (*Function, error)
 	if written == nil {
 		return nil, fmt.Errorf("%s is a datatype, not a function", name)
 	}
-	f, shapes, result := &Function{Name: name}, newShapes(text), written.Type
+	f, shapes, result := &Function{Name: name, label: text.LabelAs(name)}, newShapes(text), written.Type
 	for arrow, ok := result.(*core.FunType); ok; arrow, ok = result.(*core.FunType) {
 		param := Param{"argument " + strconv.Itoa(len(f.Params)+1), shapes.of(arrow.From)}
 		if len(f.Params) < len(text.Naming.Params) {
@@ -81,6 +82,11 @@ func (f *Function) arguments(r *eval.Runner, given int) ([]eval.Value, error) {
 		names[i] = param.Name
 	}
 	return nil, fmt.Errorf("%s takes the arguments [%s], and was given %d", f.Name, strings.Join(names, ", "), given)
+}
+
+// failed returns the error of a call that has no result.
+func (f *Function) failed(err error) error {
+	return fmt.Errorf("%s: %w", f.Name, eval.NameCallee(err, f.label))
 }
 
 // ValueError says that a value cannot be converted, and where in an argument or the result it is.

@@ -47,7 +47,7 @@ func (f *Function) CallGo(ctx context.Context, result any, args []any) error {
 	}
 	v, err := c.runner.Call(f.code)
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.Name, err)
+		return f.failed(err)
 	}
 	if truth, ok := result.(*bool); ok && truth != nil && f.Result.Kind == Bool {
 		*truth = v.Bool()

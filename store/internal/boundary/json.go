@@ -38,7 +38,7 @@ func (f *Function) CallJSON(ctx context.Context, args []jsontext.Value, find Fin
 	}
 	result, err := c.runner.Call(f.code)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
+		return nil, f.failed(err)
 	}
 	if err := c.write(f.Result, result, 0); err != nil {
 		return nil, at("result", err)

@@ -186,7 +186,7 @@ func (g *goEmitter) stmt(s *stmt) {
 		}
 		g.line("}")
 	case sBreach:
-		g.line("fail(ErrPrecondition)")
+		g.line("fail(breach(%q))", s.callee)
 	case sReturn:
 		if spreadable(g.current.result) != nil {
 			g.line("return %s", commas(g.results(s.e)...))

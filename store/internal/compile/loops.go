@@ -236,3 +236,21 @@ func resumed(rest block, got, result *variable) block {
 	})
 	return rest
 }
+
+// reversal returns a body that reverses the list xs in one pass. It stands in for that of [prelude.Reverse].
+func reversal(xs *variable, list *datatype) block {
+	const empty, cons = 0, 1
+	of, done := xs.typ.(*core.DataType), &variable{name: "done", typ: xs.typ}
+	part := func(field int, t core.Type) *expr {
+		return node(expr{kind: ePart, typ: t, args: []*expr{use(xs)}, data: list, ctor: cons, field: field})
+	}
+	longer := node(expr{kind: eConstruct, typ: of, data: list, ctor: cons, args: []*expr{part(0, of.Args[0]), use(done)}})
+	return block{
+		{kind: sDeclare, v: done, e: node(expr{kind: eConstruct, typ: of, data: list, ctor: empty})},
+		{kind: sLoop, body: block{
+			{kind: sIf, e: is(use(xs), list, empty), body: block{{kind: sReturn, e: use(done)}}},
+			{kind: sAssign, vars: []*variable{done, xs}, values: []*expr{longer, part(1, of)}},
+			{kind: sContinue},
+		}},
+	}
+}

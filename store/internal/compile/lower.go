@@ -10,6 +10,7 @@ import (
 
 	"oath/store/internal/check"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 )
 
 // Parsers bound nesting, and Python's allows 100 blocks and 200 brackets.
@@ -53,12 +54,16 @@ func (p *program) function(def *Definition) *function {
 		f.params, f.result = append(f.params, l.bind(fun.From)), fun.To
 	}
 	if precondition != nil {
-		l.emit(&stmt{kind: sIf, e: prim(core.OpNot, core.Bool, l.value(precondition)), body: block{{kind: sBreach}}})
+		l.emit(&stmt{kind: sIf, e: prim(core.OpNot, core.Bool, l.value(precondition)), body: block{{kind: sBreach, callee: def.Naming.Name}}})
 	}
-	l.into(body, nil)
-	f.body, f.safe = l.out.pruned(map[*variable]bool{}), precondition == nil
-	f.body.roots(func(e *expr) { f.safe = f.safe && !e.effect })
-	p.makeLoops(f)
+	if def.Hash == prelude.Reverse {
+		f.body, f.safe = reversal(f.params[0], p.datatype(def, f.result.(*core.DataType).Hash)), true
+	} else {
+		l.into(body, nil)
+		f.body, f.safe = l.out.pruned(map[*variable]bool{}), precondition == nil
+		f.body.roots(func(e *expr) { f.safe = f.safe && !e.effect })
+		p.makeLoops(f)
+	}
 	p.add(f)
 	p.lowered[def] = f
 	return f

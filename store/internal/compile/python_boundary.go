@@ -187,7 +187,7 @@ class TestLibrary(unittest.TestCase):
     def expect_error(self, call: Any, want: str) -> None:
         with self.assertRaises(library.OathError) as caught:
             call()
-        self.assertEqual(str(caught.exception), want)`
+        self.assertEqual(str(caught.exception)[:len(want)], want)`
 
 func (py *pyEmitter) tests() string {
 	py.line("%s", pyTestPreamble)

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"oath/store/internal/eval"
 	"oath/store/lang/core"
 )
 
@@ -233,7 +232,7 @@ func (py *pyEmitter) stmt(s *stmt) {
 			py.nested(s.other)
 		}
 	case sBreach:
-		py.line("raise OathError(%q)", eval.ErrPrecondition)
+		py.line("raise OathError(%s)", pyString(s.breach()))
 	case sReturn:
 		py.line("return %s", py.expr(s.e))
 	case sLoop:

@@ -5,6 +5,7 @@ package compile
 import (
 	"slices"
 
+	"oath/store/internal/eval"
 	"oath/store/lang/core"
 )
 
@@ -85,7 +86,7 @@ const (
 	sAssign                   // vars become values, all at once
 	sDiscard                  // evaluates e
 	sIf                       // body if e, else other
-	sBreach                   // fails, as the precondition is broken
+	sBreach                   // fails, as the precondition of the function named callee is broken
 	sReturn                   // e
 	sLoop                     // body, which never reaches its end
 	sContinue                 // of the loop or the unwinding around it
@@ -107,7 +108,11 @@ type stmt struct {
 	body, other block
 	sites       []*site
 	index       int
+	callee      string
 }
+
+// breach returns the message of an sBreach.
+func (s *stmt) breach() string { return eval.ErrPrecondition.Error() + " of " + s.callee }
 
 type block []*stmt
 

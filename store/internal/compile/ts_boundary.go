@@ -157,7 +157,7 @@ func (ts *tsEmitter) tests() string {
 		for _, c := range e.cases {
 			switch call := c.call("library."+e.ident, ts.literal); {
 			case c.fault != "":
-				ts.line("  assert.throws(() => %s, new library.OathError(%q));", call, c.fault)
+				ts.line("  assert.throws(() => %s, (e) => e instanceof library.OathError && e.message.startsWith(%q));", call, c.fault)
 			case c.want.term == nil:
 				ts.line("  assert.doesNotThrow(() => %s);", call)
 			default:

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"oath/store/internal/eval"
 	"oath/store/lang/core"
 )
 
@@ -132,7 +131,7 @@ func (ts *tsEmitter) stmt(s *stmt) {
 		}
 		ts.line("}")
 	case sBreach:
-		ts.line("fail(%q);", eval.ErrPrecondition)
+		ts.line("fail(%s);", jsString(s.breach()))
 	case sReturn:
 		ts.line("return %s;", ts.expr(s.e))
 	case sLoop:

@@ -30,6 +30,16 @@ type Text struct {
 	unchangedAt atomic.Pointer[gitjournal.Checkpoint]
 }
 
+// LabelAs is Label, with the given name for the definition itself.
+func (t *Text) LabelAs(name string) core.Labeler {
+	return func(h core.Hash) core.Label {
+		if h == t.Hash {
+			return core.Label{Name: name}
+		}
+		return t.Label(h)
+	}
+}
+
 // Elaborate reads source as the journal holds it, and checks that it is want.
 func (r *Reader) Elaborate(source ledger.Source, f Form, want core.Hash) (*Text, error) {
 	if plaintext.Block(source.Text) != source.Text {

@@ -28,6 +28,7 @@ const (
 	opReturn                // return a
 	opGiveUp                // stop with ErrWork
 	opBreach                // stop, since the precondition of callee fails
+	opReverse               // in a Runner, dst = the list a reversed; else skip the next instruction
 	opAdd                   // dst = a + b, and so on
 	opSub
 	opMul

@@ -254,7 +254,11 @@ func (c *compiler) match(t *core.Match, depth, dst, free int32) {
 	scrutinee := c.operand(t.Scrutinee, depth+1, &free)
 	table, outside := len(c.code.arms), len(c.scope)
 	c.code.arms = append(c.code.arms, make([]int32, len(t.Arms))...)
-	c.emit(instr{op: opMatch, a: scrutinee, b: int32(table), site: c.branchSite()})
+	site := c.branchSite()
+	if c.self != nil && c.self.reverses && dst == returned {
+		c.yield(instr{op: opReverse, a: scrutinee, k: CtorForm(t.Data, 0).empty}, dst, free)
+	}
+	c.emit(instr{op: opMatch, a: scrutinee, b: int32(table), site: site})
 	var exits []int
 	for i, arm := range t.Arms {
 		if i > 0 {

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"errors"
+	"fmt"
 
 	"oath/store/lang/core"
 )
@@ -28,6 +29,17 @@ type PreconditionError struct{ Callee *core.Func }
 
 func (e PreconditionError) Error() string { return ErrPrecondition.Error() }
 func (e PreconditionError) Unwrap() error { return ErrPrecondition }
+
+// NameCallee adds to a PreconditionError the name of its function, if label has one.
+// It returns any other error as it is.
+func NameCallee(err error, label core.Labeler) error {
+	if broken, ok := errors.AsType[PreconditionError](err); ok {
+		if name := label(core.HashOf(broken.Callee)).Name; name != "" {
+			return fmt.Errorf("%w of %s", err, name)
+		}
+	}
+	return err
+}
 
 // Limit is an error which says that evaluation was stopped. The program may still have a value.
 type Limit string

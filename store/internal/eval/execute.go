@@ -60,6 +60,12 @@ func (m *Machine) execute(code *Code) (Value, error) {
 			if err = ErrPrecondition; in.callee != nil {
 				err = PreconditionError{in.callee.def}
 			}
+		case opReverse:
+			if m.unmetered {
+				regs[in.dst], err = m.reversed(regs[in.a], in.k)
+			} else {
+				at.pc++
+			}
 		case opGiveUp:
 			err = ErrWork
 		case opProject:
@@ -81,6 +87,23 @@ func (m *Machine) execute(code *Code) (Value, error) {
 			return Value{}, err
 		}
 	}
+}
+
+// reversed returns the items of the list xs, last first, in front of done.
+func (m *Machine) reversed(xs, done Value) (Value, error) {
+	if xs.Ctor() == done.Ctor() {
+		return done, nil
+	}
+	link := CtorForm(done.p.class.(*dataClass).hash, xs.Ctor())
+	for cons := xs.Ctor(); xs.Ctor() == cons; {
+		cell, fields := m.Build(link, 2)
+		fields[0], xs = xs.Split()
+		fields[1], done = done, cell
+		if err := m.spend(1); err != nil {
+			return Value{}, err
+		}
+	}
+	return done, nil
 }
 
 func (in *instr) second(regs []Value) Value {

@@ -27,6 +27,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 )
 
 const cachedFunctions = 4096
@@ -80,6 +81,7 @@ func (p *Program) Function(h core.Hash) (*Function, error) {
 	}
 	f := p.Compile(def)
 	f.sites = Site(binary.BigEndian.Uint32(h[:]))
+	f.reverses = h == prelude.Reverse
 	p.cache.Add(h, f)
 	return f, nil
 }
@@ -113,6 +115,8 @@ type Function struct {
 	def     *core.Func
 	arity   int  // leading lambdas
 	sites   Site // the first of its own
+	// reverses says that it is [prelude.Reverse]. A test still runs its body, since verdicts depend on the fuel.
+	reverses bool
 
 	saturated atomic.Pointer[Code] // the body under those lambdas
 	curried   atomic.Pointer[Code] // the whole body, for use as a value

@@ -4,7 +4,7 @@ import * as depth from "./index.js";
 const n = Number(process.env.SIZE), size = BigInt(n);
 const xs = new Array(n).fill(1n);
 assert.deepEqual(depth.mapped(xs), new Array(n).fill(2n));
-for (const f of [depth.counted, depth.folded, depth.branching, depth.continued]) assert.equal(f(xs), size);
+for (const f of [depth.counted, depth.backwards, depth.folded, depth.branching, depth.continued]) assert.equal(f(xs), size);
 assert.equal(depth.largest(xs), 1n);
 assert.throws(() => depth.failsDeep(xs), new depth.OathError("division by zero"));
 
@@ -33,3 +33,4 @@ assert.throws(() => depth.size(bad), /argument t(\.f0){9}\.\.(\.f0){8}\.f2\[1\]:
 const loop = { tag: "Node", f0: { tag: "Leaf" }, f1: 0, f2: [] };
 loop.f2.push(loop);
 assert.throws(() => depth.size(loop), /holds itself/);
+assert.throws(() => depth.halfOfPrevious(0n), /a call breaks a precondition of half$/);

@@ -9,7 +9,7 @@ t = unittest.TestCase()
 n, limit = int(os.environ["SIZE"]), sys.getrecursionlimit()
 xs = [1] * n
 assert depth.mapped(xs) == [2] * n
-for f in depth.counted, depth.folded, depth.branching, depth.continued:
+for f in depth.counted, depth.backwards, depth.folded, depth.branching, depth.continued:
     assert f(xs) == n
 assert depth.largest(xs) == 1
 t.assertRaisesRegex(depth.OathError, "division by zero", depth.fails_deep, xs)
@@ -43,3 +43,4 @@ t.assertRaisesRegex(TypeError, "hold itself", depth.size, loop)
 
 assert not any(depth.alike(x, y) for x, y in [(1, True), (1, 1.0), ({"a": 0.0}, {"a": -0.0}), ({"a": 1}, {"b": 1})])
 assert depth.alike({"a": float("nan"), "b": 1}, {"b": 1, "a": float("nan")})
+t.assertRaisesRegex(depth.OathError, "^a call breaks a precondition of half$", depth.half_of_previous, 0)
