@@ -203,6 +203,14 @@ func (u *updatePlan) move(name *ledger.Name) error {
 	if len(versions) == 0 || err != nil {
 		return err
 	}
+	if safe, err := u.defs.WithFormsKept(text, versions); err != nil {
+		return err
+	} else if safe != text {
+		text = safe
+		if versions, err = u.versionsFor(text); err != nil {
+			return err
+		}
+	}
 	next, err := u.defs.Repinned(text, versions)
 	if fault, isFault := errors.AsType[*syntax.Error](err); isFault {
 		u.broken[name.Name] = true

@@ -3,6 +3,7 @@ package defs
 // This file makes new source from stored source, and keeps its comments.
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -45,6 +46,23 @@ func (r *Reader) Repinned(text *Text, versions map[string]syntax.Binding) (*Text
 	return next, nil
 }
 
+// WithFormsKept returns text, or else its definition with the derived forms written out if one of versions
+// would hide a form that text uses. So a datatype that gains a constructor named > cannot change what >
+// means to its users.
+func (r *Reader) WithFormsKept(text *Text, versions map[string]syntax.Binding) (*Text, error) {
+	hidden, words := syntax.BuiltInNames(usesOf(text.Source.Pins)...), syntax.Words(text.Source.Text)
+	if !slices.ContainsFunc(syntax.BuiltInNames(slices.Collect(maps.Values(versions))...), func(name string) bool {
+		return !slices.Contains(hidden, name) && slices.Contains(words, name)
+	}) {
+		return text, nil
+	}
+	printed, err := r.Printed(text.Written, text.Naming, text.Source.Pins, WithBody)
+	if err != nil {
+		return nil, err
+	}
+	return r.elaborateWithUsedPins(text.Comment()+printed.Source.Text, printed.Uses, printed.Hash)
+}
+
 // reread elaborates one definition with the given names and no others.
 func (r *Reader) reread(source string, uses []syntax.Binding) (*Text, error) {
 	def, err := WithBody.Only(syntax.Pinned(r, uses), "", source)
@@ -74,7 +92,7 @@ func (r *Reader) Plain(text *Text) (string, error) {
 			return source, nil
 		}
 	}
-	mayDiffer := text.Source.Syntax != syntax.Latest || slices.ContainsFunc(pinned, syntax.Binding.HasBuiltInName)
+	mayDiffer := text.Source.Syntax != syntax.Latest || len(syntax.BuiltInNames(pinned...)) > 0
 	if !mayDiffer || r.readsAlike(text, text.Source.Text, pinned) {
 		return text.Source.Text, nil
 	}

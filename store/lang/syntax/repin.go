@@ -46,14 +46,16 @@ func Redirect(def core.Def, replace func(core.Hash) core.Hash) core.Def {
 	return rewriter(replace).def(def)
 }
 
-// HasBuiltInName reports whether b, or a constructor that it brings into reach, has the name of a derived
-// form or a primitive. Text that uses such a name means one thing with b as a pin, and another with b in a store.
-func (b Binding) HasBuiltInName() bool {
-	names := append([]string{b.Name}, b.Ctors...)
-	for _, d := range b.Datatypes.Reached() {
-		names = append(names, d.Ctors...)
+// BuiltInNames returns the derived forms and primitives whose names are also those of uses, or of the
+// constructors that uses bring into reach. A pin hides such a form, and a name in a store does not.
+func BuiltInNames(uses ...Binding) (names []string) {
+	for _, b := range uses {
+		names = append(append(names, b.Name), b.Ctors...)
+		for _, d := range b.Datatypes.Reached() {
+			names = append(names, d.Ctors...)
+		}
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return isDerived(name) || isPrimitive(name) })
+	return slices.DeleteFunc(names, func(name string) bool { return !isDerived(name) && !isPrimitive(name) })
 }
 
 // Bind makes d's name mean d in the forms that follow.
