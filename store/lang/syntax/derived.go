@@ -21,7 +21,7 @@ func isDerived(name string) bool {
 // count, since it records a definition from the text's own submission, or from before syntax 2 had the
 // form.
 func (e *elaborator) shadowed(name string) bool {
-	if e.view.version == Version1 || e.vars[name] != nil || e.self != nil && name == e.name || len(e.view.submitted(name)) > 0 {
+	if e.view.version == Version1 || e.vars[name] != nil || e.view.broken[name] || e.self != nil && name == e.name || len(e.view.submitted(name)) > 0 {
 		return true
 	}
 	return e.ownFunction(name) || e.view.isPinned() && len(e.view.stored(name)) > 0

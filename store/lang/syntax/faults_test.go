@@ -50,6 +50,7 @@ func TestAllFaultsAtOnce(t *testing.T) {
 		"(lemma l [(x No)] (== (one x) (two x))) (defn f [] [] Int 1.5 (prop p [(x No)] x))":                           {"No", "one", "two", "1.5", "No"},
 		"(data D [] (A B) (B)) (defn f [] [] Int (B))":                                                                 {"B"},
 		"(defn f [] [] Int (match (Some (Some 1)) ((Some None) 1) (_ 2)))":                                             {"None"},
+		`(defn > [] [(a Str) (b Str)] Nope true) (defn f [] [] Bool (> "a" "b"))`:                                      {"Nope"},
 		strings.Repeat("(defn f [] [] Int no)", 100):                                                                   slices.Repeat([]string{"no"}, syntax.MaxFaults),
 	} {
 		if got := faultsOf(t, m, text); !slices.Equal(got, want) {
