@@ -215,3 +215,43 @@ func putLibrary(t *testing.T, s *store.Session) {
 		t.Fatal(err)
 	}
 }
+
+func TestNoEndlessFunctionIsTotalByALemma(t *testing.T) {
+	t.Parallel()
+	NeedSolver(t)
+	b, author := NewBench(t), Token("author")
+	b.Put(author, `(defn endless [] [(n Int)] Int (if (<= n 0) 0 (+ 1 (endless n))))
+(data Box [] (Box (-> Int Int)))
+(defn bare [] [] (-> Int Int) endless)
+(defn boxed [] [] Box (Box endless))
+(defn zero [] [] Int (endless 0))
+(defn safe [] [(n Int)] Int (if (<= n 0) (endless n) 0))
+(lemma bare-returns [] (returns bare))
+(lemma boxed-returns [] (returns boxed))
+(lemma zero-returns [] (returns zero))
+(lemma safe-returns [(n Int)] (returns (safe n)))`)
+	for _, proofs := range b.Prove(author, "bare-returns", "boxed-returns", "zero-returns", "safe-returns") {
+		WantEqual(t, "the level of "+proofs.Name, proofs.Level, ledger.Proven)
+	}
+	b.Put(author, `(defn spins [] [(n Int)] Int (if (> n 0) (spins (+ n (safe n))) 0))
+(defn ends [] [(n Int)] Int (if (> n 0) (ends (- n (+ 1 (safe n)))) 0))`)
+	for name, total := range map[string]bool{"bare": false, "boxed": false, "spins": false, "zero": true, "safe": true, "ends": true} {
+		WantEqual(t, "whether "+name+" is total", b.Tip().Verdicts(b.Holds(name)).Termination.Total(), total)
+	}
+	wantCleanAudit(t, b)
+}
+
+func TestAProofCannotCiteOneThatWasMeanwhileRecordedAsAnEvaluation(t *testing.T) {
+	t.Parallel()
+	NeedSolver(t)
+	b, author := ProvenBench(t, "g"), Token("author")
+	b.Put(author, Defn("f", "(+ x 1)")+`(lemma at-one [] (== (f 1) 2))`)
+	pending, lemma := b.Put(author, Defn("g", "(f x)", "(< x (g x))")).Are(Pending), b.Holds("at-one")
+	evaluation := ledger.Evidence{Hash: lemma, Proof: []byte(`{"version":2,"lemmas":[],"evaluate":true}`)}
+	Must(b.As(Keyed(1)).Submit(t.Context(), pending.Seq, []ledger.Evidence{evaluation}, nil))
+	event := b.Submission(author, Defn("h", "(f x)", "(< x (h x))"))
+	event.Proofs = map[int][]byte{0: fmt.Appendf(nil, `{"version":2,"lemmas":[{"cites":{"hash":"%s","index":0}},{}]}`, lemma)}
+	event.Seq = b.Head() + 1
+	_, err := ledger.Apply(b.Tip().State, nil, event)
+	WantError(t, err, "proven by evaluation")
+}

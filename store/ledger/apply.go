@@ -292,7 +292,7 @@ func (t *transition) addVerdicts() error {
 }
 
 // checkCitations refuses a proof that an audit could not replay: one that is obsolete, or that cites a
-// property whose proof is not recorded.
+// property whose proof is not recorded or is by evaluation.
 func (t *transition) checkCitations(encoded []byte) error {
 	p, err := DecodeProof(encoded)
 	if err != nil {
@@ -303,13 +303,21 @@ func (t *transition) checkCitations(encoded []byte) error {
 	}
 	for _, lemma := range p.Lemmas {
 		cited := lemma.Cites
-		if cited == nil || cited.Hash == t.event.Object && t.event.Proofs[cited.Index] != nil {
+		if cited == nil {
 			continue
 		}
-		if stored, err := t.state.Proof(cited.Hash, cited.Index); err != nil {
+		stored, err := t.state.Proof(cited.Hash, cited.Index)
+		if err != nil {
 			return err
-		} else if stored == nil {
+		} else if stored == nil && cited.Hash == t.event.Object {
+			stored = t.event.Proofs[cited.Index]
+		}
+		if stored == nil {
 			return fmt.Errorf("it cites property %d of %s, whose proof is not recorded", cited.Index, cited.Hash.Short())
+		}
+		// Another writer may have recorded this one since the proof was checked.
+		if other, _ := DecodeProof(stored); other != nil && other.Evaluate {
+			return fmt.Errorf("it cites property %d of %s, which is now proven by evaluation; prove it again", cited.Index, cited.Hash.Short())
 		}
 	}
 	return nil

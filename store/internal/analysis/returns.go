@@ -2,7 +2,9 @@ package analysis
 
 import (
 	"context"
+	"slices"
 
+	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/total"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -25,8 +27,16 @@ func (e *Engine) SaysReturns(lemma, h core.Hash) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	params, _ := f.Params()
-	return len(params) == len(l.Binders), nil
+	if params, _ := f.Params(); len(params) != len(l.Binders) || len(params) > 0 {
+		return len(params) == len(l.Binders), nil
+	}
+	// A claim about a constant may be proven by running it, which does not run the functions in its value.
+	holds := holdsFunction(f.Type)
+	err = logic.Dependencies(e.defs, core.Deps(&core.Data{Ctors: [][]core.Type{{f.Type}}}), func(_ core.Hash, def core.Def) error {
+		holds = holds || slices.ContainsFunc(slices.Concat(def.(*core.Data).Ctors...), holdsFunction)
+		return nil
+	})
+	return !holds && err == nil, err
 }
 
 // TerminationWith decides the termination of the function h with the help of lemmas. It is total if

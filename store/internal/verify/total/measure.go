@@ -29,9 +29,16 @@ type analysis struct {
 }
 
 // measure looks for a measure that shows that a recursive function terminates. Its callees must be total.
-func (a *Analyzer) measure(ctx context.Context, f *core.Func) (Verdict, error) {
+func (a *Analyzer) measure(ctx context.Context, f *core.Func, known func(core.Hash) (Verdict, bool)) (Verdict, error) {
 	src, self := logic.With(a.src, f)
-	others := func(h core.Hash) (bool, error) { return h != self, nil }
+	// A callee that is total by a lemma may itself call a function that is not, and whose definition is contradictory.
+	others := func(h core.Hash) (bool, error) {
+		if h == self {
+			return false, nil
+		}
+		v, err := a.callee(ctx, h, known)
+		return v.Total(), err
+	}
 	an := &analysis{
 		Theory: logic.NewTheory(ctx, src, others, maxSteps),
 		ctx:    ctx, pool: a.pool, bounds: map[*logic.Func][]*logic.Term{},

@@ -65,7 +65,7 @@ func (a *Analyzer) Verdict(ctx context.Context, f *core.Func, known func(core.Ha
 	case descends(calls, len(params)):
 		return Structural, nil
 	}
-	return a.measure(ctx, f)
+	return a.measure(ctx, f, known)
 }
 
 // Terminates reports whether the function h in the source is total.
