@@ -246,10 +246,10 @@ func TestAProofCannotCiteOneThatWasMeanwhileRecordedAsAnEvaluation(t *testing.T)
 	NeedSolver(t)
 	b, author := ProvenBench(t, "g"), Token("author")
 	b.Put(author, Defn("f", "(+ x 1)")+`(lemma at-one [] (== (f 1) 2))`)
-	pending, lemma := b.Put(author, Defn("g", "(f x)", "(< x (g x))")).Are(Pending), b.Holds("at-one")
+	pending, lemma := b.Put(author, Defn("g", "(+ x 2)", "(< x (g x))")).Are(Pending), b.Holds("at-one")
 	evaluation := ledger.Evidence{Hash: lemma, Proof: []byte(`{"version":2,"lemmas":[],"evaluate":true}`)}
 	Must(b.As(Keyed(1)).Submit(t.Context(), pending.Seq, []ledger.Evidence{evaluation}, nil))
-	event := b.Submission(author, Defn("h", "(f x)", "(< x (h x))"))
+	event := b.Submission(author, Defn("h", "(+ x 3)", "(< x (h x))"))
 	event.Proofs = map[int][]byte{0: fmt.Appendf(nil, `{"version":2,"lemmas":[{"cites":{"hash":"%s","index":0}},{}]}`, lemma)}
 	event.Seq = b.Head() + 1
 	_, err := ledger.Apply(b.Tip().State, nil, event)
