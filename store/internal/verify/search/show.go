@@ -227,6 +227,10 @@ func (p *printer) term(t *logic.Term) string {
 			return list("-", p.sum(t.Sort, parts, 1), p.sum(t.Sort, parts, -1))
 		}
 		return p.sum(t.Sort, parts, 1)
+	case logic.Construct:
+		if text, ok := p.text(t); ok {
+			return text
+		}
 	case logic.Eq:
 		if t.Args[0].Sort.Numeric() {
 			left, right := p.sides(t.Args[0], t.Args[1].Num)
@@ -234,6 +238,22 @@ func (p *printer) term(t *logic.Term) string {
 		}
 	}
 	return p.compound(t, logic.Map(t.Args, p.term))
+}
+
+// text writes t as a string literal, if it is a Str of printable ASCII characters.
+func (p *printer) text(t *logic.Term) (string, bool) {
+	if label := p.label(t.Sort.Hash); label.Name != "Str" || !slices.Equal(label.Ctors, []string{"SNil", "SCons"}) {
+		return "", false
+	}
+	var chars []byte
+	for ; t.Op == logic.Construct && len(t.Args) == 2; t = t.Args[1] {
+		c := t.Args[0]
+		if c.Op != logic.Number || c.Sort != p.Int || c.Num.Cmp(big.NewRat(' ', 1)) < 0 || c.Num.Cmp(big.NewRat('~', 1)) > 0 {
+			return "", false
+		}
+		chars = append(chars, byte(c.Num.Num().Int64()))
+	}
+	return strconv.Quote(string(chars)), t.Op == logic.Construct && len(t.Args) == 0
 }
 
 func (p *printer) compound(t *logic.Term, args []string) string {
@@ -277,7 +297,15 @@ func (p *printer) inspection(t *logic.Term, value string) string {
 	return list("match", value, list(list(pattern...), "true"), "(_ false)")
 }
 
+// lambda writes a closure. One that only hands its argument to a function or a constructor is written as that name.
 func (p *printer) lambda(f *logic.Func, captured []string) string {
+	if body := f.Body; len(captured) == 0 && slices.Equal(body.Args, []*logic.Term{p.Var(0, f.Params[0])}) {
+		if body.Op == logic.Call && body.Func.Kind == logic.Definition {
+			return p.name(body.Func.Hash)
+		} else if body.Op == logic.Construct && body.Sort.Kind == logic.DataSort {
+			return p.ctor(body.Ctor)
+		}
+	}
 	outer, own := p.names, p.unused("x")
 	defer func() { p.names = outer }()
 	p.names = map[*logic.Term]string{}
