@@ -12,9 +12,9 @@ import (
 
 // Facts are what is known of a definition that is to take a name.
 type Facts struct {
-	Submitter principal.Principal
-	Guest     bool                // the submitter is a key that the server does not list, or a token from one
-	Owner     principal.Principal // the name's first binder; zero if it is unbound
+	Submitter   principal.Principal
+	Guest       bool                // the submitter is a key that the server does not list, or a token from one
+	FirstBinder principal.Principal // who first bound the name; zero if it is unbound
 
 	IsData       bool
 	ReplacesFunc bool // the name holds a function now
@@ -25,8 +25,8 @@ type Facts struct {
 	// Parties says which of these principals' keys have succeeded others.
 	Parties principal.Parties
 
-	Total bool
-	Props int
+	Total bool // the function is shown to terminate
+	Props int  // how many properties its author wrote, tests included; <returns> is not one
 	// Names of properties. Indeterminate ones ran out of fuel or depth in
 	// testing, and are not proven.
 	Falsified, Indeterminate, Unproven []string
@@ -55,7 +55,7 @@ type Failure struct {
 	Reason string `json:"reason"`
 }
 
-// UntilProven ends the reason for which a submission is deferred.
+// UntilProven is the end of a deferred submission's reason, after "property p is not proven yet".
 const UntilProven = "; the name moves once every property is"
 
 func (f Failure) String() string { return string(f.Rule) + ": " + f.Reason }
@@ -84,28 +84,39 @@ func (d *Decision) fail(rule Rule, reason string) {
 	}
 }
 
+// A check is one of the rules about functions, as it stands for one name.
+type check struct {
+	rule    Rule
+	inForce bool
+	asks    string                    // the rule in plain words, or "" for a default that no policy states
+	fault   func(Rules, Facts) string // why a function fails and what to do next, or "" if it passes
+}
+
+func (c check) stated() bool { return c.asks != "" }
+
+// checks lists the rules about functions. The journal records failures in this order.
+func (r Rules) checks() []check {
+	return []check{
+		{RequireSeparation, r.RequireSeparation, "its spec and its body must have different authors", separationFault},
+		{RequireTotal, r.RequireTotal, "it must be shown to terminate", terminationFault},
+		{ForbidFalsified, r.ForbidFalsified, "no property may be falsified or indeterminate", testingFault},
+		{ForbidFalsified, !r.ForbidFalsified && !r.FalsifiedMayReplace && !r.RequireProven, "", replacementFault},
+		{MinMutationScore, r.NeedsScore(), fmt.Sprintf("its mutation score must be at least %v", r.MinMutationScore), scoreFault},
+		{RequireProven, r.RequireProven, "every property must be proven, and one must be general", proofFault},
+	}
+}
+
 // Decide applies the rules of a name to a submission. It does not apply require_approval, which is
 // checked only once every other rule is met.
 func Decide(r Rules, f Facts) Decision {
 	d := MayWrite(r, f)
-	for _, rule := range []struct {
-		name    Rule
-		inForce bool
-		fault   func(Rules, Facts) string
-	}{
-		{RequireSeparation, r.RequireSeparation, separationFault},
-		{RequireTotal, r.RequireTotal, terminationFault},
-		{ForbidFalsified, r.ForbidFalsified, testingFault},
-		{ForbidFalsified, !r.ForbidFalsified && !r.FalsifiedMayReplace && !r.RequireProven && !f.IsData, replacementFault},
-		{MinMutationScore, r.NeedsScore(), scoreFault},
-		{RequireProven, r.RequireProven, proofFault},
-	} {
+	for _, c := range r.checks() {
 		switch {
-		case !rule.inForce:
+		case !c.inForce:
 		case !f.IsData:
-			d.fail(rule.name, rule.fault(r, f))
-		case f.ReplacesFunc:
-			d.fail(rule.name, "a datatype cannot replace a function under this rule; give the datatype another name")
+			d.fail(c.rule, c.fault(r, f))
+		case f.ReplacesFunc && c.stated():
+			d.fail(c.rule, "a datatype cannot replace a function under this rule; give the datatype another name")
 		}
 	}
 	if d.Outcome == Allow && r.RequireProven && !f.IsData && len(f.Unproven)+len(f.Indeterminate) > 0 {
@@ -117,9 +128,9 @@ func Decide(r Rules, f Facts) Decision {
 }
 
 // MayWrite applies the ownership rules alone, as for a waiver.
-// Of the facts it reads only Submitter, Guest, Owner and Parties.
+// Of the facts it reads only Submitter, Guest, FirstBinder and Parties.
 func MayWrite(r Rules, f Facts) Decision {
-	submitter, firstBinder := f.Submitter, f.Owner
+	submitter, firstBinder := f.Submitter, f.FirstBinder
 	d := Decision{Outcome: Allow}
 	switch {
 	case r.OwnerContested:
@@ -143,8 +154,6 @@ func MayWrite(r Rules, f Facts) Decision {
 	}
 	return d
 }
-
-// Each fault function returns why a function fails its rule, or "".
 
 const howToSeparate = "one principal must propose the signature and properties, and another must then implement them"
 

@@ -132,8 +132,8 @@ func TestOwnership(t *testing.T) {
 		{firstOwns, signerA, anonymous, false},
 		{firstOwns, nobody, signerA, false},
 	} {
-		write := policy.MayWrite(test.rules, policy.Facts{Submitter: test.submitter, Owner: test.firstBinder})
-		bind := policy.Decide(test.rules, policy.Facts{Submitter: test.submitter, Owner: test.firstBinder, IsData: true})
+		write := policy.MayWrite(test.rules, policy.Facts{Submitter: test.submitter, FirstBinder: test.firstBinder})
+		bind := policy.Decide(test.rules, policy.Facts{Submitter: test.submitter, FirstBinder: test.firstBinder, IsData: true})
 		if (write.Outcome == policy.Allow) != test.allowed || bind.Reason() != write.Reason() {
 			t.Errorf("%v after %v, where %v: MayWrite gives %v, Decide %v", test.submitter, test.firstBinder, test.rules, write, bind)
 		}

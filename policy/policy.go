@@ -27,7 +27,8 @@ type Policy struct {
 	asksApproval bool
 }
 
-// A clause is one element of the file's "rules". A nil field is not stated.
+// A clause is one element of the file's "rules": some patterns, and the keys that it states for them.
+// A nil field is not stated. Every key must accept false, which exempts the names.
 type clause struct {
 	Names      []glob.Pattern `json:"names"`
 	Separation *bool          `json:"require_authorship_separation"`

@@ -11,62 +11,74 @@ func (p *Policy) For(name string) Rules {
 	if p == nil {
 		return Rules{}
 	}
-	var (
-		separation, total, falsified, proven, firstOwns setting[bool]
-		score                                           setting[scoreFloor]
-		reserved                                        setting[owner]
-		approvers                                       setting[quorums]
-	)
+	var matches []match
 	for c, fit := range p.index.Match(name) {
-		separation.offer(c.Separation, fit, either)
-		total.offer(c.Total, fit, either)
-		falsified.offer(c.Falsified, fit, either)
-		proven.offer(c.Proven, fit, either)
-		firstOwns.offer(c.FirstOwns, fit, either)
-		score.offer(c.Score, fit, higher)
-		reserved.offer(c.Owner, fit, bothOwners)
-		approvers.offer(c.Approval, fit, bothQuorums)
+		matches = append(matches, match{c, fit})
 	}
-	reservedTo := reserved.resolve(firstOwner)
+	falsified := func(c *clause) *bool { return c.Falsified }
+	firstOwns := func(c *clause) *bool { return c.FirstOwns }
+	// A doubtful match may give an owner to a name that has none, but cannot contest one that it has.
+	reservedTo := gather(matches, func(c *clause) *owner { return c.Owner }, bothOwners).resolve(firstOwner)
 	return Rules{
-		RequireSeparation:   separation.resolve(either),
-		RequireTotal:        total.resolve(either),
-		ForbidFalsified:     falsified.resolve(either),
-		FalsifiedMayReplace: falsified.fit != glob.None && !falsified.resolve(either),
-		MinMutationScore:    float64(score.resolve(higher)),
-		RequireProven:       proven.resolve(either),
-		Approval:            approvers.resolve(bothQuorums).approval(),
+		RequireSeparation:   settle(matches, func(c *clause) *bool { return c.Separation }, either),
+		RequireTotal:        settle(matches, func(c *clause) *bool { return c.Total }, either),
+		ForbidFalsified:     settle(matches, falsified, either),
+		FalsifiedMayReplace: statedFalse(matches, falsified),
+		MinMutationScore:    float64(settle(matches, func(c *clause) *scoreFloor { return c.Score }, higher)),
+		RequireProven:       settle(matches, func(c *clause) *bool { return c.Proven }, either),
+		Approval:            settle(matches, func(c *clause) *quorums { return c.Approval }, bothQuorums).approval(),
 		OwnerPubkey:         reservedTo.key,
 		OwnerSubject:        reservedTo.subject,
 		OwnerContested:      reservedTo.contested,
-		TrustOnFirstPublish: firstOwns.resolve(either),
-		OpenToGuests:        firstOwns.fit != glob.None && !firstOwns.resolve(either),
+		TrustOnFirstPublish: settle(matches, firstOwns, either),
+		OpenToGuests:        statedFalse(matches, firstOwns),
 	}
 }
 
-// A setting gathers what the matching rules say about one field. The zero T is
-// the laxest value.
+// A match is a clause that covers a name, and how specific its pattern is.
+type match struct {
+	clause *clause
+	fit    glob.Fit
+}
+
+// settle returns the value of one key for a name. That is the value in the most specific clause that
+// states the key, or the stricter of several. The zero T must be the laxest value, since it is the
+// result where no clause states the key.
+func settle[T any](matches []match, key func(*clause) *T, stricter func(a, b T) T) T {
+	return gather(matches, key, stricter).resolve(stricter)
+}
+
+// statedFalse reports whether a key is false because a clause says so, and not because none states it.
+func statedFalse(matches []match, key func(*clause) *bool) bool {
+	s := gather(matches, key, either)
+	return s.fit != glob.None && !s.resolve(either)
+}
+
+// A setting is what the matching clauses say about one key.
 type setting[T any] struct {
-	fit      glob.Fit
-	value    T // the strictest among the rules of that fit
-	doubtful T // the strictest among the rules that may not have meant this name
+	fit      glob.Fit // that of the most specific clause that states the key
+	value    T        // the strictest among the clauses of that fit
+	doubtful T        // the strictest among the [glob.Doubtful] matches, such as even? for the name evens
 }
 
-func (s *setting[T]) offer(stated *T, fit glob.Fit, stricter func(a, b T) T) {
-	switch {
-	case stated == nil:
-	case fit == glob.Doubtful:
-		s.doubtful = stricter(s.doubtful, *stated)
-	case fit > s.fit:
-		s.fit, s.value = fit, *stated
-	case fit == s.fit:
-		s.value = stricter(s.value, *stated)
+func gather[T any](matches []match, key func(*clause) *T, stricter func(a, b T) T) (s setting[T]) {
+	for _, m := range matches {
+		switch stated := key(m.clause); {
+		case stated == nil:
+		case m.fit == glob.Doubtful:
+			s.doubtful = stricter(s.doubtful, *stated)
+		case m.fit > s.fit:
+			s.fit, s.value = m.fit, *stated
+		case m.fit == s.fit:
+			s.value = stricter(s.value, *stated)
+		}
 	}
+	return s
 }
 
-// resolve returns the value. Doubtful matches can only make it stricter, and are ignored if some rule
+// resolve returns the value. Doubtful matches can only make it stricter, and are ignored if some clause
 // gives the exact name.
-func (s *setting[T]) resolve(tighten func(value, doubtful T) T) T {
+func (s setting[T]) resolve(tighten func(value, doubtful T) T) T {
 	if s.fit == glob.Exact {
 		return s.value
 	}
@@ -75,7 +87,7 @@ func (s *setting[T]) resolve(tighten func(value, doubtful T) T) T {
 
 func either(a, b bool) bool { return a || b }
 
-func higher(a, b scoreFloor) scoreFloor { return max(a, b) }
+func higher[T cmp.Ordered](a, b T) T { return max(a, b) }
 
 // bothOwners is the stricter of two reservations. Nobody satisfies two different ones.
 func bothOwners(a, b owner) owner {

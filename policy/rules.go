@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"strings"
 
 	"oath/policy/principal"
@@ -95,11 +94,9 @@ func (r Rules) Describe() []Requirement {
 	add(!r.OwnerPubkey.IsZero(), OwnerPubkey, "only key "+r.OwnerPubkey.String()+" may write it")
 	add(!r.OwnerSubject.IsZero(), OwnerSubject, "only "+r.OwnerSubject.Name+" may write it")
 	add(r.TrustOnFirstPublish && !r.reserved(), TrustOnFirstPublish, "only its first binder may write it")
-	add(r.RequireSeparation, RequireSeparation, "its spec and its body must have different authors")
-	add(r.RequireTotal, RequireTotal, "it must be shown to terminate")
-	add(r.ForbidFalsified, ForbidFalsified, "no property may be falsified or indeterminate")
-	add(r.NeedsScore(), MinMutationScore, fmt.Sprintf("its mutation score must be at least %v", r.MinMutationScore))
-	add(r.RequireProven, RequireProven, "every property must be proven, and one must be general")
+	for _, c := range r.checks() {
+		add(c.inForce && c.stated(), c.rule, c.asks)
+	}
 	if r.Approval != nil {
 		add(true, RequireApproval, "each move must be signed by "+r.Approval.String()+", other than its authors")
 	}

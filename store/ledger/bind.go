@@ -132,7 +132,7 @@ func (t *transition) decide(refusals []policy.Failure) error {
 		return err
 	}
 	facts.Submitter, facts.Guest = t.By, t.Guest
-	if facts.Parties, err = t.state.Parties(t.By, facts.Owner, facts.SpecAuthor, facts.BodyAuthor); err != nil {
+	if facts.Parties, err = t.state.Parties(t.By, facts.FirstBinder, facts.SpecAuthor, facts.BodyAuthor); err != nil {
 		return err
 	}
 	if facts.DisplacesSound, err = t.displacesSound(); err != nil {

@@ -13,11 +13,11 @@ import (
 // given record. It sets Submitter to the author of next.Bound, which the caller may change.
 func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Object) (policy.Facts, error) {
 	facts := policy.Facts{
-		Submitter: next.Bound.By, Owner: name.FirstBinder(), SpecAuthor: next.Spec.By, BodyAuthor: next.Body.By,
+		Submitter: next.Bound.By, FirstBinder: name.FirstBinder(), SpecAuthor: next.Spec.By, BodyAuthor: next.Body.By,
 		IsData: next.Kind == Data, ReplacesFunc: name.Latest() != nil && name.Latest().Kind == Func,
 	}
 	var err error
-	if facts.Parties, err = s.Parties(facts.Submitter, facts.Owner, facts.SpecAuthor, facts.BodyAuthor); err != nil {
+	if facts.Parties, err = s.Parties(facts.Submitter, facts.FirstBinder, facts.SpecAuthor, facts.BodyAuthor); err != nil {
 		return facts, err
 	}
 	verdicts := record.Verdicts
@@ -62,7 +62,7 @@ func (s State) CountedWaivers(rules policy.Rules, name *Name, next *Binding, rec
 		if err != nil {
 			return nil, err
 		}
-		writer := policy.Facts{Submitter: waiver.By, Guest: true, Owner: owner, Parties: parties}
+		writer := policy.Facts{Submitter: waiver.By, Guest: true, FirstBinder: owner, Parties: parties}
 		if waiver.Guest && !parties.ActsFor(waiver.By, next.Spec.By) && policy.MayWrite(rules, writer).Outcome != policy.Allow {
 			continue
 		}

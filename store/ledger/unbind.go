@@ -51,7 +51,7 @@ func (n *Name) Latest() *Binding {
 // mayWrite applies a name's ownership rules to the principal.
 func (t *transition) mayWrite(name *Name) (policy.Decision, error) {
 	parties, err := t.state.Parties(t.By, name.FirstBinder())
-	return policy.MayWrite(t.policy.For(name.Name), policy.Facts{Submitter: t.By, Guest: t.Guest, Owner: name.FirstBinder(), Parties: parties}), err
+	return policy.MayWrite(t.policy.For(name.Name), policy.Facts{Submitter: t.By, Guest: t.Guest, FirstBinder: name.FirstBinder(), Parties: parties}), err
 }
 
 // controlsSpec reports whether the principal may change or remove b's spec where authors must be

@@ -14,8 +14,8 @@ import (
 // A statement is one key of a rule, for one pattern.
 type statement struct{ pattern, key string }
 
-// statements is a policy taken apart. A demand is 0 for false, 1 for true, or a
-// number, and a higher one is stricter. The other values, such as owners, have no order.
+// statements is a policy taken apart. A demand is 0 for false, 1 for true, or a score, and a higher one
+// is stricter. The other values, such as owners, have no known order, so any change to one may be laxer.
 type statements struct {
 	demands map[statement]float64
 	others  map[statement]string
@@ -34,7 +34,7 @@ func statementsOf(text []byte) (statements, error) {
 		for _, pattern := range patterns {
 			for key, value := range rule {
 				at := statement{pattern, key}
-				if demand, ordered := demandOf(value); ordered && key != string(policy.OwnerPubkey) && key != string(policy.OwnerSubject) {
+				if demand, ordered := demandOf(policy.Rule(key), value); ordered {
 					all.demands[at] = max(all.demands[at], demand)
 				} else {
 					all.others[at] += string(value)
@@ -45,12 +45,16 @@ func statementsOf(text []byte) (statements, error) {
 	return all, err
 }
 
-func demandOf(value jsontext.Value) (demand float64, ordered bool) {
-	switch value.Kind() {
-	case 'f':
+func demandOf(rule policy.Rule, value jsontext.Value) (demand float64, ordered bool) {
+	switch kind := value.Kind(); {
+	case rule == policy.OwnerPubkey, rule == policy.OwnerSubject:
+		return 0, false
+	case kind == 'f':
 		return 0, true
-	case 't':
+	case kind == 't':
 		return 1, true
+	case rule != policy.MinMutationScore: // A number may be an upper limit, for which higher is laxer.
+		return 0, false
 	}
 	demand, err := strconv.ParseFloat(string(value), 64)
 	return demand, err == nil

@@ -37,3 +37,11 @@ func TestNoLaxerNeverAdmitsALaxerPolicy(t *testing.T) {
 	}
 	WantEqual(t, fmt.Sprint("enough of ", admitted, " pairs"), admitted > 200, true)
 }
+
+func TestOnlyAScoreIsStricterForBeingHigher(t *testing.T) {
+	t.Parallel()
+	for key, want := range map[string]bool{"min_mutation_score": true, "max_size": false} {
+		stating := func(number string) []byte { return []byte(PolicyOf(Rule("*", `"`+key+`": `+number))) }
+		WantEqual(t, key, policyfile.NoLaxer(stating("1"), stating("0.5")), want)
+	}
+}
