@@ -31,7 +31,7 @@ func (p *pipeline) groupLemmas() {
 				c.group = max(c.group, p.groups[dep])
 			}
 			about := core.LemmaOf(c.Def).About()
-			offer := search.Offer{Hash: c.Hash, Order: p.view.Checkpoint().Seq + uint64(i) + 1, Home: heads[c.group], Own: true}
+			offer := search.Offer{Hash: c.Hash, Order: p.view.Checkpoint().Seq + uint64(i) + 1, Home: heads[c.group], Own: true, Direct: true}
 			for _, f := range about {
 				if !slices.Contains(about, offer.Home) {
 					offer.Home = f

@@ -59,13 +59,15 @@ func (v *View) firstAuthor(h core.Hash) (by principal.Principal, err error) {
 }
 
 // offer adds a lemma to offers, unless it is falsified.
-func (v *View) offer(offers []search.Offer, l ledger.IndexedLemma, owners ...principal.Principal) ([]search.Offer, error) {
+func (v *View) offer(offers []search.Offer, l ledger.IndexedLemma, author, owner, mentioned principal.Principal) ([]search.Offer, error) {
 	record, err := v.state.Record(l.Hash)
 	if err != nil || record.Verdicts.Weakest() == ledger.Falsified {
 		return offers, err
 	}
-	own := slices.ContainsFunc(owners, func(p principal.Principal) bool { return p.ActsFor(l.By) || l.By.ActsFor(p) })
-	return append(offers, search.Offer{Hash: l.Hash, Order: record.Seq, Home: l.Home, Own: own, Proven: record.Verdicts.Weakest() == ledger.Proven}), nil
+	by := func(p principal.Principal) bool { return p.ActsFor(l.By) || l.By.ActsFor(p) }
+	direct := by(author) || by(owner)
+	return append(offers, search.Offer{Hash: l.Hash, Order: record.Seq, Home: l.Home, Own: direct || by(mentioned), Direct: direct,
+		Proven: record.Verdicts.Weakest() == ledger.Proven}), nil
 }
 
 // withCited visits the roots, their dependencies, and every lemma that a verdict on any of those

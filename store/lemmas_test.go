@@ -255,3 +255,39 @@ func TestAProofCannotCiteOneThatWasMeanwhileRecordedAsAnEvaluation(t *testing.T)
 	_, err := ledger.Apply(b.Tip().State, nil, event)
 	WantError(t, err, "proven by evaluation")
 }
+
+func TestALemmaThatAFunctionReturnsMayAssumeOnlyItsPrecondition(t *testing.T) {
+	t.Parallel()
+	NeedSolver(t)
+	b, author := NewBench(t), Token("author")
+	b.Put(author, `(defn walk [] [(a Int) (b Int)] Int (requires (>= a 0)) (requires (>= b -2))
+  (cond ((|| (<= a 0) (<= b 0)) (if (<= a 0) a b))
+        ((< a b) (walk (+ a 1) (- b 3)))
+        (else (walk (- a 1) (+ b 2))))
+  (ensures (<= result 0)))
+(lemma walk-returns [(a Int) (b Int)] (implies (&& (>= a 0) (>= b -2)) (returns (walk a b))) (decreases (+ (* 5 a) (* 2 b))))
+(defn down [] [(n Int)] Int (if (== n 0) 0 (down (- n 1))))
+(lemma down-returns [(n Int)] (implies (>= n 0) (returns (down n))) (decreases n))
+(defn odd [] [(n Int)] Int (requires (!= n 7)) (if (== n 9) (odd n) 0))
+(lemma odd-returns [(n Int)] (implies (< n 7) (returns (odd n))))`)
+	for _, proofs := range b.Prove(author, "walk", "down-returns", "odd-returns") {
+		WantEqual(t, "the level of "+proofs.Name, proofs.Level, ledger.Proven)
+	}
+	for name, total := range map[string]bool{"walk": true, "down": false, "odd": false} {
+		WantEqual(t, "whether "+name+" is total", b.Tip().Verdicts(b.Holds(name)).Termination.Total(), total)
+	}
+	wantCleanAudit(t, b)
+}
+
+func TestTheAuthorOfADependencyCannotCrowdOutALemma(t *testing.T) {
+	t.Parallel()
+	b, author, other := ProvenBench(t, "user"), Token("author"), Token("other")
+	b.Put(other, Defn("one", "(+ x 1)")+Defn("two", "(+ x 2)"))
+	b.Put(author, Defn("user", "(one (two x))", "(< x (user x))")+`(lemma needed [(x Int)] (< x (one x)))`).Are(Pending, Accepted)
+	var flood strings.Builder
+	for i := range 64 {
+		fmt.Fprintf(&flood, "(lemma one-%d [] (< 0 (one %[1]d)))\n(lemma two-%[1]d [] (< 0 (two %[1]d)))\n", i)
+	}
+	b.Put(other, flood.String())
+	WantEqual(t, "the oldest lemma that serves", Must(b.As(author).NextJob(0, time.Second)).Lemmas.Own[0], b.Holds("needed"))
+}

@@ -10,7 +10,7 @@ import (
 	"oath/store/ledger"
 )
 
-// SaysReturns reports whether lemma claims that the function h returns at all arguments.
+// SaysReturns reports whether lemma claims that the function h returns at all arguments that meet its precondition.
 func (e *Engine) SaysReturns(lemma, h core.Hash) (bool, error) {
 	def, err := e.defs.Def(lemma)
 	if err != nil {
@@ -27,8 +27,8 @@ func (e *Engine) SaysReturns(lemma, h core.Hash) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if params, _ := f.Params(); len(params) != len(l.Binders) || len(params) > 0 {
-		return len(params) == len(l.Binders), nil
+	if covers := l.CoversCalls(f); !covers || len(l.Binders) > 0 {
+		return covers, nil
 	}
 	// A claim about a constant may be proven by running it, which does not run the functions in its value.
 	holds := holdsFunction(f.Type)

@@ -121,10 +121,10 @@ func (l *Lemma) About() (functions []Hash) {
 }
 
 // Returns reports whether the claim only calls one function on the lemma's variables and type
-// variables, and so says that this call always returns. It gives that function's hash. The caller must
-// check that the function has no further parameters.
+// variables, perhaps under a premise, and so says that this call returns. It gives that function's hash.
 func (l *Lemma) Returns() (Hash, bool) {
-	let, ok := l.Claim.(*Let)
+	_, conclusion := l.implication()
+	let, ok := conclusion.(*Let)
 	if !ok {
 		return Hash{}, false
 	}
@@ -139,6 +139,23 @@ func (l *Lemma) Returns() (Hash, bool) {
 		return Hash{}, false
 	}
 	return ref.Hash, true
+}
+
+// CoversCalls reports whether l, which says that f returns, leaves out no call of f but those that break
+// its precondition. Those end in an error.
+func (l *Lemma) CoversCalls(f *Func) bool {
+	params, _ := f.Params()
+	premise, _ := l.implication()
+	precondition, _ := f.Precondition()
+	return len(params) == len(l.Binders) && (premise == nil || precondition != nil && equalTerms(premise, precondition))
+}
+
+// implication splits the claim. The premise is nil if it has none.
+func (l *Lemma) implication() (premise, conclusion Term) {
+	if root, ok := l.Claim.(*If); ok && isTruth(root.Else, true) {
+		return root.Cond, root.Then
+	}
+	return nil, l.Claim
 }
 
 // MentionsSelf reports whether t holds a Self.

@@ -67,12 +67,15 @@ func (e *elaborator) lemma(n *node, d *Definition, spec bool) *core.Func {
 	return f
 }
 
-// claim reads (returns call) as a let that ignores its value.
+// claim reads (returns call) as a let that ignores its value, also as the conclusion of an implies.
 func (e *elaborator) claim(params []*binder, n *node) expr {
-	if !n.Headed() || n.Kids[0].Text != "returns" || len(n.Kids) != 2 {
+	at := place{n.Pos}
+	isReturns := func(n *node) bool { return n.Headed() && n.Kids[0].Text == "returns" && len(n.Kids) == 2 }
+	if n.Headed() && n.Kids[0].Text == "implies" && len(n.Kids) == 3 && isReturns(n.Kids[2]) {
+		return &conditional{at, e.within(params, n.Kids[1]), e.claim(params, n.Kids[2]), truth(at), "implies"}
+	} else if !isReturns(n) {
 		return e.within(params, n)
 	}
-	at := place{n.Pos}
 	return &let{place: at, binder: &binder{name: "result", typ: e.fresh()}, bound: e.within(params, n.Kids[1]), body: truth(at)}
 }
 

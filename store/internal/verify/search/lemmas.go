@@ -189,18 +189,22 @@ func (t *trial) learnMeasures(s *induct.Session, lemmas []proof.Property) {
 		if stated == nil {
 			continue
 		}
-		if _, returns := stated.Returns(); !returns {
+		about, returns := stated.Returns()
+		if !returns {
 			continue
 		}
 		t.Tolerate(func() {
 			for _, l := range t.cite(cited, t.generator.Functions()) {
-				if l.Claim.Op != logic.Call || l.Claim.Func.Kind != logic.Defined || !slices.Equal(l.Claim.Args, l.Vars) {
+				calls := rewrite.Find(func(call *logic.Term) bool {
+					return call.Op == logic.Call && call.Func.Kind == logic.Defined && call.Func.Of.Hash == about && slices.Equal(call.Args, l.Vars)
+				}, l.Claim)
+				if len(calls) == 0 {
 					continue
 				}
 				s.Adopt(l)
 				for _, h := range stated.Hints {
 					if m := t.hintTerm(cited.Hash, l.Types, h, l.Vars); h.Kind == core.Decreases && m.Sort == t.Int {
-						s.Measures[l.Claim.Func.Of] = m
+						s.Measures[calls[0].Func.Of] = m
 					}
 				}
 			}

@@ -23,7 +23,10 @@ type Offer struct {
 	// Home is the newest function that its claim mentions.
 	Home core.Hash
 	// Own says that its author is one whom the proof's owner relies on anyway.
-	Own    bool
+	Own bool
+	// Direct says that its author asked for the proof or first put the function. Such lemmas have a limit of
+	// their own, so that the author of a dependency cannot crowd them out.
+	Direct bool
 	Proven bool
 }
 
@@ -35,7 +38,8 @@ type Offer struct {
 func Select(src core.Source, h core.Hash, offers func(core.Hash) ([]Offer, error)) (Lemmas, error) {
 	reached, subjects, mentions := map[core.Hash]bool{}, map[core.Hash]bool{h: true}, map[core.Hash][]core.Hash{}
 	open, own := map[core.Hash]Offer{}, []Offer(nil)
-	for roots := []core.Hash{h}; len(roots) > 0 && len(own) < maxOwn; {
+	var direct, others int
+	for roots := []core.Hash{h}; len(roots) > 0; {
 		err := logic.Dependencies(src, roots, func(f core.Hash, _ core.Def) error {
 			if reached[f] {
 				return nil
@@ -43,7 +47,7 @@ func Select(src core.Source, h core.Hash, offers func(core.Hash) ([]Offer, error
 			reached[f] = true
 			offered, err := offers(f)
 			for _, o := range offered {
-				o.Own = o.Own || open[o.Hash].Own
+				o.Own, o.Direct = o.Own || open[o.Hash].Own, o.Direct || open[o.Hash].Direct
 				open[o.Hash], mentions[o.Hash] = o, append(mentions[o.Hash], f)
 				subjects[o.Home] = subjects[o.Home] || o.Hash == h
 			}
@@ -55,7 +59,12 @@ func Select(src core.Source, h core.Hash, offers func(core.Hash) ([]Offer, error
 		roots = nil
 		for _, o := range slices.Backward(slices.SortedFunc(maps.Values(open), byOrder)) {
 			serves := reached[o.Home] || slices.ContainsFunc(mentions[o.Hash], func(f core.Hash) bool { return subjects[f] })
-			if o.Own && serves && o.Hash != h && len(own) < maxOwn && !slices.Contains(own, o) {
+			count := &others
+			if o.Direct {
+				count = &direct
+			}
+			if o.Own && serves && o.Hash != h && *count < maxOwn && !slices.ContainsFunc(own, func(old Offer) bool { return old.Hash == o.Hash }) {
+				*count++
 				own, roots, subjects[o.Home] = append(own, o), append(roots, o.Hash), true
 			}
 		}
@@ -72,7 +81,6 @@ func Select(src core.Source, h core.Hash, offers func(core.Hash) ([]Offer, error
 			}
 		}
 	}
-	lemmas.Own = slices.Compact(lemmas.Own)
 	return lemmas, nil
 }
 
