@@ -140,14 +140,18 @@ func (p *pipeline) addSource(ctx context.Context, file, text string, f defs.Form
 	}
 	switch fault, isFault := errors.AsType[*syntax.Error](err); {
 	case isFault:
-		definition, faults := "", []*syntax.Error{fault}
+		definition, unread, faults := "", 0, []*syntax.Error{fault}
 		if forms != nil {
-			definition = forms.Form()
+			definition, unread = forms.Form(), forms.Unread()
 			if faults, err = forms.Faults(ctx, fault, f == defs.SpecOnly); err != nil {
 				return err
 			}
 		}
-		p.add(&candidate{rejection: rejectionOf(faults, definition)})
+		why := rejectionOf(faults, definition)
+		if unread > 0 {
+			why.reason += "\nnothing after this form was put"
+		}
+		p.add(&candidate{rejection: why})
 	case !errors.Is(err, io.EOF):
 		return cmp.Or(err, ctx.Err())
 	case len(p.candidates) == 0:

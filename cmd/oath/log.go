@@ -41,7 +41,7 @@ func streamLog(c *cli.Context, b ops.Backend, in ops.LogInput) error {
 	printed := false
 	for in.Cursor = ops.FromStart; in.Cursor != ""; {
 		page, err := ops.Log.Call(c.Context, b, in)
-		if err = cmp.Or(err, c.Context.Err()); err != nil {
+		if err = cmp.Or(err, c.Err()); err != nil {
 			return err
 		}
 		if in.Cursor = page.Next; len(page.Items) == 0 {

@@ -76,6 +76,9 @@ type Submission struct {
 // if a bracket is unbalanced or a form is no definition.
 func Read(file, text string) (*Submission, error) { return Latest.Read(file, text) }
 
+// Unread returns how many forms come after the one that was read last.
+func (s *Submission) Unread() int { return len(s.rest) }
+
 // Read reads text that was written under this version of the syntax.
 func (v Version) Read(file, text string) (_ *Submission, err error) {
 	defer catch(&err)
