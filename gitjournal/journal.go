@@ -224,6 +224,9 @@ func (j *Journal) findRef() (string, error) {
 		return "", j.missingBranchError(hasHead)
 	}
 	if !hasHead {
+		if _, err := os.Stat(j.repo.Dir); errors.Is(err, fs.ErrNotExist) {
+			return missing("there is no such folder")
+		}
 		return missing("it has no HEAD file")
 	}
 	if current == unbornBranch {

@@ -68,7 +68,7 @@ type ifMissing int
 const (
 	refuse ifMissing = iota
 	create
-	pretendEmpty
+	pretendEmpty // for a folder that exists, or the default one
 )
 
 func storeOptions() store.Options {
@@ -96,7 +96,10 @@ func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
 	}
 	st, err := store.Open(dir, storeOptions())
 	if missing == pretendEmpty && noStore(err) {
-		return store.EmptyAt(dir), nil
+		// A mistyped path has no policy, so a dry run there would pass what the real store blocks.
+		if _, absent := os.Stat(dir); absent == nil || dir == defaultStore {
+			return store.EmptyAt(dir), nil
+		}
 	}
 	return st, err
 }

@@ -17,7 +17,7 @@ import (
 func tokenCommand() *cli.Command {
 	return &cli.Command{
 		Name: "token", Usage: "issue a key's agents scoped, expiring tokens, or revoke one",
-		Description: "For separation and the registration gate, a delegated token counts as the key that issued it." +
+		Description: "A token counts as the key that issued it: a server admits both or neither, and they are one author." +
 			examples("oath token mint --key me.key --write --names 'sort*' --ttl 8h", "oath token revoke TOKEN --key me.key"),
 		Subcommands: []*cli.Command{{
 			Name: "mint", Usage: "print a new token for one store",
@@ -25,7 +25,7 @@ func tokenCommand() *cli.Command {
 				"without --store-id it asks the store or the server for its id." +
 				examples("export OATH_TOKEN=$(oath token mint --key me.key --remote https://oath.example --write --label body-agent)"),
 			Flags: connectionFlags(switchFlag("write", "let it write; otherwise it only reads"),
-				&cli.StringSliceFlag{Name: "names", Usage: "let it write only the names that match a `PATTERN`", DefaultText: "all"},
+				&cli.StringSliceFlag{Name: "names", Usage: "let it write only the names that match a `PATTERN`; repeat it for more", DefaultText: "all"},
 				&cli.StringFlag{Name: "ttl", Aliases: []string{"expires"}, Value: "24h", Usage: "let it last for `DURATION`, such as 90m or 30d"},
 				&cli.StringFlag{Name: "label", Value: "agent", Usage: "journal its writes as KEY/`LABEL`"},
 				&cli.StringFlag{Name: "store-id", Usage: "mint offline, for the store with this `ID`"}),
@@ -93,7 +93,8 @@ func mint(c *cli.Context) error {
 func describeGrant(g principal.Grant) string {
 	scope := "only read"
 	if g.Write {
-		scope = "read, and write " + strings.Join(g.Names, ", ") + ","
+		// The quotes show that "a,b" is one pattern. No pattern has a quote in it.
+		scope = `read, and write "` + strings.Join(g.Names, `", "`) + `",`
 	}
 	return fmt.Sprintf("token %s may %s until %s", g.ID, scope, g.Expires.Format(time.RFC3339))
 }

@@ -53,7 +53,7 @@ type Property struct {
 	Shrunk []Assignment `json:"shrunk,omitempty"`
 	Error  string       `json:"error,omitempty"`
 	// Warning says that the property is vacuous, that it is an example although
-	// it has variables, or that its guard let almost no case through.
+	// it has variables, or that almost no case met its premise.
 	Warning string `json:"warning,omitempty"`
 }
 
@@ -113,7 +113,7 @@ func PropertyOf(text *defs.Text, index int, verdict ledger.PropVerdict) Property
 		}
 	case ledger.Tested:
 		if verdict.RareGuard {
-			prop.Warning = fmt.Sprintf("only %d inputs that are not trivial met its guard, so the tests say little", verdict.GuardHeld)
+			prop.Warning = fmt.Sprintf("its premise held for %d of the inputs tried, not counting trivial ones, so the tests say little; prove it", verdict.GuardHeld)
 		}
 	}
 	switch {

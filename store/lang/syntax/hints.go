@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"oath/policy/plaintext"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 )
 
 const commaHint = "separate with spaces, not commas"
@@ -109,6 +111,17 @@ func punctuationHint(name string) string {
 	return ""
 }
 
+// libraryNames has the functions and datatypes of the standard library. Each of its definitions starts a line.
+var libraryNames = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for line := range strings.Lines(prelude.Source) {
+		if words := strings.Fields(line); len(words) > 1 && (words[0] == "(defn" || words[0] == "(data") {
+			names[words[1]] = true
+		}
+	}
+	return names
+})
+
 func preludeHint(name string) string {
 	const command = "run `oath prelude` to add the standard library"
 	switch name {
@@ -122,8 +135,9 @@ func preludeHint(name string) string {
 		return command + ", or declare (data Result [a e] (Ok a) (Err e))"
 	case "Pair":
 		return command + ", or declare (data Pair [a b] (Pair a b))"
-	case "min", "max", "abs": // its other functions come with a datatype, whose hint is met first
-		return command
+	}
+	if libraryNames()[name] {
+		return command + ", which has " + name
 	}
 	return ""
 }
