@@ -76,18 +76,20 @@ func TestAStrangersLemmaServesOnlyOnceItIsProven(t *testing.T) {
 
 func TestAStrangerCannotPushOthersLemmasOutOfTheIndex(t *testing.T) {
 	t.Parallel()
-	b := NewBench(t)
-	b.Put(Token("author"), Defn("f", "(+ x 1)")+`(lemma first [(x Int)] (< x (f x)))`).Are(Accepted, Accepted)
-	for key := range byte(5) {
-		var flood strings.Builder
-		for i := range 66 {
-			fmt.Fprintf(&flood, "(lemma noise-%d-%d [] (< 0 (f %d)))\n", key, i, 100*int(key)+i)
+	for status, b := range map[ledger.Status]*Bench{Accepted: NewBench(t), Pending: ProvenBench(t, "f")} {
+		f := b.Put(Token("author"), Defn("f", "(+ x 1)", "(< x (f x))")).Are(status).Hash
+		b.Put(Token("author"), fmt.Sprintf("(lemma first [(x Int)] (< x (f#%s x)))", f)).Are(Accepted)
+		for key := range byte(4) {
+			var flood strings.Builder
+			for i := range 66 {
+				fmt.Fprintf(&flood, "(lemma noise-%d-%d [] (< 0 (f#%s %d)))\n", key, i, f, 100*int(key)+i)
+			}
+			b.Put(Keyed(key), flood.String())
 		}
-		b.Put(Keyed(key), flood.String())
+		b.Put(Token("author"), fmt.Sprintf("(lemma last [(x Int)] (<= x (f#%s x)))", f)).Are(Accepted)
+		listed := Must(b.Tip().Lemmas(f))
+		WantEqual(t, "the index", fmt.Sprint(len(listed), " ", listed[0].Name, " ", listed[len(listed)-1].Name), "257 first last")
 	}
-	b.Put(Token("author"), `(lemma last [(x Int)] (<= x (f x)))`).Are(Accepted)
-	listed := Must(b.Tip().Lemmas(b.Holds("f")))
-	WantEqual(t, "the index", fmt.Sprint(len(listed), " ", listed[0].Name, " ", listed[len(listed)-1].Name), "257 first last")
 }
 
 func TestALaterLemmaUnblocksAPendingPut(t *testing.T) {

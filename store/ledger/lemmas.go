@@ -16,7 +16,8 @@ const (
 	// Each author has room for this many lemmas whose Home is the function, and this many others. A
 	// further one pushes out that author's oldest.
 	maxHomeLemmas, maxOtherLemmas = 64, 16
-	// Once the index has maxListed lemmas, only the owner of the function's name can add to it.
+	// Once the index has maxListed lemmas, only the owner of the function's name can add to it, and the
+	// author whose put of the function is the next to be settled.
 	maxListed = 256
 	// maxMentions bounds the functions under which one lemma is listed, newest first.
 	maxMentions = 16
@@ -93,7 +94,9 @@ func (t *transition) listUnder(function core.Hash, firstName string, lemma Index
 		oldest := slices.IndexFunc(listed, alike)
 		listed = slices.Delete(listed, oldest, oldest+1)
 	}
-	if len(listed) >= maxListed && (name.Binding == nil || !SameAuthor(name.Binding.Owner, lemma.By)) {
+	waits := len(name.Waiting) > 0 && name.Waiting[0].Hash == function && SameAuthor(name.Waiting[0].By, lemma.By)
+	owns := name.Binding != nil && SameAuthor(name.Binding.Owner, lemma.By)
+	if len(listed) >= maxListed && !waits && !owns {
 		return nil
 	}
 	return writeRecord(t, lemmasPath(function), append(listed, lemma))
