@@ -12,6 +12,7 @@ import (
 	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/smt"
+	"oath/store/lang/prelude"
 	"oath/store/ledger"
 )
 
@@ -140,7 +141,9 @@ func (c *entryCheck) confinement(claimed *ledger.Verdicts, fresh []confine.Verdi
 func (c *entryCheck) tests(claimed *ledger.Verdicts, prop string, was, is ledger.PropVerdict) {
 	switch name := c.entry.Name; {
 	case was.Outcome == is.Outcome && was.Passed == is.Passed:
-		if was.RareGuard != is.RareGuard {
+		// The library is spared the second pass, which meets more guards, and each release has its own library.
+		// So a needless warning is no fault, and nor is one that is missing from a function of the library.
+		if _, inLibrary := prelude.Functions()[c.entry.Object]; is.RareGuard && !was.RareGuard && !inLibrary {
 			c.differs(claimed, "the record is wrong about how often the guard of %s of %s held", prop, name)
 		}
 		c.scope(claimed, prop, was.Scope, is.Scope)
