@@ -353,6 +353,13 @@ func TestAuditByLaterAnalyses(t *testing.T) {
 	WantEqual(t, "findings by a later version", len(later().Findings), 3)
 }
 
+func TestAuditAcceptsTheWarningsOfAnotherReleasesLibrary(t *testing.T) {
+	t.Parallel()
+	b := NewBench(t)
+	lying(Defn("g", "(+ x 1)", "(if (== x 1000) true (< x (g x)))"), func(v *ledger.Verdicts) { v.Props[0].RareGuard = true })(b)
+	WantEqual(t, "the findings", len(b.Audit(audit.Options{}).Findings), 0)
+}
+
 func TestAuditWithoutSolver(t *testing.T) {
 	NeedSolver(t)
 	b := NewBench(t)
