@@ -132,7 +132,6 @@ func (v *View) searchStaged(ctx context.Context, lib ledger.Library, targets []c
 }
 
 func (v *View) searchWith(ctx context.Context, lib ledger.Library, targets []core.Hash, opts search.Options, heard func(search.Result)) (found []ledger.Evidence, err error) {
-	opts.NoSubgoals = true
 	err = v.store.engine.Search(ctx, v.defs.Labeler(nil), lib, targets, opts, func(result search.Result, evidence ledger.Evidence) error {
 		if result.Outcome != search.Unproven {
 			found = append(found, evidence)

@@ -112,7 +112,7 @@ func (b *bench) prove(ctx context.Context, s suite, m *module) (*outcome, error)
 	for _, d := range slices.Concat(m.targets, m.lemmas) {
 		targets, binders[d.Hash] = append(targets, d.Hash), d.Naming.PropVars
 	}
-	opts := search.Options{Timeout: b.timeout, NoTesting: s.noTesting, NoSubgoals: !b.verbose, ParamNames: func(h core.Hash, prop int) []string {
+	opts := search.Options{Timeout: b.timeout, NoTesting: s.noTesting, ParamNames: func(h core.Hash, prop int) []string {
 		if prop < len(binders[h]) {
 			return binders[h][prop]
 		}

@@ -49,6 +49,29 @@ var needMethods = map[string]string{
 		  (prop injective [(a Int) (b Int)] (implies (&& (<= 0 a) (<= 0 b) (== (mix a) (mix b))) (== a b))))
 		(defn same [] [(a Int) (b Int)] Bool (== (mix (* a a)) (mix (* b b)))
 		  (prop squares [(a Int) (b Int)] (implies (&& (<= 0 (* a a)) (<= 0 (* b b)) (same a b)) (== (* a a) (* b b)))))`,
+	"a claim about each argument that a recursion moves": `
+		(defn gcd [] [(a Int) (b Int)] Int (if (<= b 0) a (gcd b (% a b)))
+		  (prop divides [(a Int) (b Int)] (implies (&& (< 0 a) (< 0 b)) (== (% a (gcd a b)) 0))))`,
+	"an outline with helpers folded": `
+		(data Spans [] (End) (Span Int Int Spans))
+		(defn after [] [(bound Int) (s Spans)] Bool
+		  (match s ((End) true) ((Span lo hi rest) (&& (< (+ bound 1) lo) (<= lo hi) (after hi rest)))))
+		(defn apart [] [(s Spans)] Bool (match s ((End) true) ((Span lo hi rest) (&& (<= lo hi) (after hi rest)))))
+		(defn add [] [(lo Int) (hi Int) (s Spans)] Spans
+		  (match s
+		    ((End) (Span lo hi s))
+		    ((Span a b rest)
+		      (cond ((< (+ hi 1) a) (Span lo hi s))
+		            ((< (+ b 1) lo) (Span a b (add lo hi rest)))
+		            (else (add (if (< lo a) lo a) (if (< hi b) b hi) rest)))))
+		  (prop keeps-apart [(lo Int) (hi Int) (s Spans)] (implies (&& (<= lo hi) (apart s)) (apart (add lo hi s)))))`,
+	"an invariant in two parts": `
+		(defn bid [] [(a {sold Bool price Int held Int}) (offers (List Int))] {sold Bool price Int held Int}
+		  (match offers
+		    ((Nil) a)
+		    ((Cons n rest) (bid {sold true price n held (+ n (if (. a sold) (- (. a held) (. a price)) (. a held)))} rest)))
+		  (prop holds-the-price [(offers (List Int))]
+		    (let [(a (bid {sold false price 0 held 0} offers))] (== (. a held) (. a price)))))`,
 	"a long chain of calls": chain(200),
 }
 

@@ -38,10 +38,11 @@ type round struct {
 type style uint8
 
 const (
-	usual  style = iota
-	narrow       // it conjectures in another order
-	bare         // it knows no other property, as one may rewrite the goal into a harder one
-	byLaws       // it keeps the library's dates and decimals folded, as their arithmetic can swamp the goal
+	usual   style = iota
+	narrow        // it conjectures in another order
+	bare          // it knows no other property, as one may rewrite the goal into a harder one
+	byLaws        // it keeps the library's dates and decimals folded, as their arithmetic can swamp the goal
+	byCases       // it makes an outline, whose cases it proves one by one
 )
 
 // The paces: the whole of a brief search, and the passes of any other.
@@ -51,6 +52,7 @@ var (
 	refuteSmall = &pace{10, solveAndFuzz(100_000, slices.Repeat([]int{0, 1, 2, 3, 4}, 4)...), nil}
 	borrowing   = &pace{50, nil, []round{{depth: 0, steps: 4_000_000}, {depth: 1, steps: 4_000_000}, {depth: 2, steps: 8_000_000}}}
 	moderate    = &pace{35, nil, []round{{depth: 1, steps: 2_000_000, style: byLaws}, {depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
+	outlining   = &pace{50, nil, []round{{steps: 12_000_000, style: byCases}}}
 	refuteLarge = &pace{10, solveAndFuzz(4_000_000, 10, 24, 64), nil}
 	thorough    = &pace{100, nil, []round{
 		{depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 8_000_000},
@@ -79,9 +81,9 @@ type job struct {
 	wanted bool        // it belongs to a target
 	done   bool
 	spent  budget
-	// borrowed is what was spent with others' lemmas, which is not part of spent.
-	borrowed      budget
-	stuck, reason string
+	// What was spent with others' lemmas, and on outlines, is not part of spent.
+	borrowed, outlined budget
+	stuck, reason      string
 	// standalone counts the proven standalone lemmas at the last try.
 	standalone int
 	tried      map[*pace]int // how many lemmas there were at the last try, plus one
@@ -122,7 +124,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	if err := r.list(targets); err != nil {
 		return err
 	}
-	first, paces := quick, []*pace{quick, refuteSmall, borrowing, moderate, refuteLarge, thorough}
+	first, paces := quick, []*pace{quick, refuteSmall, borrowing, moderate, outlining, refuteLarge, thorough}
 	if r.opts.brief {
 		first, paces = brief, nil
 	}
@@ -144,7 +146,7 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	}
 	for _, j := range r.jobs {
 		if j.wanted && !j.done {
-			r.report(Result{Hash: j.Hash, Prop: j.Index, Stuck: cmp.Or(r.subgoal(ctx, j), j.stuck), Reason: j.reason})
+			r.report(Result{Hash: j.Hash, Prop: j.Index, Stuck: j.stuck, Reason: j.reason})
 		}
 	}
 	return nil
@@ -246,7 +248,7 @@ const jobsPerCore = 16
 // work tries a job, unless it has been tried at this pace with the same lemmas.
 func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property) error {
 	retry := j.tried[p] > 0
-	if p == borrowing && lemmas == nil || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
+	if p == borrowing && lemmas == nil || p == outlining && !j.wanted || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
 		return nil
 	}
 	j.tried[p] = len(lemmas) + 1
@@ -262,8 +264,8 @@ func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property
 	if retry && p == quick {
 		allowed.steps = max(allowed.steps, share/50) // enough for instances of the new lemma, even if all work is spent
 	}
-	if p == borrowing {
-		spent, allowed = &j.borrowed, budget{share - j.borrowed.steps, r.opts.Timeout/2 - j.borrowed.time}
+	if apart := map[*pace]*budget{borrowing: &j.borrowed, outlining: &j.outlined}[p]; apart != nil {
+		spent, allowed = apart, budget{share - apart.steps, r.opts.Timeout/2 - apart.time}
 	} else if own := len(rewrite.Filter(lemmas, r.isLemma)); p == quick && own > j.standalone {
 		// The lemma that the author wrote for it must not come too late.
 		j.standalone, allowed = own, budget{share, max(allowed.time, r.opts.Timeout/4)}

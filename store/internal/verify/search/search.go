@@ -61,8 +61,6 @@ type Options struct {
 	ParamNames func(h core.Hash, prop int) []string
 	// Labels, if not nil, gives the names in which a function's subgoals are written.
 	Labels func(h core.Hash) core.Labeler
-	// NoSubgoals saves the work of finding a short Result.Stuck.
-	NoSubgoals bool
 	// Lemmas gives the standalone lemmas for a function's proofs, to one goroutine
 	// at a time. If it is nil, they are those among the targets.
 	Lemmas func(h core.Hash) (Lemmas, error)
@@ -133,7 +131,6 @@ func (p *Prover) Prove(ctx context.Context, lib proof.Library, targets []core.Ha
 // the way and did not keep.
 func (p *Prover) ProveFunc(ctx context.Context, lib proof.Library, f *core.Func, opts Options) ([]Result, error) {
 	src, h := logic.With(p.src, f)
-	opts.NoSubgoals = true
 	results := make([]Result, len(f.Props))
 	for i := range results {
 		recorded, err := lib.Proof(h, i)

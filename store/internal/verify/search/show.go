@@ -15,7 +15,10 @@ import (
 	"oath/store/lang/core"
 )
 
-const maxShown = 200 // terms in one subgoal
+const (
+	maxShown   = 200     // terms in one subgoal
+	firstParam = 1 << 30 // a variable that no goal has
+)
 
 // printer writes terms as Oath source.
 type printer struct {
@@ -24,6 +27,8 @@ type printer struct {
 	names map[*logic.Term]string
 	taken map[string]bool
 	left  int
+	// wrappers are the functions that only give a name to a recursive call, or to a value.
+	wrappers []*logic.Func
 }
 
 // show writes where a session is stuck as a lemma: that the last fact is false
@@ -42,13 +47,15 @@ func (t *trial) show(s *induct.Session) string {
 	if last < 0 {
 		return ""
 	}
-	facts := append(rewrite.Filter(withoutRanks(s.Stuck[:last]), func(f *logic.Term) bool { return !rewrite.Has(isUnwritten, f) }), s.Stuck[last])
+	facts := append(rewrite.Filter(s.Stuck[:last], func(f *logic.Term) bool { return !rewrite.Has(isUnwritten, f) }), s.Stuck[last])
 	for _, f := range t.generator.Functions() {
-		p.taken[p.name(f.Hash)] = true
+		if p.taken[p.name(f.Hash)] = true; len(f.Sites) == 0 && len(f.TypeArgs) == 0 && (rewrite.IsRecursive(f.Body) || len(f.Params) == 0 && len(f.Body.Args) > 0) {
+			p.wrappers = append(p.wrappers, f)
+		}
 	}
 	binders := logic.Map(rewrite.Vars(facts...), func(v *logic.Term) string {
 		stem := stems[v.Sort.Kind]
-		if i := slices.Index(t.vars, s.Origin(v)); 0 <= i && i < len(given) {
+		if i := slices.Index(t.vars, s.Origins[v]); 0 <= i && i < len(given) {
 			stem = given[i]
 		}
 		p.names[v] = p.unused(stem)
@@ -67,10 +74,6 @@ func (t *trial) show(s *induct.Session) string {
 	}
 	return plaintext.Block("(lemma " + Subgoal + " [" + strings.Join(binders, " ") + "]\n  " + body + ")")
 }
-
-// isField reports whether t takes a datatype's value apart. Where the search
-// itself ends at such a term, it has unfolded too much to be read.
-func isField(t *logic.Term) bool { return t.Op == logic.Select && t.Ctor.Sort.Kind == logic.DataSort }
 
 // isUnwritten reports whether t calls a function of the logic's own.
 func isUnwritten(t *logic.Term) bool { return t.Op == logic.Call && t.Func.Kind != logic.Definition }
@@ -208,6 +211,12 @@ func (p *printer) term(t *logic.Term) string {
 	if p.left--; p.left < 0 {
 		return "…"
 	}
+	for _, f := range slices.Backward(p.wrappers) {
+		args := (&rewrite.Matcher{Theory: p.Theory}).Match(f.Body, t, make(rewrite.Binding, len(f.Params)))
+		if args != nil && args.Complete() && f.Body.Size > len(args)+1 {
+			return p.call(f, logic.Map(args, p.term))
+		}
+	}
 	switch t.Op {
 	case logic.Var:
 		return p.names[t]
@@ -236,6 +245,8 @@ func (p *printer) term(t *logic.Term) string {
 			left, right := p.sides(t.Args[0], t.Args[1].Num)
 			return list(operators[t.Op], left, right)
 		}
+	case logic.Closure:
+		return p.lambda(t)
 	}
 	return p.compound(t, logic.Map(t.Args, p.term))
 }
@@ -269,8 +280,6 @@ func (p *printer) compound(t *logic.Term, args []string) string {
 		}
 	case logic.Is, logic.Select:
 		return p.inspection(t, args[0])
-	case logic.Closure:
-		return p.lambda(t.Func, args)
 	case logic.Call:
 		return p.call(t.Func, args)
 	}
@@ -297,15 +306,22 @@ func (p *printer) inspection(t *logic.Term, value string) string {
 	return list("match", value, list(list(pattern...), "true"), "(_ false)")
 }
 
-// lambda writes a closure. One that only hands its argument to a function or a constructor is written as that name.
-func (p *printer) lambda(f *logic.Func, captured []string) string {
-	if body := f.Body; len(captured) == 0 && slices.Equal(body.Args, []*logic.Term{p.Var(0, f.Params[0])}) {
+// lambda writes a closure. One that only hands its arguments to a function or a constructor is written without them.
+func (p *printer) lambda(closure *logic.Term) string {
+	body, params := closure, []*logic.Term(nil)
+	for body.Op == logic.Closure {
+		params = append(params, p.Var(firstParam+len(params), body.Sort.Args[0]))
+		body = p.Subst(body.Func.Body, append(slices.Clip(body.Args), params[len(params)-1]))
+	}
+	given := body.Args[:max(len(body.Args)-len(params), 0)]
+	if slices.Equal(body.Args[len(given):], params) && !rewrite.Has(func(t *logic.Term) bool { return slices.Contains(params, t) }, given...) {
 		if body.Op == logic.Call && body.Func.Kind == logic.Definition {
-			return p.name(body.Func.Hash)
-		} else if body.Op == logic.Construct && body.Sort.Kind == logic.DataSort {
+			return p.call(body.Func, logic.Map(given, p.term))
+		} else if body.Op == logic.Construct && body.Sort.Kind == logic.DataSort && len(given) == 0 {
 			return p.ctor(body.Ctor)
 		}
 	}
+	f, captured := closure.Func, logic.Map(closure.Args, p.term)
 	outer, own := p.names, p.unused("x")
 	defer func() { p.names = outer }()
 	p.names = map[*logic.Term]string{}

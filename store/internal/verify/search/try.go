@@ -115,9 +115,6 @@ func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute ref
 	if fault != nil {
 		return fmt.Errorf("%w: %w", errFault, fault)
 	}
-	if t.Session != nil && t.Stuck != nil && !rewrite.Has(isField, t.Stuck...) {
-		_ = logic.Try(func() { t.result.Stuck = t.show(t.Session) }) // without it the result is only less helpful
-	}
 	return err
 }
 
@@ -143,7 +140,9 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 		if r.depth >= deepRound && idle >= maxIdleRounds {
 			break
 		}
-		t.rounds = t.rounds[1:]
+		if t.rounds = t.rounds[1:]; r.style == byCases {
+			return t.outline(ctx, lemmas, r.steps)
+		}
 		if r.style == bare && !t.cited || r.style == byLaws && !slices.ContainsFunc(t.generator.Functions(), t.lawsFirst) {
 			continue
 		}

@@ -50,8 +50,7 @@ func joins(f *logic.Func) bool {
 //	length(xs ++ ys) = length(xs) + length(ys)
 func (g *Generator) BasicLaws() []Conjecture {
 	var claims []*term
-	recursive := rewrite.Filter(g.Functions(), func(f *logic.Func) bool { return len(f.Sites) > 0 })
-	joiners := rewrite.Filter(recursive, joins)
+	joiners := rewrite.Filter(g.Functions(), joins)
 	for _, f := range joiners {
 		x, y, z := g.Var(0, f.Result), g.Var(1, f.Result), g.Var(2, f.Result)
 		claims = append(claims, g.Eq(g.Call(f, g.Call(f, x, y), z), g.Call(f, x, g.Call(f, y, z))))
@@ -59,12 +58,12 @@ func (g *Generator) BasicLaws() []Conjecture {
 			claims = append(claims, g.Eq(g.Call(f, x, empty), x))
 		}
 	}
-	for _, f := range rewrite.Filter(recursive, func(f *logic.Func) bool { return !joins(f) }) {
-		call := g.Call(f, g.Vars(f.Params)...)
+	for _, call := range rewrite.Filter(g.recursions(), func(call *term) bool { return !joins(call.Func) }) {
+		f := call.Func
 		if f.Result == g.Int {
 			claims = append(claims, g.Le(g.Small(g.Int, 0), call))
 		}
-		if i := slices.Index(f.Params, g.Int); i >= 0 && f.Result == g.Bool && slices.ContainsFunc(f.Params, (*logic.Sort).Recursive) {
+		if i := slices.Index(f.Params, g.Int); i >= 0 && f.Result == g.Bool && call.Args[i].Open && slices.ContainsFunc(f.Params, (*logic.Sort).Recursive) {
 			other := g.withArg(call, i, g.Var(len(f.Params), g.Int))
 			for _, order := range []*term{g.Le(call.Args[i], other.Args[i]), g.Le(other.Args[i], call.Args[i])} {
 				claims = append(claims, g.Implies(g.And(order, call), other))

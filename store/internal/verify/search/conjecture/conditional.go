@@ -252,6 +252,13 @@ func (g *Generator) premises(d draft, vars []*term) (premises []*term) {
 			premises = append(premises, g.Call(check, v))
 		}
 	}
+	// One part of a state may keep its first value for as long as another does.
+	started := rewrite.Filter(vars, func(v *term) bool { return d.actual[v] != nil && d.actual[v].Value && v.Sort.Comparable() })
+	for _, v := range rewrite.Filter(started, func(v *term) bool { return !v.Sort.Numeric() }) {
+		for _, w := range started {
+			premises = append(premises, g.Implies(g.Eq(v, d.actual[v]), g.Eq(w, d.actual[w])))
+		}
+	}
 	return rewrite.Filter(rewrite.Unique(premises), func(t *term) bool { return t.Op != logic.Truth && !g.fixesVariable(t) })
 }
 

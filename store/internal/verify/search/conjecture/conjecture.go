@@ -51,6 +51,7 @@ type Generator struct {
 	checks    []*logic.Func // see TakeFunctionsOf
 	inputs    []*logic.Sort // of the claim's variables
 	closures  []*term
+	lambdas   []*term // the recursive calls that are given one
 	valid     map[*term]bool
 	fuzzed    map[*term]bool
 	laws      map[*term][]Conjecture
@@ -70,6 +71,9 @@ func New(rules *rewrite.Rules, claim *term) *Generator {
 				g.closures = append(g.closures, t)
 			} else if t.Value {
 				literals = append(literals, t)
+			}
+			if rewrite.IsRecursive(t) && slices.ContainsFunc(t.Args, func(arg *term) bool { return arg.Op == logic.Closure }) {
+				g.lambdas = append(g.lambdas, t)
 			}
 			if !seen[t.Func] {
 				seen[t.Func], g.functions = true, append(g.functions, t.Func)
@@ -116,6 +120,28 @@ func (g *Generator) TakeFunctionsOf(lemma *term) {
 // Functions lists the definitions that the claim rests on, each after those it calls.
 func (g *Generator) Functions() []*logic.Func {
 	return slices.SortedFunc(slices.Values(g.functions), func(a, b *logic.Func) int { return a.Body.ID - b.Body.ID })
+}
+
+// recursions lists a call of each recursive function on variables. A fold with a lambda is a
+// function in its own right, so it is listed too, with the constants that it only passes on.
+//
+//	before: foldr(λ, 0, filter(p, xs))
+//	after:  foldr(f, z, xs), and foldr(λ, 0, xs)
+func (g *Generator) recursions() (calls []*term) {
+	for _, f := range rewrite.Filter(g.Functions(), func(f *logic.Func) bool { return len(f.Sites) > 0 }) {
+		calls = append(calls, g.Call(f, g.Vars(f.Params)...))
+		changing := slices.Concat(g.Rules.Recursion(f).Descending, g.Rules.Recursion(f).Accumulating)
+		for _, call := range rewrite.Filter(g.lambdas, func(t *term) bool { return t.Func == f }) {
+			args := g.Vars(f.Params)
+			for i, arg := range call.Args {
+				if !arg.Open && !slices.Contains(changing, i) {
+					args[i] = arg
+				}
+			}
+			calls = append(calls, g.Call(f, args...))
+		}
+	}
+	return rewrite.Unique(calls)
 }
 
 // Possible reports whether sample values meet all of the goal's facts.

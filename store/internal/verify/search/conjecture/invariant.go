@@ -195,37 +195,61 @@ func (g *Generator) underChecks(goal Goal) (conjectures []Conjecture) {
 	return conjectures
 }
 
-// Strengthenings adds to a conclusion about a changed tree whatever else the change
-// seems to keep, as each of those claims may need the others for its induction.
-//
-//	before: balanced(t) ⇒ balanced(add k t)
-//	after:  balanced(t) ⇒ balanced(add k t) ∧ height(t) ≤ height(add k t) ≤ height(t) + 1
+// Strengthenings adds to a conclusion about a call other claims that seem to hold of it,
+// as each of them may need the others for its induction.
 func (g *Generator) Strengthenings(goal Goal) (conjectures []Conjecture) {
 	conclusion := g.Not(g.And(goal.Denied...))
 	for _, call := range rewrite.Find(rewrite.IsRecursive, goal.Denied...) {
-		if !slices.Contains(g.Makers, call.Func) || len(rewrite.Filter(call.Args, rewrite.IsVar)) < len(call.Args) {
+		if call.Func.Kind != logic.Definition || len(rewrite.Filter(call.Args, rewrite.IsVar)) < len(call.Args) {
 			continue
 		}
-		old, kept := call.Args[slices.Index(call.Func.Params, call.Sort)], []*term{conclusion}
-		for _, f := range rewrite.Filter(g.functions, func(f *logic.Func) bool { return slices.Equal(f.Params, []*logic.Sort{call.Sort}) }) {
-			before, after := g.Call(f, old), g.Call(f, call)
-			var families [][]*term // of claims, the strongest first
-			if one := g.Small(g.Int, 1); f.Result == g.Int {
-				families = [][]*term{{g.Le(before, after), g.Le(before, g.Add(after, one))}, {g.Le(after, before), g.Le(after, g.Add(before, one))}}
-			} else if slices.Contains(goal.Given, before) {
-				families = [][]*term{{after}}
-			}
-			for _, claims := range families {
-				if i := slices.IndexFunc(claims, func(claim *term) bool { return g.contradictory(append(slices.Clip(goal.Given), g.Not(claim))) }); i >= 0 {
-					kept = append(kept, claims[i])
-				}
+		kept := []*term{conclusion}
+		for _, claims := range append(g.keptByChange(call, goal), g.ofMovedArguments(call, conclusion)...) {
+			if i := slices.IndexFunc(claims, func(claim *term) bool { return g.contradictory(append(slices.Clip(goal.Given), g.Not(claim))) }); i >= 0 {
+				kept = append(kept, claims[i])
 			}
 		}
-		if kept = rewrite.Unique(kept); len(kept) > 1 && len(goal.Given) > 0 {
+		if kept = rewrite.Unique(kept); len(kept) > 1 {
 			conjectures = append(conjectures, g.denial(append(slices.Clip(goal.Given), g.Not(g.And(kept...))), nil))
 		}
 	}
 	return conjectures
+}
+
+// keptByChange lists what a change to a tree may keep, in families with the strongest claim first.
+//
+//	before: balanced(t) ⇒ balanced(add k t)
+//	after:  height(t) ≤ height(add k t), and height(add k t) ≤ height(t) + 1
+func (g *Generator) keptByChange(call *term, goal Goal) (families [][]*term) {
+	for _, f := range g.functions {
+		if len(goal.Given) == 0 || !slices.Contains(g.Makers, call.Func) || !slices.Equal(f.Params, []*logic.Sort{call.Sort}) {
+			continue
+		}
+		before, after := g.Call(f, call.Args[slices.Index(call.Func.Params, call.Sort)]), g.Call(f, call)
+		if one := g.Small(g.Int, 1); f.Result == g.Int {
+			families = append(families, []*term{g.Le(before, after), g.Le(before, g.Add(after, one))}, []*term{g.Le(after, before), g.Le(after, g.Add(before, one))})
+		} else if slices.Contains(goal.Given, before) {
+			families = append(families, []*term{after})
+		}
+	}
+	return families
+}
+
+// ofMovedArguments says the conclusion of each argument that the recursion moves to another's place.
+//
+//	before: a % gcd(a, b) = 0, where gcd(a, b) calls gcd(b, a % b)
+//	after:  b % gcd(a, b) = 0
+func (g *Generator) ofMovedArguments(call, conclusion *term) (families [][]*term) {
+	for _, site := range call.Func.Sites {
+		for i, arg := range site.Args {
+			if from := slices.Index(g.Vars(call.Func.Params), arg); from >= 0 && from != i {
+				swapped := map[*term]*term{call.Args[i]: call.Args[from], call.Args[from]: call.Args[i]}
+				swapped[call], swapped[g.Defined(call.Func, call.Args...)] = call, g.Defined(call.Func, call.Args...)
+				families = append(families, []*term{rewrite.Replacer(g.Theory, swapped)(conclusion)})
+			}
+		}
+	}
+	return families
 }
 
 // UpdateLaws yields equations for what a function reads from data that another has

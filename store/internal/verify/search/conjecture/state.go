@@ -39,7 +39,9 @@ func (g *Generator) fromAnyState(goal Goal) (conjectures []Conjecture) {
 					conjectures = append(conjectures, g.restate(g.freeState(call, i), goal)...)
 				}
 				if len(start.Args) > 0 && !start.Sort.Recursive() {
-					conjectures = append(conjectures, g.restate(g.freeFields(call, i), goal)...)
+					// Where the conclusion alone is no invariant, it may be one with a second part.
+					f := g.freeFields(call, i)
+					conjectures = slices.Concat(conjectures, g.restate(f, goal), g.restrict(g.inductive(f, goal), goal))
 				}
 			}
 		}
@@ -86,7 +88,7 @@ func (g *Generator) restate(f fold, goal Goal) []Conjecture {
 	}
 	for _, d := range slices.Concat(drafts, g.offset(drafts[0])) {
 		if g.contradictory(d.facts) {
-			return []Conjecture{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual), g.inductive(f, goal)}
+			return []Conjecture{g.denial(g.drop(d, d.facts[:len(d.facts)-len(facts)]).facts, d.actual), g.denial(g.inductive(f, goal).facts, f.actual)}
 		}
 	}
 	var conjectures []Conjecture
@@ -104,10 +106,10 @@ func (g *Generator) restate(f fold, goal Goal) []Conjecture {
 //
 //	before: cash(run(cs, start)) ≤ 1000
 //	after:  cash(s) ≤ 1000 ⇒ cash(run(cs, s)) ≤ 1000
-func (g *Generator) inductive(f fold, goal Goal) Conjecture {
+func (g *Generator) inductive(f fold, goal Goal) draft {
 	denied := g.And(goal.Denied...)
 	at := func(result *term) *term { return rewrite.Replace(g.Theory, denied, f.call, result) }
-	return g.denial(append(slices.Clip(goal.Given), g.Not(at(f.state)), at(f.general)), f.actual)
+	return draft{append(slices.Clip(goal.Given), g.Not(at(f.state)), at(f.general)), f.actual}
 }
 
 // corrections lists ways to correct the facts for a state that is not the first one. Each

@@ -26,8 +26,7 @@ type attempt struct {
 	generation map[*term]int   // how many splits each lies below the claim's
 	nodes      int             // how many more cases may be visited
 	hinted     bool            // it follows the Steering
-	stuck      []*term
-	stands     []*term // what the claim's variables stand for in the one it was simplified from
+	stands     []*term         // what the claim's variables stand for in the one it was simplified from
 }
 
 func (s *Session) newAttempt(claim *term, vars []*term, p plan) *attempt {
@@ -125,19 +124,7 @@ func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven 
 			proven = a.conclude(why)
 		}
 	})
-	if a.onGoal() && a.stuck != nil && (a.Stuck == nil || a.first && a.Settled == nil) {
-		a.publishStuck()
-	}
 	return proven
-}
-
-func (a *attempt) publishStuck() {
-	a.Stuck, a.origins = a.stuck, map[*term]*term{}
-	for _, v := range rewrite.Vars(a.stuck...) {
-		if whole := rewrite.Vars(rewrite.Replacer(a.Theory, a.places)(v))[0]; whole.Sort == v.Sort {
-			a.origins[v] = a.stands[whole.Index]
-		}
-	}
 }
 
 // conclude records why the claim holds, in terms of its own variables.
@@ -194,18 +181,14 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 		}
 		return a.split(q, a.casesOf(condition), depth)
 	}
-	if a.Settled != nil {
+	if a.Settle != nil {
 		return a.outline(q)
 	}
 	if atom := a.resultBound(q); atom != nil && !q.probed {
 		q.probed = true
 		return a.split(q, a.casesOf(atom), depth)
 	}
-	why, ok := a.solveStuck(q, a.unblock(q), depth)
-	if !ok && q.speculative == 0 {
-		a.stuck = q.terms(given, hypothesis, denied)
-	}
-	return why, ok
+	return a.solveStuck(q, a.unblock(q), depth)
 }
 
 // solveStuck goes on from a sequent that has no obvious next step. It tries the cases with

@@ -76,26 +76,26 @@ func (a *attempt) stages(q *sequent, goal conjecture.Goal, depth int) []stage {
 	switch {
 	case !q.whole:
 		return slices.Concat([]stage{func() (*reason, verdict) { return a.tryPremises(q, goal, depth) }}, cheap, costly)
-	case dividesInArgument(goal.Denied...):
-		return []stage{laws(1, 2)}
+	case dividesInArgument(goal.Denied...): // perhaps only since a call was unfolded, so the claim is taken as it was stated
+		stated := conjecture.Goal{Denied: []*term{a.Not(a.lemma.Claim)}}
+		return []stage{laws(1, 2), func() (*reason, verdict) { return a.tryStronger(q, stated, 8, a.generator.Strengthenings) }}
 	}
 	// A restatement of the claim is seldom easier, so it gets the claim's own depth.
 	restated := func() (*reason, verdict) {
 		return a.tryConjectures(q, a.generator.Fuzzed(a.generator.Restatements, goal), depth+1)
 	}
-	// A stronger or restated goal has as many cases as the goal, and gets steps to match.
-	strengthened := func() (*reason, verdict) {
-		if !a.onGoal() {
-			return nil, unchanged
-		}
-		defer a.allowing(8)()
-		if why, v := a.tryConjectures(q, a.generator.Fuzzed(a.generator.Strengthenings, goal), 1); v == refuted {
-			return why, v
-		}
-		a.splitSteps /= 2
-		return a.tryConjectures(q, a.generator.Fuzzed(a.generator.Restatements, goal), 1)
+	strengthened := func() (*reason, verdict) { return a.tryStronger(q, goal, 8, a.generator.Strengthenings) }
+	restatedSimply := func() (*reason, verdict) { return a.tryStronger(q, goal, 4, a.generator.Restatements) }
+	return append([]stage{strengthened, restatedSimply, restated}, cheap...)
+}
+
+// tryStronger tries claims that have as many cases as the goal, with some times the steps of a lemma.
+func (a *attempt) tryStronger(q *sequent, goal conjecture.Goal, times int, propose func(conjecture.Goal) []conjecture.Conjecture) (*reason, verdict) {
+	if !a.onGoal() {
+		return nil, unchanged
 	}
-	return append([]stage{strengthened, restated}, cheap...)
+	defer a.allowing(times)()
+	return a.tryConjectures(q, a.generator.Fuzzed(propose, goal), 1)
 }
 
 // stage tries one kind of lemma.
@@ -119,8 +119,7 @@ func (a *attempt) rewrites(q *sequent) bool {
 
 // retry refutes q with the lemmas known now. Its cases do not count against the attempt.
 func (a *attempt) retry(q *sequent, more ...fact) (why *reason, ok bool) {
-	nodes, stuck := a.nodes, a.stuck
-	defer func() { a.nodes, a.stuck = nodes, stuck }()
+	defer func(nodes int) { a.nodes = nodes }(a.nodes)
 	a.nodes = lemmaNodes
 	again := q.with(more...)
 	again.speculative, again.whole = max(again.speculative, maxSpeculative-2), false

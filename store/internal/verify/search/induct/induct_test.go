@@ -15,8 +15,8 @@ func TestDepthBoundsTheLemmasThatAreGuessed(t *testing.T) {
 		(prop doubles [(xs (List Int))] (== (length (append xs xs)) (* 2 (length xs)))))`), provertest.Pool(t)
 	th, claim, vars := m.Claim(t, "f.doubles")
 	s := induct.NewSession(t.Context(), pool.Lease(), conjecture.New(rewrite.NewRules(th, 1000), claim))
-	if s.ProveWithin(claim, vars, 0, 1_000_000) != nil || s.Stuck == nil {
-		t.Fatal("with no lemma, the search should end at a subgoal")
+	if s.ProveWithin(claim, vars, 0, 1_000_000) != nil {
+		t.Fatal("it was proven with no lemma")
 	}
 	l := s.ProveWithin(claim, vars, 1, 4_000_000)
 	if l == nil {

@@ -216,7 +216,7 @@ func (a *attempt) hypotheses(q *sequent, m *matcher, calls []*term) (all []rewri
 	others := rewrite.Filter(a.triggers, func(t *term) bool { return !slices.Contains(moving, t) })
 	for _, seed := range a.seeds(q, m) {
 		// In a subgoal that is to be read, further instances would bury the plain one.
-		if plain := complete(seed, a.lemma.Vars, q.current); a.Settled != nil && a.likely(q, plain, calls) {
+		if plain := complete(seed, a.lemma.Vars, q.current); a.Settle != nil && a.likely(q, plain, calls) {
 			all = append(all, plain)
 			continue
 		}

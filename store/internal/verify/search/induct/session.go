@@ -42,9 +42,11 @@ const (
 type Session struct {
 	*rewrite.Rules
 	Steering
-	// Stuck is where the most promising attempt at the goal ended: facts that
-	// should contradict each other, the denied conclusion last.
+	// Stuck is the first case that an outline could not settle: facts that should
+	// contradict each other, the denied conclusion last.
 	Stuck []*term
+	// Origins has the variable of the goal that each in Stuck is, or is a part of with the same sort.
+	Origins map[*term]*term
 	// Narrow makes it try generalisations of a stuck goal before general laws,
 	// which can rewrite the goal into one that is harder to generalise.
 	Narrow bool
@@ -61,7 +63,6 @@ type Session struct {
 	splitSteps int     // for a split in a lemma that may not help
 	active     []*term // the claims being proven, outermost first
 	lastVar    int
-	origins    map[*term]*term // see Origin
 
 	beyondAlgebra map[*term]bool // sequents on which all its means have failed
 }
@@ -250,10 +251,6 @@ func (s *Session) enter(claim *term) (leave func()) {
 	s.active = append(s.active, claim)
 	return func() { s.active = s.active[:len(s.active)-1] }
 }
-
-// Origin returns the variable of the goal that a variable in Stuck is, or is a
-// part of with the same sort.
-func (s *Session) Origin(v *term) *term { return s.origins[v] }
 
 // tryWithin gives about this many steps to work that may come to nothing.
 func (s *Session) tryWithin(steps int, work func()) { s.Tolerate(func() { s.Within(steps, work) }) }

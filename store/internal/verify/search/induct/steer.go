@@ -19,9 +19,9 @@ type Steering struct {
 	// Measures has, for functions that are not known to be total, an Int in their
 	// parameters that their recursion lowers. It serves conjectured lemmas too.
 	Measures map[*logic.Func]*term
-	// Settled, if set, makes the search an outline, which proves nothing: a case
-	// with no obvious next step counts as refuted if Settled says so of its facts.
-	Settled func(facts []*term) bool
+	// Settle, if set, makes the search an outline. It is given each case that has no
+	// obvious next step, as a claim, and returns a proof of it or nil.
+	Settle func(claim *term, vars []*term) *lemma
 }
 
 // Use is a formula that holds because the lemmas that it calls do.
@@ -146,10 +146,18 @@ func (a *attempt) numberSeeds() []rewrite.Binding {
 
 // outline ends a case of an outline. Its reason has all that led to the case.
 func (a *attempt) outline(q *sequent) (*reason, bool) {
-	facts := q.terms(given, hypothesis, denied)
-	settled := a.Settled(facts)
-	if !settled {
-		a.stuck = facts
+	facts := rewrite.Filter(q.terms(given, hypothesis, denied), func(f *term) bool { return !rewrite.Has(rewrite.IsRank, f) })
+	claim, vars, args := rewrite.Renumber(a.Theory, a.Not(a.And(facts...)))
+	if a.Stuck != nil {
+		return nil, false
+	} else if l := a.Settle(claim, vars); l != nil {
+		return rewrite.Join(append(logic.Map(q.bindings, func(b binding) *reason { return b.why }), q.reasons(), &reason{Use: l, Args: args})...), true
 	}
-	return rewrite.Join(append(logic.Map(q.bindings, func(b binding) *reason { return b.why }), q.reasons())...), settled
+	a.Stuck, a.Origins = facts, map[*term]*term{}
+	for _, v := range args {
+		if whole := rewrite.Vars(rewrite.Replacer(a.Theory, a.places)(v))[0]; whole.Sort == v.Sort {
+			a.Origins[v] = a.stands[whole.Index]
+		}
+	}
+	return nil, false
 }

@@ -210,7 +210,7 @@ func (c *Context) call(t *Term) *Term {
 	}
 	if len(t.Func.Sites) == 0 {
 		result := c.unfold(t)
-		if c.Brief && t.Func.Kind == logic.Definition && Has(func(part *Term) bool { return part.Op == logic.Ite && !Contains(t, part) }, result) {
+		if c.Brief && t.Func.Kind == logic.Definition && Has(func(part *Term) bool { return branches(part) && !Contains(t, part) }, result) {
 			return c.leaveFolded(t)
 		}
 		c.Folded, c.aliases[result] = append(c.Folded, t), append(c.aliases[result], t)
@@ -231,6 +231,11 @@ func (c *Context) call(t *Term) *Term {
 		}
 	}
 	return c.applyRules(t)
+}
+
+// branches reports whether t is a conditional, or reads a field that only a match can reach.
+func branches(t *Term) bool {
+	return t.Op == logic.Ite || t.Op == logic.Select && len(t.Ctor.Sort.Ctors) > 1
 }
 
 // leaveFolded moves a call into the branches of its arguments, where rules can match it.
