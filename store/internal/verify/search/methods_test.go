@@ -72,6 +72,15 @@ var needMethods = map[string]string{
 		    ((Cons n rest) (bid {sold true price n held (+ n (if (. a sold) (- (. a held) (. a price)) (. a held)))} rest)))
 		  (prop holds-the-price [(offers (List Int))]
 		    (let [(a (bid {sold false price 0 held 0} offers))] (== (. a held) (. a price)))))`,
+	"an induction on the sizes of two lists": `
+		(defn insert [] [(x Int) (xs (List Int))] (List Int)
+		  (match xs ((Nil) (list x)) ((Cons y rest) (if (<= x y) (Cons x xs) (Cons y (insert x rest))))))
+		(defn merge [] [(xs (List Int)) (ys (List Int))] (List Int)
+		  (match (Pair xs ys)
+		    ((Pair (Cons x xr) (Cons y yr)) (if (<= x y) (Cons x (merge xr ys)) (Cons y (merge xs yr))))
+		    ((Pair (Nil) _) ys)
+		    (_ xs))
+		  (prop inserts [(x Int) (xs (List Int)) (ys (List Int))] (== (merge (insert x xs) ys) (insert x (merge xs ys)))))`,
 	"a long chain of calls": chain(200),
 }
 

@@ -260,7 +260,9 @@ func (a *attempt) seeds(q *sequent, m *matcher) (seeds []rewrite.Binding) {
 	}
 	args := logic.Map(a.call.Args, q.current)
 	for _, site := range a.call.Func.Sites {
-		if site.InLambda || q.current(a.Subst(a.And(site.Path...), args)) == a.False {
+		// Where the recursion has ended, an induction on sizes may go on with what is left.
+		ended := a.bySizes && !rewrite.Has(isSelect, logic.Map(site.Args, func(arg *term) *term { return q.current(a.Subst(arg, args)) })...)
+		if site.InLambda || !ended && q.current(a.Subst(a.And(site.Path...), args)) == a.False {
 			continue
 		}
 		seed := empty

@@ -14,6 +14,7 @@ type plan struct {
 	measure  *term
 	variable *term
 	call     *term
+	bySizes  bool // the measure is the total size of what the call takes apart
 	first    bool // it is the likeliest to succeed
 }
 
@@ -42,7 +43,7 @@ func (s *Session) plans(claim *term) (plans []plan) {
 			if len(rewrite.Filter(rewrite.Unique(call.Args), rewrite.IsVar)) == len(call.Args) {
 				weight = 20
 			}
-			add(plan{measure: s.Rank(f, call.Args...), call: call}, weight)
+			add(s.along(call), weight)
 		}
 		if m := cmp.Or(s.Measures[call.Func], s.rebuilding(call.Func)); m != nil {
 			add(plan{measure: s.Subst(m, call.Args), call: call}, 20)
@@ -62,6 +63,25 @@ func (s *Session) plans(claim *term) (plans []plan) {
 		plans[0].first = true
 	}
 	return plans
+}
+
+// along returns the induction that follows the recursion of a call. Where that takes turns at taking
+// variables apart, as a merge does, their total size is the measure: it still falls once one has run out.
+func (s *Session) along(call *term) plan {
+	recursion := s.Recursion(call.Func)
+	unfit := func(i int) bool {
+		v := call.Args[i]
+		rebuilds := func(site logic.Site) bool { return !isSelect(site.Args[i]) && site.Args[i] != s.Var(i, v.Sort) }
+		return !rewrite.IsVar(v) || !v.Sort.Recursive() || slices.ContainsFunc(call.Func.Sites, rebuilds)
+	}
+	if !recursion.Structural || slices.ContainsFunc(recursion.Descending, unfit) {
+		return plan{measure: s.Rank(call.Func, call.Args...), call: call}
+	}
+	sizes := s.Small(s.Int, 0)
+	for _, i := range recursion.Descending {
+		sizes = s.Add(sizes, s.Size(call.Args[i]))
+	}
+	return plan{measure: sizes, call: call, bySizes: true}
 }
 
 // rebuilding returns a measure for a function that is not known to be total and calls
