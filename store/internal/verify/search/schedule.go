@@ -278,7 +278,7 @@ func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property
 	spent.steps, spent.time = spent.steps+steps, spent.time+time.Since(start)
 	if err == nil && result.Outcome == Unproven && !retry && (p == quick || p == brief) && len(j.def.Props[j.Index].Binders) == 0 {
 		evaluated := &proof.Proof{Version: proof.Version, Evaluate: true}
-		if err = r.checker.Check(ctx, r, j.Hash, j.Index, evaluated); err == nil {
+		if err = r.check(ctx, j, evaluated); err == nil {
 			result = Result{Hash: j.Hash, Prop: j.Index, Outcome: Proven, Proof: evaluated}
 		} else if errors.Is(err, proof.ErrInvalid) {
 			err = nil
