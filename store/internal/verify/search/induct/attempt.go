@@ -119,7 +119,10 @@ func (a *attempt) try(depth int, refute func(*sequent) (*reason, bool)) (proven 
 	if a.first {
 		share += share / 2
 	}
-	a.tryWithin(min(a.nodes*stepsPerNode<<(3*depth), share), func() {
+	if a.Settle == nil { // the cases of an outline are whole proofs
+		share = min(share, a.nodes*stepsPerNode<<(3*depth))
+	}
+	a.tryWithin(share, func() {
 		if why, ok := refute(a.root()); ok {
 			proven = a.conclude(why)
 		}
