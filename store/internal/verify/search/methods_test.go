@@ -81,6 +81,13 @@ var needMethods = map[string]string{
 		    ((Pair (Nil) _) ys)
 		    (_ xs))
 		  (prop inserts [(x Int) (xs (List Int)) (ys (List Int))] (== (merge (insert x xs) ys) (insert x (merge xs ys)))))`,
+	"an instance that helps once a constant is unfolded": `
+		(defn has [] [(x Int) (xs (List Int))] Bool (match xs ((Nil) false) ((Cons y rest) (|| (== x y) (has x rest)))))
+		(defn start [] [] {sold Bool price Int} {sold false price 0})
+		(defn run [] [(a {sold Bool price Int}) (bids (List Int))] {sold Bool price Int}
+		  (match bids ((Nil) a) ((Cons n rest) (run (if (< (. a price) n) {sold true price n} a) rest)))
+		  (prop was-bid [(bids (List Int))] (implies (. (run start bids) sold) (has (. (run start bids) price) bids))))
+		(lemma bid-or-kept [(a {sold Bool price Int}) (bids (List Int))] (|| (has (. (run a bids) price) bids) (== (run a bids) a)))`,
 	"a long chain of calls": chain(200),
 }
 

@@ -24,11 +24,10 @@ func (s *Session) ByInstances(claim *term, vars []*term, lemmas []*lemma) (prove
 	facts, unfolded := []fact{{s.Not(claim), denied, nil}}, []*term{claim}
 	s.tryWithin(statedSteps, func() {
 		for level := 0; level <= statedLevels && proven == nil && len(lemmas) > 0; level++ {
-			before := len(facts)
 			for range matchRounds {
 				facts = s.withStatedInstances(facts, lemmas)
 			}
-			if len(facts) > before && !rewrite.Has(isFloat, logic.Map(facts, termOf)...) {
+			if slices.ContainsFunc(facts, func(f fact) bool { return f.why != nil && f.why.Use != nil }) && !rewrite.Has(isFloat, logic.Map(facts, termOf)...) {
 				if why, ok := needed(facts, a.ask(logic.Question{Optional: logic.Map(facts, termOf), OpaqueQuotients: true, OpaqueProducts: true, Effort: statedEffort})); ok {
 					proven = a.conclude(why)
 				}
