@@ -32,7 +32,23 @@ var goCache = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(dir))
 })
 
+// preludeStore returns the command that gives a script a new store with the standard library:
+// preludestore DIR. It copies one that it makes in the folder shared, which saves seconds under the race detector.
+func preludeStore(shared string) func(*testscript.TestScript, bool, []string) {
+	var once sync.Once
+	var err error
+	return func(ts *testscript.TestScript, neg bool, args []string) {
+		if neg || len(args) != 1 {
+			ts.Fatalf("usage: preludestore DIR")
+		}
+		once.Do(func() { err = ts.Exec("oath", "prelude", "--store", shared) })
+		ts.Check(err)
+		ts.Check(ts.Exec("cp", "-Rp", shared+"/.", args[0]))
+	}
+}
+
 func TestScripts(t *testing.T) {
+	scriptCommands["preludestore"] = preludeStore(filepath.Join(t.TempDir(), "prelude.git"))
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"), Cmds: scriptCommands, RequireExplicitExec: true, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
