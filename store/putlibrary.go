@@ -99,7 +99,7 @@ func (s *Session) reportStored(library []*syntax.Definition, wanted map[core.Has
 
 func shippedProofs() (proofs []ledger.Evidence, err error) {
 	for _, file := range prelude.Files {
-		for line := range bytes.Lines(file.Proofs) {
+		for line := range bytes.Lines(file.Proofs()) {
 			proofs = append(proofs, ledger.Evidence{})
 			if err := json.Unmarshal(line, &proofs[len(proofs)-1]); err != nil {
 				return nil, err

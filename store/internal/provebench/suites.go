@@ -38,7 +38,7 @@ var suites = []suite{
 const (
 	corpusFolder = "conformance/examples"
 	hardFolder   = "cases/hard/" // its modules need the prelude
-	// withLemmas is the suite in which each module has the lemmas that the manual gives for it.
+	// withLemmas is the suite in which each module is as the manual has it, with its lemmas.
 	withLemmas = "hard-lemmas"
 )
 
@@ -88,6 +88,9 @@ func (b *bench) load(s suite) (modules []*module, err error) {
 		} else if !chosen {
 			continue
 		}
+		if s.name == withLemmas {
+			file = inManual(file)
+		}
 		if len(modules) == 0 || modules[len(modules)-1].name != name {
 			modules = append(modules, &module{name: name, memory: syntax.NewMemory()})
 			if strings.HasPrefix(s.folder, hardFolder) {
@@ -115,6 +118,15 @@ func (b *bench) load(s suite) (modules []*module, err error) {
 		}
 	}
 	return modules, nil
+}
+
+// inManual returns the manual's version of a module, for which its lemmas are written, or else the module itself.
+func inManual(file string) string {
+	example := filepath.Join("docs", "examples", filepath.Base(file))
+	if _, err := os.Stat(example); err != nil {
+		return file
+	}
+	return example
 }
 
 func (m *module) loadLemmas() error {

@@ -26,7 +26,7 @@ type Function struct {
 var Functions = sync.OnceValue(func() map[core.Hash]Function {
 	functions := map[core.Hash]Function{}
 	for _, file := range Files {
-		for text := range bytes.Lines(file.Proofs) {
+		for text := range bytes.Lines(file.Proofs()) {
 			var line struct {
 				Function `json:",inline"`
 				Hash     core.Hash `json:"hash"`

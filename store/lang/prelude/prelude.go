@@ -20,8 +20,13 @@ var folder embed.FS
 type File struct {
 	Name   string
 	Source string
-	// Proofs has a line of JSON for each property. They count only once they are replayed.
-	Proofs []byte
+}
+
+// Proofs returns a line of JSON for each property. They count only once they are replayed.
+// They are large, so they are read when asked for and not as every command starts.
+func (f File) Proofs() []byte {
+	proofs, _ := folder.ReadFile(f.Name + ".proofs") // The tests report a missing file.
+	return proofs
 }
 
 // Files are the parts of the library. Each may use those before it.
@@ -52,8 +57,7 @@ var Guide string
 func read(names ...string) (files []File) {
 	for _, name := range names {
 		source, _ := folder.ReadFile(name + ".oath")
-		proofs, _ := folder.ReadFile(name + ".proofs")
-		files = append(files, File{name, string(source), proofs})
+		files = append(files, File{name, string(source)})
 	}
 	return files
 }

@@ -82,7 +82,7 @@ func (l *library) add(t *testing.T, file prelude.File) (properties []proof.Prope
 		}
 	}
 	var lines []shipped
-	for text := range bytes.Lines(file.Proofs) {
+	for text := range bytes.Lines(file.Proofs()) {
 		var line shipped
 		if err := json.Unmarshal(text, &line); err != nil {
 			t.Fatal(err)
@@ -186,7 +186,7 @@ func TestShippedProofs(t *testing.T) {
 				if err := os.WriteFile(file.Name+".proofs", text, 0o644); err != nil {
 					t.Fatal(err)
 				}
-			case !bytes.Equal(text, file.Proofs):
+			case !bytes.Equal(text, file.Proofs()):
 				t.Errorf("%s.proofs is out of date; run this test with -update", file.Name)
 			}
 		})
