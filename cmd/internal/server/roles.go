@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/moby/sys/atomicwriter"
 
 	"oath/policy/principal"
 	"oath/store"
@@ -52,17 +53,11 @@ func (s *Server) recordKeys() (err error) {
 	} else if record.File, err = filepath.Abs(file); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "server-keys-*.tmp")
+	data, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(json.MarshalWrite(temp, record), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
-	}
-	return nil
+	return atomicwriter.WriteFile(path, data, 0o600)
 }
 
 // FolderKeys is the list of keys for a process that works on a store's folder.
