@@ -81,7 +81,7 @@ type job struct {
 	wanted bool        // it belongs to a target
 	done   bool
 	spent  budget
-	// What was spent with others' lemmas, and on outlines, is not part of spent.
+	// The steps taken with others' lemmas, and on outlines, are on top of the work for a property.
 	borrowed, outlined budget
 	stuck, reason      string
 	// standalone counts the proven standalone lemmas at the last try.
@@ -252,24 +252,7 @@ func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property
 		return nil
 	}
 	j.tried[p] = len(lemmas) + 1
-	work, spent := r.opts.work(), &j.spent
-	share := work / 100 * p.percent
-	allowed := budget{min(share, work-spent.steps), r.opts.Timeout - spent.time}
-	if p == thorough && !retry && len(r.jobs) > 1 {
-		allowed.steps -= work / 10 // kept for when a lemma is proven later
-	}
-	if retry && retryShares[p] > 0 {
-		allowed.steps = min(allowed.steps, share/retryShares[p])
-	}
-	if retry && p == quick {
-		allowed.steps = max(allowed.steps, share/50) // enough for instances of the new lemma, even if all work is spent
-	}
-	if apart := map[*pace]*budget{borrowing: &j.borrowed, outlining: &j.outlined}[p]; apart != nil {
-		spent, allowed = apart, budget{share - apart.steps, r.opts.Timeout/2 - apart.time}
-	} else if own := len(rewrite.Filter(lemmas, r.isLemma)); p == quick && own > j.standalone {
-		// The lemma that the author wrote for it must not come too late.
-		j.standalone, allowed = own, budget{share, max(allowed.time, r.opts.Timeout/4)}
-	}
+	allowed, spent := r.allowance(j, p, retry, len(rewrite.Filter(lemmas, r.isLemma)))
 	if allowed.steps <= 0 || allowed.time <= 0 {
 		return nil
 	}
@@ -296,6 +279,29 @@ func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property
 		r.report(result)
 	}
 	return err
+}
+
+// allowance returns what one try may take, and the part of the job's spending that it counts towards.
+// All the tries of a job together take no longer than the timeout.
+func (r *run) allowance(j *job, p *pace, retry bool, standalone int) (allowed budget, spent *budget) {
+	work, timeout := r.opts.work(), r.opts.Timeout
+	share := work / 100 * p.percent
+	allowed = budget{min(share, work-j.spent.steps), timeout - j.spent.time - j.borrowed.time - j.outlined.time}
+	if !retry && len(r.jobs) > 1 { // A tenth is kept for when a lemma is proven later.
+		allowed = budget{min(share, work-j.spent.steps-work/10), allowed.time - timeout/10}
+	}
+	if retry && retryShares[p] > 0 {
+		allowed.steps = min(allowed.steps, share/retryShares[p])
+	}
+	if apart := map[*pace]*budget{borrowing: &j.borrowed, outlining: &j.outlined}[p]; apart != nil {
+		return budget{share - apart.steps, min(allowed.time, timeout/4-apart.time)}, apart
+	}
+	if p == quick && standalone > j.standalone { // The author may have written the new lemma for this very goal.
+		j.standalone, allowed.steps = standalone, share
+	} else if p == quick && retry { // This is enough for instances of the new lemma, even if all work is spent.
+		allowed.steps = max(allowed.steps, share/50)
+	}
+	return allowed, &j.spent
 }
 
 func (r *run) isLemma(p proof.Property) bool {
