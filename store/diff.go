@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 
+	"oath/policy/plaintext"
+	"oath/store/internal/defs"
 	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -36,12 +38,12 @@ func (v *View) Diff(from, to string) (*Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, errA := v.halves(older)
-	b, errB := v.halves(newer)
+	a, errA := v.compared(older)
+	b, errB := v.compared(newer)
 	if err := cmp.Or(errA, errB); err != nil {
 		return nil, err
 	}
-	return a.differenceTo(b), nil
+	return a.differenceTo(b)
 }
 
 func (v *View) previous(name string) (*history.Version, error) {
@@ -52,44 +54,91 @@ func (v *View) previous(name string) (*history.Version, error) {
 	return v.state.SubmittedBy(past)
 }
 
-// halves is a definition with its spec and its body apart. A datatype is all
-// body, and a proposal all spec.
-type halves struct {
+// compared is one of two definitions to compare. The zero value stands for none.
+type compared struct {
 	Version
-	spec, body half
+	def     *syntax.Definition
+	printer syntax.Printer
+	form    defs.Form
 }
 
-type half struct {
-	id   core.Hash
-	text string
-}
+// halves has a definition's spec and its body apart. A datatype is all body, and a proposal all spec.
+type halves[T any] struct{ spec, body T }
 
-func (v *View) halves(ver *history.Version) (h halves, err error) {
+func (v *View) compared(ver *history.Version) (compared, error) {
 	text, err := v.defs.Read(ver)
 	if err != nil {
-		return h, err
+		return compared{}, err
 	}
-	h, err = halvesOf(text.Definition, v.defs.Printer(text), ver.Record.Verdicts != nil)
-	h.Version = versionOf(ver)
-	return h, err
+	return compared{versionOf(ver), text.Definition, v.defs.Printer(text), ver.Record.Verdicts == nil}, nil
 }
 
-func halvesOf(def *syntax.Definition, printer syntax.Printer, hasBody bool) (h halves, err error) {
+// differenceTo compares the authors' own words. Both are read in one scope, so that the same words
+// cannot hide a change. If either then means something else, it compares both as the Printer writes them.
+func (a compared) differenceTo(b compared) (*Difference, error) {
+	if a.def != nil {
+		b.printer.Scope = a.printer.Scope
+	}
+	older, okA := a.authored()
+	newer, okB := b.authored()
+	var errA, errB error
+	if !okA || !okB {
+		older, errA = a.printed()
+		newer, errB = b.printed()
+	}
+	before, after := a.ids(), b.ids()
+	return &Difference{
+		From: a.Version, To: b.Version, SpecChanged: before.spec != after.spec, BodyChanged: before.body != after.body,
+		Spec: plaintext.Diff(older.spec, newer.spec, diffContext), Body: plaintext.Diff(older.body, newer.body, diffContext),
+	}, cmp.Or(errA, errB)
+}
+
+func (c compared) ids() (h halves[core.Hash]) {
+	if c.def == nil {
+		return h
+	}
 	id := func(part core.Def) core.Hash {
-		return syntax.Binding{Hash: core.HashOf(part), Datatypes: def.Datatypes}.ID()
+		return syntax.Binding{Hash: core.HashOf(part), Datatypes: c.def.Datatypes}.ID()
 	}
-	f, isFunc := def.Def.(*core.Func)
-	written, _ := def.Written.(*core.Func)
+	f, isFunc := c.def.Def.(*core.Func)
 	if !isFunc {
-		h.body.id = id(def.Def)
-		h.body.text, err = printer.Def(def.Written, def.Naming)
+		return halves[core.Hash]{body: id(c.def.Def)}
+	}
+	if h.spec = id(f.Spec()); c.form == defs.WithBody {
+		h.body = id(f.Unguarded().WithoutProps())
+	}
+	return h
+}
+
+// authored leaves out the comments, which nothing checks.
+func (c compared) authored() (h halves[string], ok bool) {
+	if c.def == nil {
+		return h, true
+	} else if _, isFunc := c.def.Def.(*core.Func); !isFunc || core.LemmaOf(c.def.Def) != nil {
+		return h, false
+	}
+	text, ok := c.form.Respelled(c.printer, c.def.Text, c.def.Written)
+	if h.spec = text; c.form == defs.WithBody {
+		h = halves[string]{syntax.WithoutBody(text), syntax.WithoutSpec(text)}
+	}
+	var errSpec, errBody error
+	if h.spec, errSpec = syntax.WithoutComments(h.spec); h.body != "" {
+		h.body, errBody = syntax.WithoutComments(h.body)
+	}
+	return h, ok && errSpec == nil && errBody == nil
+}
+
+func (c compared) printed() (h halves[string], err error) {
+	if c.def == nil {
+		return h, nil
+	}
+	f, isFunc := c.def.Written.(*core.Func)
+	if !isFunc {
+		h.body, err = c.printer.Def(c.def.Written, c.def.Naming)
 		return h, err
 	}
-	h.spec.id = id(f.Spec())
-	if h.spec.text, err = printer.Spec(written, def.Naming); err != nil || !hasBody {
-		return h, err
+	if h.spec, err = c.printer.Spec(f, c.def.Naming); err == nil && c.form == defs.WithBody {
+		h.body, err = c.printer.Def(f.Unguarded().WithoutProps(), c.def.Naming)
 	}
-	h.body.id = id(f.Unguarded().WithoutProps())
-	h.body.text, err = printer.Def(written.Unguarded().WithoutProps(), def.Naming)
 	return h, err
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"oath/policy"
-	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store/internal/history"
 	"oath/store/ledger"
@@ -177,12 +176,12 @@ func (v *View) review(r request, rules policy.Rules) (review Review, err error) 
 	if review.Approvals, review.Missing, err = v.state.CountApprovals(rules, r.Approvals, r.Authors); err != nil {
 		return review, err
 	}
-	var before, after halves
+	var before, after compared
 	if last := r.name.Latest(); last != nil {
 		// After an unbind, a new version is compared with the last one.
 		held, err := v.state.SubmittedIn(last.Bound.Seq)
 		if err == nil {
-			before, err = v.halves(held)
+			before, err = v.compared(held)
 		}
 		if err == nil {
 			review.Before, err = v.pinnedSource(held)
@@ -196,7 +195,7 @@ func (v *View) review(r request, rules policy.Rules) (review Review, err error) 
 		if err != nil {
 			return review, err
 		}
-		if after, err = v.halves(asked); err != nil {
+		if after, err = v.compared(asked); err != nil {
 			return review, err
 		}
 		if review.After, err = v.pinnedSource(asked); err != nil {
@@ -206,15 +205,8 @@ func (v *View) review(r request, rules policy.Rules) (review Review, err error) 
 			return review, err
 		}
 	}
-	review.Difference = before.differenceTo(after)
-	return review, nil
-}
-
-func (a halves) differenceTo(b halves) *Difference {
-	return &Difference{
-		From: a.Version, To: b.Version, SpecChanged: a.spec.id != b.spec.id, BodyChanged: a.body.id != b.body.id,
-		Spec: plaintext.Diff(a.spec.text, b.spec.text, diffContext), Body: plaintext.Diff(a.body.text, b.body.text, diffContext),
-	}
+	review.Difference, err = before.differenceTo(after)
+	return review, err
 }
 
 // lastOutcome returns the entry that has the present status of a deferred move. A request can also end

@@ -33,17 +33,17 @@ func (v *View) pinnedSource(ver *history.Version) (*PinnedSource, error) {
 	return &PinnedSource{text.Source.Text, text.Uses}, nil
 }
 
-// halves elaborates the source, and also returns its Meaning as a ledger.Move has it. A nil source has
-// empty halves. Where a name means something else in newer, it is printed with its hash, so that a
+// compared elaborates the source, and also returns its Meaning as a ledger.Move has it. A nil source
+// stands for none. Where a name means something else in newer, it is printed with its hash, so that a
 // changed dependency shows in the diff.
-func (s *PinnedSource) halves(objects core.Source, newer *PinnedSource) (h halves, meaning core.Hash, err error) {
+func (s *PinnedSource) compared(objects core.Source, newer *PinnedSource) (c compared, meaning core.Hash, err error) {
 	if s == nil {
-		return h, meaning, nil
+		return c, meaning, nil
 	}
 	scope := syntax.Pinned(objects, s.Uses)
 	def, err := defs.WithBody.Only(scope, "", s.Text)
 	if err != nil {
-		return h, meaning, err
+		return c, meaning, err
 	}
 	if len(def.Datatypes) > 0 {
 		meaning = def.Binding().ID()
@@ -51,16 +51,14 @@ func (s *PinnedSource) halves(objects core.Source, newer *PinnedSource) (h halve
 	if newer != nil {
 		scope = syntax.Pinned(objects, slices.Concat(s.Uses, newer.Uses))
 	}
-	h, err = halvesOf(def, syntax.Printer{Scope: scope, Uses: s.Uses}, true)
-	h.Version = Version{Name: def.Naming.Name, Hash: def.Hash}
-	return h, meaning, err
+	return compared{Version{Name: def.Naming.Name, Hash: def.Hash}, def, syntax.Printer{Scope: scope, Uses: s.Uses}, defs.WithBody}, meaning, nil
 }
 
 // Recompute replaces Difference by that of Before and After, and fails unless those
 // are the versions that the Move states. objects must check the hash of what it returns.
 func (r *Review) Recompute(objects core.Source) error {
-	before, _, beforeErr := r.Before.halves(objects, r.After)
-	after, meaning, err := r.After.halves(objects, nil)
+	before, _, beforeErr := r.Before.compared(objects, r.After)
+	after, meaning, err := r.After.compared(objects, nil)
 	if r.To != "" {
 		meaning = ledger.RenamedTo(r.To)
 	}
@@ -74,6 +72,6 @@ func (r *Review) Recompute(objects core.Source) error {
 	case meaning != r.Meaning:
 		return errors.New("it has other datatypes, or leads to another name")
 	}
-	r.Difference = before.differenceTo(after)
-	return nil
+	r.Difference, err = before.differenceTo(after)
+	return err
 }

@@ -32,7 +32,7 @@ func (r *Reader) SourceNow(text *Text, f Form) (string, error) {
 	if source := r.withRenames(text, renamed); len(renamed) > 0 && readsBack(source) {
 		return source, nil
 	}
-	if source, ok := r.respelled(text, text.Source.Text, f, text.Written); ok {
+	if source, ok := f.Respelled(r.Printer(text), text.Source.Text, text.Written); ok {
 		return source, nil
 	}
 	printed, err := f.Print(r.Printer(text), text.Written, text.Naming)
@@ -45,7 +45,7 @@ func (r *Reader) SpecNow(text *Text) (string, error) {
 	if f := text.WrittenFunc(); f != nil {
 		want = f.Spec()
 	}
-	if source, ok := r.respelled(text, source, SpecOnly, want); ok {
+	if source, ok := SpecOnly.Respelled(r.Printer(text), source, want); ok {
 		return syntax.WithoutComments(source)
 	}
 	return SpecOnly.Print(r.Printer(text), text.Written, text.Naming)
@@ -58,12 +58,13 @@ func (t *Text) specText() string {
 	return syntax.WithoutBody(t.Source.Text)
 }
 
-func (r *Reader) respelled(text *Text, source string, f Form, want core.Def) (string, bool) {
-	source, err := r.Printer(text).Respell(source)
+// Respelled returns source in the printer's names, and whether it then elaborates to want.
+func (f Form) Respelled(p syntax.Printer, source string, want core.Def) (string, bool) {
+	source, err := p.Respell(source)
 	if err != nil {
 		return "", false
 	}
-	def, err := f.Only(r.scopeOf(text), "", source)
+	def, err := f.Only(p.Scope, "", source)
 	if err != nil || core.HashOf(def.Written) != core.HashOf(want) {
 		return "", false
 	}

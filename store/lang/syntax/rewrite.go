@@ -50,6 +50,16 @@ func WithoutBody(text string) string {
 	return text[:body.Pos] + text[body.End:]
 }
 
+// WithoutSpec returns the Text of a function without its contracts and properties.
+func WithoutSpec(text string) string {
+	defn, ok := lastDefn(text)
+	if !ok || len(defn.Kids) == defnHeader {
+		return text
+	}
+	body := defn.Kids[bodyIndex(defn)]
+	return text[:defn.Kids[defnHeader-1].End] + " " + text[body.Pos:body.End] + ")"
+}
+
 // Join returns a defn that has no properties with the clauses of a spec: the contracts
 // that open the spec go before the body, and the rest after it.
 func Join(defn, spec string) string {
