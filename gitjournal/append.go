@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/replication"
 	"oath/gitjournal/internal/repo"
 )
 
@@ -125,28 +126,14 @@ func (j *Journal) drain() {
 }
 
 func (j *Journal) commitBatch(w gitdb.Writer, batch []*request) error {
-	if err := j.checkFolder(); err != nil {
+	if err := j.remotes.CheckWritable(); err != nil {
 		return err
 	}
-	origin, err := j.repo.Remote(repo.OriginFile)
-	if err != nil {
-		return err
-	}
-	if origin != "" {
-		if err := j.repo.MarkOriginal(); err != nil { // A folder from the first release lacks this mark.
-			return fmt.Errorf("nothing was recorded: %w", err)
-		}
-		return j.commitThroughOrigin(w, origin, batch)
-	}
-	_, err = j.commitOnce(w, batch, nil)
-	return err
+	return j.remotes.Commit(w, func(publish replication.Publisher) (bool, error) { return j.commitOnce(w, batch, publish) })
 }
 
-// A publisher must accept a new tip before the branch moves to it.
-type publisher func(*Snapshot) error
-
 // commitOnce runs the batch on the tip, and commits whatever it adds.
-func (j *Journal) commitOnce(w gitdb.Writer, batch []*request, publish publisher) (added bool, err error) {
+func (j *Journal) commitOnce(w gitdb.Writer, batch []*request, publish replication.Publisher) (added bool, err error) {
 	base, err := j.verifiedTip() // Our signature must not vouch for a commit that was made or amended by hand.
 	if err != nil {
 		return false, err
@@ -194,14 +181,14 @@ func (r *request) call(tx *Tx) (err error) {
 }
 
 // commit writes the staged objects and moves the branch from old to head.
-func (j *Journal) commit(w gitdb.Writer, objects *staging, old gitdb.ID, head *commit, publish publisher) error {
+func (j *Journal) commit(w gitdb.Writer, objects *staging, old gitdb.ID, head *commit, publish replication.Publisher) error {
 	pack, err := objects.pack()
 	if err != nil {
 		return err
 	}
 	var publishHead func() error
 	if publish != nil {
-		publishHead = func() error { return publish(&Snapshot{j, objects, head}) }
+		publishHead = func() error { return publish((&Snapshot{j, objects, head}).tip()) }
 	}
 	j.tips.next.Store(&Snapshot{j, j.reader, head})
 	err = w.Commit(pack, gitdb.Move{Ref: Branch, Old: old, New: head.id()}, publishHead)

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func BenchmarkAppend(b *testing.B) {

@@ -17,7 +17,7 @@ import (
 
 	"oath/gitjournal/internal/repack"
 	"oath/gitjournal/internal/repo"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 // With writerEnv set, the test binary is a writer in a process of its own.

@@ -1,6 +1,7 @@
 package gitjournal
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/hex"
@@ -9,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/replication"
 	"oath/gitjournal/internal/repo"
 )
 
@@ -17,15 +20,11 @@ import (
 // hold other files, or an empty bare repository. Creators may race. With
 // Options.Origin, a new journal is a verified copy of the origin's, if it has one.
 func Create(dir string, opts Options) (*Journal, error) {
-	start := (*Journal).startThroughOrigin
-	if opts.Origin == "" {
-		start = func(j *Journal, w gitdb.Writer) error { return j.writeGenesis(w, nil) }
-	}
-	j, err := openOrMake(dir, opts, start)
+	j, err := openOrMake(dir, opts, (*Journal).start)
 	if err != nil {
 		return nil, err
 	}
-	return j.attach(j.polling, repo.OriginFile, opts.Origin)
+	return j.attach(context.Background(), repo.OriginFile, opts.Origin)
 }
 
 // openOrMake makes a missing repository, and has start give it its branch.
@@ -64,7 +63,7 @@ func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) err
 				return err
 			}
 		}
-		if err := j.repo.SetHead(unbornBranch); err != nil {
+		if err := j.repo.SetHead(repo.UnbornBranch); err != nil {
 			return err
 		}
 		_, err := gitdb.ReadRef(j.repo.GitDir, Branch)
@@ -85,7 +84,19 @@ func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) err
 	return j, nil
 }
 
-func (j *Journal) writeGenesis(w gitdb.Writer, publish publisher) error {
+// start gives a new repository its entry 0, or the history that its origin has.
+func (j *Journal) start(w gitdb.Writer) error {
+	if j.opts.Origin == "" {
+		return j.writeGenesis(w, nil)
+	}
+	err := j.remotes.JoinOrigin(w, gitcmd.Remote(j.opts.Origin), func(publish replication.Publisher) error { return j.writeGenesis(w, publish) })
+	if err == nil {
+		_, err = j.ensureKey() // A writer that joins needs a key for another to admit.
+	}
+	return err
+}
+
+func (j *Journal) writeGenesis(w gitdb.Writer, publish replication.Publisher) error {
 	key, err := j.ensureKey()
 	if err != nil {
 		return err

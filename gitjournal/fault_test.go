@@ -18,7 +18,7 @@ import (
 	"oath/gitjournal/internal/disk"
 	"oath/gitjournal/internal/repack"
 	"oath/gitjournal/internal/repo"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 // nearlyDue returns a journal that two more commits will make merge its packs.
@@ -55,7 +55,7 @@ func everyKindOfWrite(t *testing.T, dir string, opts Options, outcome func([]*En
 // recovers checks that a journal holds what was acknowledged, and takes more.
 func recovers(t *testing.T, dir string, acknowledged []*Entry) {
 	t.Helper()
-	if head, err := os.ReadFile(filepath.Join(dir, "HEAD")); strings.Contains(string(head), unbornBranch) {
+	if head, err := os.ReadFile(filepath.Join(dir, "HEAD")); strings.Contains(string(head), repo.UnbornBranch) {
 		journaltest.Fsck(t, dir)
 	} else if err == nil {
 		sound(t, dir)

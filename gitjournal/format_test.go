@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"oath/gitjournal/internal/gitdb"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 var fixedKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))

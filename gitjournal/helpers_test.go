@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 var soak = os.Getenv("OATH_SOAK") == "1"

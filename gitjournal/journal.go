@@ -33,8 +33,8 @@ import (
 	"oath/gitjournal/internal/disk"
 	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
-	"oath/gitjournal/internal/mirror"
 	"oath/gitjournal/internal/repack"
+	"oath/gitjournal/internal/replication"
 	"oath/gitjournal/internal/repo"
 )
 
@@ -49,11 +49,11 @@ var (
 	// ErrNoKey is returned by a write to a journal for which no admitted key is at hand, such as a clone.
 	ErrNoKey = errors.New("no key to sign with")
 	// ErrClosed is returned by a write after Close.
-	ErrClosed = errors.New("the journal is closed")
+	ErrClosed = repo.ErrClosed
 	// ErrUncertain is returned by a write whose entries may or may not prove to be in the journal.
 	ErrUncertain = gitdb.ErrUncertain
 	// ErrBehind is returned by a write while the mirror holds, or may hold, entries that the journal lacks.
-	ErrBehind = mirror.ErrBehind
+	ErrBehind = replication.ErrBehind
 	// ErrCopy is returned by a write to a backup, or to a copy of a folder that has an origin or a mirror.
 	ErrCopy = repo.ErrCopy
 )
@@ -108,7 +108,6 @@ type Options struct {
 // A Journal is an open repository. It is safe for concurrent use.
 type Journal struct {
 	repo     *repo.Repo
-	headFile string // within the git folder
 	ref      string // what Tip reads
 	opts     Options
 	reader   *gitdb.Reader
@@ -116,9 +115,7 @@ type Journal struct {
 	tips     verifiedTips
 	durable  atomic.Pointer[Snapshot] // the last that this process put on disk
 
-	// These belong to whoever holds the write lock.
-	key   ed25519.PrivateKey
-	turns turnTaking
+	key ed25519.PrivateKey // belongs to whoever holds the write lock
 
 	mu       sync.Mutex
 	queue    []*request
@@ -126,22 +123,12 @@ type Journal struct {
 	closed   bool
 	writes   sync.WaitGroup
 
-	tasks              *background.Group
-	refsTask, pollTask *background.Task
-	repacker           *repack.Repacker
-	mirror             *mirror.Mirror
-	nextProbe          time.Time // belongs to pollTask
-	// Close ends polling at once, life after the last write, and grace, which bounds the mirror's last push, a little later.
-	polling, life, grace          context.Context
-	endPolling, endLife, endGrace context.CancelFunc
-	// Only Hurry stops a write that waits for the origin.
-	publishing    context.Context
-	endPublishing context.CancelFunc
+	remotes  *replication.Remotes
+	repacker *repack.Repacker
+	refsTask *background.Task
+	endTasks context.CancelFunc
 
-	heard atomic.Pointer[time.Time] // see Lag
-	// What the last write met, if it failed.
-	originFailure atomic.Pointer[error]
-	failedSize    atomic.Int64
+	failedSize atomic.Int64 // of the last write, if that failed
 }
 
 func newJournal(dir string, opts Options) (*Journal, error) {
@@ -161,17 +148,11 @@ func newJournal(dir string, opts Options) (*Journal, error) {
 	if err := gitdb.CheckReadable(gitDir); err != nil {
 		return nil, err
 	}
-	j := &Journal{ref: Branch, headFile: headFile, opts: opts, cacheDir: findCacheDir(path, gitDir)}
-	j.repo = repo.New(dir, gitDir, disk.Disk{Private: opts.Private || repo.IsPrivate(gitDir), Hook: opts.hook})
+	j := &Journal{ref: Branch, opts: opts, cacheDir: findCacheDir(path, gitDir)}
+	j.repo = repo.New(dir, gitDir, headFile, disk.Disk{Private: opts.Private || repo.IsPrivate(gitDir), Hook: opts.hook})
 	j.reader = j.repo.DB.NewReader()
 	j.opts.KeyFile = cmp.Or(opts.KeyFile, j.repo.OwnPath("store.key"))
 	j.opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	j.opts.Interval = cmp.Or(opts.Interval, time.Second)
-	j.polling, j.endPolling = context.WithCancel(context.Background())
-	j.life, j.endLife = context.WithCancel(context.Background())
-	j.grace, j.endGrace = context.WithCancel(context.Background())
-	j.publishing, j.endPublishing = context.WithCancel(context.Background())
-	j.opts.Mirror = string(gitcmd.Absolute(opts.Mirror))
 	j.defineTasks()
 	return j, nil
 }
@@ -183,7 +164,7 @@ func Open(dir string, opts Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.attach(j.polling, repo.OriginFile, opts.Origin)
+	return j.attach(context.Background(), repo.OriginFile, opts.Origin)
 }
 
 func open(dir string, opts Options) (*Journal, error) {
@@ -197,16 +178,10 @@ func open(dir string, opts Options) (*Journal, error) {
 	return j, nil
 }
 
-// checkedOut returns the branch that HEAD names, or HEAD itself if it is detached.
-func (j *Journal) checkedOut() (string, error) {
-	branch, err := gitdb.ReadHead(j.repo.GitDir, j.headFile)
-	return cmp.Or(branch, j.headFile), err
-}
-
 // findRef picks the ref to read: a detached HEAD, else the journal's branch,
 // else the remote one that a clone knows, else the branch that is checked out.
 func (j *Journal) findRef() (string, error) {
-	current, err := j.checkedOut()
+	current, err := j.repo.CheckedOut()
 	hasHead := !errors.Is(err, fs.ErrNotExist)
 	if err != nil && hasHead {
 		return "", err
@@ -218,7 +193,7 @@ func (j *Journal) findRef() (string, error) {
 			return "", fmt.Errorf("%w in %s: %s", ErrNotFound, j.repo.Dir, why)
 		}
 		// The objects may be those of a journal that is being created. Its creator changed HEAD first.
-		if now, err := j.checkedOut(); err == nil && (now != current || !hasHead) {
+		if now, err := j.repo.CheckedOut(); err == nil && (now != current || !hasHead) {
 			return j.findRef()
 		}
 		return "", j.missingBranchError(hasHead)
@@ -229,11 +204,11 @@ func (j *Journal) findRef() (string, error) {
 		}
 		return missing("it has no HEAD file")
 	}
-	if current == unbornBranch {
+	if current == repo.UnbornBranch {
 		return "", fmt.Errorf("%w in %s: its creation or first fetch has not finished", ErrNotFound, j.repo.Dir)
 	}
 	candidates := []string{Branch, "refs/remotes/origin/journal", current}
-	if asked := j.opts.Ref; asked == "HEAD" || asked == "" && current == j.headFile {
+	if asked := j.opts.Ref; asked == "HEAD" || asked == "" && current == j.repo.HeadFile {
 		candidates = []string{current}
 	} else if strings.HasPrefix(asked, "refs/") {
 		candidates = []string{asked}
@@ -285,12 +260,8 @@ func (j *Journal) Close() error {
 	j.mu.Lock()
 	j.closed = true
 	j.mu.Unlock()
-	j.endPolling()
+	j.remotes.StopPolling()
 	j.writes.Wait()
-	j.endLife()
-	defer j.endGrace()
-	defer j.endPublishing()
-	defer time.AfterFunc(closingGrace, j.endGrace).Stop()
-	j.tasks.Wait()
-	return errors.Join(j.mirror.Close(), j.repo.DB.Close())
+	j.endTasks()
+	return errors.Join(j.remotes.Close(), j.repo.DB.Close())
 }

@@ -22,7 +22,7 @@ import (
 	"oath/gitjournal/internal/gitdb"
 	"oath/gitjournal/internal/repack"
 	"oath/gitjournal/internal/repo"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func TestStockGitReadsAndVerifies(t *testing.T) {

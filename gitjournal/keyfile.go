@@ -5,49 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
 
-	"oath/policy/plaintext"
-	"oath/policy/principal"
+	"oath/gitjournal/internal/repo"
 )
-
-// nextKeySuffix marks the key that a rotation is bringing in. It is on disk
-// before the entries that admit it, and replaces the old key after them.
-const nextKeySuffix = ".next"
-
-// readKey reads the hex of a seed, alone or followed by its public key.
-func readKey(path string) (ed25519.PrivateKey, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, err := plaintext.Decode(data)
-	var key ed25519.PrivateKey
-	if err == nil {
-		key, err = principal.ParsePrivate(strings.TrimSpace(text))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s does not hold an Ed25519 private key in hex: %w", path, err)
-	}
-	return key, nil
-}
 
 // readOrMakeKey returns the key in path, and first makes one if there is none.
 func (j *Journal) readOrMakeKey(path string) (ed25519.PrivateKey, error) {
-	key, err := readKey(path)
+	key, err := repo.ReadKey(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
 	if _, key, err = ed25519.GenerateKey(nil); err != nil {
 		return nil, err
 	}
-	private := j.repo.PrivateDisk()
-	if err := private.MkdirAll(filepath.Dir(path)); err != nil {
-		return nil, err
-	}
-	return key, private.Replace(path, fmt.Appendf(nil, "%x\n", key))
+	return key, j.repo.WriteKey(path, key)
 }
 
 func (j *Journal) ensureKey() (ed25519.PrivateKey, error) { return j.readOrMakeKey(j.opts.KeyFile) }
@@ -71,9 +42,9 @@ func (j *Journal) activeKey(tip *Snapshot) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := readKey(j.opts.KeyFile)
+	key, err := repo.ReadKey(j.opts.KeyFile)
 	if err != nil || !ring.active(publicKey(key)) {
-		if next, nextErr := readKey(j.opts.KeyFile + nextKeySuffix); nextErr == nil && ring.active(publicKey(next)) {
+		if next, nextErr := repo.ReadKey(j.opts.KeyFile + repo.NextKeySuffix); nextErr == nil && ring.active(publicKey(next)) {
 			key, err = next, nil
 		}
 	}

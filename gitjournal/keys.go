@@ -62,7 +62,7 @@ func (j *Journal) RotateKey(ctx context.Context) (fresh ed25519.PublicKey, err e
 			return err
 		}
 		_, err := j.Append(ctx, func(tx *Tx) error {
-			next, err := j.readOrMakeKey(j.opts.KeyFile + nextKeySuffix)
+			next, err := j.readOrMakeKey(j.opts.KeyFile + repo.NextKeySuffix)
 			if err != nil {
 				return err
 			}
@@ -88,8 +88,8 @@ func (j *Journal) RotateKey(ctx context.Context) (fresh ed25519.PublicKey, err e
 // finishRotation puts the next key in the old one's place, if it was admitted.
 func (j *Journal) finishRotation() error {
 	return j.repo.WithLock(repo.WriteLock, func(gitdb.Writer) error {
-		path := j.opts.KeyFile + nextKeySuffix
-		next, err := readKey(path)
+		path := j.opts.KeyFile + repo.NextKeySuffix
+		next, err := repo.ReadKey(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {

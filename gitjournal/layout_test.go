@@ -10,7 +10,7 @@ import (
 
 	"oath/gitjournal/internal/repack"
 	"oath/gitjournal/internal/repo"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func writeFile(t *testing.T, path, text string) {
@@ -84,31 +84,6 @@ func TestWhatCannotBeWrittenIsLeftAlone(t *testing.T) {
 			_, err = os.Stat(filepath.Join(dir, repo.OwnFolder))
 			wantError(t, err, os.ErrNotExist, "")
 		}
-	})
-}
-
-func TestAUserWhoseGitMakesReftablesCanRestoreAndWrite(t *testing.T) {
-	journaltest.EachGit(t, func(t *testing.T) {
-		journaltest.NeedGit(t, 46)
-		t.Setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
-		home, remote := t.TempDir(), t.TempDir()
-		writeFile(t, filepath.Join(home, "config"), "[init]\ndefaultRefFormat = reftable\n")
-		t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, "config"))
-		journaltest.Git(t, remote, "init", "--bare", "--ref-format=reftable", "--initial-branch=journal")
-		lost := create(t, Options{Mirror: remote})
-		fill(t, lost, 2)
-		ok(t, lost.Close())
-
-		for _, opts := range []Options{{Mirror: remote}, {Origin: remote}} {
-			clone, dir := journaltest.Clone(t, remote, "--ref-format=reftable"), filepath.Join(t.TempDir(), "restored")
-			must(Restore(t.Context(), dir, []string{clone}, RestoreOptions{KeyFile: lost.opts.KeyFile}))
-			restored := must(Open(dir, opts))
-			takes(t, restored)
-			must(restored.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"), BackupOptions{Secrets: true}))
-			ok(t, restored.Close())
-			sound(t, dir)
-		}
-		equal(t, "entries at the remote", headSeq(reopen(t, remote)), 4)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"oath/gitjournal/internal/gitdb"
 )
@@ -22,7 +21,7 @@ func (j *Journal) missingBranchError(hasHead bool) error {
 	remedy := "restore the folder from a backup, a mirror or a clone"
 	if found := j.signedEntries(); len(found) > 0 {
 		remedy = fmt.Sprintf("the newest entry there is number %d: to get it back, run `git update-ref %s %s` in that folder, and then audit it",
-			found[0].seq, Branch, found[0].id)
+			found[0].Seq, Branch, found[0].Commit)
 	}
 	if !hasHead {
 		remedy = fmt.Sprintf("first write the line `ref: %s` to its file HEAD, which is also gone; %s", Branch, remedy)
@@ -30,21 +29,14 @@ func (j *Journal) missingBranchError(hasHead bool) error {
 	return gitdb.Damaged("%s holds a history but no %s; %s", j.repo.Dir, Branch, remedy)
 }
 
-// A foundEntry is a signed commit among the objects.
-type foundEntry struct {
-	id   gitdb.ID
-	seq  uint64
-	time time.Time
-}
-
 // signedEntries reads every object to find the signed entries, newest first. The name
 // refs and their watermark may trail the branch, so they would lose some.
-func (j *Journal) signedEntries() (found []foundEntry) {
+func (j *Journal) signedEntries() (found []*Entry) {
 	for _, id := range j.repo.DB.IDs() {
 		if s, err := j.snapshot(j.reader, id); err == nil && s.head.checkSignatures() == nil {
-			found = append(found, foundEntry{id, s.head.Seq, s.head.Time})
+			found = append(found, s.Head())
 		}
 	}
-	slices.SortFunc(found, func(a, b foundEntry) int { return cmp.Or(cmp.Compare(b.seq, a.seq), b.time.Compare(a.time)) })
+	slices.SortFunc(found, func(a, b *Entry) int { return cmp.Or(cmp.Compare(b.Seq, a.Seq), b.Time.Compare(a.Time)) })
 	return found
 }

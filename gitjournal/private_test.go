@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"oath/gitjournal/internal/repack"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func wantPrivate(t *testing.T, dir string) {

@@ -17,7 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"oath/gitjournal/journaltest"
+	"oath/gitjournal/internal/repo"
+	"oath/testdata/journaltest"
 )
 
 func serve(t *testing.T, handler http.Handler) string {
@@ -187,7 +188,7 @@ func TestSecondWriter(t *testing.T) {
 	second := create(t, through(origin, nil))
 	equal(t, "entries that the second writer joined", headSeq(second), 2)
 	_, err := second.Append(t.Context(), increment)
-	key := publicKey(must(readKey(second.opts.KeyFile)))
+	key := publicKey(must(repo.ReadKey(second.opts.KeyFile)))
 	wantError(t, err, ErrNoKey, fmt.Sprintf("%x", key))
 
 	ok(t, first.AdmitKey(t.Context(), key))

@@ -12,7 +12,7 @@ import (
 
 	"oath/gitjournal/internal/gitdb"
 	"oath/gitjournal/internal/repo"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func tamperingOf(t *testing.T, dir string) *Tampering {

@@ -55,7 +55,7 @@ func (j *Journal) fetchedHeads(own fetchedHead) (heads []fetchedHead, err error)
 	for _, name := range slices.Sorted(maps.Keys(tracking)) {
 		offer(name, tracking[name], func(branch string) bool { return strings.HasSuffix(name, "/"+branch) })
 	}
-	path := filepath.Join(j.repo.GitDir, filepath.Dir(j.headFile), "FETCH_HEAD")
+	path := filepath.Join(j.repo.GitDir, filepath.Dir(j.repo.HeadFile), "FETCH_HEAD")
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

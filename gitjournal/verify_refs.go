@@ -66,7 +66,7 @@ func (v *verifier) listRefs() (err error) {
 // what a reviewer sees in the work tree and in git log.
 func (v *verifier) checkCheckout() {
 	j := v.journal
-	branch, err := j.checkedOut()
+	branch, err := j.repo.CheckedOut()
 	if err != nil || branch == j.ref || j.opts.Ref != "" || !filepath.IsLocal(branch) {
 		return
 	}

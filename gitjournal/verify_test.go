@@ -14,7 +14,8 @@ import (
 	"testing"
 
 	"oath/gitjournal/internal/gitdb"
-	"oath/gitjournal/journaltest"
+	"oath/gitjournal/internal/repo"
+	"oath/testdata/journaltest"
 )
 
 func TestVerifyVisitsEveryEntry(t *testing.T) {
@@ -253,7 +254,7 @@ func TestKeys(t *testing.T) {
 	other := reopen(t, j.Dir())
 	fill(t, other, 1)
 	first := must(j.Tip()).Head().Key
-	retired := must(readKey(j.opts.KeyFile))
+	retired := must(repo.ReadKey(j.opts.KeyFile))
 	wantError(t, j.RetireKey(t.Context(), first), nil, "last active key")
 	wantError(t, j.AdmitKey(t.Context(), append([]byte{1}, make([]byte, 31)...)), nil, "not a usable")
 	wantError(t, j.AdmitKey(t.Context(), []byte("short")), nil, "not a usable")

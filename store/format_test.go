@@ -4,11 +4,11 @@ import (
 	"slices"
 	"testing"
 
-	"oath/gitjournal/journaltest"
 	"oath/store"
 	"oath/store/audit"
 	. "oath/store/internal/storetest"
 	"oath/store/ledger"
+	"oath/testdata/journaltest"
 )
 
 // The bundle is a store that format 1 wrote, with every kind of entry. It is never

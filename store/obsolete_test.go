@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"oath/gitjournal/journaltest"
 	"oath/store"
 	"oath/store/audit"
 	"oath/store/internal/fixture"
@@ -15,6 +14,7 @@ import (
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
+	"oath/testdata/journaltest"
 )
 
 const faults = "../testdata/format-1-faults/"

@@ -8,6 +8,7 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/gitjournal"
+	"oath/gitjournal/recovery"
 	"oath/guard/record"
 	"oath/policy/plaintext"
 )
@@ -30,7 +31,7 @@ func backup(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	copied, err := journal.Backup(c.Context, args[0], gitjournal.BackupOptions{Secrets: !c.Bool("no-secrets"), KeysBeside: record.KeysBeside})
+	copied, err := recovery.Backup(c.Context, journal, args[0], recovery.BackupOptions{Secrets: !c.Bool("no-secrets"), KeysBeside: record.KeysBeside})
 	if err := cmp.Or(err, journal.Close()); err != nil {
 		return err
 	}
@@ -67,11 +68,11 @@ func restore(c *cli.Context) error {
 	for i, source := range sources {
 		sources[i] = withCredentials(source)
 	}
-	opts := gitjournal.RestoreOptions{KeyFile: c.String("store-key"), KeysBeside: record.KeysBeside}
+	opts := recovery.RestoreOptions{KeyFile: c.String("store-key"), KeysBeside: record.KeysBeside}
 	if opts.Trust, err = trustedKeys(c.StringSlice("trust")); err != nil {
 		return err
 	}
-	copied, err := gitjournal.Restore(c.Context, storeDir(c), sources, opts)
+	copied, err := recovery.Restore(c.Context, storeDir(c), sources, opts)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ import (
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/remote"
 	"oath/gitjournal"
+	"oath/gitjournal/recovery"
 	"oath/policy/plaintext"
 	"oath/store"
 	"oath/store/audit"
@@ -156,7 +157,7 @@ func (d *diagnoses) server(c *cli.Context) {
 }
 
 func (d *diagnoses) repair(c *cli.Context) {
-	done, err := gitjournal.Repair(c.Context, storeDir(c))
+	done, err := recovery.Repair(c.Context, storeDir(c))
 	for _, step := range done {
 		d.note("repair", step, broken, nil)
 	}

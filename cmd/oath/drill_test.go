@@ -14,7 +14,7 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/remote"
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 // A drill puts a store through an operator's bad days.

@@ -126,7 +126,7 @@ func TestImportsAgainstTheArrowsAreRefused(t *testing.T) {
 // Each public package is a promise to keep, so adding one is a decision.
 func TestPublicPackages(t *testing.T) {
 	public := []string{
-		"gitjournal", "gitjournal/journaltest", "guard", "guard/record",
+		"gitjournal", "gitjournal/recovery", "guard", "guard/record",
 		"policy", "policy/plaintext", "policy/principal", "policy/strictjson",
 		"store", "store/audit", "store/lang/core", "store/lang/prelude", "store/lang/syntax", "store/ledger", "store/verified",
 	}

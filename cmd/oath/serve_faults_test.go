@@ -23,10 +23,10 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/remote"
-	"oath/gitjournal/journaltest"
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/ledger"
+	"oath/testdata/journaltest"
 )
 
 // rig is a folder in which a test runs servers and commands.

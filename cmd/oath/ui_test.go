@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"oath/gitjournal"
-	"oath/gitjournal/journaltest"
 	"oath/guard/record"
+	"oath/testdata/journaltest"
 )
 
 // startUI runs oath ui until the test ends, and returns the URL that it prints.

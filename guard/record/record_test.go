@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"oath/gitjournal"
-	"oath/gitjournal/journaltest"
 	"oath/policy/principal"
+	"oath/testdata/journaltest"
 )
 
 func must[T any](value T, err error) T {

@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"oath/gitjournal"
-	"oath/gitjournal/journaltest"
 	"oath/policy"
 	"oath/store"
 	"oath/store/audit"
 	. "oath/store/internal/storetest"
 	"oath/store/internal/verify/proptest"
 	"oath/store/ledger"
+	"oath/testdata/journaltest"
 )
 
 func TestFolderNoticesARollback(t *testing.T) {

@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"oath/gitjournal"
-	"oath/gitjournal/journaltest"
 	"oath/store/audit"
 	. "oath/store/internal/storetest"
 	"oath/store/internal/verify/proptest"
 	"oath/store/ledger"
 	"oath/store/verified"
+	"oath/testdata/journaltest"
 )
 
 var author = Local("author")

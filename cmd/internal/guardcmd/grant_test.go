@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 // allows answers the next call with its code and a term.

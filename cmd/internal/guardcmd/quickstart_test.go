@@ -13,8 +13,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"oath/gitjournal/journaltest"
 	"oath/guard"
+	"oath/testdata/journaltest"
 )
 
 // A session is the official Go client, connected through a guard.

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func TestACloneRevealsNoArgumentsButToAnApprover(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"oath/gitjournal/journaltest"
 	"oath/policy/principal"
+	"oath/testdata/journaltest"
 )
 
 // keygen writes name.key and name.pub, and returns the public key.

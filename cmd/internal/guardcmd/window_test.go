@@ -12,7 +12,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func object(s *site, pairs map[string]any) string {

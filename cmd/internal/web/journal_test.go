@@ -11,10 +11,10 @@ import (
 	"filippo.io/age"
 
 	"oath/gitjournal"
-	"oath/gitjournal/journaltest"
 	"oath/guard/record"
 	"oath/store"
 	"oath/store/ledger"
+	"oath/testdata/journaltest"
 )
 
 func TestEntryShowsItsDiffAndWhoSigned(t *testing.T) {

@@ -3,7 +3,7 @@ package web
 import (
 	"testing"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func TestAnObsoleteProofShowsAsTested(t *testing.T) {

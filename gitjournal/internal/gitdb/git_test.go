@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
-	"oath/gitjournal/journaltest"
+	"oath/testdata/journaltest"
 )
 
 func check(t *testing.T, err error) {

@@ -4,6 +4,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -24,18 +25,26 @@ import (
 // OwnFolder, in the git folder, holds the private key, locks, notes and scratch files.
 const OwnFolder = "oath"
 
+// UnbornBranch is HEAD until a new repository has its branch. It tells the objects
+// of a creation that was cut short from those of a journal that lost its branch.
+const UnbornBranch = "refs/heads/not-yet-fetched"
+
+// ErrClosed is returned by a change after the journal has closed.
+var ErrClosed = errors.New("the journal is closed")
+
 // A Repo is safe for concurrent use.
 type Repo struct {
 	// Dir is the folder as the user named it, and GitDir the absolute path of its git data.
 	Dir, GitDir string
+	HeadFile    string // within GitDir
 	Disk        disk.Disk
 	DB          *gitdb.DB
 	Git         *gitcmd.Git
 }
 
 // New returns the repository in a folder, which need not exist yet.
-func New(dir, gitDir string, d disk.Disk) *Repo {
-	return &Repo{dir, gitDir, d, gitdb.NewDB(gitDir), &gitcmd.Git{Dir: gitDir}}
+func New(dir, gitDir, headFile string, d disk.Disk) *Repo {
+	return &Repo{dir, gitDir, headFile, d, gitdb.NewDB(gitDir), &gitcmd.Git{Dir: gitDir}}
 }
 
 // OwnPath returns the path of a file in OwnFolder.
@@ -114,6 +123,12 @@ func (r *Repo) ProbeDisk(size int64, sync bool) error {
 		err = r.Disk.Sync(path)
 	}
 	return errors.Join(err, r.Disk.Remove(path))
+}
+
+// CheckedOut returns the branch that HEAD names, or HEAD itself if it is detached.
+func (r *Repo) CheckedOut() (string, error) {
+	branch, err := gitdb.ReadHead(r.GitDir, r.HeadFile)
+	return cmp.Or(branch, r.HeadFile), err
 }
 
 // SetHead makes HEAD name a branch.

@@ -1,4 +1,8 @@
-package gitjournal
+// Package recovery backs a journal up, restores it and repairs it. Call [Backup] on an open journal, and
+// [Restore] or [Repair] on a folder that no server has open. Each verifies every entry that it keeps.
+//
+// docs/recovery.md says which to use when.
+package recovery
 
 import (
 	"bytes"
@@ -12,14 +16,26 @@ import (
 	"path/filepath"
 	"slices"
 
+	"oath/gitjournal"
 	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/replication"
 	"oath/gitjournal/internal/repo"
 )
 
+// A folder is a journal that is being copied from or to.
+type folder struct{ gitjournal.Parts }
+
+func folderOf(j *gitjournal.Journal, err error) (folder, error) {
+	if err != nil {
+		return folder{}, err
+	}
+	return folder{gitjournal.PartsOf(j)}, nil
+}
+
 // A Copied says what Backup or Restore left in a folder.
 type Copied struct {
-	Head Checkpoint `json:"head"`
+	Head gitjournal.Checkpoint `json:"head"`
 	// HasKey says that the folder holds a key which may sign the next entry.
 	HasKey bool `json:"has_key"`
 	// Origin and Mirror are the remotes that the folder remembers, less their credentials.
@@ -33,7 +49,7 @@ type Copied struct {
 
 // KeysBeside, given a journal's entry 0, names the secret files that lie next to its
 // folder and belong to it. A backup keeps them, and a restore puts them back.
-type KeysBeside func(first *Entry) []string
+type KeysBeside func(first *gitjournal.Entry) []string
 
 // besideFolder, in a backup's own folder, holds those files.
 const besideFolder = "keys-beside"
@@ -48,7 +64,8 @@ type BackupOptions struct {
 // Backup makes dir a verified copy of the journal, or adds the new entries to the
 // backup that is there. Writers may go on meanwhile. Only its owner can read
 // the copy, and it takes no writes.
-func (j *Journal) Backup(ctx context.Context, dir string, opts BackupOptions) (_ *Copied, err error) {
+func Backup(ctx context.Context, journal *gitjournal.Journal, dir string, opts BackupOptions) (_ *Copied, err error) {
+	j := folder{gitjournal.PartsOf(journal)}
 	tip, err := j.Tip()
 	if err != nil {
 		return nil, err
@@ -56,28 +73,28 @@ func (j *Journal) Backup(ctx context.Context, dir string, opts BackupOptions) (_
 	if err := checkBackupFolder(dir); err != nil {
 		return nil, err
 	}
-	from := source{gitcmd.Remote(j.repo.GitDir), tip.head.Commit.String()}
-	backup, err := openCopy(ctx, dir, Options{Private: true}, from, func(made *Journal) error {
-		return made.repo.WriteNote(repo.BackupFile, "oath restore makes a store from this folder")
+	from := replication.Source{Remote: gitcmd.Remote(j.Repo.GitDir), Tip: tip.Head().Commit.String()}
+	backup, err := openCopy(ctx, dir, gitjournal.Options{Private: true}, from, func(made folder) error {
+		return made.Repo.WriteNote(repo.BackupFile, "oath restore makes a store from this folder")
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, backup.Close()) }()
-	if err := backup.take(ctx, from); err != nil {
+	if err := backup.Remotes.Take(ctx, from); err != nil {
 		return nil, err
 	}
 	// What an earlier run wrote may have decayed since.
-	if damage := backup.repo.DB.CheckPacks(ctx); len(damage) > 0 {
+	if damage := backup.Repo.DB.CheckPacks(ctx); len(damage) > 0 {
 		return nil, fmt.Errorf("%w; back up to a new folder", damage[0])
 	}
 	kept, err := backup.Tip()
 	if err != nil {
 		return nil, err
 	}
-	if kept.head.Seq > tip.head.Seq {
-		if tip, err = j.Tip(); err != nil || kept.head.Seq > tip.head.Seq {
-			return nil, cmp.Or(err, fmt.Errorf("%w: the backup in %s has entries that %s lacks; restore from it", ErrRewritten, dir, j.repo.Dir))
+	if kept.Head().Seq > tip.Head().Seq {
+		if tip, err = j.Tip(); err != nil || kept.Head().Seq > tip.Head().Seq {
+			return nil, cmp.Or(err, fmt.Errorf("%w: the backup in %s has entries that %s lacks; restore from it", gitjournal.ErrRewritten, dir, j.Repo.Dir))
 		}
 	}
 	if opts.Secrets {
@@ -101,44 +118,48 @@ func isUnused(dir string) bool {
 	files, _ := os.ReadDir(dir) // Making the copy meets any error again.
 	files = slices.DeleteFunc(files, func(file os.DirEntry) bool { return file.Name() == "lost+found" })
 	head, _ := gitdb.ReadHead(dir, "HEAD")
-	return len(files) == 0 || head == unbornBranch
+	return len(files) == 0 || head == repo.UnbornBranch
 }
 
 // takeSecrets copies the key under the writers' lock, with any rotation that has come meanwhile.
-func (j *Journal) takeSecrets(ctx context.Context, from *Journal) error {
+func (j folder) takeSecrets(ctx context.Context, from folder) error {
 	var key ed25519.PrivateKey
-	var tip *Snapshot
+	var tip *gitjournal.Snapshot
 	read := func(gitdb.Writer) (err error) {
 		if tip, err = from.Tip(); err == nil {
-			key, _ = from.activeKey(tip) // Copied.HasKey reports a missing key.
+			key, _ = from.ActiveKey(tip) // Copied.HasKey reports a missing key.
 		}
 		return err
 	}
-	if from.repo.WithLock(repo.WriteLock, read) != nil { // The lock needs a disk that can be written, and so does a rotation.
+	if from.Repo.WithLock(repo.WriteLock, read) != nil { // The lock needs a disk that can be written, and so does a rotation.
 		if err := read(gitdb.Writer{}); err != nil {
 			return err
 		}
 	}
-	if err := j.take(ctx, source{gitcmd.Remote(from.repo.GitDir), tip.head.Commit.String()}); err != nil {
+	if err := j.Remotes.Take(ctx, replication.Source{Remote: gitcmd.Remote(from.Repo.GitDir), Tip: tip.Head().Commit.String()}); err != nil {
 		return err
 	}
-	return errors.Join(j.installKey(key), j.repo.CopyRemotes(from.repo))
+	var err error
+	if key != nil {
+		err = j.Repo.WriteKey(j.KeyFile, key)
+	}
+	return errors.Join(err, j.Repo.CopyRemotes(from.Repo))
 }
 
 // besidePath returns where a journal keeps a file that KeysBeside names.
-func (j *Journal) besidePath(name string) string {
-	if j.repo.IsBackup() {
-		return filepath.Join(j.repo.OwnPath(besideFolder), name)
+func (j folder) besidePath(name string) string {
+	if j.Repo.IsBackup() {
+		return filepath.Join(j.Repo.OwnPath(besideFolder), name)
 	}
-	return filepath.Join(filepath.Dir(j.repo.GitDir), name)
+	return filepath.Join(filepath.Dir(j.Repo.GitDir), name)
 }
 
 // takeKeysBeside copies the files that from has. It never replaces one, since what that decrypts would be lost.
-func (j *Journal) takeKeysBeside(from *Journal, list KeysBeside) error {
+func (j folder) takeKeysBeside(from folder, list KeysBeside) error {
 	if list == nil {
 		return nil
 	}
-	first, err := j.verifiedTip()
+	first, err := j.Tip()
 	if err == nil {
 		first, err = first.At(0)
 	}
@@ -152,7 +173,7 @@ func (j *Journal) takeKeysBeside(from *Journal, list KeysBeside) error {
 		} else if err != nil {
 			return err
 		}
-		path, private := j.besidePath(name), j.repo.PrivateDisk()
+		path, private := j.besidePath(name), j.Repo.PrivateDisk()
 		held, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = cmp.Or(private.MkdirAll(filepath.Dir(path)), private.Replace(path, key))
@@ -166,69 +187,25 @@ func (j *Journal) takeKeysBeside(from *Journal, list KeysBeside) error {
 	return nil
 }
 
-func (j *Journal) installKey(key ed25519.PrivateKey) error {
-	if key == nil {
-		return nil
-	}
-	return j.repo.PrivateDisk().Replace(j.opts.KeyFile, fmt.Appendf(nil, "%x\n", key))
-}
-
-// A source is a ref or a commit in another repository.
-type source struct {
-	remote gitcmd.Remote
-	tip    string
-}
-
 // openCopy opens the journal in dir, and first makes it from a source if there is none.
-func openCopy(ctx context.Context, dir string, opts Options, from source, prepare func(*Journal) error) (*Journal, error) {
-	return openOrMake(dir, opts, func(j *Journal, w gitdb.Writer) error {
-		if err := errors.Join(j.repo.MarkCopy(), prepare(j)); err != nil {
+func openCopy(ctx context.Context, dir string, opts gitjournal.Options, from replication.Source, prepare func(folder) error) (folder, error) {
+	return folderOf(gitjournal.CreateWith(dir, opts, func(j *gitjournal.Journal, w gitdb.Writer) error {
+		made := folder{gitjournal.PartsOf(j)}
+		if err := errors.Join(made.Repo.MarkCopy(), prepare(made)); err != nil {
 			return err
 		}
-		theirs, err := j.fetchSource(ctx, from)
-		if err != nil {
-			return err
-		}
-		return j.adopt(ctx, w, from.remote, nil, theirs)
-	})
+		return made.Remotes.Copy(ctx, w, from)
+	}))
 }
 
-// fetchSource tries again, since git fails if a writer merges a pack that it has listed.
-func (j *Journal) fetchSource(ctx context.Context, from source) (theirs *Snapshot, err error) {
-	for range pushAttempts {
-		if theirs, err = j.fetchAt(ctx, from.remote, from.tip); err == nil || from.tip == Branch {
-			break
-		}
-	}
-	if err == nil && theirs == nil {
-		err = fmt.Errorf("%s has no %s", from.remote, Branch)
-	}
-	return theirs, err
-}
-
-// take adds the entries that only a source has. One history must hold the other.
-func (j *Journal) take(ctx context.Context, from source) error {
-	return j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
-		ours, err := j.verifiedTip()
-		if err != nil || from.tip == ours.head.Commit.String() {
-			return err
-		}
-		theirs, err := j.fetchSource(ctx, from)
-		if err == nil {
-			_, err = j.catchUp(ctx, w, from.remote, ours, theirs)
-		}
-		return err
-	})
-}
-
-func (j *Journal) describeCopy() (*Copied, error) {
+func (j folder) describeCopy() (*Copied, error) {
 	tip, err := j.Tip()
 	if err != nil {
 		return nil, err
 	}
-	_, noKey := j.activeKey(tip)
-	origin, originErr := j.repo.Remote(repo.OriginFile)
-	mirror, err := j.repo.Remote(repo.MirrorFile)
-	return &Copied{Head: tip.head.Checkpoint(), HasKey: noKey == nil, Origin: origin.String(), Mirror: mirror.String(),
-		IsCopy: errors.Is(j.checkNotCopy(), ErrCopy)}, errors.Join(originErr, err)
+	_, noKey := j.ActiveKey(tip)
+	origin, originErr := j.Repo.Remote(repo.OriginFile)
+	mirror, err := j.Repo.Remote(repo.MirrorFile)
+	return &Copied{Head: tip.Head().Checkpoint(), HasKey: noKey == nil, Origin: origin.String(), Mirror: mirror.String(),
+		IsCopy: errors.Is(j.Remotes.CheckNotCopy(), gitjournal.ErrCopy)}, errors.Join(originErr, err)
 }

@@ -1,10 +1,4 @@
-// Package mirror pushes a journal to a git remote in the background, and keeps the
-// journal from taking writes while that remote may have entries which it lacks.
-//
-// A folder that has stood unused may be stale: another machine may have taken over
-// and pushed since. So a process writes only once it has compared the folder with the
-// mirror, or while another process that has done so is still running.
-package mirror
+package replication
 
 import (
 	"context"
@@ -22,6 +16,10 @@ import (
 	"oath/gitjournal/internal/gitdb"
 	"oath/gitjournal/internal/repo"
 )
+
+// A folder that has stood unused may be stale: another machine may have taken over
+// and pushed since. So a process writes only once it has compared the folder with the
+// mirror, or while another process that has done so is still running.
 
 const (
 	// behindFile says why, while the mirror holds entries that the branch lacks.
@@ -41,70 +39,61 @@ const (
 	writePatience = 10 * time.Second
 )
 
-// ErrBehind is returned for a write while the mirror holds, or may hold, entries that the journal lacks.
-var ErrBehind = errors.New("writing would fork the history")
-
-// A History is the journal's verified branch.
-type History interface {
-	// Length counts the entries.
-	Length() (uint64, error)
-	// LengthAt counts the entries up to a commit. It is 0 if the branch does not hold that commit.
-	LengthAt(gitdb.ID) (uint64, error)
-	// Commit returns the commit of an entry.
-	Commit(seq uint64) (gitdb.ID, error)
-	// CatchUp fetches from the journal's origin or source, and reports whether it did.
-	CatchUp() bool
-}
-
-// A Mirror is what one open journal knows of its mirror, if it has one.
-type Mirror struct {
-	repo     *repo.Repo
-	history  History
-	interval time.Duration
-	// grace ends a little after the journal closes, and with it the last push.
-	grace context.Context
-	// Task pushes the new entries, once Start has been called.
-	Task *background.Task
+// A mirror pushes the journal to a git remote in the background, and keeps the journal
+// from taking writes while that remote may have entries which it lacks.
+type mirror struct {
+	*Remotes
+	// task pushes the new entries, once start has been called.
+	task *background.Task
 
 	// behind is what behindFile says, in case the disk is too full for that.
 	behind   atomic.Pointer[error]
 	compared atomic.Bool
 	lock     *flock.Flock // comparedLock
 
-	// These belong to Task.
+	// These belong to task.
 	url        gitcmd.Remote
 	mirrored   uint64 // how many entries the mirror holds
 	comparedAt time.Time
 	pushes     *rate.Limiter
 }
 
-// New returns a Mirror that pushes nothing until Start.
-func New(grace context.Context, r *repo.Repo, tasks *background.Group, history History, interval time.Duration) *Mirror {
-	m := &Mirror{repo: r, history: history, interval: interval, grace: grace, lock: flock.New(r.LockPath(comparedLock))}
-	m.Task = &background.Task{Group: tasks, Name: "mirror", Run: m.push, MinPause: interval, Every: interval}
+func newMirror(r *Remotes, tasks *background.Group) *mirror {
+	m := &mirror{Remotes: r, lock: flock.New(r.repo.LockPath(comparedLock))}
+	m.task = &background.Task{Group: tasks, Name: "mirror", Run: m.push, MinPause: r.interval, Every: r.interval}
 	return m
 }
 
-// Start compares the journal with the mirror at url for as long as ctx allows, and starts to push.
-func (m *Mirror) Start(ctx context.Context, url gitcmd.Remote) {
+// start compares the journal with the mirror at url, unless that is "", and starts to push.
+func (m *mirror) start(url gitcmd.Remote) {
+	if url == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(m.polling, startPatience)
+	defer cancel()
 	m.url, m.pushes = url, rate.NewLimiter(rate.Every(intervalsPerPush*m.interval), savedPushes)
 	if err := m.refresh(ctx); err != nil {
-		m.Task.Fail(err)
+		m.task.Fail(err)
 	}
-	m.Task.Ask()
+	m.task.Ask()
 }
 
-// Close ends this process's word that the folder is current.
-func (m *Mirror) Close() error { return m.lock.Unlock() }
-
-// Compare returns how many entries the mirror at url holds. All of them must be ours.
-func (m *Mirror) Compare(ctx context.Context, url gitcmd.Remote) (uint64, error) {
+// compare returns how many entries the mirror at url holds. All of them must be ours.
+func (m *mirror) compare(ctx context.Context, url gitcmd.Remote) (uint64, error) {
 	id, err := m.repo.Git.Head(ctx, url)
 	if err != nil || id.IsZero() {
 		return 0, err
 	}
-	if length, err := m.history.LengthAt(id); length > 0 || err != nil {
-		return length, err
+	ours, err := m.history.Verified()
+	if err != nil {
+		return 0, err
+	}
+	if theirs, unreadable := m.history.Read(id); unreadable == nil { // The branch holds no commit that cannot be read.
+		if held, err := ours.Holds(theirs); err != nil {
+			return 0, err
+		} else if held {
+			return theirs.Seq + 1, nil
+		}
 	}
 	if _, upstream, err := m.repo.Upstream(); err != nil {
 		return 0, err
@@ -116,9 +105,9 @@ func (m *Mirror) Compare(ctx context.Context, url gitcmd.Remote) (uint64, error)
 }
 
 // refresh compares the journal with the mirror, and tells every process that uses the folder whether it may write.
-func (m *Mirror) refresh(ctx context.Context) (err error) {
+func (m *mirror) refresh(ctx context.Context) (err error) {
 	m.comparedAt = time.Time{}
-	m.mirrored, err = m.Compare(ctx, m.url)
+	m.mirrored, err = m.compare(ctx, m.url)
 	behind := errors.Is(err, ErrBehind)
 	if behind {
 		m.behind.Store(new(err))
@@ -131,7 +120,7 @@ func (m *Mirror) refresh(ctx context.Context) (err error) {
 			return errors.Join(m.repo.WriteNote(behindFile, why), m.repo.WriteNote(repo.MirrorFile, string(m.url)))
 		}
 		m.markCompared()
-		if err := errors.Join(m.repo.WriteNote(repo.MirrorFile, string(m.url)), m.CaughtUp()); err != nil {
+		if err := errors.Join(m.repo.WriteNote(repo.MirrorFile, string(m.url)), m.caughtUp()); err != nil {
 			return err
 		}
 		if origin, err := m.repo.Remote(repo.OriginFile); err != nil || origin != "" { // Only naming the origin lets a copy write there.
@@ -146,13 +135,13 @@ func (m *Mirror) refresh(ctx context.Context) (err error) {
 }
 
 // markCompared needs repo.MirrorLock.
-func (m *Mirror) markCompared() {
+func (m *mirror) markCompared() {
 	m.compared.Store(true)
 	_, _ = m.lock.TryRLock() // Without it, other processes ask the mirror themselves.
 }
 
-// CaughtUp notes that the branch holds all of the mirror's entries.
-func (m *Mirror) CaughtUp() error {
+// caughtUp notes that the branch holds all of the mirror's entries.
+func (m *mirror) caughtUp() error {
 	err := m.repo.Disk.Remove(m.repo.OwnPath(behindFile))
 	if err == nil {
 		m.behind.Store(nil)
@@ -160,8 +149,8 @@ func (m *Mirror) CaughtUp() error {
 	return err
 }
 
-// CheckNotBehind returns an error that matches ErrBehind if the last comparison, by any process, found so.
-func (m *Mirror) CheckNotBehind() error {
+// checkNotBehind returns an error that matches ErrBehind if the last comparison, by any process, found so.
+func (m *mirror) checkNotBehind() error {
 	if err := m.behind.Load(); err != nil {
 		return *err
 	}
@@ -175,9 +164,9 @@ func (m *Mirror) CheckNotBehind() error {
 	return fmt.Errorf("%w: %s", ErrBehind, why)
 }
 
-// CheckCompared returns an error that matches ErrBehind unless a running process has compared
+// checkCompared returns an error that matches ErrBehind unless a running process has compared
 // the folder with its mirror. A process that does not push there asks the mirror now.
-func (m *Mirror) CheckCompared(ctx context.Context) error {
+func (m *mirror) checkCompared(ctx context.Context) error {
 	if m.compared.Load() {
 		return nil
 	}
@@ -186,10 +175,10 @@ func (m *Mirror) CheckCompared(ctx context.Context) error {
 	if err != nil || file != repo.MirrorFile || m.comparedByAnother() {
 		return err
 	}
-	if err = m.Task.Failure(); !m.Task.Started() {
+	if err = m.task.Failure(); !m.task.Started() {
 		ctx, cancel := context.WithTimeout(ctx, writePatience)
 		defer cancel()
-		if _, err = m.Compare(ctx, url); err == nil {
+		if _, err = m.compare(ctx, url); err == nil {
 			return m.repo.WithLock(repo.MirrorLock, func(gitdb.Writer) error { m.markCompared(); return nil })
 		}
 	}
@@ -200,7 +189,7 @@ func (m *Mirror) CheckCompared(ctx context.Context) error {
 		ErrBehind, err, m.repo.OwnPath(repo.MirrorFile))
 }
 
-func (m *Mirror) comparedByAnother() (held bool) {
+func (m *mirror) comparedByAnother() (held bool) {
 	// The outer lock keeps two processes that look at once from taking each other for one that has compared.
 	_ = m.repo.WithLock(repo.MirrorLock, func(gitdb.Writer) error {
 		lock := flock.New(m.lock.Path())
@@ -211,33 +200,33 @@ func (m *Mirror) comparedByAnother() (held bool) {
 	return held
 }
 
-func (m *Mirror) push() error {
+func (m *mirror) push() error {
 	if time.Since(m.comparedAt) > intervalsPerComparison*m.interval {
 		err := m.refresh(m.grace)
-		if err != nil && m.history.CatchUp() { // Another server may have been quicker.
+		if err != nil && m.pollTask.Started() && m.Sync(m.polling) == nil { // Another server may have been quicker.
 			err = m.refresh(m.grace)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	length, err := m.history.Length()
-	for err == nil && m.mirrored < length {
-		_ = m.pushes.Wait(m.Task.Group.Life) // The last push does not wait.
+	tip, err := m.history.Verified()
+	for err == nil && m.mirrored <= tip.Seq {
+		_ = m.pushes.Wait(m.task.Group.Life) // The last push does not wait.
 		// Under the lock, the last entry is one that its writer has finished syncing.
 		if err = m.repo.WithLock(repo.WriteLock, func(gitdb.Writer) (err error) {
-			length, err = m.history.Length()
+			tip, err = m.history.Verified()
 			return err
 		}); err == nil {
-			err = m.pushUpTo(min(length, m.mirrored+entriesPerPush))
+			err = m.pushUpTo(tip, min(tip.Seq+1, m.mirrored+entriesPerPush))
 		}
 	}
 	return err
 }
 
 // pushUpTo gives the mirror so many entries in all.
-func (m *Mirror) pushUpTo(length uint64) error {
-	id, err := m.history.Commit(length - 1)
+func (m *mirror) pushUpTo(tip *Tip, length uint64) error {
+	id, err := tip.CommitAt(length - 1)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package gitjournal
+package replication
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/repo"
 )
 
 const (
@@ -39,21 +40,23 @@ func (t *turnTaking) won(took time.Duration) {
 	}
 }
 
-// startThroughOrigin joins the journal at the origin, or starts one there.
-func (j *Journal) startThroughOrigin(w gitdb.Writer) error {
-	origin := gitcmd.Remote(j.opts.Origin)
+// A Publisher must accept a new tip before the branch moves to it.
+type Publisher func(*Tip) error
+
+// JoinOrigin gives a new repository the journal at the origin. If there is none, it starts one
+// there with writeFirst.
+func (r *Remotes) JoinOrigin(w gitdb.Writer, origin gitcmd.Remote, writeFirst func(Publisher) error) error {
 	for {
-		found, err := j.bootstrap(j.life, w, origin)
-		if err == nil && found {
-			_, err = j.ensureKey() // So that there is a key to admit.
+		theirs, err := r.fetch(r.publishing, origin)
+		if err != nil {
 			return err
-		} else if err != nil {
-			return err
+		} else if theirs != nil {
+			return r.history.Adopt(r.publishing, w, origin, nil, theirs)
 		}
-		err = j.writeGenesis(w, func(ours *Snapshot) error {
-			ctx, cancel := context.WithTimeout(j.life, originTimeout)
+		err = writeFirst(func(ours *Tip) error {
+			ctx, cancel := context.WithTimeout(r.publishing, originTimeout)
 			defer cancel()
-			_, err := j.publish(ctx, origin, ours)
+			_, err := r.publish(ctx, origin, ours)
 			return err
 		})
 		if !errors.Is(err, errLostRace) {
@@ -62,19 +65,30 @@ func (j *Journal) startThroughOrigin(w gitdb.Writer) error {
 	}
 }
 
-// commitThroughOrigin runs a batch until the origin takes it. A batch that adds
-// nothing is run again too if the origin has newer entries, since they may change its answer.
-func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin gitcmd.Remote, batch []*request) error {
-	time.Sleep(time.Until(j.turns.notBefore))
-	ctx, cancel := context.WithTimeout(j.publishing, originTimeout)
+// Commit runs a write. If the folder has an origin, it runs it until the origin takes it; otherwise
+// the Publisher is nil. A write that adds nothing is run again too if the origin has newer entries,
+// since they may change its answer.
+func (r *Remotes) Commit(w gitdb.Writer, write func(Publisher) (added bool, err error)) error {
+	origin, err := r.repo.Remote(repo.OriginFile)
+	if err != nil {
+		return err
+	} else if origin == "" {
+		_, err = write(nil)
+		return err
+	}
+	if err := r.repo.MarkOriginal(); err != nil { // A folder from the first release lacks this mark.
+		return fmt.Errorf("nothing was recorded: %w", err)
+	}
+	time.Sleep(time.Until(r.turns.notBefore))
+	ctx, cancel := context.WithTimeout(r.publishing, originTimeout)
 	defer cancel()
 	for current := false; ; current = true {
-		var theirs *Snapshot
-		added, err := j.commitOnce(w, batch, func(ours *Snapshot) (err error) {
-			if theirs, err = j.publish(ctx, origin, ours); err == nil {
-				j.originFailure.Store(nil)
+		var theirs *Tip
+		added, err := write(func(ours *Tip) (err error) {
+			if theirs, err = r.publish(ctx, origin, ours); err == nil {
+				r.originFailure.Store(nil)
 			} else if !errors.Is(err, errLostRace) {
-				j.originFailure.Store(new(err))
+				r.originFailure.Store(new(err))
 			}
 			return err
 		})
@@ -82,15 +96,15 @@ func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin gitcmd.Remote, batc
 			if err != nil || added || current {
 				return err
 			}
-			if theirs, err = j.fetch(ctx, origin); err != nil {
+			if theirs, err = r.fetch(ctx, origin); err != nil {
 				return err
 			}
 		}
-		ours, err := j.Tip()
+		ours, err := r.history.Verified()
 		if err != nil {
 			return err
 		}
-		if moved, err := j.catchUp(ctx, w, origin, ours, theirs); err != nil || !moved && !added {
+		if moved, err := r.catchUp(ctx, w, origin, ours, theirs); err != nil || !moved && !added {
 			return err
 		}
 	}
@@ -99,35 +113,35 @@ func (j *Journal) commitThroughOrigin(w gitdb.Writer, origin gitcmd.Remote, batc
 // publish makes ours the origin's tip, or returns errLostRace with the tip that
 // is there instead. When a push fails, the origin's history says whether it
 // landed; if that still ends before ours, pushing the same commit again is safe.
-func (j *Journal) publish(ctx context.Context, origin gitcmd.Remote, ours *Snapshot) (*Snapshot, error) {
+func (r *Remotes) publish(ctx context.Context, origin gitcmd.Remote, ours *Tip) (*Tip, error) {
 	var inDoubt bool
 	var failure error
 	for range pushAttempts {
 		start := time.Now()
 		push, cancel := context.WithTimeout(ctx, pushTimeout)
-		mayHaveLanded, pushErr := j.repo.Git.Push(push, origin, ours.head.id())
+		mayHaveLanded, pushErr := r.repo.Git.Push(push, origin, ours.ID)
 		cancel()
 		if pushErr == nil {
-			j.turns.won(time.Since(start))
-			j.heardAt(start)
+			r.turns.won(time.Since(start))
+			r.heardAt(start)
 			return nil, nil
 		}
 		inDoubt, failure = inDoubt || mayHaveLanded, pushErr
 
-		theirs, err := j.fetch(ctx, origin)
+		theirs, err := r.fetch(ctx, origin)
 		if errors.Is(err, ErrRefused) {
 			failure = err
 		}
 		if err != nil || theirs == nil {
 			continue
 		}
-		landed, err := theirs.holds(ours.head)
+		landed, err := theirs.Holds(ours)
 		if landed {
 			return nil, nil
 		}
 		var stillOpen bool
 		if err == nil {
-			stillOpen, err = ours.holds(theirs.head)
+			stillOpen, err = ours.Holds(theirs)
 		}
 		if err != nil {
 			failure = err
@@ -136,7 +150,7 @@ func (j *Journal) publish(ctx context.Context, origin gitcmd.Remote, ours *Snaps
 		}
 	}
 	if inDoubt {
-		return nil, fmt.Errorf("%w: %w", ErrUncertain, failure)
+		return nil, fmt.Errorf("%w: %w", gitdb.ErrUncertain, failure)
 	}
 	return nil, failure
 }

@@ -1,4 +1,4 @@
-package gitjournal
+package recovery
 
 import (
 	"cmp"
@@ -9,8 +9,10 @@ import (
 	"os"
 	"slices"
 
+	"oath/gitjournal"
 	"oath/gitjournal/internal/gitcmd"
 	"oath/gitjournal/internal/gitdb"
+	"oath/gitjournal/internal/replication"
 	"oath/gitjournal/internal/repo"
 )
 
@@ -33,7 +35,7 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 	}
 	var keys []ed25519.PrivateKey
 	if opts.KeyFile != "" {
-		key, err := readKey(opts.KeyFile)
+		key, err := repo.ReadKey(opts.KeyFile)
 		if err != nil {
 			return nil, err
 		}
@@ -43,19 +45,19 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 	if err != nil {
 		return nil, err
 	}
-	private := slices.ContainsFunc(folders, func(f *Journal) bool { return repo.IsPrivate(f.repo.GitDir) })
+	private := slices.ContainsFunc(folders, func(f folder) bool { return repo.IsPrivate(f.Repo.GitDir) })
 	unused := isUnused(dir)
 	if private && !unused {
-		if there, err := open(dir, Options{}); errors.Is(err, ErrNotFound) {
+		if there, err := gitjournal.Open(dir, gitjournal.Options{}); errors.Is(err, gitjournal.ErrNotFound) {
 			return nil, fmt.Errorf("%s is not empty, and holds no journal; name a new folder, as all of it is made private", dir)
 		} else if err == nil {
 			_ = there.Close() // It was only looked at. Opening it again meets any other error.
 		}
 	}
-	j, err := openCopy(ctx, dir, Options{Trust: opts.Trust, Private: private && unused}, sources[0], func(made *Journal) error {
-		for _, folder := range folders {
-			if _, r, _ := folder.repo.FirstRemote(repo.OriginFile, repo.MirrorFile); r != "" {
-				return made.repo.CopyRemotes(folder.repo)
+	j, err := openCopy(ctx, dir, gitjournal.Options{Trust: opts.Trust, Private: private && unused}, sources[0], func(made folder) error {
+		for _, source := range folders {
+			if _, r, _ := source.Repo.FirstRemote(repo.OriginFile, repo.MirrorFile); r != "" {
+				return made.Repo.CopyRemotes(source.Repo)
 			}
 		}
 		return nil
@@ -64,29 +66,29 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, j.Close()) }()
-	if j.repo.IsBackup() {
+	if j.Repo.IsBackup() {
 		return nil, fmt.Errorf("%s is a backup; restore into another folder", dir)
 	}
-	if err := cmp.Or(j.writable(), gitdb.CheckWritable(j.repo.GitDir)); err != nil {
+	if err := cmp.Or(j.CheckBranch(), gitdb.CheckWritable(j.Repo.GitDir)); err != nil {
 		return nil, err
 	}
 	for _, from := range sources {
-		if err := j.take(ctx, from); err != nil {
+		if err := j.Remotes.Take(ctx, from); err != nil {
 			return nil, err
 		}
 	}
-	unreached, err := j.takeFromRemotes(ctx)
+	unreached, err := j.Remotes.TakeFromRemembered(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, folder := range folders {
-		if folder.repo.IsBackup() { // What lies next to a mere clone may be anything.
-			if err := j.takeKeysBeside(folder, opts.KeysBeside); err != nil {
+	for _, source := range folders {
+		if source.Repo.IsBackup() { // What lies next to a mere clone may be anything.
+			if err := j.takeKeysBeside(source, opts.KeysBeside); err != nil {
 				return nil, err
 			}
 		}
-		for _, path := range []string{folder.opts.KeyFile, folder.opts.KeyFile + nextKeySuffix} {
-			if key, err := readKey(path); err == nil && opts.KeyFile == "" {
+		for _, path := range []string{source.KeyFile, source.KeyFile + repo.NextKeySuffix} {
+			if key, err := repo.ReadKey(path); err == nil && opts.KeyFile == "" {
 				keys = append(keys, key)
 			}
 		}
@@ -103,69 +105,46 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 
 // openSources finds the newest entry of each source that is a folder, since a
 // clone may have fetched more than it has checked out. The journals are closed.
-func openSources(urls []string) (sources []source, folders []*Journal, err error) {
+func openSources(urls []string) (sources []replication.Source, folders []folder, err error) {
 	for _, url := range urls {
 		if info, err := os.Stat(url); err != nil || !info.IsDir() {
-			sources = append(sources, source{gitcmd.Absolute(url), Branch})
+			sources = append(sources, replication.Source{Remote: gitcmd.Absolute(url), Tip: gitjournal.Branch})
 			continue
 		}
-		folder, err := open(url, Options{})
+		source, err := folderOf(gitjournal.Open(url, gitjournal.Options{}))
 		if err != nil {
 			return nil, nil, err
 		}
-		heads, err := folder.heads(true)
-		if err := errors.Join(err, folder.Close()); err != nil {
+		newest, err := source.NewestCommit()
+		if err := errors.Join(err, source.Close()); err != nil {
 			return nil, nil, err
 		}
-		sources, folders = append(sources, source{gitcmd.Remote(folder.repo.GitDir), newestHead(heads).id.String()}), append(folders, folder)
+		sources, folders = append(sources, replication.Source{Remote: gitcmd.Remote(source.Repo.GitDir), Tip: newest.String()}), append(folders, source)
 	}
 	return sources, folders, nil
 }
 
-// takeFromRemotes catches up with the folder's origin and mirror. One that is away is no error.
-func (j *Journal) takeFromRemotes(ctx context.Context) (unreached, err error) {
-	for _, file := range []string{repo.OriginFile, repo.MirrorFile} {
-		r, err := j.repo.Remote(file)
-		if err != nil {
-			return nil, err
-		} else if r == "" {
-			continue
-		}
-		if id, err := j.repo.Git.Head(ctx, r); err != nil || id.IsZero() {
-			unreached = errors.Join(unreached, err)
-			continue
-		}
-		if err = j.take(ctx, source{r, Branch}); err == nil && file == repo.MirrorFile {
-			err = j.mirror.CaughtUp()
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return unreached, nil
-}
-
 // chooseKey installs the first active key, unless the folder has one.
-func (j *Journal) chooseKey(keys []ed25519.PrivateKey, asked string) error {
-	return j.repo.WithLock(repo.WriteLock, func(gitdb.Writer) error {
-		tip, err := j.verifiedTip()
+func (j folder) chooseKey(keys []ed25519.PrivateKey, asked string) error {
+	return j.Repo.WithLock(repo.WriteLock, func(gitdb.Writer) error {
+		tip, err := j.Tip()
 		if err != nil {
 			return err
 		}
-		if _, err := j.activeKey(tip); err == nil {
+		if _, err := j.ActiveKey(tip); err == nil {
 			return nil
 		}
-		ring, err := tip.keyring()
+		ring, err := tip.Keys()
 		if err != nil {
 			return err
 		}
 		for _, key := range keys {
-			if ring.active(publicKey(key)) {
-				return j.installKey(key)
+			if slices.ContainsFunc(ring, func(k gitjournal.StoreKey) bool { return !k.Retired && k.Key.Equal(key.Public()) }) {
+				return j.Repo.WriteKey(j.KeyFile, key)
 			}
 		}
 		if asked != "" {
-			return fmt.Errorf("%w: the entries are restored, but the key in %s is not active at entry %d", ErrNoKey, asked, tip.head.Seq)
+			return fmt.Errorf("%w: the entries are restored, but the key in %s is not active at entry %d", gitjournal.ErrNoKey, asked, tip.Head().Seq)
 		}
 		return nil
 	})
