@@ -3,6 +3,7 @@ package boundary
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -54,9 +55,8 @@ type jsonConversion struct {
 	out  []byte
 	// checkAt is the length of out at which to check the context next, since a single value can be long.
 	checkAt int
-	// A function can only move and compare the values of a type variable, so each is
-	// given to it as a number: its place in opaque.
-	opaque []string
+	// A function can only move and compare the values of a type variable, so each has a
+	// number, which equal ones share.
 	places map[string]int
 }
 
@@ -218,21 +218,50 @@ func (c *jsonConversion) readOpaque() (eval.Value, error) {
 	if err != nil {
 		return eval.Value{}, err
 	}
-	if kind := raw.Kind(); kind == '"' || kind == '[' || kind == '{' {
-		raw = raw.Clone()
-		if err := raw.Format(jsontext.ReorderRawObjects(true)); err != nil {
+	raw = raw.Clone()
+	if err := raw.Format(jsontext.ReorderRawObjects(true)); err != nil {
+		return eval.Value{}, err
+	}
+	var key []byte
+	in := idleDecoders.Get().(*jsontext.Decoder)
+	defer idleDecoders.Put(in)
+	for in.Reset(bytes.NewBuffer(raw)); in.InputOffset() < int64(len(raw)); {
+		token, err := in.ReadToken()
+		text := token.String()
+		if err == nil && token.Kind() == '0' {
+			text, err = normalNumber(text)
+		}
+		if err != nil {
 			return eval.Value{}, err
 		}
+		key = append(append(binary.AppendUvarint(key, uint64(len(text))), byte(token.Kind())), text...)
 	}
-	place, known := c.places[string(raw)]
+	place, known := c.places[string(key)]
 	if !known {
 		if c.places == nil {
 			c.places = map[string]int{}
 		}
-		place, c.opaque = len(c.opaque), append(c.opaque, string(raw))
-		c.places[c.opaque[place]] = place
+		place = len(c.places)
+		c.places[string(key)] = place
 	}
-	return eval.Int(int64(place)), nil
+	return eval.Opaque(place, raw), nil
+}
+
+// normalNumber gives all spellings of a JSON number one text, without rounding. A zero keeps its sign, as a Float's does.
+func normalNumber(text string) (string, error) {
+	mantissa, exponent, _ := strings.Cut(strings.ToLower(text), "e")
+	power, _ := strconv.Atoi(exponent) // It is 0 if there is none, and extreme if it is too long.
+	if power > maxExponent || power < -maxExponent {
+		return "", fmt.Errorf("the exponent of %.40s is past the limit of %d", text, maxExponent)
+	}
+	unsigned := strings.TrimPrefix(mantissa, "-")
+	sign := mantissa[:len(mantissa)-len(unsigned)]
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	digits := strings.TrimRight(whole+fraction, "0")
+	if digits == "" {
+		return sign, nil
+	}
+	return sign + strings.TrimLeft(digits, "0") + "e" + strconv.Itoa(power+len(whole)-len(digits)), nil
 }
 
 func (c *jsonConversion) readList(s *Shape, depth int) (eval.Value, error) {
@@ -339,8 +368,7 @@ func (c *jsonConversion) write(s *Shape, v eval.Value, depth int) (err error) {
 			c.out, err = jsontext.AppendQuote(c.out, text)
 		}
 	case Any:
-		place, _ := v.Int64()
-		c.out = append(c.out, c.opaque[place]...)
+		c.out = append(c.out, v.Held().(jsontext.Value)...)
 	case Func:
 		return errFunction
 	default:

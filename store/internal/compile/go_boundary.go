@@ -5,7 +5,6 @@ package compile
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +36,7 @@ func (g *goEmitter) publicType(t core.Type) string {
 		if ident := g.recordIdent(t); ident != "" {
 			return ident
 		}
-		return g.publicStruct(t)
+		return g.genericRecord(t) + enclosed("[", mapped(t.Types, g.publicType), "]")
 	case *core.DataType:
 		if d := g.datatypes[t.Hash]; d.isStr() {
 			return "string"
@@ -49,21 +48,41 @@ func (g *goEmitter) publicType(t core.Type) string {
 	return g.typ(t)
 }
 
-// jsonKey matches the names that a tag of encoding/json can hold.
-var jsonKey = regexp.MustCompile(`^[\pL\p{Nd}!#$%&()*+\-./:;<=>?@\[\]^_{|}~]+$`)
-
-// publicStruct returns the Go struct for a record. It has JSON tags, without which encoding/json would
-// silently skip a key such as unit-price.
-func (g *goEmitter) publicStruct(t *core.RecordType) string {
-	types := mapped(t.Types, g.publicType)
-	for i, name := range t.Names {
-		if name == "-" {
-			types[i] += " `json:\"-,\"`"
-		} else if jsonKey.MatchString(name) {
-			types[i] += " `json:\"" + name + "\"`"
-		}
+// genericRecord returns the generic struct for t's field names, or "" if no record with type variables has them.
+// All records with those names are its instances, so that a generic function takes them.
+func (g *goEmitter) genericRecord(t *core.RecordType) string {
+	if i := slices.IndexFunc(g.records, func(r recordUse) bool { return generic(r.typ) && slices.Equal(r.typ.Names, t.Names) }); i >= 0 {
+		return g.records[i].ident
 	}
-	return goStruct(t, types)
+	return ""
+}
+
+// recordTypes declares the records. They read their own JSON, since encoding/json would leave a missing field zero.
+func (g *goEmitter) recordTypes() {
+	for _, r := range g.records {
+		first, shared, types := g.recordIdent(r.typ), g.genericRecord(r.typ), mapped(r.typ.Types, g.publicType)
+		var params []string
+		switch {
+		case shared == r.ident:
+			params = numbered("t", len(types))
+			types = slices.Clone(params)
+		case generic(r.typ):
+			continue
+		case first != r.ident:
+			g.line("type %s = %s\n", r.ident, first)
+			continue
+		case shared != "":
+			g.line("type %s = %s[%s]\n", r.ident, shared, commas(types...))
+			continue
+		}
+		own := r.ident + enclosed("[", params, "]")
+		parts := func(value string) string {
+			return commas(append([]string{"[]string{" + commas(mapped(r.typ.Names, strconv.QuoteToASCII)...) + "}"}, fieldsOf(value, r.typ)...)...)
+		}
+		g.line("type %s%s %s\n", r.ident, enclosed("[", params, " any]"), goStruct(r.typ, types))
+		g.line("func (v %s) MarshalJSON() ([]byte, error) {\nreturn marshalRecord(%s)\n}\n", own, parts("v"))
+		g.line("func (v *%s) UnmarshalJSON(text []byte) error {\nreturn unmarshalRecord(text, %s)\n}\n", own, parts("&v"))
+	}
 }
 
 func (g *goEmitter) publicArgs(t *core.DataType) string {
@@ -71,7 +90,7 @@ func (g *goEmitter) publicArgs(t *core.DataType) string {
 }
 
 func (g *goEmitter) interfaceTypes() {
-	g.eachRecordType(g.publicStruct, func(ident, typ string) { g.line("type %s = %s\n", ident, typ) })
+	g.recordTypes()
 	for _, d := range g.public {
 		g.converters[d] = [2]string{g.globals.fresh(camel(d.label.Name + " in")), g.globals.fresh(camel(d.label.Name + " out"))}
 		name, params, own := d.public.Type, g.typeParams(d.def.TypeVars), g.publicArgs(d.own())

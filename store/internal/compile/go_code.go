@@ -19,7 +19,7 @@ const goReserved = `break case chan const continue default defer else fallthroug
 	package range return select struct switch type var any append bool byte cap clear close comparable complex complex64
 	complex128 copy delete error false float32 float64 imag int int8 int16 int32 int64 iota len make max min new nil panic print
 	println real recover rune string true uint uint8 uint16 uint32 uint64 uintptr init main
-	atomic big binary bits bytes cmp hmac json math reflect runtime sha256 strconv strings testing unsafe utf8
+	atomic big binary bits bytes cmp fmt hmac json math reflect runtime sha256 slices strconv strings testing unsafe utf8
 	depth err frame stack built hole cell TestMain`
 
 var goDeclaration = regexp.MustCompile(`(?m)^(?:func|type|var|const) (\w+)`)

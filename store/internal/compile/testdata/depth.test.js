@@ -34,3 +34,7 @@ const loop = { tag: "Node", f0: { tag: "Leaf" }, f1: 0, f2: [] };
 loop.f2.push(loop);
 assert.throws(() => depth.size(loop), /holds itself/);
 assert.throws(() => depth.halfOfPrevious(0n), /a call breaks a precondition of half$/);
+const labelled = { flags: [], label: "", size: 0 };
+assert.equal(depth.labelled({ ...labelled, value: undefined }, { tag: "None" }), undefined);
+assert.throws(() => depth.labelled(labelled, { tag: "None" }), /argument r\.value: the field is missing/);
+assert.throws(() => depth.labelled({ ...labelled, value: 1 }, { tag: "Some" }), /argument o\.f0: the field is missing/);
