@@ -10,11 +10,15 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
@@ -87,8 +91,7 @@ func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
 	dir := storeDir(c)
 	if missing == create {
 		_, before := os.Stat(filepath.Join(dir, "objects"))
-		st, err := store.Create(dir, storeOptions())
-		// A mistyped path must not pass for the store that was meant.
+		st, err := createStore(dir, storeOptions())
 		if err == nil && before != nil {
 			fmt.Fprintf(os.Stderr, "note: there was no store at %s, so this made a new one\n", plaintext.Line(dir))
 		}
@@ -103,6 +106,36 @@ func openStore(c *cli.Context, missing ifMissing) (*store.Store, error) {
 	}
 	return st, err
 }
+
+// createStore is store.Create, unless dir looks like a typo of a store beside it. A new one would have no policy.
+func createStore(dir string, opts store.Options) (*store.Store, error) {
+	if _, err := os.Stat(dir); err != nil {
+		parent, name := filepath.Split(filepath.Clean(dir))
+		siblings, _ := os.ReadDir(cmp.Or(parent, ".")) // A folder that cannot be listed shows no store.
+		for _, sibling := range siblings {
+			if meant := parent + sibling.Name(); isTypoOf(name, sibling.Name()) && isDir(filepath.Join(meant, "oath")) && isDir(filepath.Join(meant, "objects")) {
+				return nil, fmt.Errorf("there is no store at %s; did you mean %s? To start another store there, make its folder first", dir, meant)
+			}
+		}
+	}
+	return store.Create(dir, opts)
+}
+
+// isTypoOf reports whether a folder's name differs from another by its case, its .git, one character or one swap.
+// Names in a series are no typos: a.git and b.git, team-a and team-b, or store and store2.
+func isTypoOf(name, other string) bool {
+	bare := func(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".git") }
+	series := func(name string) string { return seriesMark().ReplaceAllString(strings.TrimSuffix(name, ".git"), "") }
+	if bare(name) == bare(other) {
+		return true
+	} else if series(name) == series(other) || min(len(bare(name)), len(bare(other))) < 4 {
+		return false
+	}
+	distance := levenshtein.ComputeDistance(name, other)
+	return distance == 1 || distance == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(name))), slices.Sorted(slices.Values([]rune(other))))
+}
+
+var seriesMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d|([-_.].|[A-Z])$`) })
 
 // noStore reports whether err says that there is no store, not even a torn one.
 func noStore(err error) bool {

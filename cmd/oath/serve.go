@@ -34,7 +34,7 @@ func serveCommand() *cli.Command {
 		Name: "serve", Usage: "offer the store as MCP tools, over stdio or HTTP",
 		Description: "Over stdio the author is self-reported, unless --key is given. With --http every request\n" +
 			"needs a signature or a token, and the port also has /store.git, web pages, /healthz and\n" +
-			"/metrics. An unlisted key from beyond this machine is admitted only under --open. It is\n" +
+			"/metrics. An unlisted key from another machine or user is admitted only under --open. It is\n" +
 			"a guest, who may take free names and move its own." +
 			examples("oath serve", "oath serve --http 127.0.0.1:7777 --tokens tokens.json --authorized-keys keys.json",
 				"oath serve --remote https://oath.example --key me.key",
@@ -44,8 +44,9 @@ func serveCommand() *cli.Command {
 			file("tokens", "accept the bearer tokens in `FILE`"), authorizedKeysFlag(),
 			&cli.StringFlag{Name: "oidc-issuer", Usage: "accept the access tokens of the OAuth provider at `URL`"},
 			&cli.StringFlag{Name: "oidc-resource", Usage: "the `URL` that clients use, which those tokens must be meant for"},
+			&cli.StringFlag{Name: "oidc-audience", Usage: "take tokens that are meant for `NAME`, in place of that URL"},
 			&cli.StringSliceFlag{Name: "host", Usage: "answer to the host `NAME` too, as behind a proxy"},
-			switchFlag("open", "admit unlisted keys from beyond this machine"),
+			switchFlag("open", "admit unlisted keys from other machines and users"),
 			switchFlag("public-reads", "let requests with no credentials read and clone"),
 			switchFlag("private", "keep unlisted keys from reading, and other users from the store's files"),
 			file("tls-cert", "serve HTTPS with the certificate chain in `FILE`"), file("tls-key", "the certificate's private key, in `FILE`"),
@@ -114,7 +115,7 @@ func newLogger(c *cli.Context) (*slog.Logger, error) {
 // checkServeFlags refuses a flag that would silently do nothing.
 func checkServeFlags(c *cli.Context) error {
 	overHTTP := c.String("http") != ""
-	for _, name := range []string{"http", "host", "tokens", "oidc-issuer", "oidc-resource", "open", "public-reads", "private", "tls-cert", "tls-key"} {
+	for _, name := range []string{"http", "host", "tokens", "oidc-issuer", "oidc-resource", "oidc-audience", "open", "public-reads", "private", "tls-cert", "tls-key"} {
 		if c.IsSet(name) && !overHTTP {
 			return misuse(c, "--%s needs an address to listen on, as in --http 127.0.0.1:7777", name)
 		}
@@ -135,7 +136,7 @@ func checkServeFlags(c *cli.Context) error {
 		return misuse(c, "a limit cannot be negative")
 	case c.IsSet("tls-cert") != c.IsSet("tls-key"):
 		return misuse(c, "give both --tls-cert and --tls-key")
-	case (c.IsSet("oidc-issuer") || c.IsSet("oidc-resource")) && c.String("oidc-issuer") == "":
+	case (c.IsSet("oidc-issuer") || c.IsSet("oidc-resource") || c.IsSet("oidc-audience")) && c.String("oidc-issuer") == "":
 		return misuse(c, "--oidc-issuer must name the provider, as in --oidc-issuer https://login.example")
 	case c.IsSet("follow") && c.IsSet("origin"):
 		return misuse(c, "give --follow or --origin, not both")
@@ -173,7 +174,7 @@ func loadAccess(c *cli.Context, logger *slog.Logger) (*server.Access, error) {
 		return nil, misuse(c, "--authorized-keys names no file")
 	}
 	return server.LoadAccess(server.AccessOptions{TokensFile: c.String("tokens"), KeysFile: c.String("authorized-keys"),
-		Issuer: c.String("oidc-issuer"), Open: c.Bool("open"), PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, logger)
+		Issuer: c.String("oidc-issuer"), Audience: c.String("oidc-audience"), Open: c.Bool("open"), PublicReads: c.Bool("public-reads"), Private: c.Bool("private")}, logger)
 }
 
 // After the order to stop, a write gives up on the origin while its caller can still
@@ -264,7 +265,7 @@ func servedStore(c *cli.Context, logger *slog.Logger) (_ *store.Store, err error
 		return nil, err
 	}
 	if !c.IsSet("follow") {
-		return store.Create(storeDir(c), opts)
+		return createStore(storeDir(c), opts)
 	}
 	return store.Follow(c.Context, storeDir(c), withCredentials(c.String("follow")), opts)
 }

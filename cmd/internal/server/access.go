@@ -17,6 +17,8 @@ type AccessOptions struct {
 	TokensFile, KeysFile string
 	// Issuer, if not "", is the URL of the OAuth provider whose access tokens are taken.
 	Issuer string
+	// Audience, if not "", is what the provider calls this server in its tokens, in place of the server's URL.
+	Audience string
 	// Open admits unlisted keys from beyond this machine.
 	Open bool
 	// PublicReads lets a request with no credentials read. Private keeps unlisted keys from reading.
@@ -86,7 +88,7 @@ func (a *Access) admit(key principal.Key, caller *store.Caller, from source) err
 	case a.options.Private:
 		return forbidden("this store is private, and the key %s is not among its authorized keys", key)
 	case shutOut:
-		refused := forbidden("the key %s is not listed here, and an unlisted key from beyond the server's machine is admitted only under --open; "+
+		refused := forbidden("the key %s is not listed here, and an unlisted key from another machine or user is admitted only under --open; "+
 			"ask the operator to add the key to --authorized-keys", key)
 		if !a.options.PublicReads {
 			return refused

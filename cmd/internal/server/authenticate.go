@@ -69,7 +69,11 @@ func (s *Server) bySignature(r *http.Request, body []byte) (sender, error) {
 
 // forKey admits a caller that key answers for.
 func (s *Server) forKey(r *http.Request, key principal.Key, caller store.Caller) (sender, error) {
-	if err := s.config.Access.admit(key, &caller, s.hosts.sourceOf(r)); err != nil {
+	from := s.hosts.sourceOf(r)
+	if from != beyond && !s.config.Access.listed().Has(key) && s.hosts.fromOtherUser(r) {
+		from = beyond
+	}
+	if err := s.config.Access.admit(key, &caller, from); err != nil {
 		return sender{}, err
 	}
 	return sender{caller, account{principal.ByKey, key.String()}}, nil
@@ -99,7 +103,7 @@ func (s *Server) byToken(r *http.Request) (sender, error) {
 	case err != nil:
 		return sender{}, unauthorized("no token is accepted while the server's tokens file is broken")
 	case !known && signsIn:
-		return sender{}, unauthorized("the token is not one of this server's, nor a JWT; the provider must issue JWT access tokens for %s", s.hosts.resource)
+		return sender{}, unauthorized("the token is not one of this server's, nor a JWT; the provider must issue JWT access tokens for %s", s.audience())
 	case !known:
 		return sender{}, unauthorized("the token is not one of this server's")
 	}

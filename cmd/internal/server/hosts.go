@@ -15,7 +15,7 @@ import (
 type source int
 
 const (
-	// beyond is another machine, or a proxy that may speak for one.
+	// beyond is another machine, a proxy that may speak for one, or another user.
 	beyond source = iota
 	// thisMachine calls a server that other machines can reach too.
 	thisMachine
@@ -30,6 +30,8 @@ type hosts struct {
 	// own is the name that it was told to listen on, and added are the operator's other names for it.
 	own   string
 	added []string
+	// owner is the user who owns the listener, if the system tells who owns a socket.
+	owner *uint32
 	// resource is the URL that access tokens must be meant for.
 	resource string
 }
@@ -37,6 +39,9 @@ type hosts struct {
 func hostsOf(at Endpoint) hosts {
 	address, isTCP := at.Listener.Addr().(*net.TCPAddr)
 	h := hosts{loopback: isTCP && address.IP.IsLoopback(), resource: at.Resource}
+	if isTCP {
+		h.owner = socketOwner(address.AddrPort(), netip.AddrPort{})
+	}
 	if h.loopback {
 		h.own = hostName(at.Address)
 	}
@@ -78,6 +83,18 @@ func (h hosts) sourceOf(r *http.Request) source {
 		return overLoopback
 	}
 	return thisMachine
+}
+
+// fromOtherUser reports whether another user of this machine made a request's connection. The store's
+// folder is closed to such a user, who may also be a proxy or an SSH login that leaves no other sign.
+func (h hosts) fromOtherUser(r *http.Request) bool {
+	local, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if h.owner == nil || !isTCP {
+		return false
+	}
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // No socket has the zero address.
+	user := socketOwner(peer, local.AddrPort())
+	return user == nil || *user != *h.owner
 }
 
 // proxyHeaders, and all that start with X-Forwarded, are added by proxies and tunnels.

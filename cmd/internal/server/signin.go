@@ -10,8 +10,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -30,7 +32,7 @@ const (
 
 const metadataPath = "/.well-known/oauth-protected-resource"
 
-// ResourceOf returns the URL by which clients know the tools at an endpoint, which is the
+// ResourceOf returns the URL by which clients know the tools at an endpoint, which is the usual
 // audience of their tokens. It is never taken from a request, whose sender chooses the Host.
 func ResourceOf(at Endpoint, given string) (string, error) {
 	if given == "" {
@@ -62,13 +64,27 @@ func (s *Server) serveMetadata(w http.ResponseWriter, r *http.Request) error {
 		return &refusal{status: http.StatusNotFound, reason: "this server has no OAuth sign-in; it takes a token or a signature"}
 	}
 	auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{Resource: s.hosts.resource, ResourceName: "Oath team store",
-		AuthorizationServers: []string{provider.Issuer()}, ScopesSupported: []string{readScope, writeScope},
+		AuthorizationServers: []string{provider.Issuer()}, ScopesSupported: s.scopesToRequest(),
 		BearerMethodsSupported: []string{"header"}}).ServeHTTP(w, r)
 	return nil
 }
 
+// audience returns what a token must be meant for.
+func (s *Server) audience() string { return cmp.Or(s.config.Access.options.Audience, s.hosts.resource) }
+
+var guid = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`) })
+
+// scopesToRequest returns the scopes as a client must ask for them. Microsoft Entra, whose audience
+// is a GUID, wants the API's URL before each, though its tokens have them bare.
+func (s *Server) scopesToRequest() []string {
+	if guid().MatchString(s.audience()) {
+		return []string{s.hosts.resource + "/" + readScope, s.hosts.resource + "/" + writeScope}
+	}
+	return []string{readScope, writeScope}
+}
+
 func (s *Server) bySignIn(r *http.Request, raw string) (sender, error) {
-	token, err := s.config.Access.provider.Verify(r.Context(), raw, s.hosts.resource)
+	token, err := s.config.Access.provider.Verify(r.Context(), raw, s.audience())
 	if errors.Is(err, oidc.ErrUnavailable) { // A 401 would make the client throw a good token away.
 		return sender{}, &refusal{status: http.StatusServiceUnavailable, reason: err.Error() + ", so the token cannot be checked", retrySeconds: 5}
 	} else if err != nil {
@@ -105,6 +121,6 @@ func (s *Server) challenge(r *http.Request, refused *refusal, forTools bool) str
 		fault = `error="invalid_token", `
 	}
 	// A client asks for these scopes, and the provider grants those that the person may have.
-	return fmt.Sprintf(`Bearer realm="oath", %sscope="%s %s", resource_metadata="%s"`, fault, readScope, writeScope,
+	return fmt.Sprintf(`Bearer realm="oath", %sscope="%s", resource_metadata="%s"`, fault, strings.Join(s.scopesToRequest(), " "),
 		strings.TrimSuffix(s.hosts.resource, api.ToolsPath)+metadataPath+api.ToolsPath)
 }

@@ -62,6 +62,19 @@ func TestScopesDecideOnEveryPath(t *testing.T) {
 	}
 }
 
+func TestAnAudienceReplacesTheURL(t *testing.T) {
+	for audience, prefix := range map[string]string{"api://oath": "", "6e74172b-be56-4843-9ff4-e66a39bb12e3": resource + "/"} {
+		idp := oidctest.Start(t)
+		s := startWithSignIn(t, idp, func(s *setup) { s.Audience = audience })
+		s.get(nobody, metadataPath).has(200, `"resource":"`+resource, `["`+prefix+readScope+`","`+prefix+writeScope+`"]`)
+		s.tool(nobody, "ls", nil).challenges(`Bearer realm="oath", ` + strings.ReplaceAll(whereToSignIn, "oath:", prefix+"oath:"))
+		s.put(bearer(idp.Token(audience, args{"scope": nil, "scp": "oath:read oath:write"})), adder("f", 1)).succeeds()
+		s.tool(bearer(idp.Token(resource, nil)), "ls", nil).has(401, "not for "+audience)
+		// An application's ID token has the same audience, and no scope.
+		s.tool(bearer(idp.Token(audience, args{"scope": nil, "nonce": "n"})), "ls", nil).has(403)
+	}
+}
+
 func TestThePolicyNamesASubject(t *testing.T) {
 	idp := oidctest.Start(t)
 	s := startWithSignIn(t, idp, func(s *setup) { s.PublicReads = true })
