@@ -39,8 +39,8 @@ reads.json names the tools that pass without a yes, any arguments to mask, and a
 			durationFlag("expire", guard.DefaultExpiry, "the `TIME` after which a request, and an unused yes, expire"),
 			durationFlag("timeout", guard.DefaultTimeout, "how much `TIME` the server has to reply"),
 			&cli.StringFlag{Name: "notify", Usage: "run the shell `COMMAND` when a call waits and no window is open", DefaultText: "a desktop notification"},
-			repeatedFlag("approver", "count only a yes signed by this `KEY`, in hex or a public key file; may be repeated"),
-			&cli.IntFlag{Name: "quorum", Usage: "ask for the yes of `N` approvers", DefaultText: "1"},
+			repeatedFlag("approver", "count only a yes signed by this `KEY`, in hex or a public key file, in place of the one that wrap made; may be repeated"),
+			&cli.IntFlag{Name: "quorum", Usage: "ask for the yes of `N` approvers; 0 takes an unsigned one", DefaultText: "1"},
 		}, targetFlags()...),
 		Action: run,
 	}
@@ -60,7 +60,7 @@ func run(c *cli.Context) (err error) {
 	if config.Target, err = target(c); err != nil {
 		return err
 	}
-	if config.Terms, err = terms(c); err != nil {
+	if config.Terms, err = terms(c, config.Home); err != nil {
 		return err
 	}
 	// A client that hangs up must not kill the guard before the record is finished.
@@ -81,8 +81,14 @@ func approversOf(c *cli.Context) (keys record.Keys, _ error) {
 	return keys, nil
 }
 
-func terms(c *cli.Context) (record.Terms, error) {
+func terms(c *cli.Context, home string) (record.Terms, error) {
 	approvers, err := approversOf(c)
+	// Someone who has made a key for their guards does not expect one of them to take any yes.
+	own := approverKey(home) + ".pub"
+	if _, absent := os.Stat(own); absent == nil && !c.IsSet("approver") && (!c.IsSet("quorum") || c.Int("quorum") > 0) {
+		approvers = make(record.Keys, 1)
+		approvers[0], err = principal.LoadKey(own)
+	}
 	t := record.Terms{Human: c.String("human"), Approvers: approvers, Quorum: c.Int("quorum")}
 	if !c.IsSet("quorum") {
 		t.Quorum = min(1, len(t.Approvers))

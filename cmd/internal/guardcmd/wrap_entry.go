@@ -109,6 +109,9 @@ func (w *wrapping) guardEntry(r *rewrite, s clients.Server) error {
 	for _, approver := range w.approvers {
 		args = append(args, "--approver", approver)
 	}
+	if len(w.approvers) == 0 {
+		args = append(args, "--quorum", "0")
+	}
 	// Someone else may hold a key that was given, and the record must not call them by this user's name.
 	if me, err := user.Current(); err == nil && !w.IsSet("approver") {
 		args = append(args, "--human", me.Username)

@@ -73,6 +73,25 @@ func TestAWrappedServerIsGuardedWithSignedApprovals(t *testing.T) {
 	s.contains(s.read("guard/db/reads.json"), `["look"]`)
 }
 
+func TestAGuardThatIsRunByHandNeedsTheKeyThatWrapMade(t *testing.T) {
+	s := newSite(t)
+	s.write("mcp.json", `{"mcpServers": {"other": {"command": "./none"}}}`)
+	s.oath("wrap", "--yes", "--config", "mcp.json", "cursor")
+	s.keygen("stranger")
+	a, p := s.guard("--wait", "0"), s.window("--key", "stranger.key")
+	s.wantNotRun(a.call("write", `{}`))
+	_, code := p.question()
+	p.types(code)
+	p.sees("only a yes signed with an approver's key counts")
+	p.kill()
+	s.window().approves()
+	s.wantDone(a.call("write", `{}`))
+	s.wantNotRun(s.guard("--wait", "0", "--quorum", "0").call("write", `{"n":1}`))
+	if log := s.oath("log"); strings.Count(log, "needs 1 of 1 approvers") != 1 {
+		t.Errorf("only the first call should need a key:\n%s", log)
+	}
+}
+
 func TestWrapKeepsLayoutsAndUndoesThemAfterOtherEdits(t *testing.T) {
 	for i, test := range []struct{ client, text string }{
 		{"cursor", `{"mcpServers":{"a":{"command":"./none"},"h":{"url":"URL","headers":{"X-Key":"k$1"}}}}`},
