@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"oath/policy/principal"
 	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -133,6 +134,15 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 		if form.File.Tracked && !seen.Has(held.id) && digest != seen.Text && held.id != def.Binding().ID() {
 			conflict = fmt.Sprintf("%s:%d: %s has moved since the folder was written, in entry %d by %s; set your edit aside, get the name again, and merge the two",
 				form.File.Name, form.Line, form.Name, name.Binding.Bound.Seq, name.Binding.Bound.By)
+			if seen == (Seen{}) {
+				conflict = fmt.Sprintf("%s:%d: %s holds another version, from entry %d by %s, which this folder has not seen; get the name and merge the two, or put the file alone to replace it",
+					form.File.Name, form.Line, form.Name, name.Binding.Bound.Seq, name.Binding.Bound.By)
+				if own, err := p.isCallersOwn(name.Binding); err != nil {
+					return "", err
+				} else if own {
+					conflict = ""
+				}
+			}
 		}
 	}
 	c, err := p.view.asWritten(def)
@@ -142,6 +152,17 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 		p.add(c)
 	}
 	return conflict, err
+}
+
+// isCallersOwn reports whether the caller has a name, and wrote and bound all of a version.
+func (p *pipeline) isCallersOwn(b *ledger.Binding) (own bool, err error) {
+	caller := p.session.caller.Principal
+	for _, by := range []principal.Principal{b.Bound.By, b.Spec.By, b.Body.By} {
+		if own, err = p.view.state.ActsFor(caller, by); !own || err != nil {
+			return false, err
+		}
+	}
+	return caller.Attributed(), nil
 }
 
 func lastFormDigest(source string) core.Hash {

@@ -91,15 +91,25 @@ func putFolder(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	// A folder with no lock has seen no version, and gets its lock from this put.
+	firstPut := files.Seen == nil
+	if firstPut {
+		files.Seen = map[string]store.Seen{}
+		for i := range files.Files {
+			files.Files[i].Tracked = true
+		}
+	}
 	missing := create
 	if c.Bool("dry-run") {
 		missing = pretendEmpty
 	}
 	return withBackend(c, missing, func(b ops.Backend) error {
 		result, err := ops.PutFolder.Call(c.Context, b, ops.FolderInput{Folder: files, PutOptions: putOptions(c)})
-		if files.Seen != nil && !c.Bool("dry-run") && ops.PutFolder.Exit(result) != ops.Failed {
+		if len(result.Seen) > 0 && !c.Bool("dry-run") && ops.PutFolder.Exit(result) != ops.Failed {
 			maps.Copy(files.Seen, result.Seen)
-			err = cmp.Or(err, folder.WriteLock(dir, files.Seen))
+			if unwritten := folder.WriteLock(dir, files.Seen); !firstPut { // A folder that cannot be written does without.
+				err = cmp.Or(err, unwritten)
+			}
 		}
 		if err == nil && c.Bool("wait") {
 			err = await(c, b, result.Reports())
