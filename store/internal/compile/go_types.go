@@ -133,7 +133,9 @@ func grows(uses [][]core.Type) bool {
 }
 
 // goFields returns the names of the fields of the Go struct for a record.
-func goFields(names []string) []string { return fieldIdents(names, pascal, "MarshalJSON UnmarshalJSON") }
+func goFields(names []string) []string {
+	return fieldIdents(names, pascal, "MarshalJSON UnmarshalJSON")
+}
 
 func goStruct(t *core.RecordType, types []string) string {
 	fields := goFields(t.Names)
