@@ -42,7 +42,7 @@ func TestManualLinks(t *testing.T) {
 func TestManualListsEveryCommandAndTool(t *testing.T) {
 	page := manualPages(t)["docs/commands.md"]
 	for _, command := range newApp().Commands {
-		if !regexp.MustCompile("(?m)^\\| `" + command.Name + "[ `]").MatchString(page) {
+		if !regexp.MustCompile("(?m)^\\|[^|]* `" + command.Name + "[ `]").MatchString(page) {
 			t.Errorf("docs/commands.md has no row for the command %s", command.Name)
 		}
 	}
