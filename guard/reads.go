@@ -20,7 +20,7 @@ import (
 	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
 	"oath/guard/internal/upstream"
-	"oath/policy/strictjson"
+	"oath/policy/plaintext"
 )
 
 // Reads is the content of a reads.json.
@@ -56,7 +56,7 @@ func LoadReads(file, server string) (Reads, error) {
 	if reads.file, err = filepath.Abs(file); err != nil {
 		return Reads{}, err
 	}
-	document := strictjson.File{Name: file, Data: data}
+	document := plaintext.JSONFile{Name: file, Data: data}
 	if err := document.Decode(&reads); err != nil {
 		return Reads{}, err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/policy/internal/glob"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
-	"oath/policy/strictjson"
 )
 
 // A Policy is a parsed policy.json, safe for concurrent use. A nil Policy has no rules.
@@ -42,12 +42,12 @@ type clause struct {
 	Approval   *quorums       `json:"require_approval"`
 }
 
-// Parse reads data, the content of the named file. Any error is a *strictjson.Error.
+// Parse reads data, the content of the named file. Any error is a *plaintext.JSONError.
 func Parse(file string, data []byte) (*Policy, error) {
 	var document struct {
 		Rules []clause `json:"rules"`
 	}
-	source := strictjson.File{Name: file, Data: data}
+	source := plaintext.JSONFile{Name: file, Data: data}
 	if err := source.Decode(&document); err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"oath/policy"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
-	"oath/policy/strictjson"
 )
 
 var keyA, keyB = testKey(1), testKey(2)
@@ -64,7 +64,7 @@ func TestParseErrors(t *testing.T) {
 		`"names": ["f, g"]`:                                         "can match nothing",
 	} {
 		_, err := policy.Parse("policy.json", file(`"names": ["fine"]`, rule))
-		if fault, ok := errors.AsType[*strictjson.Error](err); !ok || fault.Line != 3 || !strings.Contains(fault.Message, want) {
+		if fault, ok := errors.AsType[*plaintext.JSONError](err); !ok || fault.Line != 3 || !strings.Contains(fault.Message, want) {
 			t.Errorf("%s: got %v, want line 3 and %q", rule, err, want)
 		}
 	}

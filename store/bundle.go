@@ -1,12 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"oath/policy"
@@ -15,7 +12,6 @@ import (
 	"oath/store/internal/foreign"
 	"oath/store/internal/history"
 	"oath/store/lang/core"
-	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
@@ -35,50 +31,27 @@ func (v *View) Export(refs ...string) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, bundle := roots[0], &Bundle{Version: versionOf(roots[0])}
-	hashes, lemmas := []core.Hash{root.Hash}, []core.Hash(nil)
-	var others []foreign.Root
+	bundle := &Bundle{Version: versionOf(roots[0])}
 	for _, ver := range roots[1:] {
-		text, err := v.defs.Read(ver)
-		provenance, provenanceErr := v.provenanceOf(ver)
-		if err := cmp.Or(err, provenanceErr); err != nil {
-			return nil, err
-		}
-		others = append(others, foreign.Root{Hash: ver.Hash, Naming: text.FullNaming(), Provenance: provenance})
-		hashes, bundle.Others = append(hashes, ver.Hash), append(bundle.Others, versionOf(ver))
+		bundle.Others = append(bundle.Others, versionOf(ver))
 	}
-	err = v.withCited(hashes, func(h core.Hash, def core.Def, _ []ledger.Evidence) {
-		if h != root.Hash && core.LemmaOf(def) != nil {
-			lemmas = append(lemmas, h)
-		}
-	})
-	for i := 0; i < len(lemmas) && err == nil; i++ {
-		var lemma *history.Version
-		lemma, err = v.state.ByHash(lemmas[i])
-		roots = append(roots, lemma)
-	}
+	bundle.Data, bundle.Objects, err = foreign.Export(v.defs, roots)
+	return orNil(bundle, err)
+}
+
+// BundleVersions returns the names and hashes that Import would bind if none of the names were in use,
+// so that a client can sign envelopes for them. The roots come last. If as is not "", it replaces the
+// name of the only root.
+func BundleVersions(data []byte, as string) (versions []Version, err error) {
+	bundle, err := foreign.ReadBundle(data)
 	if err != nil {
 		return nil, err
 	}
-	var items []foreign.Item
-	seen := map[core.Hash]bool{}
-	err = v.defs.WithDependencies(roots, func(ver *history.Version, text *defs.Text) error {
-		if seen[ver.Hash] {
-			return nil // under another name
-		}
-		proofs, err := v.state.Proofs(ver.Hash, text.Def)
-		provenance, provenanceErr := v.provenanceOf(ver)
-		items, seen[ver.Hash] = append(items, foreign.Item{Def: text.Def, Naming: text.FullNaming(), Proofs: proofs, Provenance: provenance}), true
-		return cmp.Or(err, provenanceErr)
-	})
-	if err != nil {
-		return nil, err
+	names, err := bundle.Names(as)
+	for _, name := range names {
+		versions = append(versions, Version(name))
 	}
-	bundle.Objects = len(items)
-	if bundle.Data, err = foreign.WriteBundle(root.Name.Name, items, others...); len(bundle.Data) > MaxBundleBytes {
-		return nil, fmt.Errorf("the bundle would have %d bytes, and import takes %d; export fewer names", len(bundle.Data), MaxBundleBytes)
-	}
-	return bundle, err
+	return versions, err
 }
 
 // bundled resolves the references and patterns of an export. It fails if they select nothing, or two
@@ -123,64 +96,6 @@ func (v *View) matching(pattern string) ([]*history.Version, error) {
 	return held, err
 }
 
-// rootsOf returns a bundle's roots, each after those that it uses.
-func rootsOf(bundle *foreign.Bundle, as string) (ordered []foreign.Root, err error) {
-	if as != "" && len(bundle.Others) > 0 {
-		return nil, fmt.Errorf("the bundle has %d names, so one other name cannot stand for them", len(bundle.Others)+1)
-	}
-	first := foreign.Root{Hash: bundle.Root, Naming: bundle.Namings[bundle.Root], Provenance: bundle.Provenance[bundle.Root]}
-	first.Naming.Name = cmp.Or(as, bundle.Name)
-	all, byHash := append([]foreign.Root{first}, bundle.Others...), map[core.Hash][]foreign.Root{}
-	for _, root := range all {
-		byHash[root.Hash] = append(byHash[root.Hash], root)
-	}
-	seen := map[core.Hash]bool{}
-	var visit func(core.Hash)
-	visit = func(h core.Hash) {
-		if def := bundle.Defs[h]; def != nil && !seen[h] {
-			seen[h] = true
-			for _, dep := range core.Deps(def) {
-				visit(dep)
-			}
-			ordered = append(ordered, byHash[h]...)
-		}
-	}
-	for _, root := range all {
-		visit(root.Hash)
-	}
-	return ordered, nil
-}
-
-// BundleVersions returns the names and hashes that Import would bind if none of the names were in use,
-// so that a client can sign envelopes for them. The roots come last. If as is not "", it replaces the
-// name of the only root.
-func BundleVersions(data []byte, as string) ([]Version, error) {
-	bundle, err := foreign.ReadBundle(data)
-	if err != nil {
-		return nil, err
-	}
-	roots, err := rootsOf(bundle, as)
-	if err != nil {
-		return nil, err
-	}
-	versions, seen, isRoot := []Version{}, map[string]int{}, map[core.Hash]bool{}
-	for _, root := range roots {
-		seen[root.Naming.Name], isRoot[root.Hash] = 1, true
-	}
-	for h := range bundle.Defs {
-		if name := bundle.Namings[h].Name; !isRoot[h] {
-			versions = append(versions, Version{name, h})
-			seen[name]++
-		}
-	}
-	// Of two objects with one name, only the store knows which will get it.
-	versions = slices.DeleteFunc(versions, func(ver Version) bool { return seen[ver.Name] > 1 || syntax.ValidName(ver.Name) != nil })
-	for _, root := range roots {
-		versions = append(versions, Version{root.Naming.Name, root.Hash})
-	}
-	return versions, nil
-}
-
 // Import puts a bundle's roots, after those of their dependencies that the store lacks. If as is not
 // "", it replaces the name of the only root. These are ordinary puts by the caller: each definition is
 // tested again and must meet the policy.
@@ -189,28 +104,13 @@ func (s *Session) Import(ctx context.Context, data []byte, as string, opts PutOp
 	if err != nil {
 		return nil, err
 	}
-	roots, err := rootsOf(bundle, as)
-	if err != nil {
-		return nil, err
-	}
 	return s.submit(ctx, opts, func(p *pipeline) error {
-		in := p.importerOf(bundle.Objects)
-		in.provenance = bundle.Provenance
-		for _, root := range roots {
-			in.taken[root.Naming.Name] = true
+		im := p.importer(bundle.Objects)
+		im.Add = func(text *defs.Text) {
+			p.add(&candidate{Text: text, kind: ledger.KindPut, provenance: bundle.Provenance[text.Hash]})
 		}
-		var err error
-		for i := 0; i < len(roots) && err == nil; i++ {
-			in.provenance[roots[i].Hash] = roots[i].Provenance
-			err = in.submit(roots[i].Hash, roots[i].Naming, candidate{})
-		}
-		for _, h := range slices.SortedFunc(maps.Keys(bundle.Defs), core.Hash.Compare) {
-			if err == nil && core.LemmaOf(bundle.Defs[h]) != nil {
-				err = in.supply(h, candidate{})
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("the bundle is refused: %w", err)
+		if err := bundle.Import(im, as); err != nil {
+			return err
 		}
 		return p.replayOfferedAndReport(ctx, bundle.Proofs)
 	})

@@ -30,9 +30,8 @@
 //
 // # Pending and awaiting moves
 //
-// A put that lacks only proofs is pending. [Store.Work] proves such puts, and binds or blocks each.
-// [Session.NextJob], [Store.Attempt] and [Session.Submit] are the same steps for a worker on another
-// machine. A move that lacks only approvals is awaiting: see [View.Review] and [Session.Approve].
+// A put that lacks only proofs is pending. Package worker proves such puts, and binds or blocks each.
+// A move that lacks only approvals is awaiting: see [View.Review] and [Session.Approve].
 //
 // docs/architecture.md lists the packages that this one is built from, and docs/glossary.md defines its words.
 package store

@@ -10,6 +10,8 @@ import (
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/audit"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/ledger"
 )
@@ -80,10 +82,10 @@ func TestAPendingPutIsBoundAsItsAuthor(t *testing.T) {
 
 	// A guest who proves a member's put does not make it a guest's.
 	b.Put(Keyed(2), Defn("g", "(+ x 3)", Grows)).Are(Pending)
-	worker := b.As(asGuest(Keyed(1)))
-	job := Must(worker.NextJob(0, Patient.Timeout))
-	evidence := Must(b.Attempt(t.Context(), job, Patient.Timeout))
-	WantEqual(t, "the outcome", Must(worker.Submit(t.Context(), job.Seq, evidence, nil)).Status, ledger.StatusAccepted)
+	prover := asGuest(Keyed(1))
+	job := Must(worker.NextJob(b.Store, prover, 0, Patient.Timeout))
+	evidence := Must(worker.Attempt(t.Context(), job, Patient.Timeout))
+	WantEqual(t, "the outcome", Must(worker.Submit(t.Context(), b.Store, prover, job.Seq, evidence, nil)).Status, ledger.StatusAccepted)
 	WantEqual(t, "the findings", len(b.Audit(audit.Options{}).Findings), 0)
 }
 
@@ -112,7 +114,7 @@ func TestAnOldPendingPutIsBoundByItsKeysPresentStanding(t *testing.T) {
 		return tx.Add(Must(ledger.Apply(ledger.State{Tree: tx}, strict, event)).Draft())
 	}))
 	var settled []store.Report
-	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true,
+	b.Check(worker.Run(t.Context(), b.Store, worker.Options{ProveOptions: Patient, Once: true,
 		RoleOf:  func(principal.Key) principal.Role { return principal.Guest },
 		Settled: func(r store.Report) { settled = append(settled, r) }}))
 	b.Outcomes(settled, nil).BlockedBy(policy.TrustOnFirstPublish)

@@ -12,6 +12,8 @@ import (
 	"oath/policy"
 	"oath/store"
 	"oath/store/audit"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/ledger"
 )
@@ -101,10 +103,10 @@ func TestALaterLemmaUnblocksAPendingPut(t *testing.T) {
 		// The name holds nothing yet, so the lemma gives the hash.
 		b.Put(author, strings.Replace(returnsLemma, "(walk a b)", "(walk#"+pending.Hash.String()+" a b)", 1)).Are(Accepted, Accepted)
 		if remote {
-			worker := b.As(Token("worker"))
-			job := Must(worker.NextJob(0, Patient.Timeout))
-			evidence := Must(NewBench(t).Attempt(t.Context(), job, Patient.Timeout))
-			WantEqual(t, "the outcome", Must(worker.Submit(t.Context(), job.Seq, evidence, nil)).Status, Accepted)
+			prover := Token("worker")
+			job := Must(worker.NextJob(b.Store, prover, 0, Patient.Timeout))
+			evidence := Must(worker.Attempt(t.Context(), job, Patient.Timeout))
+			WantEqual(t, "the outcome", Must(worker.Submit(t.Context(), b.Store, prover, job.Seq, evidence, nil)).Status, Accepted)
 		} else {
 			b.Settle().Are(Accepted)
 		}
@@ -250,7 +252,7 @@ func TestAProofCannotCiteOneThatWasMeanwhileRecordedAsAnEvaluation(t *testing.T)
 	b.Put(author, Defn("f", "(+ x 1)")+`(lemma at-one [] (== (f 1) 2))`)
 	pending, lemma := b.Put(author, Defn("g", "(+ x 2)", "(< x (g x))")).Are(Pending), b.Holds("at-one")
 	evaluation := ledger.Evidence{Hash: lemma, Proof: []byte(`{"version":2,"lemmas":[],"evaluate":true}`)}
-	Must(b.As(Keyed(1)).Submit(t.Context(), pending.Seq, []ledger.Evidence{evaluation}, nil))
+	Must(worker.Submit(t.Context(), b.Store, Keyed(1), pending.Seq, []ledger.Evidence{evaluation}, nil))
 	event := b.Submission(author, Defn("h", "(+ x 3)", "(< x (h x))"))
 	event.Proofs = map[int][]byte{0: fmt.Appendf(nil, `{"version":2,"lemmas":[{"cites":{"hash":"%s","index":0}},{}]}`, lemma)}
 	event.Seq = b.Head() + 1
@@ -291,5 +293,5 @@ func TestTheAuthorOfADependencyCannotCrowdOutALemma(t *testing.T) {
 		fmt.Fprintf(&flood, "(lemma one-%d [] (< 0 (one %[1]d)))\n(lemma two-%[1]d [] (< 0 (two %[1]d)))\n", i)
 	}
 	b.Put(other, flood.String())
-	WantEqual(t, "the oldest lemma that serves", Must(b.As(author).NextJob(0, time.Second)).Lemmas.Own[0], b.Holds("needed"))
+	WantEqual(t, "the oldest lemma that serves", Must(worker.NextJob(b.Store, author, 0, time.Second)).Lemmas.Own[0], b.Holds("needed"))
 }

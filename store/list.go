@@ -126,7 +126,7 @@ func (v *View) listing(ctx context.Context, listing Listing) (func(*catalog.Row)
 			return slices.DeleteFunc(lines, func(line Listed) bool { return line.Entry.Status != ledger.StatusBlocked }), err
 		}, nil
 	case Pending:
-		byName, err := v.pendingByName()
+		byName, err := v.state.QueueByName()
 		return func(r *catalog.Row) ([]Listed, error) { return v.submissions(byName[r.Name]...) }, err
 	case Proposals:
 		return v.proposalLines, nil
@@ -149,22 +149,6 @@ func listed(r *catalog.Row) Listed {
 		line.Termination = &r.Termination
 	}
 	return line
-}
-
-func (v *View) pendingByName() (map[string][]uint64, error) {
-	queue, err := v.state.Queue()
-	if err != nil {
-		return nil, err
-	}
-	byName := map[string][]uint64{}
-	for _, seq := range queue {
-		put, err := v.state.At(seq)
-		if err != nil {
-			return nil, err
-		}
-		byName[put.Name] = append(byName[put.Name], seq)
-	}
-	return byName, nil
 }
 
 func (v *View) proposalLines(r *catalog.Row) ([]Listed, error) {

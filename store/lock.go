@@ -18,7 +18,6 @@ import (
 	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/policy/principal"
-	"oath/policy/strictjson"
 	"oath/store/audit"
 	"oath/store/internal/compile"
 	"oath/store/internal/defs"
@@ -106,7 +105,7 @@ func ReadLock(library fs.FS) (*Lock, error) {
 		return nil, err
 	}
 	lock := &Lock{}
-	if err := strictjson.Decode(LockFile, data, lock); err != nil {
+	if err := plaintext.DecodeJSON(LockFile, data, lock); err != nil {
 		return nil, err
 	}
 	return lock, lock.checkComplete(LockFile)

@@ -12,6 +12,7 @@ import (
 
 	"oath/policy/plaintext"
 	"oath/policy/principal"
+	"oath/store/internal/defs"
 	"oath/store/internal/foreign"
 	"oath/store/internal/verify/search"
 	"oath/store/internal/verify/smt"
@@ -37,7 +38,7 @@ type Migrated struct {
 func (s *Session) Migrate(ctx context.Context, from *Foreign, opts ProveOptions) (*Migrated, error) {
 	mig := &migrator{from: from, holds: map[string]foreign.Entry{}}
 	_, err := s.submit(ctx, PutOptions{}, func(p *pipeline) error {
-		mig.importer = p.importerOf(from.Objects)
+		mig.pipeline, mig.importer = p, p.importer(from.Objects)
 		if err := mig.plan(); err != nil {
 			return err
 		}
@@ -46,7 +47,7 @@ func (s *Session) Migrate(ctx context.Context, from *Foreign, opts ProveOptions)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.accept(ctx, mig.refutations); err != nil {
+	if err := s.Accept(ctx, mig.refutations); err != nil {
 		return nil, err
 	}
 	if err := mig.takeWaivers(ctx); err != nil {
@@ -59,8 +60,9 @@ func (s *Session) Migrate(ctx context.Context, from *Foreign, opts ProveOptions)
 }
 
 type migrator struct {
-	*importer
-	from *foreign.Store
+	*pipeline
+	importer *foreign.Importer
+	from     *foreign.Store
 	// holds is the entry that last bound each name.
 	holds map[string]foreign.Entry
 	// refutations are the counterexamples that the prover found.
@@ -125,8 +127,10 @@ func (m *migrator) planEntry(e foreign.Entry) error {
 func (m *migrator) planBind(e foreign.Entry) error {
 	m.holds[e.Name] = e
 	meta := m.from.Meta[e.Hash]
-	err := m.submit(e.Hash, m.from.Naming(e.Name, e.Hash),
-		candidate{by: principal.FromImport(e.Author), origin: e.Origin(), scored: meta.Mutants > 0 || len(meta.Waived) > 0})
+	m.importer.Add = func(text *defs.Text) {
+		m.add(&candidate{Text: text, kind: ledger.KindPut, by: principal.FromImport(e.Author), origin: e.Origin(), scored: meta.Mutants > 0 || len(meta.Waived) > 0})
+	}
+	err := m.importer.Submit(e.Hash, m.from.Naming(e.Name, e.Hash))
 	if err != nil || e.Envelope == "" {
 		return err
 	}
@@ -151,7 +155,7 @@ func (m *migrator) prove(ctx context.Context, opts ProveOptions) error {
 		return nil
 	}
 	slices.SortFunc(claimed, core.Hash.Compare)
-	found, err := m.view.searchStaged(ctx, m.view.state.Library(), slices.Compact(claimed), opts.Timeout, func(result search.Result) {
+	found, err := m.view.store.engine.Collect(ctx, m.view.defs, m.view.state.Library(), slices.Compact(claimed), search.Options{Timeout: opts.Timeout}, func(result search.Result) {
 		if opts.Progress != nil {
 			outcomes := map[search.Outcome]ledger.Level{search.Proven: ledger.Proven, search.Falsified: ledger.Falsified, search.Unproven: Unproven}
 			opts.Progress(m.named[result.Hash].Name, ProofOutcome{Name: fmt.Sprintf("property %d", result.Prop+1), Outcome: outcomes[result.Outcome]})

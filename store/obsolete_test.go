@@ -9,6 +9,8 @@ import (
 	"oath/store"
 	"oath/store/audit"
 	"oath/store/internal/fixture"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/internal/verify/proof"
 	"oath/store/lang/core"
@@ -49,7 +51,7 @@ func TestACounterexampleOverturnsAnObsoleteProof(t *testing.T) {
 	for _, value := range []string{"1/1008", "504/1", "505/1", "-504/1"} {
 		input = append(input, core.Encode(Must(syntax.NewMemory().Load("", "(defn c [] [] Rat "+value+")"))[0].Def))
 	}
-	Must(b.As(Local("")).Submit(t.Context(), pending.Seq, []ledger.Evidence{{Hash: safe, Input: &input}}, nil))
+	Must(worker.Submit(t.Context(), b.Store, Local(""), pending.Seq, []ledger.Evidence{{Hash: safe, Input: &input}}, nil))
 	if prop := b.Explain("safe").Properties[0]; prop.Status != ledger.Falsified || prop.Warning != "" {
 		t.Errorf("got %+v", prop)
 	}

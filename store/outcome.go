@@ -57,11 +57,3 @@ func (s *Store) Await(ctx context.Context, seq uint64) (Report, error) {
 	}
 	return s.viewOf(state).Outcome(seq)
 }
-
-func (s *Session) outcome(seq uint64) (Report, error) {
-	view, err := s.View()
-	if err != nil {
-		return Report{}, err
-	}
-	return view.Outcome(seq)
-}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"oath/store"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/ledger"
 )
@@ -60,7 +62,7 @@ func TestPendingPutsEndAlikeInAnyOrder(t *testing.T) {
 				queue := Must(b.Tip().Queue())
 				finish := func(seq uint64) {
 					b.Prove(Local("worker"), Must(b.Tip().At(seq)).Object.String())
-					Must(b.As(Local("worker")).Submit(t.Context(), seq, nil, nil))
+					Must(worker.Submit(t.Context(), b.Store, Local("worker"), seq, nil, nil))
 				}
 				var workers sync.WaitGroup
 				for i, shuffled := range rand.New(rand.NewPCG(1, 2)).Perm(len(queue)) {
@@ -115,6 +117,6 @@ func TestAPutGetsItsTurnWhenTheOneAheadFails(t *testing.T) {
 	b := ProvenBench(t, "*")
 	b.Put(Local("a"), Needle).Are(Pending)
 	second := b.Put(Local("b"), Defn("needle", "(+ x 1)", Grows)).Are(Pending)
-	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true, Only: []uint64{second.Seq}}))
+	b.Check(worker.Run(t.Context(), b.Store, worker.Options{ProveOptions: Patient, Once: true, Only: []uint64{second.Seq}}))
 	WantEqual(t, "the holder", b.Holds("needle"), second.Hash)
 }

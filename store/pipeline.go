@@ -13,6 +13,7 @@ import (
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store/internal/defs"
+	"oath/store/internal/foreign"
 	"oath/store/internal/parallel"
 	"oath/store/internal/verify/search"
 	"oath/store/lang/core"
@@ -124,8 +125,6 @@ type pipeline struct {
 	blocked map[Version]bool
 	// named maps the hash of each candidate to the name under which it is submitted.
 	named map[core.Hash]ledger.Pin
-	// fresh holds the IDs of the candidates that came as bytes.
-	fresh map[core.Hash]bool
 	// found has the proofs and counterexamples that were found before journaling. noSolver says that the
 	// search could not run.
 	found    *findings
@@ -173,11 +172,18 @@ func (s *Session) newPipeline(opts PutOptions) (*pipeline, error) {
 		return nil, err
 	}
 	return &pipeline{session: s, opts: opts, view: view, policy: next.Policy, envelopes: signed, stage: s.store.defs.NewStage(),
-		blocked: map[Version]bool{}, named: map[core.Hash]ledger.Pin{}, fresh: map[core.Hash]bool{},
+		blocked: map[Version]bool{}, named: map[core.Hash]ledger.Pin{},
 		found: &findings{lib: view.state.Library()}}, nil
 }
 
 func (p *pipeline) add(c *candidate) { p.candidates = append(p.candidates, c) }
+
+// importer returns an importer that adds its definitions as puts.
+func (p *pipeline) importer(from foreign.Objects) *foreign.Importer {
+	im := foreign.NewImporter(from, p.view.defs, p.stage, p.named)
+	im.Add = func(text *defs.Text) { p.add(&candidate{Text: text, kind: ledger.KindPut}) }
+	return im
+}
 
 // finish analyses and journals the candidates, and reports on each submission.
 func (p *pipeline) finish(ctx context.Context) ([]Report, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,8 +26,8 @@ type ProveOptions struct {
 	// Progress, if not nil, is called as the search for each property ends, including the properties of dependencies.
 	Progress func(name string, outcome ProofOutcome)
 
-	// author is who wants the proofs, and so whose lemmas come first.
-	author principal.Principal
+	// Author is who wants the proofs, and so whose lemmas come first. The default is the caller.
+	Author principal.Principal
 }
 
 // Proofs is the result of the search on one function.
@@ -83,11 +84,7 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 	if err != nil {
 		return nil, err
 	}
-	opts.author = s.caller.Principal
-	return s.recordingSession(view).prove(ctx, view, sel, opts)
-}
-
-func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts ProveOptions) ([]Proofs, error) {
+	s, opts.Author = s.recordingSession(view), cmp.Or(opts.Author, s.caller.Principal)
 	funcs, err := view.selected(ctx, sel)
 	if err != nil {
 		return nil, err
@@ -123,25 +120,6 @@ func (s *Session) prove(ctx context.Context, view *View, sel Selection, opts Pro
 		}
 	}
 	return results, err
-}
-
-// searchStaged runs the prover on functions that need not be stored, and records nothing. heard, if
-// not nil, is called with each result.
-func (v *View) searchStaged(ctx context.Context, lib ledger.Library, targets []core.Hash, timeout time.Duration, heard func(search.Result)) ([]ledger.Evidence, error) {
-	return v.searchWith(ctx, lib, targets, search.Options{Timeout: timeout}, heard)
-}
-
-func (v *View) searchWith(ctx context.Context, lib ledger.Library, targets []core.Hash, opts search.Options, heard func(search.Result)) (found []ledger.Evidence, err error) {
-	err = v.store.engine.Search(ctx, v.defs.Labeler(nil), lib, targets, opts, func(result search.Result, evidence ledger.Evidence) error {
-		if result.Outcome != search.Unproven {
-			found = append(found, evidence)
-		}
-		if heard != nil {
-			heard(result)
-		}
-		return nil
-	})
-	return found, err
 }
 
 // repeatUntil calls work at intervals and once more when done is closed.

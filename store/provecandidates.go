@@ -1,7 +1,5 @@
 package store
 
-// This file proves a pipeline's candidates before they are journaled, and predicts the outcome of each.
-
 import (
 	"cmp"
 	"context"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"oath/policy"
+	"oath/store/internal/analysis"
 	"oath/store/internal/defs"
 	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/search"
@@ -20,6 +19,8 @@ import (
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
+
+// This file proves a pipeline's candidates before they are journaled, and predicts the outcome of each.
 
 // findings are the proofs and counterexamples that a pipeline has found and checked.
 type findings struct {
@@ -34,7 +35,7 @@ func (f *findings) add(evidence ...ledger.Evidence) error {
 
 // search adds what the prover finds of some staged functions.
 func (p *pipeline) search(ctx context.Context, targets []core.Hash) error {
-	found, err := p.view.searchWith(ctx, p.found.lib, targets, search.Options{Lemmas: p.view.lemmasFor(p.session.caller.Principal, p.stagedLemmas)}, nil)
+	found, err := p.view.store.engine.Collect(ctx, p.view.defs, p.found.lib, targets, search.Options{Lemmas: analysis.LemmasFor(p.view.defs, p.session.caller.Principal, p.stagedLemmas)}, nil)
 	return errors.Join(err, p.found.add(found...))
 }
 

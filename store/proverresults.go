@@ -3,14 +3,18 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"oath/store/internal/analysis"
 	"oath/store/internal/defs"
 	"oath/store/internal/describe"
+	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/search"
+	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -107,7 +111,7 @@ func (r *proverResults) search(ctx context.Context, funcs []storedFunc, opts Pro
 		return r.view.defs.Labeler(pins)
 	}
 	view := r.view
-	options := search.Options{Timeout: opts.Timeout, ParamNames: variables, Labels: labels, Lemmas: view.lemmasFor(opts.author, nil)}
+	options := search.Options{Timeout: opts.Timeout, ParamNames: variables, Labels: labels, Lemmas: analysis.LemmasFor(view.defs, opts.Author, nil)}
 	err := view.store.engine.Search(ctx, view.defs.Labeler(pins), view.state.Library(), targets, options, func(result search.Result, evidence ledger.Evidence) error {
 		return r.note(context.WithoutCancel(ctx), evidence, searchEnd{result.Stuck, result.Reason}, opts.Progress)
 	})
@@ -174,4 +178,64 @@ func (r *proverResults) queueChanges() {
 		r.queued = append(r.queued, verdictChange{fn.text.Naming.Name, fn.text.Hash, fn.verdicts, maps.Clone(fn.proofs), describe.VerdictNote(fn.text, fn.verdicts)})
 	}
 	r.unrecorded = nil
+}
+
+// judgeTermination revisits the termination of the searched functions and their dependencies. A
+// function becomes total if a proven lemma says that it returns, and so may the functions that call
+// it.
+func (r *proverResults) judgeTermination(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queueChanges() // The lemmas' proofs come first.
+	affected := map[core.Hash]bool{}
+	roots := slices.SortedFunc(maps.Keys(r.functions), core.Hash.Compare)
+	return logic.Dependencies(r.view.defs, roots, func(h core.Hash, def core.Def) error {
+		known := r.verdicts(h)
+		if known == nil {
+			return nil
+		}
+		affected[h] = !known.Returns.IsZero() || slices.ContainsFunc(core.Deps(def), func(dep core.Hash) bool { return affected[dep] })
+		if known.Termination.Total() {
+			return nil
+		}
+		lemma, err := r.returnsLemma(h)
+		if affected[h] = affected[h] || !lemma.IsZero(); err != nil || !affected[h] {
+			return err
+		}
+		verdict, err := r.view.store.engine.TerminationWith(ctx, h, lemma, r.verdicts)
+		if errors.Is(err, smt.ErrNoSolver) || err == nil && !verdict.Total() {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		fn, err := r.function(h)
+		if err == nil {
+			fn.verdicts = fn.verdicts.Merge(fn.verdicts)
+			fn.verdicts.Termination, fn.verdicts.NoSolver, fn.verdicts.Returns = verdict, false, lemma
+			r.unrecorded = append(r.unrecorded, fn)
+		}
+		return err
+	})
+}
+
+// verdicts returns what is known of an object, or nil. The lock must be held.
+func (r *proverResults) verdicts(h core.Hash) *ledger.Verdicts {
+	if fn := r.functions[h]; fn != nil {
+		return fn.verdicts
+	}
+	return r.view.state.Verdicts(h)
+}
+
+// returnsLemma returns a proven lemma that says that h returns, or the zero hash.
+func (r *proverResults) returnsLemma(h core.Hash) (core.Hash, error) {
+	listed, err := r.view.state.Lemmas(h)
+	for _, l := range listed {
+		if r.verdicts(l.Hash).Weakest() != ledger.Proven {
+			continue
+		}
+		if returns, err := r.view.store.engine.SaysReturns(l.Hash, h); returns || err != nil {
+			return l.Hash, err
+		}
+	}
+	return core.Hash{}, err
 }

@@ -10,6 +10,7 @@ import (
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store/internal/defs"
+	"oath/store/internal/foreign"
 	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -177,7 +178,7 @@ func (s *Session) PutObject(ctx context.Context, object []byte, naming syntax.Na
 		next := &candidate{kind: ledger.KindPut}
 		def, err := p.stage.AdmitBytes(object)
 		if err == nil {
-			next.Text, err = p.printedAsNamed(def, naming)
+			next.Text, err = p.importer(foreign.Objects{}).PrintedAsNamed(def, naming)
 		}
 		if err != nil {
 			next = &candidate{rejection: &rejection{name: envelope.Name, reason: err.Error(), note: err.Error()}}

@@ -15,6 +15,7 @@ import (
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
 
 func TestPutStopsAtTheFirstRejection(t *testing.T) {
@@ -95,7 +96,7 @@ func TestReadOnlyCallerNeverCommits(t *testing.T) {
 	_, putErr := reader.Put(t.Context(), store.Submission{Source: "(rejected"})
 	_, waiveErr := reader.Waive(t.Context(), "g", survivor.Hash.String(), "why")
 	_, crossErr := reader.Cross(t.Context(), "f", "g", true)
-	_, jobErr := reader.NextJob(0, 0)
+	_, jobErr := worker.NextJob(b.Store, store.Caller{ReadOnly: store.ErrReadOnly}, 0, 0)
 	for _, err := range []error{putErr, waiveErr, crossErr, jobErr, reader.AdoptPolicy(t.Context())} {
 		WantEqual(t, "the refusal", err, store.ErrReadOnly)
 	}

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/go-json-experiment/json"
 
-	"oath/store/internal/defs"
 	"oath/store/internal/describe"
 	"oath/store/internal/foreign"
 	"oath/store/lang/core"
@@ -17,12 +15,8 @@ import (
 	"oath/store/ledger"
 )
 
-// Displaced is a definition of the library whose name holds something else.
-type Displaced struct {
-	Name string `json:"name"`
-	// As is how source can refer to it.
-	As string `json:"as"`
-}
+// Displaced is a definition of the library whose Name holds something else. As is how source can refer to it.
+type Displaced = foreign.Displaced
 
 // PutLibrary puts the standard library, with those of its proofs that the solver
 // confirms. Unlike Put it moves no name that is in use, and makes no entry for what
@@ -37,20 +31,13 @@ func (s *Session) PutLibrary(ctx context.Context, opts PutOptions) (reports []Re
 	if err != nil {
 		return nil, nil, err
 	}
-	from := foreign.Objects{Defs: core.Defs{}, Namings: map[core.Hash]syntax.Naming{}}
-	for _, def := range library {
-		from.Defs[def.Hash], from.Namings[def.Hash] = def.Def, def.Naming
-	}
 	var gainedProofs map[core.Hash]bool
-	reports, err = s.submit(ctx, opts, func(p *pipeline) error {
-		in := libraryImporter{importer: p.importerOf(from), asWritten: map[string]bool{}}
-		for _, def := range library {
-			if err := in.define(def); err != nil {
-				return fmt.Errorf("the library's %s: %w", def.Naming.Name, err)
-			}
+	reports, err = s.submit(ctx, opts, func(p *pipeline) (err error) {
+		if displaced, err = p.importer(foreign.Objects{}).Library(library); err != nil {
+			return err
 		}
-		displaced, p.ofLibrary = in.displaced, true
-		err := p.replayOfferedAndReport(ctx, proofs)
+		p.ofLibrary = true
+		err = p.replayOfferedAndReport(ctx, proofs)
 		gainedProofs = p.storedWithNewProofs()
 		return err
 	})
@@ -107,96 +94,4 @@ func shippedProofs() (proofs []ledger.Evidence, err error) {
 		}
 	}
 	return proofs, nil
-}
-
-// libraryImporter makes candidates of the library's definitions.
-type libraryImporter struct {
-	*importer
-	// asWritten holds the names that mean here what they mean in the library.
-	asWritten map[string]bool
-	displaced []Displaced
-}
-
-// define sees to it that the store has def, under another name if its own is in use.
-func (in *libraryImporter) define(def *syntax.Definition) error {
-	in.stage.Add(def.Hash, def.Def)
-	name := def.Naming.Name
-	bound, taken, err := in.view.defs.Lookup(name)
-	if err != nil {
-		return err
-	}
-	present, err := in.holds(bound, def)
-	if err != nil {
-		return err
-	}
-	if taken && present {
-		in.asWritten[name] = bound.ID() == def.Binding().ID()
-		in.know(bound)
-		return nil
-	} else if taken {
-		return in.displace(def)
-	}
-	for _, use := range def.Uses {
-		if !in.asWritten[use.Name] {
-			return in.reworded(def, name)
-		}
-	}
-	next, err := in.view.asWritten(def)
-	if err == nil {
-		in.asWritten[name], in.taken[name], in.fresh[def.Binding().ID()] = true, true, true
-		in.know(def.Binding())
-		in.add(next)
-	}
-	return err
-}
-
-// holds reports whether bound is def. The fields of a datatype may have been put under spare names.
-func (in *libraryImporter) holds(bound syntax.Binding, def *syntax.Definition) (bool, error) {
-	d := def.Binding().Datatype()
-	if bound.Hash != def.Hash || d == nil {
-		return bound.Hash == def.Hash, nil
-	}
-	fields, err := in.localAll(d.Fields, candidate{})
-	return bound.ID() == syntax.NewDatatype(d.Name, d.Hash, d.Ctors, fields).ID(), err
-}
-
-// know makes b the way in which reworded definitions refer to its object.
-func (in *libraryImporter) know(b syntax.Binding) {
-	in.named[b.Hash] = defs.PinsOf(b)[0]
-	if d := b.Datatype(); d != nil {
-		in.local[d.ID()] = d
-	}
-}
-
-// displace finds def under a spare name or by its hash, or else puts it under that name.
-func (in *libraryImporter) displace(def *syntax.Definition) error {
-	spare := spareNames(def.Naming.Name, def.Hash)[1]
-	for _, ref := range []string{spare, def.Binding().ByID().Name} {
-		stored, found, err := in.view.defs.Lookup(ref)
-		if err != nil {
-			return err
-		} else if found && stored.Hash == def.Hash {
-			in.know(stored)
-			in.displaced = append(in.displaced, Displaced{def.Naming.Name, ref})
-			return nil
-		}
-	}
-	if free, err := in.isFree(spare); err != nil {
-		return err
-	} else if !free {
-		return fmt.Errorf("its name and %s both hold something else", spare)
-	}
-	in.displaced = append(in.displaced, Displaced{def.Naming.Name, spare})
-	return in.reworded(def, spare)
-}
-
-// reworded adds def with source that is printed anew, since its own would not mean the same here.
-func (in *libraryImporter) reworded(def *syntax.Definition, name string) error {
-	naming, signature := def.Naming, def.Datatypes
-	if d := def.Binding().Datatype(); d != nil {
-		signature = d.Fields
-	}
-	naming.Name = name
-	_, err := in.submitWith(def.Def, naming, signature, candidate{})
-	return err
 }

@@ -51,6 +51,12 @@ func (s *Store) As(caller Caller) *Session {
 // View returns the store as it stands now.
 func (s *Session) View() (*View, error) { return s.store.View() }
 
+// CheckWrite returns the error that any write by the caller would meet now.
+func (s *Session) CheckWrite() error {
+	_, err := s.writableView()
+	return err
+}
+
 // mayWrite returns the error that a write would meet, so that a request can fail before its slow work.
 func (s *Session) mayWrite(view *View) error {
 	if s.caller.ReadOnly != nil {

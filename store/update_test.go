@@ -10,6 +10,8 @@ import (
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/audit"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -123,7 +125,7 @@ func TestASpecWaitsForTheProofOfItsHelper(t *testing.T) {
 		(defn even? [] [(x Int)] Bool (== (% x 2) 0))
 		(defn twice [] [(x Int)] Int (+ x x))`}, ""))
 	last := reports.Are(Pending, Pending)
-	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true, Only: []uint64{last.Seq}}))
+	b.Check(worker.Run(t.Context(), b.Store, worker.Options{ProveOptions: Patient, Once: true, Only: []uint64{last.Seq}}))
 	WantEqual(t, "twice, before its helper's outcome", Must(b.Now().Outcome(last.Seq)).Status, Pending)
 	b.Settle().Are(Accepted, Accepted)
 	WantEqual(t, "the spec's author", b.Explain("twice").Provenance.SpecAuthor, "spec")

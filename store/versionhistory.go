@@ -58,16 +58,3 @@ func (v *View) versionHistory(ver *history.Version, binding *ledger.Binding) (c 
 	}
 	return c, err
 }
-
-// provenanceOf returns the commit that bound a version, for another store to keep, or nil.
-func (v *View) provenanceOf(ver *history.Version) ([]byte, error) {
-	binding, err := v.state.BindingOf(ver)
-	if err != nil || binding.Bound.Seq == 0 {
-		return nil, err
-	}
-	commit, err := v.state.SignedCommit(binding.Bound.Seq)
-	if len(commit) > ledger.MaxProvenanceBytes {
-		return nil, err
-	}
-	return commit, err
-}

@@ -127,8 +127,8 @@ func TestImportsAgainstTheArrowsAreRefused(t *testing.T) {
 func TestPublicPackages(t *testing.T) {
 	public := []string{
 		"gitjournal", "gitjournal/recovery", "guard", "guard/record",
-		"policy", "policy/plaintext", "policy/principal", "policy/strictjson",
-		"store", "store/audit", "store/lang/core", "store/lang/prelude", "store/lang/syntax", "store/ledger", "store/verified",
+		"policy", "policy/plaintext", "policy/principal",
+		"store", "store/audit", "store/lang/core", "store/lang/prelude", "store/lang/syntax", "store/ledger", "store/verified", "store/worker",
 	}
 	err := fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, err error) error {
 		switch {

@@ -26,6 +26,7 @@ import (
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/ledger"
+	"oath/store/worker"
 	"oath/testdata/journaltest"
 )
 
@@ -234,7 +235,7 @@ func TestRemoteWorkersNeedNoTrust(t *testing.T) {
 	assigned, err := ops.NextJob.Call(ctx, b, ops.JobInput{})
 	r.check(err)
 	prover := store.Empty()
-	evidence, err := prover.Attempt(ctx, assigned.Job, store.DefaultTimeout)
+	evidence, err := worker.Attempt(ctx, assigned.Job, store.DefaultTimeout)
 	r.check(err)
 	r.check(prover.Close())
 	evidence[0].Hash = unsound.Hash
@@ -257,7 +258,7 @@ func TestRemoteWorkersNeedNoTrust(t *testing.T) {
 
 	r.oath("keygen", "--out", "worker")
 	waitFor(func() bool {
-		r.oath("prove-worker", "--once", "--remote", server.url, "--key", "worker.key")
+		r.oath("prove-worker", "--once", "--remote", server.url, "--key", "prover.key")
 		return strings.TrimSpace(r.oath("ls", "--pending", "--json")) == "[]"
 	})
 	expect(sound, ledger.StatusAccepted)
@@ -288,7 +289,7 @@ func TestAFailingJobHoldsUpNoOther(t *testing.T) {
 	put, err := ops.Put.Call(t.Context(), b, ops.SourceInput{Source: offsetBy("first", 1).Source + offsetBy("second", 2).Source})
 	r.check(err)
 	var settled []string
-	err = workRemotely(t.Context(), ops.Backend{Remote: lossy{b.Remote, put.Items[0].Seq}}, store.WorkOptions{Once: true,
+	err = workRemotely(t.Context(), ops.Backend{Remote: lossy{b.Remote, put.Items[0].Seq}}, worker.Options{Once: true,
 		ProveOptions: store.ProveOptions{Timeout: 2 * time.Minute}, Settled: func(report store.Report) { settled = append(settled, report.Name) }})
 	if err == nil || !strings.Contains(err.Error(), "too large") || !slices.Equal(settled, []string{"second"}) {
 		t.Errorf("settled %q, with the error %v", settled, err)

@@ -15,6 +15,7 @@ import (
 	"oath/cmd/internal/server"
 	"oath/store"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
 
 func workerCommand() *cli.Command {
@@ -38,7 +39,7 @@ func work(c *cli.Context) error {
 		return err
 	}
 	var showErr error
-	opts := store.WorkOptions{Once: c.Bool("once"), ProveOptions: store.ProveOptions{Timeout: timeout}, Settled: func(report store.Report) {
+	opts := worker.Options{Once: c.Bool("once"), ProveOptions: store.ProveOptions{Timeout: timeout}, Settled: func(report store.Report) {
 		showErr = cmp.Or(showErr, showResult(c, report, func() string { return ops.Outcome.Text(ops.Reports{Items: []store.Report{report}}) }))
 	}}
 	return withBackend(c, refuse, func(b ops.Backend) error {
@@ -59,7 +60,7 @@ func work(c *cli.Context) error {
 		watcher.Go(func() { b.Env.Store.WatchPolicy(watching) })
 		defer watcher.Wait()
 		defer stop()
-		return cmp.Or(b.Env.Store.Work(c.Context, opts), showErr)
+		return cmp.Or(worker.Run(c.Context, b.Env.Store, opts), showErr)
 	})
 }
 
@@ -67,14 +68,12 @@ func work(c *cli.Context) error {
 const remotePoll = time.Second
 
 // workRemotely takes jobs from a server until there are none, or for ever.
-func workRemotely(ctx context.Context, b ops.Backend, opts store.WorkOptions) (err error) {
+func workRemotely(ctx context.Context, b ops.Backend, opts worker.Options) error {
 	// A job that is taken and dropped is kept from the other workers for a while.
 	if _, err := solverVersion(); err != nil {
 		return err
 	}
-	prover := store.Empty()
-	defer func() { err = errors.Join(err, prover.Close()) }()
-	w := remoteWorker{server: b, prover: prover, opts: opts, beyond: map[uint64]bool{}}
+	w := remoteWorker{server: b, opts: opts, beyond: map[uint64]bool{}}
 	for {
 		settled, err := w.drain(ctx)
 		if settled && err == nil {
@@ -96,8 +95,7 @@ func workRemotely(ctx context.Context, b ops.Backend, opts store.WorkOptions) (e
 
 type remoteWorker struct {
 	server ops.Backend
-	prover *store.Store
-	opts   store.WorkOptions
+	opts   worker.Options
 	// beyond holds the entries that it could not prove, and has no right to end.
 	beyond map[uint64]bool
 }
@@ -121,8 +119,8 @@ func (w remoteWorker) drain(ctx context.Context) (settled bool, failures error) 
 	return settled, cmp.Or(failures, ctx.Err())
 }
 
-func (w remoteWorker) attempt(ctx context.Context, job *store.Job) error {
-	evidence, err := w.prover.Attempt(ctx, job, w.opts.Timeout)
+func (w remoteWorker) attempt(ctx context.Context, job *worker.Job) error {
+	evidence, err := worker.Attempt(ctx, job, w.opts.Timeout)
 	if err != nil {
 		return err
 	}

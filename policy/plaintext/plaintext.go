@@ -1,8 +1,8 @@
 // Package plaintext handles text that comes from users.
 //
-// [Decode] reads a file however an editor saved it. [Line], [Block] and [JSON] escape the characters
-// that are invisible or that control a terminal, so that users' text cannot pass for the program's
-// own. [Diff] compares two texts, and [Nearest] suggests a spelling.
+// [Decode] reads a file however an editor saved it, and [DecodeJSON] a file of settings. [Line], [Block]
+// and [JSON] escape the characters that are invisible or that control a terminal, so that users' text
+// cannot pass for the program's own. [Diff] compares two texts, and [Nearest] suggests a spelling.
 package plaintext
 
 import (

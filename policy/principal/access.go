@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"oath/policy/plaintext"
-	"oath/policy/strictjson"
 )
 
 // minTokenLength is the number of characters in the shortest bearer token.
@@ -35,7 +34,7 @@ func ParseTokens(file string, data []byte) (Tokens, error) {
 		Principal string `json:"principal"`
 		Write     bool   `json:"write"`
 	}
-	source := strictjson.File{Name: file, Data: data, Secret: true}
+	source := plaintext.JSONFile{Name: file, Data: data, Secret: true}
 	if err := source.Decode(&entries); err != nil {
 		return Tokens{}, err
 	}
@@ -100,7 +99,7 @@ type AuthorizedKeys struct {
 // ParseAuthorizedKeys reads a JSON array of public keys in hex.
 func ParseAuthorizedKeys(file string, data []byte) (AuthorizedKeys, error) {
 	var list []Key
-	if err := strictjson.Decode(file, data, &list); err != nil {
+	if err := plaintext.DecodeJSON(file, data, &list); err != nil {
 		return AuthorizedKeys{}, err
 	}
 	keys := AuthorizedKeys{make(map[Key]bool, len(list))}

@@ -14,7 +14,6 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/policy/plaintext"
-	"oath/policy/strictjson"
 	"oath/store"
 )
 
@@ -44,7 +43,7 @@ func Read(dir string) (folder store.Folder, err error) {
 	}
 	if lock, err := read(lockFile); err == nil {
 		folder.Seen = map[string]store.Seen{}
-		if err := strictjson.Decode(filepath.Join(dir, lockFile), lock, &folder.Seen); err != nil {
+		if err := plaintext.DecodeJSON(filepath.Join(dir, lockFile), lock, &folder.Seen); err != nil {
 			return folder, err
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {

@@ -20,7 +20,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"oath/policy/plaintext"
-	"oath/policy/strictjson"
 )
 
 // Type is the JSON Schema type of an argument.
@@ -81,7 +80,7 @@ func decodeArguments(tool Tool, data jsontext.Value, in any) (ignored []string, 
 	var given map[string]jsontext.Value
 	// Some languages cannot tell an empty object from an empty array.
 	if len(data) > 0 && string(data) != "[]" && json.Unmarshal(data, &given) != nil {
-		return nil, cmp.Or(strictjson.Decode(place, data, in), fmt.Errorf("%s are not an object", place))
+		return nil, cmp.Or(plaintext.DecodeJSON(place, data, in), fmt.Errorf("%s are not an object", place))
 	}
 	taken := make(map[string]jsontext.Value, len(given))
 	var missing error
@@ -109,7 +108,7 @@ func decodeArguments(tool Tool, data jsontext.Value, in any) (ignored []string, 
 		return ignored, err
 	}
 	if err := json.Unmarshal(data, in, json.RejectUnknownMembers(true)); err != nil {
-		return ignored, cmp.Or(strictjson.Decode(place, data, in), err) // The strict decoder has clearer errors.
+		return ignored, cmp.Or(plaintext.DecodeJSON(place, data, in), err) // The strict decoder has clearer errors.
 	}
 	return ignored, nil
 }

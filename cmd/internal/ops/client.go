@@ -1,7 +1,5 @@
 package ops
 
-// The operations that serve programs: signing clients and workers.
-
 import (
 	"context"
 	"crypto/sha256"
@@ -12,7 +10,10 @@ import (
 	"oath/store"
 	"oath/store/lang/core"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
+
+// The operations that serve programs: signing clients and workers.
 
 // jsonText renders a result whose text is its JSON.
 func jsonText[T any](result T) string {
@@ -164,7 +165,7 @@ type JobInput struct {
 
 // Assignment has a job, unless there is none to do.
 type Assignment struct {
-	Job *store.Job `json:"job,omitzero"`
+	Job *worker.Job `json:"job,omitzero"`
 }
 
 // NextJob hands a pending entry to a worker.
@@ -175,7 +176,7 @@ var NextJob = &Op[JobInput, Assignment]{
 		if err != nil {
 			return Assignment{}, err
 		}
-		job, err := env.session().NextJob(in.After, timeout)
+		job, err := worker.NextJob(env.Store, env.Caller, in.After, timeout)
 		return Assignment{job}, err
 	},
 	text: func(a Assignment) string {
@@ -195,7 +196,7 @@ type EvidenceInput struct {
 // SubmitEvidence takes a worker's proofs and counterexamples.
 var SubmitEvidence = submitting(Info{Name: "submit_evidence", Unlisted: true, Description: "Hand in proofs for a pending entry. They are replayed first."},
 	nil, func(ctx context.Context, env *Env, in EvidenceInput) (Reports, error) {
-		report, err := env.session().Submit(ctx, in.Seq, in.Evidence, env.RoleOf)
+		report, err := worker.Submit(ctx, env.Store, env.Caller, in.Seq, in.Evidence, env.RoleOf)
 		if err != nil {
 			return Reports{}, err
 		}

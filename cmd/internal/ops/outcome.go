@@ -1,7 +1,5 @@
 package ops
 
-// Waiting for what becomes of a pending put.
-
 import (
 	"context"
 	"errors"
@@ -11,7 +9,10 @@ import (
 	"oath/store"
 	"oath/store/audit"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
+
+// Waiting for what becomes of a pending put.
 
 // maxWait keeps a wait within the time that MCP clients allow a call.
 const maxWait = 45 * time.Second
@@ -32,8 +33,8 @@ var Outcome = &Op[OutcomeInput, Reports]{
 			patience = maxWait
 		}
 		if in.Wait && env.Unattended && env.Caller.ReadOnly == nil {
-			opts := store.WorkOptions{Once: true, Only: []uint64{in.Seq}, RoleOf: env.RoleOf, ProveOptions: store.ProveOptions{Progress: env.ProofProgress}}
-			if err := env.Store.Work(ctx, opts); err != nil && ctx.Err() == nil {
+			opts := worker.Options{Once: true, Only: []uint64{in.Seq}, RoleOf: env.RoleOf, ProveOptions: store.ProveOptions{Progress: env.ProofProgress}}
+			if err := worker.Run(ctx, env.Store, opts); err != nil && ctx.Err() == nil {
 				return Reports{}, err
 			}
 		}

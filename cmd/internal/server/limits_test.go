@@ -20,6 +20,7 @@ import (
 	"oath/cmd/internal/api"
 	"oath/cmd/internal/ops"
 	"oath/store"
+	"oath/store/worker"
 )
 
 // stub is a slow tool that does what a test says.
@@ -209,7 +210,7 @@ func TestAnEasyProofOvertakesOnlyOtherAuthorsAndNames(t *testing.T) {
 	s.put(bearer(otherToken), adder("easy", 4)).succeeds()
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
-	s.config.Store.WorkAhead(ctx, store.WorkOptions{ProveOptions: store.ProveOptions{Timeout: store.DefaultTimeout}, Settled: func(store.Report) { stop() }})
+	worker.RunAhead(ctx, s.config.Store, worker.Options{ProveOptions: store.ProveOptions{Timeout: store.DefaultTimeout}, Settled: func(store.Report) { stop() }})
 	if bound := structured[struct{ Items []struct{ Name string } }](s.tool(bearer(readToken), "ls", nil)).Items; fmt.Sprint(bound) != "[{easy}]" {
 		t.Errorf("bound: %v", bound)
 	}

@@ -20,6 +20,7 @@ import (
 	"oath/cmd/internal/ops"
 	"oath/policy/principal"
 	"oath/store"
+	"oath/store/worker"
 )
 
 // Config is what both transports need.
@@ -100,7 +101,7 @@ func (s *Server) envFor(caller store.Caller, roleOf func(principal.Key) principa
 // startWorkers returns a function that stops them, and waits until they have.
 func (s *Server) startWorkers(ctx context.Context, roleOf func(principal.Key) principal.Role) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	opts := store.WorkOptions{ProveOptions: store.ProveOptions{Timeout: s.config.ProveTimeout}, RoleOf: roleOf,
+	opts := worker.Options{ProveOptions: store.ProveOptions{Timeout: s.config.ProveTimeout}, RoleOf: roleOf,
 		Settled: func(report store.Report) {
 			s.metrics.settled.add(string(report.Status), 0)
 			s.config.Logger.Debug("settled a pending entry", "name", report.Name, "status", report.Status, "entry", report.Seq)
@@ -108,7 +109,7 @@ func (s *Server) startWorkers(ctx context.Context, roleOf func(principal.Key) pr
 	var workers sync.WaitGroup
 	for range s.config.Workers {
 		workers.Go(func() {
-			if err := s.config.Store.Work(ctx, opts); err != nil {
+			if err := worker.Run(ctx, s.config.Store, opts); err != nil {
 				s.config.Logger.Error("a worker stopped", "error", err)
 			}
 		})
@@ -117,7 +118,7 @@ func (s *Server) startWorkers(ctx context.Context, roleOf func(principal.Key) pr
 		workers.Go(func() { s.config.Store.WatchPolicy(ctx) })
 	}
 	if s.config.Workers > 0 {
-		workers.Go(func() { s.config.Store.WorkAhead(ctx, opts) })
+		workers.Go(func() { worker.RunAhead(ctx, s.config.Store, opts) })
 	}
 	return func() { cancel(); workers.Wait() }
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"oath/guard/internal/jsonrpc"
-	"oath/policy/strictjson"
+	"oath/policy/plaintext"
 )
 
 // Name is what the demo calls the server.
@@ -124,7 +124,7 @@ func load(file string) (state, error) {
 		return state{}, err
 	}
 	s := state{Databases: map[string][]string{}, Backups: map[string][]string{}}
-	return s, strictjson.Decode(file, data, &s)
+	return s, plaintext.DecodeJSON(file, data, &s)
 }
 
 func save(file string, s state) error {

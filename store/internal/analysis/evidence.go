@@ -104,3 +104,17 @@ func (e *Engine) Refute(ctx context.Context, in *defs.Reader, text *defs.Text, p
 	verdict.Input = &input
 	return verdict, nil
 }
+
+// Collect is Search that returns the proofs and counterexamples. heard, if not nil, is called with each result.
+func (e *Engine) Collect(ctx context.Context, in *defs.Reader, lib ledger.Library, targets []core.Hash, opts search.Options, heard func(search.Result)) (found []ledger.Evidence, err error) {
+	err = e.Search(ctx, in.Labeler(nil), lib, targets, opts, func(result search.Result, evidence ledger.Evidence) error {
+		if result.Outcome != search.Unproven {
+			found = append(found, evidence)
+		}
+		if heard != nil {
+			heard(result)
+		}
+		return nil
+	})
+	return found, err
+}

@@ -16,6 +16,7 @@ import (
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
 
 func take(b *Bench, bundle []byte, as string) Outcomes {
@@ -42,9 +43,9 @@ func TestImport(t *testing.T) {
 
 	t.Parallel()
 	source := ProvenBench(t, "bigger")
-	put, worker := source.Put(Local("a"), LemmaAndUser).Are(Accepted, Accepted, Pending), source.As(Local("a"))
-	lemma, goal := source.CitingProofs(*Must(worker.NextJob(0, time.Minute)))
-	root := Must(worker.Submit(t.Context(), put.Seq, []ledger.Evidence{lemma, goal}, nil)).Hash
+	put, prover := source.Put(Local("a"), LemmaAndUser).Are(Accepted, Accepted, Pending), Local("a")
+	lemma, goal := source.CitingProofs(*Must(worker.NextJob(source.Store, prover, 0, time.Minute)))
+	root := Must(worker.Submit(t.Context(), source.Store, prover, put.Seq, []ledger.Evidence{lemma, goal}, nil)).Hash
 	bundle := Must(source.Now().Export("bigger")).Data
 
 	t.Run("into an empty store", func(t *testing.T) {

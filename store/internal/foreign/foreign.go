@@ -1,8 +1,8 @@
 // Package foreign reads the formats of the reference implementation: a [Bundle], which it also writes,
 // and a whole [Store].
 //
-// It checks only that the files are intact. They hold bytes, names and claimed verdicts. The caller
-// must typecheck the bytes, and compute every verdict again.
+// Reading checks only that the files are intact. They hold bytes, names and claimed verdicts. An [Importer]
+// typechecks the bytes and writes them as source. The caller must compute every verdict again.
 package foreign
 
 import (

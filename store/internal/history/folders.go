@@ -109,3 +109,20 @@ func (s Snapshot) CompleteHash(ref string) (core.Hash, error) {
 	}
 	return found[0], nil
 }
+
+// QueueByName is Queue, by the name that each entry is for.
+func (s Snapshot) QueueByName() (map[string][]uint64, error) {
+	queue, err := s.Queue()
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string][]uint64{}
+	for _, seq := range queue {
+		put, err := s.At(seq)
+		if err != nil {
+			return nil, err
+		}
+		byName[put.Name] = append(byName[put.Name], seq)
+	}
+	return byName, nil
+}

@@ -10,6 +10,8 @@ import (
 	"oath/policy"
 	"oath/store"
 	"oath/store/internal/policyfile"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/ledger"
 )
@@ -185,9 +187,9 @@ func TestBrokenPolicyRecordsNoVerdict(t *testing.T) {
 	writer, g := b.As(Local("a")), store.Selection{Refs: []string{"g"}}
 	WantEqual(t, "functions scored", len(Must(writer.Mutate(t.Context(), g, 0))), 1)
 	WantEqual(t, "the level found", Must(writer.Prove(t.Context(), g, Patient))[0].Level, ledger.Proven)
-	_, submitErr := writer.Submit(t.Context(), put.Seq, nil, nil)
-	_, jobErr := writer.NextJob(0, 0)
-	for _, err := range []error{submitErr, jobErr, b.Work(t.Context(), store.WorkOptions{Once: true})} {
+	_, submitErr := worker.Submit(t.Context(), b.Store, Local("a"), put.Seq, nil, nil)
+	_, jobErr := worker.NextJob(b.Store, Local("a"), 0, 0)
+	for _, err := range []error{submitErr, jobErr, worker.Run(t.Context(), b.Store, worker.Options{Once: true})} {
 		WantError(t, err, "policy.json")
 	}
 	WantEqual(t, "the head", b.Head(), put.Seq)

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"oath/store"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 )
 
@@ -25,13 +27,13 @@ func TestMain(m *testing.M) {
 
 // stall is a worker in another process that stops in the middle of its first proof.
 func stall(dir string) {
-	opts := store.WorkOptions{Once: true, ProveOptions: Patient}
+	opts := worker.Options{Once: true, ProveOptions: Patient}
 	opts.Progress = func(name string, _ store.ProofOutcome) {
 		fmt.Println(name)
 		Must(io.ReadAll(os.Stdin))
 		os.Exit(1)
 	}
-	panic(Must(store.Open(dir, store.Options{})).Work(context.Background(), opts))
+	panic(worker.Run(context.Background(), Must(store.Open(dir, store.Options{})), opts))
 }
 
 func TestWorkersLoseAndRepeatNothing(t *testing.T) {
@@ -52,7 +54,7 @@ func TestWorkersLoseAndRepeatNothing(t *testing.T) {
 	var group sync.WaitGroup
 	for _, s := range []*store.Store{b.Store, b.Store, b.Reopen()} {
 		group.Go(func() {
-			if err := s.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true, Settled: func(r store.Report) { settled <- r }}); err != nil {
+			if err := worker.Run(t.Context(), s, worker.Options{ProveOptions: Patient, Once: true, Settled: func(r store.Report) { settled <- r }}); err != nil {
 				t.Error(err)
 			}
 		})

@@ -1,7 +1,6 @@
 package storetest
 
 import (
-	"errors"
 	"slices"
 
 	"oath/gitjournal"
@@ -10,6 +9,7 @@ import (
 	"oath/store/internal/defs"
 	"oath/store/internal/verify/proof"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
 
 // Submission returns the event that an honest put of one definition would journal.
@@ -50,11 +50,10 @@ func (b *Bench) Forge(event *ledger.Event, edits ...Forgery) {
 
 // CitingProofs has another machine prove the two functions of lemmaAndUser. The
 // second proof cites the first, whether or not the prover had a use for it.
-func (b *Bench) CitingProofs(job store.Job) (lemma, goal ledger.Evidence) {
+func (b *Bench) CitingProofs(job worker.Job) (lemma, goal ledger.Evidence) {
 	attempt := func() ledger.Evidence {
-		elsewhere := store.Empty()
-		found, err := elsewhere.Attempt(b.T.Context(), &job, Patient.Timeout)
-		b.Check(errors.Join(err, elsewhere.Close()))
+		found, err := worker.Attempt(b.T.Context(), &job, Patient.Timeout)
+		b.Check(err)
 		return found[len(found)-1]
 	}
 	goal = attempt()

@@ -19,6 +19,7 @@ import (
 	"oath/store/internal/history"
 	"oath/store/lang/core"
 	"oath/store/ledger"
+	"oath/store/worker"
 )
 
 // The statuses of a submission.
@@ -214,7 +215,7 @@ func (b *Bench) Prove(by store.Caller, refs ...string) []store.Proofs {
 func (b *Bench) Settle() Outcomes {
 	b.T.Helper()
 	var settled []store.Report
-	err := b.Work(b.T.Context(), store.WorkOptions{ProveOptions: Patient, Once: true, Settled: func(r store.Report) { settled = append(settled, r) }})
+	err := worker.Run(b.T.Context(), b.Store, worker.Options{ProveOptions: Patient, Once: true, Settled: func(r store.Report) { settled = append(settled, r) }})
 	return b.Outcomes(settled, err)
 }
 

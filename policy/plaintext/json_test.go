@@ -1,4 +1,4 @@
-package strictjson_test
+package plaintext_test
 
 import (
 	"errors"
@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"oath/policy/plaintext"
-	"oath/policy/strictjson"
 )
 
 type config struct {
@@ -47,7 +46,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"{\n\"server\": \"\xff\"}":           `f: line 2 is not UTF-8; save the file as UTF-8`,
 		`{"tools": {"\u001b": 1}}`:           `f: line 1: tools/\x1b: expected an object, found a number`,
 	} {
-		if err := strictjson.Decode("f", []byte(text), new(config)); err == nil || err.Error() != want {
+		if err := plaintext.DecodeJSON("f", []byte(text), new(config)); err == nil || err.Error() != want {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
 	}
@@ -55,10 +54,10 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
-		"larger than 4 MiB": "{}" + strings.Repeat(" ", strictjson.MaxSize),
+		"larger than 4 MiB": "{}" + strings.Repeat(" ", plaintext.MaxJSONSize),
 		"max depth":         `{"default":` + strings.Repeat("[", 1<<20),
 	} {
-		if err := strictjson.Decode("f", []byte(text), new(config)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := plaintext.DecodeJSON("f", []byte(text), new(config)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.200v, want %q", err, want)
 		}
 	}
@@ -77,14 +76,14 @@ func TestEncodingsReadAlike(t *testing.T) {
 	}
 	for _, file := range files {
 		var got config
-		if err := strictjson.Decode("f", []byte(file), &got); err != nil || !reflect.DeepEqual(got, want) {
+		if err := plaintext.DecodeJSON("f", []byte(file), &got); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", file, got, err)
 		}
 	}
 }
 
 func TestErrorAt(t *testing.T) {
-	file := strictjson.File{Name: "f", Data: []byte("\n{\"reads\": [\n\"a\",\n\"b\"],\n\"tools\": {\n\"x/y\": {}}}")}
+	file := plaintext.JSONFile{Name: "f", Data: []byte("\n{\"reads\": [\n\"a\",\n\"b\"],\n\"tools\": {\n\"x/y\": {}}}")}
 	for want, path := range map[string][]string{
 		"f: line 2: bad": nil,
 		"f: line 4: bad": {"reads", "1"},
@@ -101,11 +100,11 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"server": "a", "reads": ["b"], "quorum": 2, "tools": {"c": {"address": "::1", "default": {"d": 1e3}}}}`))
 	f.Add([]byte("\xff\xfe{\x00}\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		err := strictjson.Decode("f", data, new(config))
+		err := plaintext.DecodeJSON("f", data, new(config))
 		if err == nil {
 			return
 		}
-		if _, ok := errors.AsType[*strictjson.Error](err); !ok || strings.ContainsFunc(err.Error(), plaintext.Hidden) {
+		if _, ok := errors.AsType[*plaintext.JSONError](err); !ok || strings.ContainsFunc(err.Error(), plaintext.Hidden) {
 			t.Fatalf("untyped or unprintable error %q", err)
 		}
 	})

@@ -1,39 +1,40 @@
-package store
-
-// A definition from another store comes as bytes, names and claimed verdicts. Only the bytes are used
-// as they are: they are typechecked here, and every verdict is computed again.
+package foreign
 
 import (
 	"cmp"
 	"fmt"
 
 	"oath/store/internal/defs"
-	"oath/store/internal/foreign"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
-// importer makes a pipeline's candidates out of foreign objects.
-type importer struct {
-	*pipeline
-	from foreign.Objects
-	// taken holds the names that a candidate is for.
+// An Importer writes foreign objects as source that means the same in this store.
+type Importer struct {
+	From  Objects
+	In    *defs.Reader
+	Stage *defs.Stage
+	// Named maps the hash of each definition so far to the name under which it is submitted.
+	Named map[core.Hash]ledger.Pin
+	// Add receives each definition that is to be put, after those that it uses.
+	Add func(*defs.Text)
+
+	// taken holds the names that a definition is for, and fresh the IDs of those definitions.
 	taken map[string]bool
+	fresh map[core.Hash]bool
 	// local maps the ID of a datatype, in the other store or in this one, to the matching datatype here.
 	local map[core.Hash]*syntax.Datatype
-	// provenance has the commit that bound each object elsewhere, if that is known.
-	provenance map[core.Hash][]byte
 }
 
-func (p *pipeline) importerOf(from foreign.Objects) *importer {
-	return &importer{p, from, map[string]bool{}, map[core.Hash]*syntax.Datatype{}, nil}
+// NewImporter returns an importer whose Add the caller must set.
+func NewImporter(from Objects, in *defs.Reader, stage *defs.Stage, named map[core.Hash]ledger.Pin) *Importer {
+	return &Importer{from, in, stage, named, nil, map[string]bool{}, map[core.Hash]bool{}, map[core.Hash]*syntax.Datatype{}}
 }
 
-// submit adds a candidate for h, after one for each dependency that the store
-// lacks. All are copies of template.
-func (im *importer) submit(h core.Hash, naming syntax.Naming, template candidate) error {
-	def, err := im.from.Defs.Def(h)
+// Submit adds the object h, after each dependency that the store lacks.
+func (im *Importer) Submit(h core.Hash, naming syntax.Naming) error {
+	def, err := im.From.Defs.Def(h)
 	if err != nil {
 		return err
 	}
@@ -41,40 +42,39 @@ func (im *importer) submit(h core.Hash, naming syntax.Naming, template candidate
 	if err != nil {
 		return err
 	}
-	_, err = im.submitWith(def, naming, signature, template)
+	_, err = im.submitWith(def, naming, signature)
 	return err
 }
 
-// submitWith is submit for a definition whose signature's datatypes are known by name. signature may be nil.
-func (im *importer) submitWith(def core.Def, naming syntax.Naming, signature syntax.Datatypes, template candidate) (_ *defs.Text, err error) {
+// submitWith is Submit for a definition whose signature's datatypes are known by name. signature may be nil.
+func (im *Importer) submitWith(def core.Def, naming syntax.Naming, signature syntax.Datatypes) (_ *defs.Text, err error) {
 	im.taken[naming.Name] = true
-	if signature, err = im.localAll(signature, template); err != nil {
+	if signature, err = im.localAll(signature); err != nil {
 		return nil, err
 	}
 	for _, dep := range core.Deps(def) {
-		if err := im.supply(dep, template); err != nil {
+		if err := im.supply(dep); err != nil {
 			return nil, err
 		}
 	}
-	if err := im.stage.Admit(def); err != nil {
+	if err := im.Stage.Admit(def); err != nil {
 		return nil, err
 	}
-	template.kind = ledger.KindPut
-	if template.Text, err = im.printed(def, naming, signature); err != nil {
+	text, err := im.printed(def, naming, signature)
+	if err != nil {
 		return nil, err
 	}
-	if d := template.Binding().Datatype(); d != nil {
+	if d := text.Binding().Datatype(); d != nil {
 		im.local[d.ID()] = d
 	}
-	template.provenance = im.provenance[template.Hash]
-	im.add(&template)
-	return template.Text, nil
+	im.Add(text)
+	return text, nil
 }
 
-func (im *importer) localAll(all syntax.Datatypes, template candidate) (local syntax.Datatypes, err error) {
+func (im *Importer) localAll(all syntax.Datatypes) (local syntax.Datatypes, err error) {
 	for _, d := range all {
 		if im.local[d.ID()] == nil {
-			found, err := im.localDatatype(d, template)
+			found, err := im.localDatatype(d)
 			if err != nil {
 				return nil, err
 			}
@@ -88,14 +88,14 @@ func (im *importer) localAll(all syntax.Datatypes, template candidate) (local sy
 // localDatatype finds or submits a datatype that has d's constructors in d's order. The same name and
 // shape are not enough: with the constructors in another order, the same bytes would mean something
 // else.
-func (im *importer) localDatatype(d *syntax.Datatype, template candidate) (*syntax.Datatype, error) {
-	fields, err := im.localAll(d.Fields, template)
+func (im *Importer) localDatatype(d *syntax.Datatype) (*syntax.Datatype, error) {
+	fields, err := im.localAll(d.Fields)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range spareNames(d.Name, d.Hash, d.ID()) {
 		want := syntax.NewDatatype(name, d.Hash, d.Ctors, fields)
-		stored, _, err := im.view.defs.Lookup(want.Binding().ByID().Name)
+		stored, _, err := im.In.Lookup(want.Binding().ByID().Name)
 		if found := cmp.Or(stored.Datatype(), im.local[want.ID()]); err != nil || found != nil {
 			return found, err
 		}
@@ -104,11 +104,11 @@ func (im *importer) localDatatype(d *syntax.Datatype, template candidate) (*synt
 		} else if !free {
 			continue
 		}
-		def, err := core.Load[*core.Data](im.from.Defs, d.Hash)
+		def, err := core.Load[*core.Data](im.From.Defs, d.Hash)
 		if err != nil {
 			return nil, err
 		}
-		text, err := im.submitWith(def, syntax.Naming{Name: name, Ctors: d.Ctors, TypeVars: im.from.Namings[d.Hash].TypeVars}, d.Fields, template)
+		text, err := im.submitWith(def, syntax.Naming{Name: name, Ctors: d.Ctors, TypeVars: im.From.Namings[d.Hash].TypeVars}, d.Fields)
 		if err != nil {
 			return nil, err
 		}
@@ -130,24 +130,24 @@ func spareNames(name string, digests ...core.Hash) []string {
 	return names
 }
 
-func (im *importer) isFree(name string) (bool, error) {
-	record, err := im.view.state.Name(name)
+func (im *Importer) isFree(name string) (bool, error) {
+	record, err := im.In.State.Name(name)
 	return err == nil && record.Binding == nil && !im.taken[name] && ledger.CheckName(name) == nil, err
 }
 
 // supply submits a dependency that the store lacks. An import must not move a name that the caller did
 // not ask for, so if the dependency's own name is in use, it gets a spare one.
-func (im *importer) supply(h core.Hash, template candidate) error {
-	if _, submitted := im.named[h]; submitted {
+func (im *Importer) supply(h core.Hash) error {
+	if _, submitted := im.Named[h]; submitted {
 		return nil
 	}
-	naming := im.from.Namings[h]
-	stored, err := im.view.state.Has(h)
+	naming := im.From.Namings[h]
+	stored, err := im.In.State.Has(h)
 	if err != nil {
 		return err
 	}
-	if data, isData := im.from.Defs[h].(*core.Data); isData && len(naming.Ctors) == len(data.Ctors) {
-		return im.supplyDatatype(data, naming, template)
+	if data, isData := im.From.Defs[h].(*core.Data); isData && len(naming.Ctors) == len(data.Ctors) {
+		return im.supplyDatatype(data, naming)
 	}
 	free, err := im.isFree(naming.Name)
 	if err != nil || stored && !free {
@@ -156,17 +156,17 @@ func (im *importer) supply(h core.Hash, template candidate) error {
 	if !free {
 		naming.Name = spareNames(naming.Name, h)[1]
 	}
-	return im.submit(h, naming, template)
+	return im.Submit(h, naming)
 }
 
-func (im *importer) supplyDatatype(data *core.Data, naming syntax.Naming, template candidate) error {
+func (im *Importer) supplyDatatype(data *core.Data, naming syntax.Naming) error {
 	fields, err := signatureIn(naming, data)
 	if err != nil {
 		return err
 	}
 	if fields == nil {
 		for _, h := range syntax.Places(data) {
-			if err := im.supply(h, template); err != nil {
+			if err := im.supply(h); err != nil {
 				return err
 			}
 			pin, err := im.pinOf(h)
@@ -178,9 +178,9 @@ func (im *importer) supplyDatatype(data *core.Data, naming syntax.Naming, templa
 			}
 		}
 	}
-	local, err := im.localAll(syntax.Datatypes{syntax.NewDatatype(naming.Name, core.HashOf(data), naming.Ctors, fields)}, template)
-	if err == nil && im.named[local[0].Hash].Name == "" {
-		im.named[local[0].Hash] = defs.PinsOf(local[0].Binding().ByID())[0]
+	local, err := im.localAll(syntax.Datatypes{syntax.NewDatatype(naming.Name, core.HashOf(data), naming.Ctors, fields)})
+	if err == nil && im.Named[local[0].Hash].Name == "" {
+		im.Named[local[0].Hash] = defs.PinsOf(local[0].Binding().ByID())[0]
 	}
 	return err
 }
@@ -203,14 +203,14 @@ func signatureIn(naming syntax.Naming, def core.Def) (syntax.Datatypes, error) {
 	return all, nil
 }
 
-// printedAsNamed is printed for bytes whose datatypes must all be in the store.
-func (p *pipeline) printedAsNamed(def core.Def, naming syntax.Naming) (*defs.Text, error) {
+// PrintedAsNamed is printed for bytes whose datatypes must all be in the store.
+func (im *Importer) PrintedAsNamed(def core.Def, naming syntax.Naming) (*defs.Text, error) {
 	signature, err := signatureIn(naming, def)
 	if err != nil {
 		return nil, err
 	}
 	for _, d := range signature.Reached() {
-		if _, known, err := p.view.defs.Lookup(d.Binding().ByID().Name); err != nil || !known {
+		if _, known, err := im.In.Lookup(d.Binding().ByID().Name); err != nil || !known {
 			return nil, cmp.Or(err, fmt.Errorf("no datatype %.140q with those constructors and fields has been put here", d.Name))
 		}
 	}
@@ -218,34 +218,34 @@ func (p *pipeline) printedAsNamed(def core.Def, naming syntax.Naming) (*defs.Tex
 		if signature != nil {
 			break
 		}
-		first, _, firstErr := p.view.defs.Lookup("#" + h.String())
-		now, _, nowErr := p.view.defs.Lookup(first.Label().Name)
+		first, _, firstErr := im.In.Lookup("#" + h.String())
+		now, _, nowErr := im.In.Lookup(first.Label().Name)
 		if err := cmp.Or(firstErr, nowErr); err != nil {
 			return nil, err
 		} else if now.Hash == h && now.ID() != first.ID() {
 			return nil, fmt.Errorf("%s has had the hash %s with different meanings; say which in the naming's datatypes, or put source", now.Name, h.Short())
 		}
 	}
-	return p.printed(def, naming, signature)
+	return im.printed(def, naming, signature)
 }
 
 // pinOf chooses how printed source refers to a dependency: by the name that this request gives it, or
 // else by its first name if that still holds it, or else by its hash.
-func (p *pipeline) pinOf(h core.Hash) (ledger.Pin, error) {
-	if pin, named := p.named[h]; named {
+func (im *Importer) pinOf(h core.Hash) (ledger.Pin, error) {
+	if pin, named := im.Named[h]; named {
 		return pin, nil
 	}
-	name := p.view.defs.Label(h).Name
-	bound, _, err := p.view.defs.Lookup(name)
+	name := im.In.Label(h).Name
+	bound, _, err := im.In.Lookup(name)
 	if err == nil && bound.Hash != h {
-		bound, _, err = p.view.defs.Lookup(syntax.Binding{Name: name, Hash: h}.ByID().Name)
+		bound, _, err = im.In.Lookup(syntax.Binding{Name: name, Hash: h}.ByID().Name)
 	}
 	return defs.PinsOf(bound)[0], err
 }
 
 // printed makes source for a definition that came as bytes. signature, unless it
 // is nil, has the datatypes of its type or its fields.
-func (p *pipeline) printed(def core.Def, naming syntax.Naming, signature syntax.Datatypes) (_ *defs.Text, err error) {
+func (im *Importer) printed(def core.Def, naming syntax.Naming, signature syntax.Datatypes) (_ *defs.Text, err error) {
 	var pins []ledger.Pin
 	add := func(b syntax.Binding) {
 		if b.Name == naming.Name || b.Name == "" {
@@ -254,14 +254,14 @@ func (p *pipeline) printed(def core.Def, naming syntax.Naming, signature syntax.
 		pins = append(pins, defs.PinsOf(b)...)
 	}
 	for _, d := range signature.Reached() {
-		if p.fresh[d.ID()] {
+		if im.fresh[d.ID()] {
 			add(d.Binding())
 		} else {
 			add(d.Binding().ByID())
 		}
 	}
 	for _, dep := range core.Deps(def) {
-		pin, err := p.pinOf(dep)
+		pin, err := im.pinOf(dep)
 		if err != nil {
 			return nil, err
 		} else if pin.Hash == dep {
@@ -273,9 +273,9 @@ func (p *pipeline) printed(def core.Def, naming syntax.Naming, signature syntax.
 			return nil, err
 		}
 	}
-	text, err := p.view.defs.Printed(def, naming, pins, defs.WithBody)
+	text, err := im.In.Printed(def, naming, pins, defs.WithBody)
 	if err == nil {
-		p.named[text.Hash], p.fresh[text.Binding().ID()] = defs.PinsOf(text.Binding())[0], true
+		im.Named[text.Hash], im.fresh[text.Binding().ID()] = defs.PinsOf(text.Binding())[0], true
 	}
 	return text, err
 }

@@ -1,4 +1,4 @@
-package strictjson
+package plaintext
 
 import (
 	"encoding"
@@ -11,12 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"oath/policy/plaintext"
 )
 
 // explain restates a decoder error, which speaks of Go types, in terms of the file.
-func (f File) explain(err error) (offset int64, message string) {
+func (f JSONFile) explain(err error) (offset int64, message string) {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return syntax.ByteOffset, f.explainSyntax(syntax)
 	}
@@ -26,7 +24,7 @@ func (f File) explain(err error) (offset int64, message string) {
 	return 0, err.Error()
 }
 
-func (f File) explainSyntax(err *jsontext.SyntacticError) string {
+func (f JSONFile) explainSyntax(err *jsontext.SyntacticError) string {
 	switch {
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return "repeated key" + f.quote(err.JSONPointer.LastToken()) + "; keep one of the two"
@@ -38,7 +36,7 @@ func (f File) explainSyntax(err *jsontext.SyntacticError) string {
 	return fmt.Sprintf("not valid JSON: %v", err.Err)
 }
 
-func (f File) explainValue(err *json.SemanticError) string {
+func (f JSONFile) explainValue(err *json.SemanticError) string {
 	if errors.Is(err, json.ErrUnknownName) {
 		key := err.JSONPointer.LastToken()
 		return "unknown key" + f.quote(key) + suggest(key, keysOf(err.GoType))
@@ -61,7 +59,7 @@ func (f File) explainValue(err *json.SemanticError) string {
 	return fmt.Sprintf("%.200s: %s", err.JSONPointer[1:], message)
 }
 
-func (f File) quote(key string) string {
+func (f JSONFile) quote(key string) string {
 	if f.Secret {
 		return ""
 	}
@@ -69,7 +67,7 @@ func (f File) quote(key string) string {
 }
 
 func suggest(key string, known []string) string {
-	if nearest := plaintext.Nearest(key, known); nearest != "" {
+	if nearest := Nearest(key, known); nearest != "" {
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	}
 	return "; the keys here are " + strings.Join(known, ", ")

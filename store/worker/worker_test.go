@@ -1,4 +1,4 @@
-package store_test
+package worker_test
 
 import (
 	"errors"
@@ -11,6 +11,8 @@ import (
 	"oath/policy"
 	"oath/policy/principal"
 	"oath/store"
+	"oath/store/worker"
+
 	. "oath/store/internal/storetest"
 	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
@@ -32,7 +34,7 @@ func TestBindIsDecidedAfresh(t *testing.T) {
 	b.SetRules(Rule("*", On(policy.RequireProven)), Rule("scored", `"min_mutation_score": 1`))
 
 	var grounds []string
-	b.Check(b.Work(t.Context(), store.WorkOptions{ProveOptions: Patient, Once: true,
+	b.Check(worker.Run(t.Context(), b.Store, worker.Options{ProveOptions: Patient, Once: true,
 		RoleOf: func(key principal.Key) principal.Role {
 			if key == Keyed(2).Signer.Key() {
 				return principal.Barred
@@ -52,7 +54,7 @@ func TestMissingSolverLeavesEntryPending(t *testing.T) {
 	HideSolver(t)
 	b := NewBench(t, Rule("*", On(policy.RequireProven)))
 	put := b.Put(Local("a"), LemmaAndUser).Are(Accepted, Pending, Pending)
-	if err := b.Work(t.Context(), store.WorkOptions{Once: true}); !errors.Is(err, smt.ErrNoSolver) {
+	if err := worker.Run(t.Context(), b.Store, worker.Options{Once: true}); !errors.Is(err, smt.ErrNoSolver) {
 		t.Errorf("got %v, want ErrNoSolver", err)
 	}
 	WantEqual(t, "the status", Must(b.Now().Outcome(put.Seq)).Status, Pending)
@@ -62,10 +64,10 @@ func TestRemoteWorkerNeedsNoTrust(t *testing.T) {
 	t.Parallel()
 	b := ProvenBench(t, "bigger")
 	b.Put(Keyed(1), LemmaAndUser).Are(Accepted, Accepted, Pending)
-	job := Must(b.As(Keyed(9)).NextJob(0, time.Second))
+	job := Must(worker.NextJob(b.Store, Keyed(9), 0, time.Second))
 	lemma, goal := b.CitingProofs(*job)
 	submit := func(evidence ...ledger.Evidence) (store.Report, error) {
-		return b.As(Keyed(9)).Submit(t.Context(), job.Seq, evidence, nil)
+		return worker.Submit(t.Context(), b.Store, Keyed(9), job.Seq, evidence, nil)
 	}
 
 	head := b.Head()
@@ -95,11 +97,11 @@ func TestRemoteWorkerNeedsNoTrust(t *testing.T) {
 func TestUnprovenEntryCanBeRetried(t *testing.T) {
 	t.Parallel()
 	b := ProvenBench(t, "g")
-	put, worker := b.Put(Keyed(1), Honest).Are(Pending), b.As(Local("worker"))
-	WantEqual(t, "a job out of scope", Must(b.As(b.Delegate(Keyed(1), "other")).NextJob(0, time.Minute)), nil)
-	WantEqual(t, "the job", Must(worker.NextJob(0, time.Minute)).Seq, put.Seq)
-	WantEqual(t, "a second job while it is leased", Must(worker.NextJob(0, time.Minute)), nil)
-	if report := Must(worker.Submit(t.Context(), put.Seq, nil, nil)); report.Status != Blocked || !strings.Contains(report.Error, "not proven within the budget") {
+	put, prover := b.Put(Keyed(1), Honest).Are(Pending), Local("worker")
+	WantEqual(t, "a job out of scope", Must(worker.NextJob(b.Store, b.Delegate(Keyed(1), "other"), 0, time.Minute)), nil)
+	WantEqual(t, "the job", Must(worker.NextJob(b.Store, prover, 0, time.Minute)).Seq, put.Seq)
+	WantEqual(t, "a second job while it is leased", Must(worker.NextJob(b.Store, prover, 0, time.Minute)), nil)
+	if report := Must(worker.Submit(t.Context(), b.Store, prover, put.Seq, nil, nil)); report.Status != Blocked || !strings.Contains(report.Error, "not proven within the budget") {
 		t.Errorf("got %+v", report)
 	}
 	b.Put(Keyed(1), Honest).Are(Pending)
