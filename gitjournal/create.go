@@ -51,6 +51,7 @@ func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) err
 	if err := gitdb.CheckWritable(j.repo.GitDir); err != nil {
 		return nil, err
 	}
+	j.repo.Disk.Private = true
 	err = j.repo.WithLock(repo.WriteLock, func(w gitdb.Writer) error {
 		if _, err := j.findRef(); !errors.Is(err, ErrNotFound) {
 			return err
@@ -58,10 +59,12 @@ func openOrMake(dir string, opts Options, start func(*Journal, gitdb.Writer) err
 		if err := j.repo.LayOut(); err != nil {
 			return err
 		}
+		restrict := j.repo.CloseHistory
 		if opts.Private {
-			if err := j.repo.CloseToOthers(); err != nil {
-				return err
-			}
+			restrict = j.repo.CloseToOthers
+		}
+		if err := restrict(); err != nil {
+			return err
 		}
 		if err := j.repo.SetHead(repo.UnbornBranch); err != nil {
 			return err

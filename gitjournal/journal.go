@@ -62,8 +62,8 @@ var (
 type Options struct {
 	// Label says in entry 0 what a new journal is for.
 	Label string
-	// Private makes folders 0700 and files 0600. Create and Follow close an existing
-	// folder to other users, and from then on it is private whatever this says.
+	// Only its owner can read a new journal. With Private, Create and Follow also close an
+	// existing one, and all else in its folder, to other users.
 	Private bool
 	// KeyFile holds the private key. The default is oath/store.key in the git folder.
 	KeyFile string

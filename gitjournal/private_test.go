@@ -21,6 +21,27 @@ func wantPrivate(t *testing.T, dir string) {
 	}))
 }
 
+func TestANewJournalIsClosedToOtherUsers(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no file modes")
+	}
+	t.Parallel()
+	fresh, prepared := filepath.Join(t.TempDir(), "new"), t.TempDir()
+	ok(t, must(Create(fresh, Options{})).Close())
+	wantPrivate(t, fresh)
+
+	journaltest.Git(t, prepared, "init", "--bare")
+	ok(t, os.Chmod(prepared, 0o755))
+	ok(t, must(Create(prepared, Options{})).Close())
+	j := must(Open(prepared, Options{}))
+	fill(t, j, 2)
+	ok(t, j.Close())
+	journaltest.Git(t, prepared, "gc")
+	for name, want := range map[string]fs.FileMode{".": 0o755, "objects": 0o700, "refs": 0o700, "oath": 0o700, "packed-refs": 0o600} {
+		equal(t, "mode of "+name, must(os.Stat(filepath.Join(prepared, name))).Mode().Perm(), want)
+	}
+}
+
 func TestAJournalThatTurnsPrivateStaysSo(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no file modes")
@@ -29,6 +50,8 @@ func TestAJournalThatTurnsPrivateStaysSo(t *testing.T) {
 	j := create(t, Options{})
 	fill(t, j, 3)
 	ok(t, j.Close())
+	wantPrivate(t, filepath.Join(j.Dir(), "objects"))
+	ok(t, filepath.WalkDir(j.Dir(), func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o755) }))
 	dir, outside := j.Dir(), filepath.Join(t.TempDir(), "policy.json")
 	ok(t, os.WriteFile(outside, nil, 0o600))
 	ok(t, os.Chmod(outside, 0o644))

@@ -66,14 +66,11 @@ func TestAStoreFromABackupIsPrivateWhereverItIsMade(t *testing.T) {
 	if _, err := Restore(t.Context(), failed, []string{backup + "-mistyped"}, RestoreOptions{}); err == nil {
 		t.Fatal("it restored from nothing")
 	}
-	for _, dir := range []string{empty, failed} {
+	ok(t, os.WriteFile(filepath.Join(used, "notes"), nil, 0o600))
+	for _, dir := range []string{empty, failed, used} {
 		ok(t, os.Chmod(dir, 0o755))
 		must(Restore(t.Context(), dir, []string{backup}, RestoreOptions{}))
 		equal(t, "private", repo.IsPrivate(dir), true)
-	}
-	ok(t, os.WriteFile(filepath.Join(used, "notes"), nil, 0o600))
-	if _, err := Restore(t.Context(), used, []string{backup}, RestoreOptions{}); err == nil || len(must(os.ReadDir(used))) != 1 {
-		t.Errorf("a folder with other files was changed: %v", err)
 	}
 }
 
@@ -150,6 +147,7 @@ func TestAUserWhoseGitMakesReftablesCanRestoreAndWrite(t *testing.T) {
 			sound(t, dir)
 		}
 		equal(t, "entries at the remote", headSeq(reopen(t, remote)), 4)
+		equal(t, "entries at a follower", headSeq(closing(t, must(gitjournal.Follow(t.Context(), t.TempDir(), remote, gitjournal.Options{})))), 4)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"oath/gitjournal"
 	"oath/gitjournal/internal/gitdb"
@@ -68,15 +67,13 @@ func (r *repair) layout(ctx context.Context, _ gitdb.Writer) error {
 		r.did("made the missing %s", name)
 		err := r.Repo.LayOut()
 		if err == nil && repo.IsPrivate(r.Repo.GitDir) { // The config is what keeps git's files private.
-			err = r.Repo.CloseToOthers()
+			err = r.Repo.CloseHistory()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	head, _ := r.Repo.CheckedOut()
-	cutShort := head != gitjournal.Branch && strings.HasPrefix(gitjournal.Branch, head)
-	if _, err := gitdb.ReadRef(r.Repo.GitDir, head); err != nil && (head == r.Repo.HeadFile || cutShort) {
+	if r.Repo.CheckHead() != nil {
 		r.did("wrote HEAD again")
 		return r.Repo.SetHead(gitjournal.Branch)
 	}

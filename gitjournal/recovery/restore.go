@@ -45,16 +45,7 @@ func Restore(ctx context.Context, dir string, urls []string, opts RestoreOptions
 	if err != nil {
 		return nil, err
 	}
-	private := slices.ContainsFunc(folders, func(f folder) bool { return repo.IsPrivate(f.Repo.GitDir) })
-	unused := isUnused(dir)
-	if private && !unused {
-		if there, err := gitjournal.Open(dir, gitjournal.Options{}); errors.Is(err, gitjournal.ErrNotFound) {
-			return nil, fmt.Errorf("%s is not empty, and holds no journal; name a new folder, as all of it is made private", dir)
-		} else if err == nil {
-			_ = there.Close() // It was only looked at. Opening it again meets any other error.
-		}
-	}
-	j, err := openCopy(ctx, dir, gitjournal.Options{Trust: opts.Trust, Private: private && unused}, sources[0], func(made folder) error {
+	j, err := openCopy(ctx, dir, gitjournal.Options{Trust: opts.Trust}, sources[0], func(made folder) error {
 		for _, source := range folders {
 			if _, r, _ := source.Repo.FirstRemote(repo.OriginFile, repo.MirrorFile); r != "" {
 				return made.Repo.CopyRemotes(source.Repo)

@@ -39,7 +39,7 @@ func CheckReadable(gitDir string) error {
 // CheckWritable refuses a repository whose refs a Writer cannot move.
 func CheckWritable(gitDir string) error {
 	if usesReftable(gitDir) {
-		return fmt.Errorf("%s keeps its refs in a reftable, which oath reads but does not write; run `git refs migrate --ref-format=files` there, or `oath restore` from it into a new folder", gitDir)
+		return fmt.Errorf("%s keeps its refs in a reftable, which oath reads but does not write; run `git refs migrate --ref-format=files` there (git 2.46 or later), or name a new folder, which `oath restore` can fill from this one", gitDir)
 	}
 	return nil
 }

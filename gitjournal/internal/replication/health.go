@@ -132,7 +132,7 @@ func (r *Remotes) probeOrigin(ctx context.Context) {
 
 // Check asks each remote whether it is there, agrees with this history and would take a push.
 func (r *Remotes) Check(ctx context.Context) (asked []string, failures error) {
-	failures = r.repo.CheckConfig(ctx)
+	failures = errors.Join(r.repo.CheckHead(), r.repo.CheckConfig(ctx))
 	for _, file := range []string{repo.FollowFile, repo.OriginFile, repo.MirrorFile} {
 		url, err := r.repo.Remote(file)
 		if url != "" {

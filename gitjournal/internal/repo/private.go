@@ -18,8 +18,12 @@ const privateConfig = "[core]\n\tsharedRepository = 0600\n"
 // othersBits are the permissions of everyone but a file's owner.
 const othersBits fs.FileMode = 0o077
 
-// IsPrivate reports whether only its owner can enter a folder.
-func IsPrivate(dir string) bool {
+// IsPrivate reports whether only its owner can read the history in a git folder.
+func IsPrivate(gitDir string) bool {
+	return isClosed(gitDir) || isClosed(filepath.Join(gitDir, "objects"))
+}
+
+func isClosed(dir string) bool {
 	info, err := os.Stat(dir)
 	return err == nil && info.Mode()&othersBits == 0
 }
@@ -27,7 +31,7 @@ func IsPrivate(dir string) bool {
 // MakePrivate calls CloseToOthers under the write lock, unless that was done before.
 func (r *Repo) MakePrivate() error {
 	config, err := os.ReadFile(filepath.Join(r.GitDir, "config"))
-	if err == nil && strings.Contains(string(config), privateConfig) && IsPrivate(r.Dir) && IsPrivate(r.GitDir) {
+	if err == nil && strings.Contains(string(config), privateConfig) && isClosed(r.Dir) && isClosed(r.GitDir) {
 		return nil
 	}
 	return r.WithLock(WriteLock, func(gitdb.Writer) error { return r.CloseToOthers() })
@@ -52,6 +56,21 @@ func (r *Repo) CloseToOthers() error {
 		if err != nil {
 			return fmt.Errorf("cannot make %s private: %w", r.Dir, err)
 		}
+	}
+	return r.AddConfig(privateConfig)
+}
+
+// CloseHistory keeps other users out of the folders that hold the history. It leaves
+// the folder around them, which may have other uses or another owner.
+func (r *Repo) CloseHistory() error {
+	for _, folder := range []string{"objects", "refs", OwnFolder} {
+		// Some file systems have no modes.
+		if err := restrict(filepath.Join(r.GitDir, folder)); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	if !IsPrivate(r.GitDir) {
+		return nil
 	}
 	return r.AddConfig(privateConfig)
 }

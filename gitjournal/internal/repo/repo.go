@@ -131,6 +131,16 @@ func (r *Repo) CheckedOut() (string, error) {
 	return cmp.Or(branch, r.HeadFile), err
 }
 
+// CheckHead returns an error if HEAD is missing, unreadable or cut short.
+func (r *Repo) CheckHead() error {
+	head, _ := r.CheckedOut() // Reading the ref meets the same error.
+	cutShort := head != gitcmd.Branch && strings.HasPrefix(gitcmd.Branch, head)
+	if _, err := gitdb.ReadRef(r.GitDir, head); err != nil && (head == r.HeadFile || cutShort) {
+		return gitdb.Damaged("%s is torn, so a clone would check out nothing; `oath doctor --repair` writes it again", filepath.Join(r.GitDir, r.HeadFile))
+	}
+	return nil
+}
+
 // SetHead makes HEAD name a branch.
 func (r *Repo) SetHead(branch string) error {
 	return r.Disk.Replace(filepath.Join(r.GitDir, "HEAD"), []byte("ref: "+branch+"\n"))
