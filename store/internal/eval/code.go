@@ -46,6 +46,7 @@ type instr struct {
 	op        opcode
 	prim      core.Op
 	tail      bool  // a call whose value is returned at once
+	tall      bool  // a call that may go through the memo
 	fuel      int32 // paid before the instruction acts
 	reach     int32 // the deepest node that this fuel pays for; the root is 1
 	depth     int32 // how far below this code's root a callee's root lies

@@ -365,7 +365,8 @@ func (c *compiler) call(callee *Function, args []core.Term, depth, dst, free int
 		depth--
 		c.tick(depth)
 	}
-	c.yield(instr{op: opCall, a: free, b: int32(len(args)), depth: depth, callee: callee}, dst, free)
+	tall := len(args) == callee.arity && callee != c.self && callee.levels.Load() > Tall
+	c.yield(instr{op: opCall, tall: tall, a: free, b: int32(len(args)), depth: depth, callee: callee}, dst, free)
 }
 
 // callee returns the function that t names, or nil if t is not a name.

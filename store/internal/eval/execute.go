@@ -17,8 +17,7 @@ type cursor struct {
 
 // execute runs code to its end. The common instructions are in advance, which
 // makes no calls so that its state stays in the processor's registers.
-func (m *Machine) execute(code *Code) (Value, error) {
-	at := cursor{code: code}
+func (m *Machine) execute(at cursor) (Value, error) {
 	for {
 		in := m.advance(&at)
 		if m.fuel < 0 || at.depth+in.reach > MaxDepth {
@@ -27,6 +26,10 @@ func (m *Machine) execute(code *Code) (Value, error) {
 			} else if err := m.refuel(&at, in); err != nil {
 				return Value{}, err
 			}
+			continue
+		}
+		if deepest := at.depth + in.reach; deepest+m.headroom > MaxDepth {
+			at.pc, m.fuel, m.headroom = at.pc-1, m.fuel+int64(in.fuel), max(MaxDepth-deepest-depthStep, 0)
 			continue
 		}
 		regs := m.stack[at.base:]
@@ -38,7 +41,11 @@ func (m *Machine) execute(code *Code) (Value, error) {
 			}
 			m.popSegment(&at, regs[in.a])
 		case opCall, opApply:
-			err = m.prepareCall(&at, in)
+			if in.tall && m.fuel < m.lookupBelow {
+				err = m.callThroughMemo(&at, in)
+			} else {
+				err = m.prepareCall(&at, in)
+			}
 		case opBuild:
 			if m.packs && in.b == 2 {
 				if v, packed := m.prepend(in.k, regs[in.a], regs[in.a+1]); packed {
@@ -120,7 +127,7 @@ func (m *Machine) advance(at *cursor) *instr {
 	for {
 		in := &instrs[pc]
 		pc++
-		if fuel -= int64(in.fuel); fuel < 0 || at.depth+in.reach > MaxDepth {
+		if fuel -= int64(in.fuel); fuel < 0 || at.depth+in.reach+m.headroom > MaxDepth {
 			at.pc, m.fuel = pc, fuel
 			return in
 		}
@@ -161,7 +168,7 @@ func (m *Machine) advance(at *cursor) *instr {
 			if !in.tail {
 				base += int(in.a)
 			}
-			if code == nil || base+code.registers > len(m.stack) || len(m.frames) == cap(m.frames) {
+			if code == nil || base+code.registers > len(m.stack) || len(m.frames) == cap(m.frames) || in.tall && fuel < m.lookupBelow {
 				break
 			}
 			if in.tail {

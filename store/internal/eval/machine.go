@@ -37,6 +37,10 @@ type Machine struct {
 	fuelUsed   int64
 	cost       int64
 
+	lookupBelow int64 // the fuel left at which a call may next be looked up in the memo
+	headroom    int32 // the depth that a call being measured has left unused so far, or less
+	key         []byte
+
 	unmetered bool      // it belongs to a Runner
 	below     []segment // the full stacks under this one
 	spare     segment
@@ -91,7 +95,10 @@ func (m *Machine) Run(code *Code, fuel int64, args ...Value) (Value, error) {
 	m.frames, m.comparisons = m.frames[:0], m.comparisons[:0]
 	m.reserve(code.registers)
 	copy(m.stack, args)
-	v, err := m.execute(code)
+	if m.lookupBelow = 0; m.tracer == nil {
+		m.lookupBelow = fuel + freeLookups*lookupFuel
+	}
+	v, err := m.execute(cursor{code: code})
 	m.fuelUsed = fuel - max(m.fuel, 0)
 	m.cost += m.fuelUsed + fuel*workPerFuel - max(m.work, 0)
 	return v, err
@@ -272,8 +279,14 @@ func (m *Machine) note(in *instr, place int, left, right Value) {
 	}
 	if site := in.site + Site(min(place, 32))<<20; m.tracer != nil {
 		m.tracer.Compared(Comparison{site, left, right})
-	} else if m.repeats[site.bucket()] < MaxRepeats {
-		m.repeats[site.bucket()]++
-		m.comparisons = append(m.comparisons, Comparison{site, left, right})
+	} else {
+		m.record(Comparison{site, left, right})
+	}
+}
+
+func (m *Machine) record(c Comparison) {
+	if repeats := &m.repeats[c.Site.bucket()]; *repeats < MaxRepeats && len(m.comparisons) < maxComparisons {
+		*repeats++
+		m.comparisons = append(m.comparisons, c)
 	}
 }

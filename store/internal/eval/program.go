@@ -38,18 +38,19 @@ type Program struct {
 	src     core.Source
 	cache   *lru.Cache[core.Hash, *Function]
 	overlay map[core.Hash]*Function
+	memo    *memo
 }
 
 // NewProgram returns a Program that has compiled nothing yet.
 func NewProgram(src core.Source) *Program {
 	cache, _ := lru.New[core.Hash, *Function](cachedFunctions) // refuses only a size below 1
-	return &Program{src: src, cache: cache}
+	return &Program{src: src, cache: cache, memo: new(memo)}
 }
 
 // With returns a Program that also holds the given functions, by their hashes.
 // They never enter the cache that it shares with p.
 func (p *Program) With(funcs map[core.Hash]*core.Func) *Program {
-	child := &Program{src: p, cache: p.cache, overlay: make(map[core.Hash]*Function, len(funcs))}
+	child := &Program{src: p, cache: p.cache, memo: p.memo, overlay: make(map[core.Hash]*Function, len(funcs))}
 	for h, f := range funcs {
 		child.overlay[h] = child.Compile(f)
 	}
@@ -117,6 +118,8 @@ type Function struct {
 	sites   Site // the first of its own
 	// reverses says that it is [prelude.Reverse]. A test still runs its body, since verdicts depend on the fuel.
 	reverses bool
+	levels   atomic.Int32 // one more than its height, once that is known
+	bulky    atomic.Bool  // a result of it was too large for the memo
 
 	saturated atomic.Pointer[Code] // the body under those lambdas
 	curried   atomic.Pointer[Code] // the whole body, for use as a value

@@ -69,7 +69,7 @@ func (r *Runner) Call(code *Code) (Value, error) {
 	}
 	r.reserve(code.registers)
 	r.fuel, r.work, r.frames = checkInterval, checkInterval, r.frames[:0]
-	return r.execute(code)
+	return r.execute(cursor{code: code})
 }
 
 // ASCII is a fast path that builds a Str from its two constructors' forms. It reports false if the

@@ -52,6 +52,7 @@ type suite struct {
 	label        core.Labeler
 	budget       int64
 	version      int            // of the analyses
+	height       int            // see eval.Program.Height; 0 except in run
 	inLibrary    bool           // so its properties have proofs, and a second pass could find nothing
 	guidedWork   int64          // if not 0, the work of the guided search, whatever it finds
 	mostEdges    int64          // if not 0, further edges do not add to that work
@@ -76,8 +77,7 @@ func Run(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler)
 func RunVersion(ctx context.Context, p *eval.Program, f *core.Func, label core.Labeler, version int) ([]Result, error) {
 	s := newSuite(p, f.Props, core.HashOf(f), f, label)
 	_, s.inLibrary = prelude.Functions()[s.seed]
-	s.version = version
-	results, err := s.run(ctx)
+	results, err := s.run(ctx, version)
 	if err != nil {
 		return nil, err
 	}
@@ -91,11 +91,16 @@ func Cross(ctx context.Context, p *eval.Program, spec, body *core.Func, label co
 		return nil, errors.New("cannot cross-check functions whose signatures differ")
 	}
 	s := newSuite(p, spec.Props, core.HashOf(spec), body, label)
-	s.version = version
-	return s.run(ctx)
+	return s.run(ctx, version)
 }
 
-func (s *suite) run(ctx context.Context) ([]Result, error) {
+func (s *suite) run(ctx context.Context, version int) (_ []Result, err error) {
+	if s.height, err = s.program.Height(s.body); err != nil {
+		return nil, err
+	}
+	if s.version = version; version > 1 && s.height > eval.Tall {
+		s.seed = core.Hash{} // Then its callees have met the same inputs, and the evaluator has their results.
+	}
 	results := make([]Result, len(s.props))
 	done, err := batch.Run(len(results), s.budget, func(i int, meter *batch.Meter) error {
 		t := s.open(ctx, i, meter.Spend)
@@ -113,6 +118,15 @@ func (s *suite) run(ctx context.Context) ([]Result, error) {
 		results[i].Kind = prop.Kind()
 	}
 	return results, nil
+}
+
+// share returns how many of a function's edges or its callees' constants add to the work of its tests.
+// Those of a tall function count in part, since the tests of the functions below it have worked on them.
+func (t *tester) share(n int) int {
+	if t.version == 1 || t.probe != nil {
+		return n
+	}
+	return n * eval.Tall / max(t.height, eval.Tall)
 }
 
 // Killer returns the first property that fails or does not finish on the short

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"runtime"
 	"slices"
@@ -177,7 +178,7 @@ func TestBudgetFailsClosedOnAnyNumberOfCores(t *testing.T) {
 		f := m.Last()
 		s := newSuite(eval.NewProgram(m), f.Props, core.HashOf(f), f, m.Label)
 		s.budget = 9_000_000
-		results, err := s.run(t.Context())
+		results, err := s.run(t.Context(), Version)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -203,6 +204,24 @@ func TestInputsTooLargeToDrawAreNotFree(t *testing.T) {
 	defer tester.close()
 	if tester.secondPass(0); tester.gen.cost > 10*costPerEffort {
 		t.Errorf("drawing cost %d", tester.gen.cost)
+	}
+}
+
+// A fault at the bottom of a chain that only its top states, and one in the top itself, are both found.
+func TestTallFunctions(t *testing.T) {
+	source := "(defn f0 [] [(x Int)] Int (if (== (+ (* 37 x) 11) 456776) x (+ x 1)))"
+	for i := 1; i <= 3*eval.Tall; i++ {
+		source += fmt.Sprintf("(defn f%d [] [(x Int)] Int (f%d x) (prop p [(x Int)] (<= x (f%[1]d x))))", i, i-1)
+	}
+	m := fixture.Load(t, source+fmt.Sprintf(`(defn top [] [(x Int)] Int (if (== (* x x) 20164) (- x 1) (f%d x))
+  (prop bottom [(x Int)] (or (< x 200) (< x (top x)))) (prop own [(x Int)] (<= x (top x))) (prop holds [(x Int)] (< (top x) (+ x 2))))`, 3*eval.Tall))
+	program := eval.NewProgram(m)
+	first, err := Run(t.Context(), program, m.Last(), m.Label)
+	if err != nil || first[0].Counterexample != "12345" || first[1].Outcome != Falsified || first[2].Scope != General {
+		t.Fatalf("got %+v, %v", first, err)
+	}
+	if again, err := Run(t.Context(), program, m.Last(), m.Label); err != nil || !reflect.DeepEqual(again, first) {
+		t.Errorf("with a full memo: %+v, %v", again, err)
 	}
 }
 
