@@ -221,9 +221,9 @@ func (v *View) lineage(established ledger.Lineage) (Lineage, error) {
 	}
 	switch key, err := past.SignedBy(); {
 	case errors.Is(err, ledger.ErrNoEnvelope):
-		lineage.Reason = "establishing entry carries no author envelope"
+		lineage.Reason = "that entry holds no signature by its author, so there is only the store's word for who wrote it"
 	case err != nil || past.By != established.By:
-		lineage.Reason = "establishing entry's author envelope does not verify for this transition"
+		lineage.Reason = "that entry holds a signature, but not a valid one by its author for this change"
 	default:
 		lineage.Tier, lineage.Key = TierKeySigned, key
 	}

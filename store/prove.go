@@ -98,6 +98,7 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 	inScope := slices.ContainsFunc(funcs, func(sub storedFunc) bool { return s.covers(sub.Name.Name) })
 	keep := func() error {
 		if !inScope {
+			s.skips(errors.New("the token's scope includes none of these names"))
 			return nil
 		}
 		return s.record(context.WithoutCancel(ctx), found.takeChanges())

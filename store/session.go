@@ -21,6 +21,8 @@ type Caller struct {
 	// ReadOnly, if not nil, is why the caller may not write. Such a caller can
 	// verify, mutate and prove, and never causes a commit.
 	ReadOnly error
+	// Unrecorded, if not nil, hears why a result of Verify, Mutate or Prove stays out of the journal.
+	Unrecorded func(cause error)
 	// Covers, if not nil, limits the names that the caller may write.
 	Covers func(name string) bool
 	// Vouched says that the operator knows this caller. Such a caller may block a pending entry as not
@@ -87,7 +89,6 @@ func (s *Session) recordingSession(view *View) *Session {
 	if _, reader.ReadOnly = view.nextPolicy(); reader.ReadOnly == nil {
 		return s
 	}
-	s.store.logger.Warn("the results are not recorded", "cause", reader.ReadOnly)
 	return s.store.As(reader)
 }
 

@@ -51,12 +51,20 @@ func examineEach[T any](ctx context.Context, s *Session, sel Selection, examine 
 
 // recordable returns the changes that are not zero, and that the caller may record.
 func (s *Session) recordable(changes []verdictChange) []verdictChange {
-	return slices.DeleteFunc(changes, func(c verdictChange) bool { return c.verdicts == nil || !s.covers(c.name) })
+	return slices.DeleteFunc(changes, func(c verdictChange) bool { return c.verdicts == nil || s.skips(s.mayName(c.name)) })
+}
+
+// skips reports whether there is a cause not to record a result, and tells the caller of it.
+func (s *Session) skips(cause error) bool {
+	if cause != nil && s.caller.Unrecorded != nil {
+		s.caller.Unrecorded(cause)
+	}
+	return cause != nil
 }
 
 // record journals the changes that the journal lacks. A read-only caller records nothing.
 func (s *Session) record(ctx context.Context, changes []verdictChange) error {
-	if s.caller.ReadOnly != nil {
+	if len(changes) == 0 || s.skips(s.caller.ReadOnly) {
 		return nil
 	}
 	for chunk := range slices.Chunk(changes, maxBatch) {
@@ -76,6 +84,7 @@ func (s *Session) record(ctx context.Context, changes []verdictChange) error {
 		})
 		// A clone has no key, and is there to be read.
 		if errors.Is(err, gitjournal.ErrNoKey) || errors.Is(err, gitjournal.ErrReplica) {
+			s.skips(errors.New("this is a replica, or a copy with no key"))
 			return nil
 		} else if err != nil {
 			return err

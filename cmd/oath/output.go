@@ -33,6 +33,7 @@ func showResult(c *cli.Context, result any, text func() string) error {
 		return show(colour(text()))
 	}
 	if list, isList := result.(interface{ Bare() any }); isList {
+		fmt.Fprint(os.Stderr, ops.UnrecordedLine(result))
 		result = list.Bare()
 	}
 	encoded, err := ops.Encode(result, jsontext.WithIndent("  "))

@@ -18,6 +18,8 @@ type JSONError struct {
 	File    string
 	Line    int // 0 when the fault is in the file as a whole
 	Message string
+	// UnknownKey is the key at fault, if that is the fault and the file is not Secret.
+	UnknownKey string
 }
 
 func (e *JSONError) Error() string {
@@ -53,7 +55,11 @@ func (f JSONFile) Decode(into any) error {
 		json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(refuseNull)))
 	if err != nil {
 		offset, message := f.explain(err)
-		return &JSONError{f.Name, lineAt(text, offset), message}
+		fault := &JSONError{File: f.Name, Line: lineAt(text, offset), Message: message}
+		if at, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(at, json.ErrUnknownName) && !f.Secret {
+			fault.UnknownKey = at.JSONPointer.LastToken()
+		}
+		return fault
 	}
 	return nil
 }
@@ -75,7 +81,7 @@ func (f JSONFile) ErrorAt(fault error, path ...string) error {
 			return &JSONError{File: f.Name, Message: fault.Error()}
 		}
 		if decoder.StackDepth() <= len(path)+1 && decoder.StackPointer() == target {
-			return &JSONError{f.Name, lineAt(text, decoder.InputOffset()), fault.Error()}
+			return &JSONError{File: f.Name, Line: lineAt(text, decoder.InputOffset()), Message: fault.Error()}
 		}
 	}
 }

@@ -180,7 +180,11 @@ var tamperings = []struct {
 	}},
 	{"a broken policy", audit.FaultEntry, refusal, func(b *Bench) {
 		b.Forge(&ledger.Event{Entry: ledger.Entry{Kind: ledger.KindPolicy, By: forger.Principal}, Policy: []byte(PolicyOf())},
-			replacing(ledger.PolicyPath, "", "rules", "rule"))
+			writing(ledger.PolicyPath, []byte(`{"rules": [{}]}`)))
+	}},
+	{"a rule of a newer oath", audit.FaultEntry, `"require_more", which this oath does not know; upgrade`, func(b *Bench) {
+		b.Forge(&ledger.Event{Entry: ledger.Entry{Kind: ledger.KindPolicy, By: forger.Principal}, Policy: []byte(PolicyOf())},
+			writing(ledger.PolicyPath, []byte(`{"rules": [{"names": ["*"], "require_more": true}]}`)))
 	}},
 	{"a forged lineage and owner", audit.FaultEntry, "not what this entry should write", func(b *Bench) {
 		b.Forge(b.Submission(forger, Honest), replacing(ledger.NamesDir, ".json", "forger", "reviewer"))

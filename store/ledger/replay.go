@@ -10,6 +10,7 @@ import (
 
 	"oath/gitjournal"
 	"oath/policy"
+	"oath/policy/plaintext"
 )
 
 // EventOf rebuilds the event behind e from the states around it. For an entry
@@ -69,7 +70,9 @@ func Replay(before State, inForce *policy.Policy, event *Event, committed *gitjo
 	if err == nil {
 		err = change.CheckVersions()
 	}
-	if err := cmp.Or(checkFormat(event.Schema, committed), err); err != nil {
+	if newer := NewerRule(err); newer != nil {
+		return []string{newer.Error()}
+	} else if err := cmp.Or(checkFormat(event.Schema, committed), err); err != nil {
 		return []string{"this entry should have been refused: " + err.Error()}
 	}
 	if change.Status != event.Status {
@@ -88,6 +91,15 @@ func Replay(before State, inForce *policy.Policy, event *Event, committed *gitjo
 			without(committed.Fields, want.Fields), without(want.Fields, committed.Fields)))
 	}
 	return append(problems, compareFiles(before, want.Files, changes)...)
+}
+
+// NewerRule returns nil, unless err is from parsing a journaled policy that has an unknown key. No
+// oath journals a key that it does not know, so that is no typo.
+func NewerRule(err error) error {
+	if fault, ok := errors.AsType[*plaintext.JSONError](err); ok && fault.UnknownKey != "" {
+		return fmt.Errorf("the journal's policy has the rule %.80q, which this oath does not know; upgrade oath", fault.UnknownKey)
+	}
+	return nil
 }
 
 func without(fields, others []gitjournal.Field) []gitjournal.Field {

@@ -5,6 +5,7 @@ package ops
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"oath/store"
 	"oath/store/ledger"
@@ -45,11 +46,20 @@ func falsifiedIf(falsified bool) Exit {
 	return Done
 }
 
+// learning runs work that records what it finds if it can, and says so if it cannot.
+func learning[T any](env *Env, work func(*store.Session) ([]T, error)) (out Items[T], err error) {
+	var once sync.Once
+	caller := env.Caller
+	caller.Unrecorded = func(cause error) { once.Do(func() { out.Unrecorded = cause.Error() }) }
+	out.Items, err = work(env.Store.As(caller))
+	return out, err
+}
+
 // Verify tests functions again.
 var Verify = &Op[Targets, Items[store.Summary]]{
 	Info: Info{Name: "verify", Effect: Learns, Slow: true, Description: "Run property tests again."},
 	run: func(ctx context.Context, env *Env, in Targets) (Items[store.Summary], error) {
-		return items(env.session().Verify(ctx, in.selection()))
+		return learning(env, func(s *store.Session) ([]store.Summary, error) { return s.Verify(ctx, in.selection()) })
 	},
 	text: summariesText,
 	exit: func(out Items[store.Summary]) Exit {
@@ -74,7 +84,7 @@ var Mutate = &Op[MutateInput, Items[store.Mutation]]{
 		if err != nil {
 			return Items[store.Mutation]{}, err
 		}
-		return items(env.session().Mutate(ctx, in.selection(), timeout))
+		return learning(env, func(s *store.Session) ([]store.Mutation, error) { return s.Mutate(ctx, in.selection(), timeout) })
 	},
 	text: mutationsText,
 }
@@ -114,7 +124,9 @@ var Prove = &Op[ProveInput, Items[store.Proofs]]{
 		if err != nil {
 			return Items[store.Proofs]{}, err
 		}
-		return items(env.session().Prove(ctx, in.selection(), store.ProveOptions{Timeout: timeout, Progress: env.ProofProgress}))
+		return learning(env, func(s *store.Session) ([]store.Proofs, error) {
+			return s.Prove(ctx, in.selection(), store.ProveOptions{Timeout: timeout, Progress: env.ProofProgress})
+		})
 	},
 	text: proofsText,
 	exit: func(out Items[store.Proofs]) Exit {

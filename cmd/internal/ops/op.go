@@ -151,7 +151,9 @@ func (op *Op[In, Out]) Call(ctx context.Context, b Backend, in In) (out Out, err
 }
 
 // Text renders a result for a person or a model. It has no hidden characters.
-func (op *Op[In, Out]) Text(out Out) string { return plaintext.Block(op.text(out)) }
+func (op *Op[In, Out]) Text(out Out) string {
+	return plaintext.Block(op.text(out)) + UnrecordedLine(out)
+}
 
 // Exit returns the exit code that a result stands for.
 func (op *Op[In, Out]) Exit(out Out) Exit {
@@ -171,6 +173,18 @@ type Items[T any] struct {
 	Items []T `json:"items"`
 	// Next is the cursor of the next page, if the list is paged and has one.
 	Next string `json:"next_cursor,omitempty"`
+	// Unrecorded says why what was found is not in the journal.
+	Unrecorded string `json:"unrecorded,omitempty"`
+}
+
+func (l Items[T]) unrecorded() string { return l.Unrecorded }
+
+// UnrecordedLine returns the line, or "", that says why a result is not in the journal.
+func UnrecordedLine(result any) string {
+	if list, isList := result.(interface{ unrecorded() string }); isList && list.unrecorded() != "" {
+		return Unsure + " not recorded: " + plaintext.Line(list.unrecorded()) + "\n"
+	}
+	return ""
 }
 
 // Bare returns the list.

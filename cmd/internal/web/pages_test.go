@@ -58,7 +58,7 @@ func TestDefinitionClaimsWhatExplainDoes(t *testing.T) {
 	f.get(nameLink("max2")).says("Two keys", "require_authorship_separation", "200 generated cases", "Not measured",
 		"Established the spec. Signed by this key", "Established the body. Signed by this key")
 	f.get(nameLink("half")).says("Counterexample x = 1", "build-agent self-reported",
-		"Evidence unknown: establishing entry carries no author envelope").lacks("Signed by", "unsigned")
+		"Evidence unknown: that entry holds no signature by its author").lacks("Signed by", "unsigned")
 	f.get(nameLink("Light")).says("Established the body").lacks("Established the spec")
 	f.get(nameLink("larger")).says("unbound", "Proposed spec", "at-least-a").lacks("Established")
 	attempt := f.get(nameLink("billing/keep")).says("unbound", "awaits proof").link("last submission")

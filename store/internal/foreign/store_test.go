@@ -67,7 +67,7 @@ func TestMigrateKeepsHistoryAndBelievesNoVerdict(t *testing.T) {
 	WantEqual(t, "the level", g.Level, ledger.Tested)
 	WantEqual(t, "the rung", g.Provenance.Authorship, store.DistinctPrincipals)
 	WantEqual(t, "the spec's lineage", g.Provenance.SpecLineage,
-		store.Lineage{Tier: store.TierUnknown, Seq: 2, Principal: Keyed(1).Principal.Name, Auth: principal.Imported, Reason: "establishing entry carries no author envelope"})
+		store.Lineage{Tier: store.TierUnknown, Seq: 2, Principal: Keyed(1).Principal.Name, Auth: principal.Imported, Reason: "that entry holds no signature by its author, so there is only the store's word for who wrote it"})
 	WantEqual(t, "the body's lineage", g.Provenance.BodyLineage,
 		store.Lineage{Tier: store.TierKeySigned, Seq: 4, Principal: Keyed(2).Principal.Name, Auth: principal.Imported, Key: Keyed(2).Signer.Key()})
 	if len(history) != 4 || history[2].Status != Rejected || !history[2].Imported || history[2].Time.Day() != 3 {

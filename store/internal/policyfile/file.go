@@ -11,6 +11,7 @@ import (
 	"oath/policy"
 	"oath/policy/plaintext"
 	"oath/store/internal/history"
+	"oath/store/ledger"
 )
 
 // File is a store's policy.json. The zero File is that of a store with no folder.
@@ -65,7 +66,9 @@ func (f *File) Next(now history.Snapshot) (next Next, err error) {
 	if next.Text = next.local; next.file == behind {
 		next.Text = inForce
 	}
-	if next.Policy, err = f.parse(f.Path, next.Text); err != nil {
+	if next.Policy, err = f.parse(f.Path, next.Text); ledger.NewerRule(err) != nil && sameText(next.Text, inForce) {
+		return next, fmt.Errorf("writes are refused: %w", ledger.NewerRule(err))
+	} else if err != nil {
 		return next, fmt.Errorf("writes are refused until the policy is mended: %w", err)
 	}
 	if next.file != disputed {

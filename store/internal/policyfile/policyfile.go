@@ -9,6 +9,7 @@ package policyfile
 
 import (
 	"bytes"
+	"cmp"
 	"sync/atomic"
 
 	"oath/policy"
@@ -29,7 +30,8 @@ func (c *Cache) InForce(state ledger.State) (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.parse(ledger.PolicyPath, text)
+	inForce, err := c.parse(ledger.PolicyPath, text)
+	return inForce, cmp.Or(ledger.NewerRule(err), err)
 }
 
 func (c *Cache) parse(file string, text []byte) (*policy.Policy, error) {
