@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"oath/policy"
 	"oath/store/internal/analysis"
@@ -91,7 +92,7 @@ func (p *pipeline) proveCandidates(ctx context.Context) error {
 	return err
 }
 
-var hashInProof = regexp.MustCompile(`[0-9a-f]{64}`)
+var hashInProof = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f]{64}`) })
 
 // earlierProofs returns the proofs of the version that c's name holds, with each old hash replaced by
 // its successor. Most such proofs still hold, and replaying one is much faster than a search.
@@ -117,7 +118,7 @@ func (p *pipeline) earlierProofs(c *candidate, successors map[string]string) (pr
 	})
 	for i := range proofs {
 		proofs[i].Hash = c.Hash
-		proofs[i].Proof = hashInProof.ReplaceAllFunc(proofs[i].Proof, func(h []byte) []byte {
+		proofs[i].Proof = hashInProof().ReplaceAllFunc(proofs[i].Proof, func(h []byte) []byte {
 			if next := successors[string(h)]; next != "" {
 				return []byte(next)
 			}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -111,7 +112,7 @@ type builtLibrary struct {
 	Exports map[string]string `json:"exports"`
 }
 
-var pythonName = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*$`)
+var pythonName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*$`) })
 
 func buildLibrary(c *cli.Context, view *store.View, refs []string) error {
 	built := builtLibrary{Target: c.String("target"), Dir: c.String("out"), Exports: map[string]string{}}
@@ -119,7 +120,7 @@ func buildLibrary(c *cli.Context, view *store.View, refs []string) error {
 	if err != nil {
 		return err
 	}
-	if name := filepath.Base(dir); built.Target == "python" && !pythonName.MatchString(name) {
+	if name := filepath.Base(dir); built.Target == "python" && !pythonName().MatchString(name) {
 		return fmt.Errorf("the folder %s is no name that Python can import; use letters, digits and _, and start with a letter", name)
 	}
 	library, err := view.Build(c.Context, store.BuildOptions{Target: built.Target, Package: filepath.Base(dir), Refs: refs, Require: ledger.Level(c.String("require"))})

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -24,7 +25,7 @@ const (
 )
 
 // word matches the hex digits that people use as names, such as feed and add1.
-var word = regexp.MustCompile(`^[a-fA-F]+[0-9]*$`)
+var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-fA-F]+[0-9]*$`) })
 
 // HashPrefix returns text as the start of a hash, or "" if it cannot be one.
 func HashPrefix(text string) string {
@@ -37,7 +38,7 @@ func HashPrefix(text string) string {
 
 // ReadsAsHash reports whether ref is taken as the start of a hash, and not as a name.
 func ReadsAsHash(ref string) bool {
-	return HashPrefix(ref) != "" && (len(ref) > longestWord || !word.MatchString(ref))
+	return HashPrefix(ref) != "" && (len(ref) > longestWord || !word().MatchString(ref))
 }
 
 // SplitRevision reads NAME@REVISION.

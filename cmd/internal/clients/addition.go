@@ -24,7 +24,7 @@ func (c Client) Inherits() bool { return c.Variables || c.TOML }
 // Print returns the text of a file that has only this entry.
 func (c Client) Print(e Addition) (string, error) {
 	for _, text := range slices.Concat([]string{e.URL, e.Command}, e.Args, slices.Collect(maps.Values(e.Env))) {
-		if c.Variables && variable.MatchString(text) {
+		if c.Variables && variable().MatchString(text) {
 			return "", fmt.Errorf("%s would take part of %q for a variable", c.Title, text)
 		}
 	}

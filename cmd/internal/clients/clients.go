@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A Client is a program that starts MCP servers.
@@ -105,7 +106,7 @@ func ProgramPath() (string, error) {
 	return self, err
 }
 
-var variable = regexp.MustCompile(`\$\{[^}]*\}`)
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]*\}`) })
 
 // Expand fills in the variables of text as the client would for the project in folder.
 func (c Client) Expand(text, folder string) (expanded string, err error) {
@@ -117,7 +118,7 @@ func (c Client) Expand(text, folder string) (expanded string, err error) {
 		"workspaceFolder": folder, "workspaceFolderBasename": filepath.Base(folder), "userHome": home,
 		"pathSeparator": string(filepath.Separator), "/": string(filepath.Separator),
 	}
-	expanded = variable.ReplaceAllStringFunc(text, func(match string) string {
+	expanded = variable().ReplaceAllStringFunc(text, func(match string) string {
 		name, preset, hasPreset := strings.Cut(match[2:len(match)-1], ":-")
 		value := cmp.Or(known[name], os.Getenv(strings.TrimPrefix(name, "env:")), preset)
 		if value == "" && !hasPreset {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -55,10 +56,10 @@ func (d *Document) Set(s Server, key string, value jsontext.Value) error {
 	return errors.New("it has neither a command nor a URL")
 }
 
-var restOfLine = regexp.MustCompile(`^[ \t]*(,?)[ \t]*(?:(?://|#)[^\r\n]*)?`)
+var restOfLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t]*(,?)[ \t]*(?:(?://|#)[^\r\n]*)?`) })
 
 func (d *Document) insertAfter(anchor field, pair string) error {
-	rest := restOfLine.FindStringSubmatch(d.text[anchor.end:])
+	rest := restOfLine().FindStringSubmatch(d.text[anchor.end:])
 	lineEnd := anchor.end + len(rest[0])
 	lead := d.lineBreakBefore(anchor.start)
 	switch {
@@ -153,13 +154,13 @@ func Value[T string | []string | map[string]string](v T) jsontext.Value {
 	return value
 }
 
-var bareKey = regexp.MustCompile(`^[\w-]+$`)
+var bareKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+$`) })
 
 func (d *Document) pair(key string, value jsontext.Value) string {
 	switch {
 	case !d.client.TOML:
 		return string(Value(key)) + ": " + d.spell(value)
-	case bareKey.MatchString(key):
+	case bareKey().MatchString(key):
 		return key + " = " + d.spell(value)
 	}
 	return d.spell(Value(key)) + " = " + d.spell(value)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -86,7 +87,7 @@ func shownArgs(s clients.Server) (shown []string) {
 				return append(append(shown, flag, shownCommand(value)), shownArgs(clients.Server{Entry: clients.Entry{Args: rest[2:]}})...)
 			case flag == "--url":
 				value = shownURL(value)
-			case flag == "--header" && variableHeader.MatchString(value):
+			case flag == "--header" && variableHeader().MatchString(value):
 				value = strconv.Quote(value)
 			case !slices.Contains(plainFlags, flag):
 				flag, value = hidden, hidden
@@ -98,7 +99,7 @@ func shownArgs(s clients.Server) (shown []string) {
 }
 
 // variableHeader matches a header whose value is only the name of a variable.
-var variableHeader = regexp.MustCompile(`^[\w-]+: (Bearer )?\$[A-Z_][A-Z0-9_]*$`)
+var variableHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+: (Bearer )?\$[A-Z_][A-Z0-9_]*$`) })
 
 // shownURL shows the host, since a token may be anywhere else in an address.
 func shownURL(address string) string {
@@ -106,7 +107,7 @@ func shownURL(address string) string {
 		return address
 	}
 	u, err := url.Parse(address)
-	if err != nil || !bareURL.MatchString(u.Scheme+"://"+u.Host) || u.User == nil && strings.Contains(address, "@") {
+	if err != nil || !bareURL().MatchString(u.Scheme+"://"+u.Host) || u.User == nil && strings.Contains(address, "@") {
 		return hidden
 	}
 	origin := u.Scheme + "://" + u.Host

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +25,7 @@ import (
 var hostedKeys = []string{"type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var", "env", "env_vars", "args", "command"}
 
 // bareURL matches a URL with no room for a token: it has no user, query, variable or long path segment.
-var bareURL = regexp.MustCompile(`^https?://[\w.:\[\]-]+(/[\w.-]{0,12})*$`)
+var bareURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^https?://[\w.:\[\]-]+(/[\w.-]{0,12})*$`) })
 
 const urlVariable = "OATH_SERVER_URL"
 
@@ -130,7 +131,7 @@ func (w *wrapping) guardEntry(r *rewrite, s clients.Server) error {
 // secret goes through the environment, since every user of a machine can read a command line.
 func (w *wrapping) hostedEntry(s clients.Server, args []string) map[string]jsontext.Value {
 	env, count := map[string]string{}, 0
-	if args = append(args, "--url", s.URL); !bareURL.MatchString(s.URL) {
+	if args = append(args, "--url", s.URL); !bareURL().MatchString(s.URL) {
 		env[urlVariable], args[len(args)-1] = s.URL, "$"+urlVariable
 	}
 	for _, headers := range []map[string]string{s.Headers, s.LiteralHeaders} {

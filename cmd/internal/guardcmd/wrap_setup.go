@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/crypto/ssh"
@@ -35,7 +36,7 @@ func (w *wrapping) readsFile(name string) string { return filepath.Join(w.home, 
 
 func (w *wrapping) launchFile(name string) string { return filepath.Join(w.home, name, "launch") }
 
-var notInAName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+var notInAName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^A-Za-z0-9_.-]+`) })
 
 // name chooses the guard's name for a server. Two servers with one name in the clients share
 // reads and rules only if they are started in the same way, since staging and production may
@@ -47,7 +48,7 @@ func (w *wrapping) name(r *rewrite, s clients.Server) guardedServer {
 	}
 	launch := fmt.Appendf(nil, "%q", []any{s.Command, s.Args, s.Env, s.Folder, project, s.URL, s.Headers, s.LiteralHeaders, s.HeaderVariables, s.TokenVariable})
 	g := guardedServer{Server: s, client: r.client, launch: fmt.Sprintf("%x\n", sha256.Sum256(launch))}
-	stem := cmp.Or(strings.Trim(fmt.Sprintf("%.56s", notInAName.ReplaceAllString(s.Name, "-")), "._-"), "server")
+	stem := cmp.Or(strings.Trim(fmt.Sprintf("%.56s", notInAName().ReplaceAllString(s.Name, "-")), "._-"), "server")
 	for n := 1; ; n++ {
 		if g.name = stem; n > 1 {
 			g.name = fmt.Sprintf("%s-%d", stem, n)

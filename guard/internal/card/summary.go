@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,7 +13,7 @@ import (
 	"oath/guard/internal/rules"
 )
 
-var sourceKey = regexp.MustCompile(`(?i)^(source|src|from|old)`)
+var sourceKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(source|src|from|old)`) })
 
 // rank puts a path before other short values, and a source before its destination.
 // It is negative for a short path, and otherwise zero.
@@ -20,7 +21,7 @@ func rank(m jsonrpc.Member) int {
 	switch {
 	case m.Value.Kind() != '"' || !isShort(m.Value) || !rules.IsPathKey(m.Name):
 		return 0
-	case sourceKey.MatchString(m.Name):
+	case sourceKey().MatchString(m.Name):
 		return -2
 	}
 	return -1

@@ -16,7 +16,7 @@ type glob struct {
 var globs sync.Map
 
 // dotDot finds ".." as a segment of a path.
-var dotDot = regexp.MustCompile(`(^|[/\\])\.\.([/\\]|$)`)
+var dotDot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[/\\])\.\.([/\\]|$)`) })
 
 func compile(pattern string) glob {
 	if known, ok := globs.Load(pattern); ok {
@@ -36,7 +36,7 @@ func matchGlob(pattern, text string) match {
 	if pattern == text {
 		return surely
 	}
-	g, hasDotDot := compile(pattern), dotDot.MatchString(text)
+	g, hasDotDot := compile(pattern), dotDot().MatchString(text)
 	switch {
 	case !hasDotDot && g.strict.MatchString(text):
 		return surely

@@ -4,14 +4,17 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var (
 	// moveKey matches the key of a move's or a copy's source or destination. Moving a folder
 	// moves all that it holds.
-	moveKey = regexp.MustCompile(`(?i)^(source|src|from|old|destination|dest|dst|to|new|target)`)
+	moveKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(source|src|from|old|destination|dest|dst|to|new|target)`)
+	})
 	// unknownStart matches a leading ~, $VARIABLE or "..", whose meaning only the server knows.
-	unknownStart = regexp.MustCompile(`^((~[^/\\]*|\$[^/\\]+|\.\.)([/\\]|$))+`)
+	unknownStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^((~[^/\\]*|\$[^/\\]+|\.\.)([/\\]|$))+`) })
 )
 
 // namesOwn reports whether the call may name one of the guard's own files, or move a folder that holds one.
@@ -23,11 +26,11 @@ func (p Policy) namesOwn(c Call, resolve Resolver) bool {
 		if !text.isPath && (len(text.text) > maxPath || !strings.ContainsAny(text.text, `./\`)) {
 			continue
 		}
-		path, moves := lenientPath(text.text), text.isPath && moveKey.MatchString(text.key)
+		path, moves := lenientPath(text.text), text.isPath && moveKey().MatchString(text.key)
 		for _, own := range p.Own {
 			switch {
 			case !filepath.IsAbs(path):
-				if mayLeadTo(fold(own), fold(unknownStart.ReplaceAllString(path, "")), moves) {
+				if mayLeadTo(fold(own), fold(unknownStart().ReplaceAllString(path, "")), moves) {
 					return true
 				}
 			case under(own, text.text, resolve) >= partly, under(own, path, resolve) >= partly, within(fold(own), fold(path)),

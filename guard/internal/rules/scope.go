@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,19 +32,25 @@ type Scope struct {
 }
 
 var (
-	pathKey = regexp.MustCompile(`(?i)(path|file|filename|dir|directory|folder|cwd|root|source|destination|target|^src|^dst|^dest|^from|^to)s?$`)
-	textKey = regexp.MustCompile(`(?i)^((old|new|file|insert|search|find|replace|replacement|commit)[_-]?)?(text|content|string|str|body|message)s?$`)
+	pathKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(path|file|filename|dir|directory|folder|cwd|root|source|destination|target|^src|^dst|^dest|^from|^to)s?$`)
+	})
+	textKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^((old|new|file|insert|search|find|replace|replacement|commit)[_-]?)?(text|content|string|str|body|message)s?$`)
+	})
 	// proseKey matches the keys whose value is content, unless it starts like a path.
-	proseKey = regexp.MustCompile(`(?i)^(old|new|search|find|replace|replacement|data|lines|title|description|comment|explanation)$`)
+	proseKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(old|new|search|find|replace|replacement|data|lines|title|description|comment|explanation)$`)
+	})
 	// fieldName matches an ordinary field's name. Any other key is taken for data, as in a map
 	// from paths to contents.
-	fieldName = regexp.MustCompile(`^[\w-]+$`)
+	fieldName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+$`) })
 	// pathStart matches the start of a text that counts as a path whatever its key.
-	pathStart = regexp.MustCompile(`^([/\\~]|\.\.?[/\\]|\.\.$|[A-Za-z]:[/\\]|file:)`)
+	pathStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([/\\~]|\.\.?[/\\]|\.\.$|[A-Za-z]:[/\\]|file:)`) })
 )
 
 // IsPathKey reports whether a key is named like one that holds a path.
-func IsPathKey(key string) bool { return pathKey.MatchString(key) }
+func IsPathKey(key string) bool { return pathKey().MatchString(key) }
 
 // maxSame is the most bytes in a scope's Same.
 const maxSame = 4 << 10
@@ -146,7 +153,7 @@ func (s Scope) texts(arguments jsonrpc.Object) iter.Seq[keyedText] {
 			case container == '{' && read%2 == 1:
 				// Some tools take a map from paths to contents.
 				keys[depth] = token.String()
-				if !fieldName.MatchString(keys[depth]) && !yield(keyedText{keys[depth-1], keys[depth], pathStart.MatchString(keys[depth])}) {
+				if !fieldName().MatchString(keys[depth]) && !yield(keyedText{keys[depth-1], keys[depth], pathStart().MatchString(keys[depth])}) {
 					return
 				}
 			default:
@@ -159,10 +166,10 @@ func (s Scope) texts(arguments jsonrpc.Object) iter.Seq[keyedText] {
 }
 
 func (s Scope) classify(key string, token jsontext.Token) (_ keyedText, isContent bool) {
-	if textKey.MatchString(key) && !slices.Contains(s.Keys, key) {
+	if textKey().MatchString(key) && !slices.Contains(s.Keys, key) {
 		return keyedText{}, true
 	}
 	text := token.String()
-	isPath := slices.Contains(s.Keys, key) || pathKey.MatchString(key) || pathStart.MatchString(text) && !strings.Contains(text, "\n")
-	return keyedText{key, text, isPath}, !isPath && proseKey.MatchString(key)
+	isPath := slices.Contains(s.Keys, key) || pathKey().MatchString(key) || pathStart().MatchString(text) && !strings.Contains(text, "\n")
+	return keyedText{key, text, isPath}, !isPath && proseKey().MatchString(key)
 }

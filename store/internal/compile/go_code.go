@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"oath/store/lang/core"
 )
@@ -22,7 +23,7 @@ const goReserved = `break case chan const continue default defer else fallthroug
 	atomic big binary bits bytes cmp fmt hmac json math reflect runtime sha256 slices strconv strings testing unsafe utf8
 	depth err frame stack built hole cell TestMain`
 
-var goDeclaration = regexp.MustCompile(`(?m)^(?:func|type|var|const) (\w+)`)
+var goDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:func|type|var|const) (\w+)`) })
 
 type goEmitter struct {
 	*program
@@ -49,9 +50,9 @@ func emitGo(p *program) (files []File, err error) {
 	}
 	sources := map[string]string{"oath_numbers.go": runtimeText("numbers.go"), "oath_values.go": runtimeText("values.go"),
 		"oath_text.go": runtimeText("text.go"), "oath_json.go": runtimeText("json.go")}
-	reserved := declaredIn(runtimeText("expect.go"), goDeclaration)
+	reserved := declaredIn(runtimeText("expect.go"), goDeclaration())
 	for _, source := range sources {
-		reserved += " " + declaredIn(source, goDeclaration)
+		reserved += " " + declaredIn(source, goDeclaration())
 	}
 	g := &goEmitter{program: p, globals: newNamespace(goReserved, reserved), layouts: map[*shape]*goLayout{},
 		aliases: map[string]string{}, spread: map[*variable][]string{}, converters: map[*datatype][2]string{}}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -167,7 +168,7 @@ func (p *program) nameCode(globals *namespace, spell func(string) string) {
 	}
 }
 
-var wordsInText = regexp.MustCompile(`[A-Za-z][A-Za-z ]{0,23}`)
+var wordsInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z][A-Za-z ]{0,23}`) })
 
 // nameConstants names a short fraction or a text after its value, and keeps one of each.
 func (p *program) nameConstants(globals *namespace, spell func(string) string) {
@@ -182,7 +183,7 @@ func (p *program) nameConstants(globals *namespace, spell func(string) string) {
 				name += " value"
 			}
 		} else if c.e.kind == eText {
-			name, value = "text "+wordsInText.FindString(c.e.text), `"`+c.e.text
+			name, value = "text "+wordsInText().FindString(c.e.text), `"`+c.e.text
 		}
 		if c.v.ident = named[value]; value != "" && c.v.ident != "" {
 			return true

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"oath/store/lang/core"
@@ -21,7 +22,7 @@ const (
 	pyReserved = pyKeywords + " bool float int list str Any Fraction annotations depth"
 )
 
-var pyDeclaration = regexp.MustCompile(`(?m)^(?:def |class )?([A-Za-z]\w*)(?:[(:]| =)`)
+var pyDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:def |class )?([A-Za-z]\w*)(?:[(:]| =)`) })
 
 type pyEmitter struct {
 	script
@@ -46,7 +47,7 @@ func snake(name string) string {
 }
 
 func emitPython(p *program) []File {
-	runtime := declaredIn(runtimeText("runtime.py"), pyDeclaration)
+	runtime := declaredIn(runtimeText("runtime.py"), pyDeclaration())
 	py := &pyEmitter{records: map[string]string{}, publicRecords: map[string]*pyRecord{}, script: script{
 		program: p, writer: writer{unit: "    "}, described: map[*datatype]string{},
 		public: newNamespace(pyReserved, "Callable Generic OathError TypeVar Union dataclass test_oath"),

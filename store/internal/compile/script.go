@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"oath/store/lang/core"
 )
@@ -154,12 +155,12 @@ func (s *sharedTypes) name(subject, description string) string {
 	return s.names[description]
 }
 
-var scriptWord = regexp.MustCompile(`\w+`)
+var scriptWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+`) })
 
 // mentioned returns those of some names, which spaces separate, that source has.
 func mentioned(names, source string) []string {
 	has := map[string]bool{}
-	for _, word := range scriptWord.FindAllString(source, -1) {
+	for _, word := range scriptWord().FindAllString(source, -1) {
 		has[word] = true
 	}
 	return slices.DeleteFunc(strings.Fields(names), func(name string) bool { return !has[name] })

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"oath/store/lang/core"
 )
 
-var jsIdentifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var jsIdentifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_]\w*$`) })
 
 // jsKeys spells the fields of a caller's object, which have their names in Oath.
 func jsKeys(t *core.RecordType) []string {
@@ -19,7 +20,7 @@ func jsKeys(t *core.RecordType) []string {
 		// A plain key of this name would set the object's prototype.
 		if name == "__proto__" {
 			return `["__proto__"]`
-		} else if jsIdentifier.MatchString(name) && name != "new" {
+		} else if jsIdentifier().MatchString(name) && name != "new" {
 			return name
 		}
 		return jsString(name)

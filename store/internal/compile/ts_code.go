@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"oath/store/lang/core"
 )
@@ -17,7 +18,7 @@ const jsReserved = `arguments await break case catch class const continue debugg
 	extends false finally for function if implements import in instanceof interface let new null package private protected
 	public return static super switch this throw true try typeof undefined var void while with yield Infinity NaN depth stack built last cell`
 
-var jsExport = regexp.MustCompile(`(?m)^export (?:function|class|const) (\w+)`)
+var jsExport = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^export (?:function|class|const) (\w+)`) })
 
 type tsEmitter struct {
 	script
@@ -27,7 +28,7 @@ type tsEmitter struct {
 }
 
 func emitTypeScript(p *program) []File {
-	runtime := declaredIn(runtimeText("runtime.js"), jsExport)
+	runtime := declaredIn(runtimeText("runtime.js"), jsExport())
 	ts := &tsEmitter{script: script{program: p, writer: writer{unit: "  "}, described: map[*datatype]string{},
 		// A module that exports then would be taken for a promise.
 		public: newNamespace(jsReserved, "then self Error OathError Rat"), code: newNamespace(jsReserved, runtime)}}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	cvc5Logic = "QF_UFFPDTLIRA"
 )
 
-var cvc5Work = regexp.MustCompile(`"resource::resourceUnitsUsed" (\d+)`)
+var cvc5Work = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"resource::resourceUnitsUsed" (\d+)`) })
 
 // checkCVC5 resets the solver for each query, since cvc5 takes a limit of work
 // only before its first assertion. Its units of work are about as large as z3's.
@@ -39,7 +40,7 @@ func (z *process) checkCVC5(q Query) (answer Answer, err error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	work := cvc5Work.FindStringSubmatch(statistics)
+	work := cvc5Work().FindStringSubmatch(statistics)
 	if work == nil {
 		return Answer{}, fmt.Errorf("cvc5 did not say how much work it did: %.300q", statistics)
 	}

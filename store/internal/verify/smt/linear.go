@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // ErrNonlinear marks a query that was not sent, as it might hold nonlinear
@@ -33,7 +34,9 @@ const (
 
 // linearForms matches what else may follow an opening parenthesis: a constant fraction, a constant
 // times a name, a test for a constructor, and the sort of floats.
-var linearForms = regexp.MustCompile(`^(` + fraction + `|` + multiple + `|_ is |_ FloatingPoint )`)
+var linearForms = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(` + fraction + `|` + multiple + `|_ is |_ FloatingPoint )`)
+})
 
 // linear returns ErrNonlinear unless every operator in the script is known to be linear. It checks the
 // final text, so that a mistake in the code that wrote the script cannot get past it.
@@ -51,7 +54,7 @@ func linear(script string) error {
 		if end := strings.IndexAny(script, "() \t\r\n"); end >= 0 {
 			head = script[:end]
 		}
-		if !linearWords[head] && !generated(head) && !linearForms.MatchString(script) {
+		if !linearWords[head] && !generated(head) && !linearForms().MatchString(script) {
 			return fmt.Errorf("%w: at %.40q", ErrNonlinear, "("+script)
 		}
 	}
