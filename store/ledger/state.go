@@ -53,6 +53,9 @@ func namePath(name string) string       { return keyedPath(NamesDir, name, ".jso
 func nameSourcePath(name string) string { return keyedPath(NamesDir, name, ".oath") }
 func ctorPath(ctor string) string       { return keyedPath(ctorsDir, ctor, ".json") }
 
+// NameFolder is the folder, of the 256 two levels below NamesDir, that has a name's files.
+func NameFolder(name string) string { return namePath(name)[:len(NamesDir+"/0/0")] }
+
 // BytesPath is the file that holds an object's canonical bytes.
 func BytesPath(h core.Hash) string        { return hexPath(ObjectsDir, h.String(), "") }
 func objectPath(h core.Hash) string       { return hexPath(ObjectsDir, h.String(), ".json") }

@@ -1,12 +1,13 @@
 // Package catalog is an index of all of a store's names, for listings and searches.
 //
 // It is built from the tree when it is first needed, and then updated entry by entry. A large store
-// also saves it in a file, so that a new process need not read every name. It is only a cache: no
-// decision and no audit depends on it.
+// also saves it in a file, so that a new process need not read every name, and can finish a build that
+// was stopped. It is only a cache: no decision and no audit depends on it.
 package catalog
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -38,7 +39,7 @@ type Catalog struct {
 	uses      *lru.Cache[string, *Uses]
 
 	mu    sync.Mutex
-	built bool
+	built bool // or else rows are those of a build that was stopped, and no reader has them
 	head  gitjournal.Checkpoint
 	// unsaved counts the rows worked out since the catalog's file was read or written.
 	unsaved int
@@ -81,6 +82,8 @@ type Summary struct {
 	Proposed bool
 	// Requested says that a move awaits approval.
 	Requested, Deprecated bool
+	// Incomplete says that addVerdicts has yet to see the row.
+	Incomplete bool
 }
 
 func (c *Catalog) sharedSummary(s Summary) *Summary {
@@ -106,10 +109,10 @@ func After(rows []*Row, name string) []*Row {
 	return rows[start:]
 }
 
-// newRow returns a name's row, which describe completes.
+// newRow returns a name's row, which addVerdicts completes.
 func (c *Catalog) newRow(name *ledger.Name) *Row {
 	s := Summary{Attempt: name.Attempt.Seq, Proposed: len(name.Proposals)+len(name.Updates) > 0,
-		Requested: len(name.Requests) > 0, Deprecated: name.Deprecated != nil}
+		Requested: len(name.Requests) > 0, Deprecated: name.Deprecated != nil, Incomplete: true}
 	r := &Row{Name: name.Name}
 	r.Hash, s.Revision = name.Head()
 	r.Summary = c.sharedSummary(s)
@@ -118,14 +121,15 @@ func (c *Catalog) newRow(name *ledger.Name) *Row {
 
 // addVerdicts adds to a row what its object's record says.
 func (c *Catalog) addVerdicts(at history.Snapshot, r *Row) error {
-	if !r.Bound() {
+	s := *r.Summary
+	if s.Incomplete = false; !r.Incomplete || !r.Bound() {
+		r.Summary = c.sharedSummary(s)
 		return nil
 	}
 	record, err := at.Record(r.Hash)
 	if err != nil {
 		return err
 	}
-	s := *r.Summary
 	if s.Kind, s.Level = record.Kind, record.Verdicts.Level(); record.Verdicts != nil {
 		s.Termination = record.Verdicts.Termination
 		s.Vacuous, s.Unscoped = record.Verdicts.Count(proptest.Vacuous), record.Verdicts.Unscoped()
@@ -157,40 +161,81 @@ func byObject(ctx context.Context, rows []*Row, visit func(*Row) error) error {
 func (c *Catalog) Rows(ctx context.Context, at history.Snapshot) ([]*Row, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.built {
+	if len(c.rows) == 0 {
 		c.load(at)
 	}
 	var err error
-	if head := at.Checkpoint().Seq; !c.built || head > c.head.Seq+uint64(len(c.rows)/2) {
+	if !c.built && len(c.rows) > 0 {
+		err = c.resume(ctx)
+	}
+	switch head := at.Checkpoint().Seq; {
+	case err != nil && ctx.Err() != nil: // After any other error, the present state may still be readable.
+	case !c.built || head > c.head.Seq+uint64(len(c.rows)/2):
+		c.built, c.rows, c.head = false, nil, at.Checkpoint()
 		err = c.build(ctx, at)
-	} else if head > c.head.Seq {
+	case head > c.head.Seq:
 		err = c.catchUp(at)
 	}
-	return c.rows, err
+	if err != nil {
+		return nil, err
+	}
+	return c.rows, nil
 }
 
-func (c *Catalog) build(ctx context.Context, at history.Snapshot) error {
-	rows, err := history.AllNames(ctx, at, c.newRow)
+// resume finishes a build that was stopped, as of the entry at which it began.
+func (c *Catalog) resume(ctx context.Context) error {
+	tip, err := history.Tip(c.journal)
 	if err != nil {
 		return err
 	}
-	if err := byObject(ctx, rows, func(r *Row) error { return c.addVerdicts(at, r) }); err != nil {
+	then, err := tip.At(c.head.Seq)
+	if err != nil {
 		return err
 	}
-	slices.SortFunc(rows, func(a, b *Row) int { return compareRow(a, b.Name) })
-	c.set(rows, at.Checkpoint())
-	work := len(rows)
-	for _, r := range rows {
+	return c.build(ctx, then.After)
+}
+
+// build adds and completes the rows that the catalog lacks. What it has done is kept if it is stopped.
+func (c *Catalog) build(ctx context.Context, at history.Snapshot) error {
+	err := c.addNames(ctx, at)
+	if err == nil {
+		err = byObject(ctx, c.rows, func(r *Row) error { return c.addVerdicts(at, r) })
+	}
+	slices.SortFunc(c.rows, func(a, b *Row) int { return compareRow(a, b.Name) })
+	c.built = err == nil
+	work := len(c.rows)
+	for _, r := range c.rows {
 		if r.Unscoped {
 			work += oldRowWork
 		}
 	}
 	c.addUnsaved(work)
-	return nil
+	return err
 }
 
-func (c *Catalog) set(rows []*Row, head gitjournal.Checkpoint) {
-	c.built, c.rows, c.head = true, rows, head
+// addNames adds the names of each folder that no row is from. A folder is added whole or not at all.
+func (c *Catalog) addNames(ctx context.Context, at history.Snapshot) error {
+	listed := map[string]bool{}
+	for _, r := range c.rows {
+		listed[ledger.NameFolder(r.Name)] = true
+	}
+	var parts [256][]*Row
+	err := parallel.Each(ctx, parts[:], func(ctx context.Context, i int, rows []*Row) error {
+		folder := fmt.Sprintf("%s/%x/%x", ledger.NamesDir, i/16, i%16)
+		if listed[folder] {
+			return nil
+		}
+		err := at.EachName(folder, func(name *ledger.Name) error {
+			rows = append(rows, c.newRow(name))
+			return ctx.Err()
+		})
+		if err == nil {
+			parts[i] = rows
+		}
+		return err
+	})
+	c.rows = slices.Concat(append(parts[:], c.rows)...)
+	return err
 }
 
 // changedNames returns the names that the entries after the catalog's head are
@@ -235,7 +280,7 @@ func (c *Catalog) catchUp(at history.Snapshot) error {
 			rest = rest[1:]
 		}
 	}
-	c.set(append(rows, rest...), at.Checkpoint())
+	c.rows, c.head = append(rows, rest...), at.Checkpoint()
 	c.addUnsaved(len(names))
 	return nil
 }

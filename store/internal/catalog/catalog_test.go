@@ -54,6 +54,23 @@ func TestTheCatalogFileIsOnlyACache(t *testing.T) {
 	}
 }
 
+func TestAStoppedBuildGoesOn(t *testing.T) {
+	t.Setenv("OATH_HOME", t.TempDir())
+	b := NewBench(t)
+	b.Put(Local("author"), "(defn c0 [] [] Int 0)"+Constants(1, 3*catalog.SaveAfter))
+	file, began := filepath.Join(b.Journal().CacheDir(), catalog.File), b.Tip()
+	b.Put(Local("author"), "(defn c7 [] [] Int 7) (defn later [] [] Int c7)")
+	want, _, err := b.Now().List(t.Context(), store.ListQuery{})
+	b.Check(err)
+	for _, share := range []int{2, 1} {
+		b.Check(catalog.PlantStopped(b.Journal(), began, share))
+		if got, _, err := Must(b.Reopen().View()).List(t.Context(), store.ListQuery{}); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("after a stop with 1/%d of the names, %d are listed: %v", share, len(got), err)
+		}
+		b.Check(os.Remove(file))
+	}
+}
+
 func TestACatalogInTheStoresFolderIsNotRead(t *testing.T) {
 	t.Setenv("OATH_HOME", t.TempDir())
 	b := NewBench(t)

@@ -77,7 +77,8 @@ func (c *Catalog) load(at history.Snapshot) {
 		}
 	})
 	if ok && !slices.Contains(rows, nil) {
-		c.set(rows, head)
+		c.rows, c.head = rows, head
+		c.built = len(rows) > 0 && !slices.ContainsFunc(rows, func(r *Row) bool { return r.Incomplete })
 	}
 }
 

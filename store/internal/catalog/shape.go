@@ -54,12 +54,12 @@ func (c *Catalog) Shaped(ctx context.Context, at history.Snapshot, matches func(
 		}
 		return err
 	})
+	c.mu.Lock()
+	c.addUnsaved(len(unshaped)) // also after an error, to keep the shapes so far
+	c.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	c.mu.Lock()
-	c.addUnsaved(len(unshaped))
-	c.mu.Unlock()
 	return boundWhere(rows, func(r *Row) bool { return matches(r.Shape()) }), nil
 }
 

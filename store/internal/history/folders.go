@@ -1,7 +1,6 @@
 package history
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"path"
@@ -10,7 +9,6 @@ import (
 	"strings"
 
 	"oath/gitjournal"
-	"oath/store/internal/parallel"
 	"oath/store/lang/core"
 	"oath/store/ledger"
 )
@@ -35,27 +33,13 @@ func (s Snapshot) Queue() (seqs []uint64, err error) {
 	return seqs, err
 }
 
-// AllNames returns what describe makes of each name's record, in no useful order.
-// It calls describe on all cores.
-func AllNames[T any](ctx context.Context, s Snapshot, describe func(*ledger.Name) T) ([]T, error) {
-	const folders = "0123456789abcdef"
-	parts := make([][]T, len(folders))
-	err := parallel.Each(ctx, []byte(folders), func(ctx context.Context, i int, folder byte) error {
-		return s.eachName(ledger.NamesDir+"/"+string(folder), func(name *ledger.Name) error {
-			parts[i] = append(parts[i], describe(name))
-			return ctx.Err()
-		})
-	})
-	return slices.Concat(parts...), err
-}
-
 // maxSuggestable bounds the names read from disk just to suggest a spelling.
 const maxSuggestable = 2000
 
 // SomeNames returns bound names to suggest a spelling from. In a large store it leaves some out.
 func (s Snapshot) SomeNames() (names []string) {
 	// An error here is ignored, so that it does not hide the error that the suggestion is for.
-	_ = s.eachName(ledger.NamesDir, func(record *ledger.Name) error {
+	_ = s.EachName(ledger.NamesDir, func(record *ledger.Name) error {
 		if record.Binding != nil {
 			names = append(names, record.Name)
 		}
@@ -67,8 +51,8 @@ func (s Snapshot) SomeNames() (names []string) {
 	return names
 }
 
-// eachName calls visit with the record of every name under dir, in no useful order.
-func (s Snapshot) eachName(dir string, visit func(*ledger.Name) error) error {
+// EachName calls visit with the record of every name under dir, in no useful order.
+func (s Snapshot) EachName(dir string, visit func(*ledger.Name) error) error {
 	return s.walk(dir, func(path string, read func() ([]byte, error)) error {
 		if !strings.HasSuffix(path, ".json") {
 			return nil
