@@ -42,6 +42,7 @@ type elaborator struct {
 	hashLabels      map[core.Hash]string
 	usedEarlierForm bool
 	brokenType      *node // the first use of a type whose mistake is already reported
+	used            *node // the name that the latest use hint calls
 
 	solutions []core.Type // of the unknown types; nil while unsolved
 	argument  argument    // the innermost that is being inferred

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	lemmaShape = "(lemma name [(variable Type) ...] claim hint ...), with any [type-variables] after the name"
-	hintShapes = "write (induct variable), (induct call), (decreases number), (use (lemma argument ...)), (split value) or (fold function)"
-	maxHints   = 64
+	lemmaShape  = "(lemma name [(variable Type) ...] claim hint ...), with any [type-variables] after the name"
+	hintShapes  = "write (induct variable), (induct call), (decreases number), (use (lemma argument ...)), (split value) or (fold function)"
+	restateHint = "a function's property can be used once a lemma restates it"
+	maxHints    = 64
 	// lemmaProp names a lemma's one property.
 	lemmaProp = "holds"
 )
@@ -113,7 +114,13 @@ func (e *elaborator) hints(params []*binder, forms []*node) []hint {
 // hintTerm resolves a hint's term. It wraps a measure or a use in a let with a type, so that the
 // typechecker requires an Int or a Bool.
 func (e *elaborator) hintTerm(kind core.HintKind, params []*binder, n *node) expr {
+	if kind == core.Use && n.Headed() {
+		e.used = n.Kids[0]
+	}
 	term, at := e.within(params, n), place{n.Pos}
+	if v, isVar := term.(*variable); isVar && kind == core.Decreases && v.binder.typ != core.Int {
+		e.fail(n.Pos, "write (induct "+n.Text+"), or give a number such as its length", "decreases takes an Int")
+	}
 	want, typed := map[core.HintKind]core.Type{core.Decreases: core.Int, core.Use: core.Bool}[kind]
 	if !typed {
 		return term
@@ -134,7 +141,7 @@ func (e *elaborator) checkHints(written []hint, hints []core.Hint) {
 		case h.Kind == core.Fold && !isRef:
 			e.fail(at, "write the name of a function, or a call of it", "fold takes a function")
 		case h.Kind == core.Use && !e.callsLemma(h.Term):
-			e.fail(at, "a function's property can be used once a lemma restates it", "use takes a call of a lemma")
+			e.fail(at, restateHint, "use takes a call of a lemma")
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 
 	"oath/store/lang/core"
@@ -141,7 +142,11 @@ func (e *elaborator) global(x *call, head *node) {
 		return
 	}
 	if x.ctor = e.qualified(head); x.ctor.of == nil && !e.mayBeConstructor(x.name) {
-		e.failUnknown(head, "name", e.nameHint(x.name))
+		hint := e.nameHint(x.name)
+		if head == e.used {
+			hint = cmp.Or(hint, restateHint)
+		}
+		e.failUnknown(head, "name", hint)
 	}
 }
 
