@@ -64,3 +64,22 @@ func TestOthersLemmasAreOnlyBorrowedAndFew(t *testing.T) {
 		t.Errorf("chose %v", chosen)
 	}
 }
+
+func TestAnInductionSplitsAConditionInAnAccumulator(t *testing.T) {
+	m := provertest.Load(t, provertest.Lists, `
+(data Re [] (Void) (Eps) (Chr Int) (Alt Re Re) (Seq Re Re))
+(defn nullable [] [(r Re)] Bool
+  (match r ((Eps) true) ((Alt a b) (|| (nullable a) (nullable b))) ((Seq a b) (&& (nullable a) (nullable b))) (_ false)))
+(defn after [] [(c Int) (r Re)] Re
+  (match r
+    ((Chr d) (if (== c d) (Eps) (Void)))
+    ((Alt a b) (Alt (after c a) (after c b)))
+    ((Seq a b) (if (nullable a) (Alt (Seq (after c a) b) (after c b)) (Seq (after c a) b)))
+    (_ (Void))))
+(defn matches [] [(r Re) (s (List Int))] Bool (match s ((Nil) (nullable r)) ((Cons c t) (matches (after c r) t))))
+(lemma either [(a Re) (b Re) (s (List Int))] (== (matches (Alt a b) s) (|| (matches a s) (matches b s))) (induct s))
+(lemma skips [(a Re) (b Re) (t (List Int))] (implies (&& (nullable a) (matches b t)) (matches (Seq a b) t)) (split t))
+(lemma joins [(a Re) (b Re) (s (List Int)) (t (List Int))]
+  (implies (&& (matches a s) (matches b t)) (matches (Seq a b) (append s t))) (induct (matches a s)))`)
+	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Proven)
+}

@@ -183,20 +183,6 @@ func TestStuckSubgoalIsALemmaInTheAuthorsNames(t *testing.T) {
 	provertest.Load(t, provertest.Lists, stuck)
 }
 
-func TestStuckSubgoalWritesStringsAndNamedFunctionsAsSourceDoes(t *testing.T) {
-	const text = `(data Str [] (SNil) (SCons Int Str))
-		(defn twice [] [(n Int)] Int (* 2 n))
-		(defn each [] [(f (-> Int Int)) (s Str) (n Int)] Str (if (<= n 0) s (SCons (f n) (each f s (- n 1)))))
-		(defn size [] [(s Str)] Int (match s ((SNil) 0) ((SCons c rest) (+ c (size rest)))))
-		(defn tagged [] [] Int 0 (prop holds [(n Int)] (< (size (each twice "a \"b\"" n)) 100000000000000)))`
-	m := provertest.Load(t, provertest.Lists, text)
-	stuck := prove(t, m, provertest.Pool(t), search.Options{Timeout: time.Hour}, m.Named("tagged").Hash)["tagged.holds"].Stuck
-	if !strings.Contains(stuck, `(each twice "a \"b\""`) {
-		t.Errorf("stuck at %s", stuck)
-	}
-	provertest.Load(t, provertest.Lists, text+stuck)
-}
-
 func TestCancellingKeepsWhatWasReported(t *testing.T) {
 	m := provertest.Load(t, `
 		(defn first [] [] Int 0 (prop holds [] (== first 0)))

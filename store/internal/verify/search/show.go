@@ -17,7 +17,8 @@ import (
 
 const (
 	maxShown   = 200     // terms in one subgoal
-	firstParam = 1 << 30 // a variable that no goal has
+	firstField = 1 << 29 // these are variables that no goal has
+	firstParam = 1 << 30
 )
 
 // printer writes terms as Oath source.
@@ -48,8 +49,9 @@ func (t *trial) show(s *induct.Session) string {
 		return ""
 	}
 	facts := append(rewrite.Filter(s.Stuck[:last], func(f *logic.Term) bool { return !rewrite.Has(isUnwritten, f) }), s.Stuck[last])
+	facts = p.nameFields(facts)
 	for _, f := range t.generator.Functions() {
-		if p.taken[p.name(f.Hash)] = true; len(f.Sites) == 0 && len(f.TypeArgs) == 0 && (rewrite.IsRecursive(f.Body) || len(f.Params) == 0 && len(f.Body.Args) > 0) {
+		if p.taken[p.name(f.Hash)] = true; t.isWrapper(f) {
 			p.wrappers = append(p.wrappers, f)
 		}
 	}
@@ -61,7 +63,7 @@ func (t *trial) show(s *induct.Session) string {
 		p.names[v] = p.unused(stem)
 		return list(p.names[v], p.sort(v.Sort))
 	})
-	body := p.formula(s.Stuck[last], false)
+	body := p.formula(facts[len(facts)-1], false)
 	switch premises := logic.Map(facts[:len(facts)-1], func(f *logic.Term) string { return p.formula(f, true) }); len(premises) {
 	case 0:
 	case 1:
@@ -73,6 +75,44 @@ func (t *trial) show(s *induct.Session) string {
 		return ""
 	}
 	return plaintext.Block("(lemma " + Subgoal + " [" + strings.Join(binders, " ") + "]\n  " + body + ")")
+}
+
+// isWrapper reports whether f only gives a name to a recursive call or to a value, or is how the
+// library's collections are meant to be used.
+func (t *trial) isWrapper(f *logic.Func) bool {
+	if _, ours := t.library()[f.Hash]; ours && len(f.Sites) == 0 && (len(f.Params) == 0 || rewrite.Has(func(call *logic.Term) bool { return rewrite.IsCall(call) && t.folded(call.Func) }, f.Body)) {
+		return true
+	}
+	return len(f.Sites) == 0 && len(f.TypeArgs) == 0 && (rewrite.IsRecursive(f.Body) || len(f.Params) == 0 && len(f.Body.Args) > 0)
+}
+
+// nameFields gives a variable to each field of a value whose constructor the premises settle, since Oath
+// has no short way to take a field of a datatype.
+//
+//	before: f(x) is a Cons, and p(tail(f(x)))
+//	after:  f(x) = Cons(a, b), and p(b)
+func (p *printer) nameFields(facts []*logic.Term) []*logic.Term {
+	for next := firstField; next < firstField+maxShown; {
+		premises := facts[:len(facts)-1]
+		settled := rewrite.Find(func(t *logic.Term) bool {
+			return (t.Op == logic.Select || t.Op == logic.Is) && t.Ctor.Sort.Kind == logic.DataSort && t.Ctor.Sort.Comparable() && len(t.Ctor.Fields) > 0 &&
+				(len(t.Ctor.Sort.Ctors) == 1 || slices.Contains(premises, p.Is(t.Ctor, t.Args[0])))
+		}, facts...)
+		if len(settled) == 0 {
+			break
+		}
+		ctor, whole := settled[0].Ctor, settled[0].Args[0]
+		value := p.Construct(ctor, logic.Map(ctor.Fields, func(s *logic.Sort) *logic.Term {
+			next++
+			return p.Var(next, s)
+		})...)
+		facts = logic.Map(facts, rewrite.Replacer(p.Theory, map[*logic.Term]*logic.Term{whole: value}))
+		if !rewrite.IsVar(whole) {
+			facts = slices.Insert(facts, 0, p.Eq(whole, value))
+		}
+	}
+	last := len(facts) - 1
+	return append(rewrite.Filter(facts[:last], func(f *logic.Term) bool { return f != p.True }), facts[last])
 }
 
 // isUnwritten reports whether t calls a function of the logic's own.
@@ -213,7 +253,7 @@ func (p *printer) term(t *logic.Term) string {
 	}
 	for _, f := range slices.Backward(p.wrappers) {
 		args := (&rewrite.Matcher{Theory: p.Theory}).Match(f.Body, t, make(rewrite.Binding, len(f.Params)))
-		if args != nil && args.Complete() && f.Body.Size > len(args)+1 {
+		if args != nil && args.Complete() && (len(args) == 0 || f.Body.Size > len(args)+1) {
 			return p.call(f, logic.Map(args, p.term))
 		}
 	}

@@ -33,9 +33,12 @@ func newPattern(l *lemma, stated *term) *pattern {
 	folded := rewrite.Filter(triggersOf(stated), func(t *term) bool { return !rewrite.IsRecursive(t) })
 	p := &pattern{l, append(triggersOf(l.Claim), folded...), len(folded) > 0}
 	if p.folded && l.Claim.Size > largeLemma {
-		p.triggers = append(rewrite.Filter(triggersOf(l.Claim), func(t *term) bool {
+		surest := append(rewrite.Filter(triggersOf(l.Claim), func(t *term) bool {
 			return rewrite.Covers(t, l.Claim) && slices.ContainsFunc(t.Args, rewrite.IsRecursive)
 		}), folded...)
+		if len(rewrite.Vars(surest...)) >= len(rewrite.Vars(l.Claim)) { // Otherwise it could never be used.
+			p.triggers = surest
+		}
 	}
 	p.triggers = preferWhole(p.triggers, l.Claim)
 	return p

@@ -91,7 +91,8 @@ func (a *attempt) condition(q *sequent) *term {
 			if arg.Op == logic.Add {
 				ite = cmp.Or(exposedIte(arg, map[*term]bool{}), arg)
 			}
-			if isIte(ite) && (t.Op != logic.Call || !a.Recursion(t.Func).Structural || arg.Sort.Recursive() && !slices.Contains(a.Recursion(t.Func).Accumulating, i)) {
+			// Splitting an accumulator can spoil a generalisation, which neither an outline nor a lemma with hints relies on.
+			if isIte(ite) && (t.Op != logic.Call || a.Settle != nil || a.hinted || !a.Recursion(t.Func).Structural || arg.Sort.Recursive() && !slices.Contains(a.Recursion(t.Func).Accumulating, i)) {
 				atoms = append(atoms, firstAtom(ite.Args[0]))
 			}
 		}
