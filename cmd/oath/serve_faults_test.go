@@ -258,7 +258,7 @@ func TestRemoteWorkersNeedNoTrust(t *testing.T) {
 
 	r.oath("keygen", "--out", "worker")
 	waitFor(func() bool {
-		r.oath("prove-worker", "--once", "--remote", server.url, "--key", "prover.key")
+		r.oath("prove-worker", "--once", "--remote", server.url, "--key", "worker.key")
 		return strings.TrimSpace(r.oath("ls", "--pending", "--json")) == "[]"
 	})
 	expect(sound, ledger.StatusAccepted)

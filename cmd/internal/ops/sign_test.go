@@ -81,7 +81,7 @@ func TestAReviewShowsWhatIsSigned(t *testing.T) {
 
 	server.edit = func(r *store.Review) { r.Difference = &store.Difference{} }
 	reviews, err := CheckedReview(t.Context(), Backend{Remote: server}, nil)
-	if shown := Review.Text(reviews); err != nil || !strings.Contains(shown, "base#") || !strings.Contains(shown, "+  (+ base 90)") {
+	if shown := Review.Text(reviews); err != nil || !strings.Contains(shown, "base#") || !strings.Contains(shown, "+  (+ (base) 90)") {
 		t.Errorf("the difference is the server's: %v\n%s", err, shown)
 	}
 	for name, edit := range map[string]func(*store.Review){
