@@ -99,6 +99,26 @@ func TestALongListActsAsItsCells(t *testing.T) {
 	}
 }
 
+// A deep recursion that builds cells leaves their items aside. Each kind of cell and item that interrupts that keeps its place.
+func TestADeepRecursionBuildsEachCell(t *testing.T) {
+	b := NewBench(t)
+	b.Put(Local(""), `(data Path [] (End) (Up Int Path) (Down Int Path))
+(defn walk [] [(n Int) (odd Int)] Path
+  (if (<= n 0) (End)
+    (if (== n 40000) (if (== odd 0) (Down n (walk (- n 1) odd)) (if (== odd 1) (Up n (let [(m (- n 1))] (walk m odd))) (Up odd (walk (- n 1) odd))))
+      (Up n (walk (- n 1) odd)))))
+(defn weigh [] [(p Path) (i Int) (sum Int)] Int
+  (match p ((End) sum) ((Up n rest) (weigh rest (+ i 1) (+ sum (* i n)))) ((Down n rest) (weigh rest (+ i 1) (- sum (* i n))))))
+(defn probe [] [(odd Int)] Int (weigh (walk 200000 odd) 0 0))`)
+	for odd, item := range map[int64]int64{0: -40000, 1: 40000, 7: 7, 1 << 40: 1 << 40} {
+		want := 160000 * (item - 40000)
+		for i := range int64(200000) {
+			want += i * (200000 - i)
+		}
+		WantEqual(t, fmt.Sprint(odd), Must(callJSON(t.Context(), b.Now(), "probe", fmt.Sprint(odd))), fmt.Sprint(want))
+	}
+}
+
 // Each change to one byte of good JSON is refused, or comes back in a form that stays as it is.
 func TestCallReadsWhatItWrites(t *testing.T) {
 	const written = `{"f":-1.5e+300,"n":-18446744073709551616,"nest":{"Deeper":[{"Flat":[[true]]}]},"o":{"Some":[["Leaf",{"Node":["Leaf",7,"Leaf"]}]]},"r":"-1/3","s":"é\n"}`

@@ -47,6 +47,7 @@ type instr struct {
 	prim      core.Op
 	tail      bool  // a call whose value is returned at once
 	tall      bool  // a call that may go through the memo
+	prepends  bool  // a recursive call whose value is at once made the second field of a cell, which is returned
 	fuel      int32 // paid before the instruction acts
 	reach     int32 // the deepest node that this fuel pays for; the root is 1
 	depth     int32 // how far below this code's root a callee's root lies

@@ -313,6 +313,9 @@ func (c *compiler) build(form Form, fields []core.Term, depth, dst, free int32) 
 		folds = emitted[i].op == opConst
 	}
 	if !folds {
+		if last := &emitted[len(emitted)-1]; len(fields) == 2 && dst == returned && form.empty.Kind() == KindData {
+			last.prepends = last.op == opCall && last.callee == c.self && last.a == free+1
+		}
 		c.yield(instr{op: opBuild, a: free, b: int32(len(fields)), k: form.empty}, dst, free)
 		return
 	}

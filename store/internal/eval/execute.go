@@ -168,7 +168,8 @@ func (m *Machine) advance(at *cursor) *instr {
 			if !in.tail {
 				base += int(in.a)
 			}
-			if code == nil || base+code.registers > len(m.stack) || len(m.frames) == cap(m.frames) || in.tall && fuel < m.lookupBelow {
+			if code == nil || base+code.registers > len(m.stack) || len(m.frames) == cap(m.frames) || in.tall && fuel < m.lookupBelow ||
+				in.prepends && m.defers && len(m.frames) == 0 {
 				break
 			}
 			if in.tail {
@@ -274,6 +275,11 @@ func (m *Machine) prepareCall(at *cursor, in *instr) (err error) {
 	}
 	if code == nil {
 		if code, err = in.callee.codeFor(int(in.b)); err != nil {
+			return err
+		}
+	}
+	if in.prepends && m.defers && len(m.frames) == 0 {
+		if deferred, err := m.deferCell(at, code, regs[in.a-1:in.a+args]); deferred {
 			return err
 		}
 	}

@@ -49,6 +49,7 @@ type Machine struct {
 
 	// packs allows packed chains, and leftSegment says that none has been started since a stack was emptied.
 	packs, leftSegment bool
+	defers             bool // deferCell is to see the calls at the bottom of this stack
 
 	watching    bool
 	tracer      Tracer

@@ -81,3 +81,21 @@ func (m *Machine) prepend(link, first, rest Value) (Value, bool) {
 	}
 	return Value{}, false
 }
+
+// deferCell turns a call such as (SCons c (f rest)) into a tail call, and leaves c for popSegment to put in
+// front of the result. So mapping a long string takes no stack. The operands are c and the call's arguments.
+func (m *Machine) deferCell(at *cursor, code *Code, operands []Value) (deferred bool, err error) {
+	top, link, first := &m.below[len(m.below)-1], at.code.instrs[at.pc].k, operands[0]
+	if first.p != nil || first.n != int64(int32(first.n)) || len(top.items) > 0 && top.link.n != link.n {
+		m.defers = false
+		return false, nil
+	}
+	if top.waiting++; top.waiting > maxWaiting {
+		return true, ErrStack
+	}
+	top.items, top.link = append(top.items, int32(first.n)), link
+	copy(m.stack[at.base:], operands[1:])
+	m.reserve(at.base + code.registers)
+	at.code, at.pc = code, 0
+	return true, nil
+}

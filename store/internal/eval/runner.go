@@ -31,6 +31,9 @@ type segment struct {
 	at     cursor
 	// waiting counts the calls in it and in those below.
 	waiting int
+	// items are to be put in front of the result that it waits for, in cells of the form link.
+	items []int32
+	link  Value
 }
 
 // Runner is a Machine for one call whose result is wanted, however long it takes.
@@ -68,7 +71,7 @@ func (r *Runner) Call(code *Code) (Value, error) {
 		return Value{}, err
 	}
 	r.reserve(code.registers)
-	r.fuel, r.work, r.frames = checkInterval, checkInterval, r.frames[:0]
+	r.fuel, r.work, r.frames, r.defers = checkInterval, checkInterval, r.frames[:0], false
 	return r.execute(cursor{code: code})
 }
 
@@ -171,7 +174,8 @@ func (m *Machine) pushSegment(at *cursor, code *Code, args []Value) error {
 	if waiting > maxWaiting || len(m.below) == maxSegments {
 		return ErrStack
 	}
-	m.below = append(m.below, segment{m.stack, m.frames, *at, waiting})
+	m.below = append(m.below, segment{stack: m.stack, frames: m.frames, at: *at, waiting: waiting})
+	m.defers = m.packs
 	m.stack, m.frames, m.spare = m.spare.stack, m.spare.frames, segment{}
 	for ; m.stack == nil && len(m.emptied) > 0; m.emptied = m.emptied[:len(m.emptied)-1] {
 		if old := m.emptied[len(m.emptied)-1].Value(); old != nil {
@@ -192,7 +196,9 @@ func (m *Machine) pushSegment(at *cursor, code *Code, args []Value) error {
 // emptied stack, as a loop may cross the border again and again.
 func (m *Machine) popSegment(at *cursor, result Value) {
 	top := &m.below[len(m.below)-1]
-	m.leftSegment = true
+	if m.leftSegment, m.defers = true, m.packs && len(m.below) > 1; len(top.items) > 0 {
+		result = Packed(Form{result}, Form{top.link}, top.items)
+	}
 	if m.spare.stack != nil {
 		m.emptied = append(m.emptied, weak.Make(new(m.spare)))
 	}
