@@ -20,11 +20,9 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -155,78 +153,6 @@ func newJournal(dir string, opts Options) (*Journal, error) {
 	j.opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	j.defineTasks()
 	return j, nil
-}
-
-// Open opens the journal in dir: a store, or any clone of one. It reads no key
-// and, unless opts name a remote, changes nothing until the first write.
-func Open(dir string, opts Options) (*Journal, error) {
-	j, err := open(dir, opts)
-	if err != nil {
-		return nil, err
-	}
-	return j.attach(context.Background(), repo.OriginFile, opts.Origin)
-}
-
-func open(dir string, opts Options) (*Journal, error) {
-	j, err := newJournal(dir, opts)
-	if err != nil {
-		return nil, err
-	}
-	if j.ref, err = j.findRef(); err != nil {
-		return nil, errors.Join(err, j.Close())
-	}
-	return j, nil
-}
-
-// findRef picks the ref to read: a detached HEAD, else the journal's branch,
-// else the remote one that a clone knows, else the branch that is checked out.
-func (j *Journal) findRef() (string, error) {
-	current, err := j.repo.CheckedOut()
-	hasHead := !errors.Is(err, fs.ErrNotExist)
-	if err != nil && hasHead {
-		return "", err
-	}
-	missing := func(why string) (string, error) {
-		if _, err := gitdb.ReadRef(j.repo.GitDir, Branch); !hasHead && err == nil { // Create writes HEAD again, as Repair does.
-			return "", fmt.Errorf("%w can be read in %s: %w", ErrNotFound, j.repo.Dir, gitdb.Damaged("it holds a history, but %s", why))
-		} else if !j.heldHistory() {
-			return "", fmt.Errorf("%w in %s: %s", ErrNotFound, j.repo.Dir, why)
-		}
-		// The objects may be those of a journal that is being created. Its creator changed HEAD first.
-		if now, err := j.repo.CheckedOut(); err == nil && (now != current || !hasHead) {
-			return j.findRef()
-		}
-		return "", j.missingBranchError(hasHead)
-	}
-	if !hasHead {
-		if _, err := os.Stat(j.repo.Dir); errors.Is(err, fs.ErrNotExist) {
-			return missing("there is no such folder")
-		}
-		return missing("it has no HEAD file")
-	}
-	if current == repo.UnbornBranch {
-		return "", fmt.Errorf("%w in %s: its creation or first fetch has not finished", ErrNotFound, j.repo.Dir)
-	}
-	candidates := []string{Branch, "refs/remotes/origin/journal", current}
-	if asked := j.opts.Ref; asked == "HEAD" || asked == "" && current == j.repo.HeadFile {
-		candidates = []string{current}
-	} else if strings.HasPrefix(asked, "refs/") {
-		candidates = []string{asked}
-	} else if asked != "" {
-		candidates = []string{"refs/tags/" + asked, "refs/heads/" + asked, "refs/remotes/" + asked}
-	}
-	for _, ref := range candidates {
-		if !filepath.IsLocal(ref) {
-			continue
-		}
-		if _, err := gitdb.ReadRef(j.repo.GitDir, ref); !errors.Is(err, gitdb.ErrNoRef) {
-			return ref, err
-		}
-	}
-	if j.opts.Ref != "" {
-		return "", fmt.Errorf("%s has no ref %.200q", j.repo.Dir, j.opts.Ref)
-	}
-	return missing("the repository is empty")
 }
 
 // Dir returns the folder that was opened.

@@ -30,11 +30,6 @@ func (tx *Tx) Snapshot() *Snapshot { return tx.tip }
 // Read is Snapshot.Read on the latest state.
 func (tx *Tx) Read(path string) ([]byte, error) { return tx.tip.Read(path) }
 
-// Walk is Snapshot.Walk on the latest state.
-func (tx *Tx) Walk(dir string, visit func(path string, read func() ([]byte, error)) error) error {
-	return tx.tip.Walk(dir, visit)
-}
-
 // NextSeq returns the number that the next entry will have.
 func (tx *Tx) NextSeq() uint64 { return tx.tip.head.Seq + 1 }
 
@@ -43,15 +38,6 @@ func (tx *Tx) Time() time.Time { return tx.now }
 
 // Store returns the journal's id.
 func (tx *Tx) Store() string { return tx.tip.head.Store }
-
-// Entry returns an earlier entry.
-func (tx *Tx) Entry(seq uint64) (*Entry, error) {
-	snapshot, err := tx.tip.At(seq)
-	if err != nil {
-		return nil, err
-	}
-	return snapshot.Head(), nil
-}
 
 // Add appends an entry. If it fails, the Tx is as it was.
 func (tx *Tx) Add(draft Draft) error {

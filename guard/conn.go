@@ -83,15 +83,15 @@ func (c *conn) close(ctx context.Context) error {
 
 // expect registers a request that is about to be sent. onResponse is called once.
 func (c *conn) expect(m *jsonrpc.Message, onResponse func(response)) {
-	c.await(m, openRequest{id: m.ID, onResponse: onResponse})
+	c.register(m, openRequest{id: m.ID, onResponse: onResponse})
 }
 
 // expectUnread is expect for a request whose result the guard does not look into.
 func (c *conn) expectUnread(m *jsonrpc.Message, onResponse func(response)) {
-	c.await(m, openRequest{id: m.ID, onResponse: onResponse, unread: true})
+	c.register(m, openRequest{id: m.ID, onResponse: onResponse, unread: true})
 }
 
-func (c *conn) await(m *jsonrpc.Message, request openRequest) {
+func (c *conn) register(m *jsonrpc.Message, request openRequest) {
 	if m.Method != jsonrpc.Listen && m.Method != jsonrpc.TaskResult {
 		request.deadline = time.Now().Add(c.timeout)
 	}

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oath/guard/internal/demodb"
 	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/rules"
 	"oath/guard/internal/upstream"
@@ -121,4 +123,12 @@ func (server *conn) openAndList(ctx context.Context) (string, tools, error) {
 	}
 	listed, err := server.listTools(ctx, meta)
 	return jsonrpc.Members(reply.Result).Object("serverInfo").Text("name"), listed, err
+}
+
+// DemoReads returns the name and the reads of the toy database.
+func DemoReads() Reads { return Reads{Server: demodb.Name, Reads: demodb.Reads()} }
+
+// DemoServer returns a toy database with no protection, which keeps its state in a file.
+func DemoServer(state string) (*mcp.Server, error) {
+	return demodb.NewServer(state), demodb.Prepare(state)
 }

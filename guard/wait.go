@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,13 +10,14 @@ import (
 	"oath/guard/internal/approval"
 	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/shell"
+	"oath/guard/internal/upstream"
 	"oath/guard/record"
 )
 
 const (
 	progressInterval = 2 * time.Second
-	// lookInterval is how often a waiting call reads the record if the file system reports no change.
-	lookInterval = time.Second
+	// rereadInterval is how often a waiting call reads the record if the file system reports no change.
+	rereadInterval = time.Second
 	// notifyInterval is the least time between two notifications.
 	notifyInterval = 30 * time.Second
 )
@@ -69,7 +71,7 @@ func (h *held) hasNewGrant(view approval.View, call *record.Call) (found bool) {
 // awaitTurn waits for the earlier calls, and returns true. If this one is cancelled first,
 // it replies to the client and returns false.
 func (h *held) awaitTurn(before <-chan struct{}) bool {
-	if isClosed(before) {
+	if upstream.IsClosed(before) {
 		return true
 	}
 	ticker := time.NewTicker(progressInterval)
@@ -108,7 +110,7 @@ func (r *relay) watcher() *approval.Watcher {
 	r.mu.Lock()
 	watcher, fresh := r.changes, r.changes == nil
 	if fresh {
-		watcher = approval.NewWatcher(lookInterval)
+		watcher = approval.NewWatcher(rereadInterval)
 		watcher.Watch(r.queue)
 		r.changes = watcher
 	}
@@ -138,3 +140,46 @@ func (r *relay) notify(call *record.Call) {
 		shell.Notify(r.Notify, call.Server, r.logError)
 	}
 }
+
+// A turn is a call's place in the queue of one client's calls. Calls are shown to a person,
+// and sent to the server, in the order that they came.
+type turn struct {
+	asked step // passed once the call has been put to a person, or needs no person
+	sent  step // passed once it has been sent, or never will be
+}
+
+// A step is a point that calls pass strictly in order. The zero step counts as passed.
+type step struct {
+	before <-chan struct{} // closed once all earlier calls have passed it
+	done   chan struct{}   // closed once this one has too
+	pass   func()
+}
+
+// next returns the turn after t.
+func (t turn) next() turn { return turn{t.asked.next(), t.sent.next()} }
+
+// end lets the later calls go on.
+func (t turn) end() {
+	t.sent.pass()
+	t.asked.pass()
+}
+
+func (s step) next() step {
+	before, done := s.done, make(chan struct{})
+	if before == nil {
+		before = make(chan struct{})
+		close(before)
+	}
+	return step{before, done, sync.OnceFunc(func() {
+		if upstream.IsClosed(before) {
+			close(done)
+			return
+		}
+		go func() {
+			<-before
+			close(done)
+		}()
+	})}
+}
+
+func (s step) passed() bool { return s.done == nil || upstream.IsClosed(s.done) }

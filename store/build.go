@@ -36,12 +36,14 @@ type BuildOptions struct {
 // Build compiles functions, and all that they depend on, to a library with its [Lock]. It refuses if
 // any of those is falsified, or was written in part by a key that is marked compromised.
 func (v *View) Build(ctx context.Context, opts BuildOptions) (*Library, error) {
-	roots, err := v.exported(ctx, opts.Refs)
+	funcs, err := v.functions(ctx, opts.Refs, func(storedFunc) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	for _, root := range roots {
-		if _, err := v.defs.Shippable(root, opts.Require); err != nil {
+	roots := make([]*history.Version, len(funcs))
+	for i, f := range funcs {
+		roots[i] = f.Version
+		if _, err := v.defs.Shippable(f.Version, opts.Require); err != nil {
 			return nil, err
 		}
 	}
@@ -58,15 +60,6 @@ func (v *View) Build(ctx context.Context, opts BuildOptions) (*Library, error) {
 		return nil, err
 	}
 	return library, lock.addTo(library)
-}
-
-// exported returns the functions that refs stand for.
-func (v *View) exported(ctx context.Context, refs []string) (roots []*history.Version, err error) {
-	funcs, err := v.functions(ctx, refs, func(storedFunc) bool { return true })
-	for _, s := range funcs {
-		roots = append(roots, s.Version)
-	}
-	return roots, err
 }
 
 // compilable returns roots, to be exported, and all that they depend on.

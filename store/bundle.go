@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"oath/policy"
-	"oath/store/internal/catalog"
 	"oath/store/internal/defs"
 	"oath/store/internal/foreign"
 	"oath/store/internal/history"
@@ -65,7 +63,7 @@ func (v *View) bundled(refs []string) (roots []*history.Version, err error) {
 		ver, err := v.resolve(ref)
 		found := []*history.Version{ver}
 		if _, unbound := errors.AsType[*NotFoundError](err); unbound && strings.ContainsAny(ref, "*?[") {
-			found, err = v.matching(ref)
+			found, err = v.holdersMatching(context.Background(), []string{ref}, "bound name", anyRow)
 		}
 		if err != nil {
 			return nil, err
@@ -82,18 +80,6 @@ func (v *View) bundled(refs []string) (roots []*history.Version, err error) {
 		}
 	}
 	return roots, nil
-}
-
-func (v *View) matching(pattern string) ([]*history.Version, error) {
-	matches, err := policy.Matcher(pattern)
-	if err != nil {
-		return nil, err
-	}
-	held, err := v.holders(context.Background(), func(r *catalog.Row) bool { return matches(r.Name) })
-	if len(held) == 0 && err == nil {
-		err = &NotFoundError{Message: fmt.Sprintf("no bound name matches %.140q", pattern)}
-	}
-	return held, err
 }
 
 // Import puts a bundle's roots, after those of their dependencies that the store lacks. If as is not

@@ -41,11 +41,11 @@ const maxMatches = 200
 
 // Find lists, for each property of a function, the others that have it too.
 func (v *View) Find(ctx context.Context, ref string) ([]Law, error) {
-	sub, err := v.function(ref)
+	stored, err := v.function(ref)
 	if err != nil {
 		return nil, err
 	}
-	return v.findLaws(ctx, sub.text.Definition, sub.text.Names, sub.Name.Name)
+	return v.findLaws(ctx, stored.text.Definition, stored.text.Names, stored.Name.Name)
 }
 
 // FindSpec is Find for a defn that is not stored. Its body may be left out.

@@ -1,13 +1,12 @@
 package store
 
-// This file records a key's successor, and marks a key as compromised.
+// This file records a key's successor, marks a key as compromised, and revokes a token.
 
 import (
 	"context"
 	"fmt"
 
 	"oath/policy/principal"
-	"oath/store/internal/catalog"
 	"oath/store/internal/history"
 	"oath/store/ledger"
 )
@@ -52,23 +51,13 @@ func (s *Session) changeKey(ctx context.Context, key principal.Key, entry ledger
 // CompromisedPart is a part of a binding, such as its spec or its body, that came from a compromised key.
 type CompromisedPart = history.CompromisedPart
 
-// lineMaker returns a function that makes the line of a bound name. It adds what the catalog does not
-// hold: the reason for a deprecation, and the compromised parts.
-func (v *View) lineMaker() (func(*catalog.Row) (Listed, error), error) {
-	marked, err := v.state.AnyCompromised()
-	return func(r *catalog.Row) (Listed, error) {
-		line := listed(r)
-		if !marked && !r.Deprecated {
-			return line, nil
-		}
-		name, err := v.state.Name(r.Name)
-		if err != nil || name.Binding == nil {
-			return line, err
-		}
-		ver, err := v.state.Held(name)
-		if line.Deprecated = deprecationOf(name); err == nil {
-			line.Compromised, err = v.state.CompromisedParts(ver, name.Binding)
-		}
-		return line, err
-	}, err
+// Revoke ends a delegated token that the caller's key issued, and returns the entry's number.
+func (s *Session) Revoke(ctx context.Context, tokenID string) (seq uint64, err error) {
+	// A leaked token must be revocable even while policy.json is broken.
+	err = s.commit(ctx, func(b *batch) error {
+		seq = b.next
+		_, err := b.add(ledger.Event{Entry: ledger.Entry{Kind: ledger.KindRevoke, Token: tokenID}})
+		return err
+	})
+	return seq, err
 }

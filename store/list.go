@@ -208,3 +208,24 @@ func (v *View) Census(ctx context.Context) (functions map[ledger.Level]int, data
 	}
 	return functions, datatypes, err
 }
+
+// lineMaker returns a function that makes the line of a bound name. It adds what the catalog does not
+// hold: the reason for a deprecation, and the compromised parts.
+func (v *View) lineMaker() (func(*catalog.Row) (Listed, error), error) {
+	marked, err := v.state.AnyCompromised()
+	return func(r *catalog.Row) (Listed, error) {
+		line := listed(r)
+		if !marked && !r.Deprecated {
+			return line, nil
+		}
+		name, err := v.state.Name(r.Name)
+		if err != nil || name.Binding == nil {
+			return line, err
+		}
+		ver, err := v.state.Held(name)
+		if line.Deprecated = deprecationOf(name); err == nil {
+			line.Compromised, err = v.state.CompromisedParts(ver, name.Binding)
+		}
+		return line, err
+	}, err
+}

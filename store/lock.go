@@ -111,9 +111,9 @@ func ReadLock(library fs.FS) (*Lock, error) {
 	return lock, lock.checkComplete(LockFile)
 }
 
-func (l *Lock) checkComplete(storedFunc string) error {
+func (l *Lock) checkComplete(what string) error {
 	if l.Key.IsZero() || l.Head.Store == "" || len(l.Names) == 0 {
-		return fmt.Errorf("%s lacks its key, its head or its names", storedFunc)
+		return fmt.Errorf("%s lacks its key, its head or its names", what)
 	}
 	return nil
 }

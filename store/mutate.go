@@ -68,42 +68,42 @@ const maxShownSurvivors = 50
 // it looks for an input at which the mutant breaks a property, and for up to limit tries to prove that
 // the mutant is equivalent.
 func (s *Session) Mutate(ctx context.Context, sel Selection, limit time.Duration) ([]Mutation, error) {
-	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, sub storedFunc) (Mutation, verdictChange, error) {
-		f, engine := sub.text.Func(), s.store.engine
+	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, stored storedFunc) (Mutation, verdictChange, error) {
+		f, engine := stored.text.Func(), s.store.engine
 		report, err := engine.Mutate(ctx, f)
 		if err != nil {
 			return Mutation{}, verdictChange{}, err
 		}
-		scored := *sub.Record.Verdicts
-		if scored.Score = analysis.ScoreOf(report); sub.Record.Verdicts.Score != nil {
-			scored.Score = scored.Score.With(sub.Record.Verdicts.Score.Findings)
+		scored := *stored.Record.Verdicts
+		if scored.Score = analysis.ScoreOf(report); stored.Record.Verdicts.Score != nil {
+			scored.Score = scored.Score.With(stored.Record.Verdicts.Score.Findings)
 		}
 		if limit > 0 && len(f.Props) > 0 && scored.Level() != ledger.Falsified {
 			if scored.Score, err = engine.Examine(ctx, view.defs, f, report, scored.Score, limit, limit > BriefTimeout); err != nil {
 				return Mutation{}, verdictChange{}, err
 			}
 		}
-		updated := sub.changeTo(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
-		sub.Record.Verdicts = &scored
-		mutation, err := view.describeMutation(ctx, sub, report)
+		updated := stored.changeTo(&scored, fmt.Sprintf("%d/%d mutants killed.", report.Killed, report.Total))
+		stored.Record.Verdicts = &scored
+		mutation, err := view.describeMutation(ctx, stored, report)
 		return mutation, updated, err
 	})
 }
 
-func (v *View) describeMutation(ctx context.Context, sub storedFunc, report mutate.Report) (Mutation, error) {
-	waived, err := v.countedWaivers(sub.Version)
+func (v *View) describeMutation(ctx context.Context, stored storedFunc, report mutate.Report) (Mutation, error) {
+	waived, err := v.countedWaivers(stored.Version)
 	if err != nil {
 		return Mutation{}, err
 	}
-	score := sub.Record.Verdicts.Score
-	m := Mutation{Name: sub.Name.Name, Hash: sub.Hash, Score: score.Tally(waived), Indirect: report.Indirect, Untested: report.Untested, Survivors: survivorsOf(score)}
+	score := stored.Record.Verdicts.Score
+	m := Mutation{Name: stored.Name.Name, Hash: stored.Hash, Score: score.Tally(waived), Indirect: report.Indirect, Untested: report.Untested, Survivors: survivorsOf(score)}
 	survivors := slices.DeleteFunc(report.Mutants, func(mutant mutate.Mutant) bool { return mutant.KilledBy >= 0 })
 	settled := score.Settled()
 	shown := survivorsToDiff(survivors, waived, settled)
 	switch {
-	case len(sub.text.Func().Props) == 0:
+	case len(stored.text.Func().Props) == 0:
 		m.Warning, shown = "it has no properties, so every mutant survives", nil
-	case sub.Record.Verdicts.Level() == ledger.Falsified:
+	case stored.Record.Verdicts.Level() == ledger.Falsified:
 		m.Warning = "it is falsified, so a mutant may be killed by a fault that it only inherits"
 	}
 	err = parallel.Each(ctx, survivors, func(ctx context.Context, i int, mutant mutate.Mutant) (err error) {
@@ -111,14 +111,14 @@ func (v *View) describeMutation(ctx context.Context, sub storedFunc, report muta
 		if survivor.Waiver = waived[mutant.Hash].Reason; !shown[i] {
 			return nil
 		}
-		target := sub.text
-		if mutant.Target != sub.Hash {
+		target := stored.text
+		if mutant.Target != stored.Hash {
 			if target, err = v.defs.ReadHash(mutant.Target); err != nil {
 				return err
 			}
 		}
 		if survivor.Diff, err = v.mutantDiff(target, mutant.Def); err == nil && survivor.Refuted {
-			survivor.Counterexample, err = v.refutation(ctx, sub.text, mutant, settled[mutant.Hash])
+			survivor.Counterexample, err = v.refutation(ctx, stored.text, mutant, settled[mutant.Hash])
 		}
 		return err
 	})

@@ -5,14 +5,17 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"oath/policy/principal"
 	"oath/store/internal/defs"
 	"oath/store/internal/describe"
+	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/search"
 	"oath/store/lang/core"
+	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
@@ -95,7 +98,7 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 	}
 	// A proof cannot be replayed without its lemmas. So if the caller may write any of the names, all
 	// results are recorded, even those about other names.
-	inScope := slices.ContainsFunc(funcs, func(sub storedFunc) bool { return s.covers(sub.Name.Name) })
+	inScope := slices.ContainsFunc(funcs, func(stored storedFunc) bool { return s.covers(stored.Name.Name) })
 	keep := func() error {
 		if !inScope {
 			s.skips(errors.New("the token's scope includes none of these names"))
@@ -110,14 +113,14 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 	err = errors.Join(err, <-recorded)
 
 	results := make([]Proofs, len(funcs))
-	for i, sub := range funcs {
-		fn := found.functions[sub.Hash]
-		results[i] = Proofs{Name: sub.Name.Name, Hash: sub.Hash, Level: fn.verdicts.Level()}
+	for i, stored := range funcs {
+		fn := found.functions[stored.Hash]
+		results[i] = Proofs{Name: stored.Name.Name, Hash: stored.Hash, Level: fn.verdicts.Level()}
 		for prop, verdict := range fn.verdicts.Props {
 			if verdict.Kind == core.Test && verdict.Level() != ledger.Falsified {
 				continue
 			}
-			results[i].Props = append(results[i].Props, proofOutcome(sub.text, prop, fn.verdicts, fn.stuck[prop]))
+			results[i].Props = append(results[i].Props, proofOutcome(stored.text, prop, fn.verdicts, fn.stuck[prop]))
 		}
 	}
 	return results, err
@@ -139,3 +142,46 @@ func repeatUntil(done <-chan struct{}, interval time.Duration, work func() error
 
 // BriefTimeout is enough time for the prover to settle an easy claim.
 const BriefTimeout = search.BriefTimeout
+
+// subgoal returns the source of a lemma that would help to prove a property. That is the subgoal at
+// which the search got stuck, if its names still mean in this store what the search meant by them.
+// Otherwise it is the property itself, as its author wrote it.
+func (v *View) subgoal(text *defs.Text, prop int, found string) string {
+	name := text.Naming.Name + "-" + text.Naming.Props[prop]
+	if core.LemmaOf(text.Def) != nil {
+		name = text.Naming.Name
+	}
+	if name += "-step"; ledger.CheckName(name) != nil {
+		name = search.Subgoal
+	}
+	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.elaboratesAfter(text, found) {
+		return found
+	}
+	return syntax.AsLemma(text.Source.Text, prop, name)
+}
+
+// elaboratesAfter reports whether lemma elaborates when it is placed after the definition, and whether
+// each name in it still refers to the version that the definition depends on.
+func (v *View) elaboratesAfter(text *defs.Text, lemma string) bool {
+	submission, err := syntax.Read("", text.Source.Text+"\n"+lemma)
+	if err != nil {
+		return false
+	}
+	if again, err := submission.Next(v.defs); err != nil || again.Hash != text.Hash {
+		return true // What it uses is pending or has moved, so only its own file could tell.
+	}
+	read, err := submission.Next(v.defs)
+	if err != nil {
+		return false
+	}
+	// A name has moved if it now holds something else than what was first put under it.
+	moved := false
+	err = logic.Dependencies(v.defs, []core.Hash{text.Hash}, func(h core.Hash, _ core.Def) error {
+		name := text.Label(h).Name
+		moved = moved || slices.ContainsFunc(read.Uses, func(use syntax.Binding) bool {
+			return use.Name == name && use.Hash != h && !slices.Contains(core.Deps(text.Def), use.Hash) && use.Hash != text.Hash
+		})
+		return nil
+	})
+	return err == nil && !moved
+}

@@ -42,8 +42,8 @@ type functionResults struct {
 
 func (v *View) newProverResults(funcs ...storedFunc) *proverResults {
 	found := &proverResults{view: v, functions: map[core.Hash]*functionResults{}}
-	for _, sub := range funcs {
-		found.open(sub.text, sub.Record)
+	for _, stored := range funcs {
+		found.open(stored.text, stored.Record)
 	}
 	return found
 }
@@ -92,8 +92,8 @@ func (r *proverResults) measureScopes(ctx context.Context) (err error) {
 func (r *proverResults) search(ctx context.Context, funcs []storedFunc, opts ProveOptions) error {
 	targets := make([]core.Hash, len(funcs))
 	var pins []ledger.Pin
-	for i, sub := range funcs {
-		targets[i], pins = sub.Hash, append(pins, sub.text.Source.Pins...)
+	for i, stored := range funcs {
+		targets[i], pins = stored.Hash, append(pins, stored.text.Source.Pins...)
 	}
 	variables := func(h core.Hash, prop int) []string {
 		r.mu.Lock()

@@ -187,3 +187,90 @@ func (s *Session) PutObject(ctx context.Context, object []byte, naming syntax.Na
 		return nil
 	})
 }
+
+// assume lets a dry run use definitions that are not stored yet. It switches the pipeline to a scratch
+// state in which the sources' definitions are bound, without testing them. It reads each source only
+// up to its first mistake.
+func (p *pipeline) assume(ctx context.Context, sources []string) error {
+	if len(sources) == 0 {
+		return nil
+	}
+	if !p.opts.DryRun {
+		return errors.New("only a dry run can assume other sources")
+	}
+	scratch := p.session.scratch(p.view, nil)
+	assumed := p.view.state
+	assumed.State = scratch.state
+	p.view = p.session.store.viewOf(assumed)
+	for _, source := range sources {
+		forms, err := syntax.Read("", source)
+		for err == nil {
+			var def *syntax.Definition
+			if def, err = forms.Next(p.view.defs); err == nil {
+				err = cmp.Or(p.assumeBound(scratch, def), ctx.Err())
+			}
+		}
+		if !errors.Is(err, io.EOF) && !errors.As(err, new(*syntax.Error)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) assumeBound(scratch *batch, def *syntax.Definition) error {
+	p.stage.Add(def.Hash, def.Def)
+	text, err := p.view.defs.Verbatim(def, defs.WithBody)
+	if err != nil {
+		return err
+	}
+	change, _, err := scratch.submit(p.view, text, func(text *defs.Text) ledger.Event {
+		event := text.Event(ledger.KindPut)
+		if f := text.Func(); f != nil {
+			event.Verdicts = &ledger.Verdicts{Props: make([]ledger.PropVerdict, len(f.Props))}
+		}
+		return *event
+	})
+	if err != nil {
+		return err
+	}
+	return scratch.keep(change)
+}
+
+// move is what an envelope states: that a name goes to artifact, from parent at revision.
+type move struct {
+	name, artifact string
+	revision       uint64
+	parent         string
+}
+
+// envelopes indexes the envelopes of one request by the move that each states. Each is also indexed
+// under a move that has only its name, so that one which states the wrong move can be found.
+type envelopes map[move]*principal.Signed
+
+func indexEnvelopes(all []principal.Signed) (envelopes, error) {
+	index := envelopes{}
+	for i := range all {
+		e, err := principal.ParseEnvelope(all[i].Octets)
+		if err != nil {
+			return nil, err
+		}
+		index[move{e.Name, e.Artifact, e.ParentRev, e.Parent}], index[move{name: e.Name}] = &all[i], &all[i]
+	}
+	return index, nil
+}
+
+// forText returns the envelope that moves text's name from its present version to text. If the request
+// has envelopes for the name but not that one, it returns any of them, so that the ledger refuses it
+// and says why. It returns nil if the request has none for the name.
+func (index envelopes) forText(state ledger.State, text *defs.Text) (*principal.Signed, error) {
+	other := index[move{name: text.Naming.Name}]
+	if other == nil {
+		return nil, nil
+	}
+	name, err := state.Name(text.Naming.Name)
+	if err != nil {
+		return nil, err
+	}
+	head := headOf(name)
+	return cmp.Or(index[move{name.Name, text.Hash.String(), head.ParentRev, head.Parent}], other), nil
+}

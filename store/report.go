@@ -75,3 +75,7 @@ func reportOf(e *ledger.Entry, text *defs.Text, verdicts *ledger.Verdicts) Repor
 	}
 	return report
 }
+
+func (r Report) moves() bool {
+	return r.Status == ledger.StatusAccepted || r.Status == ledger.StatusFalsified
+}

@@ -50,10 +50,15 @@ type storedFunc struct {
 }
 
 func (v *View) selected(ctx context.Context, sel Selection) ([]storedFunc, error) {
-	if sel.All {
-		return v.everyFunction(ctx)
+	if !sel.All {
+		return v.functions(ctx, sel.Refs, storedFunc.hasProps)
 	}
-	return v.functions(ctx, sel.Refs, storedFunc.hasProps)
+	held, err := v.holders(ctx, isFuncRow)
+	if err != nil {
+		return nil, err
+	}
+	funcs, err := v.storedFuncsOf(ctx, held)
+	return slices.DeleteFunc(funcs, func(s storedFunc) bool { return !s.hasProps() }), err
 }
 
 func (s storedFunc) hasProps() bool { return len(s.text.Naming.Props) > 0 }
@@ -87,21 +92,26 @@ func (v *View) functions(ctx context.Context, refs []string, wanted func(storedF
 	if patterns == nil {
 		return all, nil
 	}
-	matched, err := v.functionsMatching(ctx, patterns)
+	held, err := v.holdersMatching(ctx, patterns, "function's name", isFuncRow)
+	if err != nil {
+		return nil, err
+	}
+	matched, err := v.storedFuncsOf(ctx, held)
 	return append(all, slices.DeleteFunc(matched, func(s storedFunc) bool { return named[s.Name.Name] == s.Hash || !wanted(s) })...), err
 }
 
-// functionsMatching returns the functions whose names match some patterns, each of which must match one.
-func (v *View) functionsMatching(ctx context.Context, patterns []string) (_ []storedFunc, err error) {
+// holdersMatching returns the bound versions that pass wanted and whose names match some patterns. Each
+// pattern must match one. what describes such a name, for the error if none does.
+func (v *View) holdersMatching(ctx context.Context, patterns []string, what string, wanted func(*catalog.Row) bool) (_ []*history.Version, err error) {
 	matchers, used := make([]func(string) bool, len(patterns)), make([]bool, len(patterns))
 	for i, pattern := range patterns {
 		if matchers[i], err = policy.Matcher(pattern); err != nil {
 			return nil, err
 		}
 	}
-	matched, err := v.functionsNamed(ctx, func(name string) (found bool) {
+	held, err := v.holders(ctx, func(r *catalog.Row) (found bool) {
 		for i, matches := range matchers {
-			if ctx.Err() == nil && matches(name) {
+			if wanted(r) && ctx.Err() == nil && matches(r.Name) {
 				used[i], found = true, true
 			}
 		}
@@ -110,21 +120,15 @@ func (v *View) functionsMatching(ctx context.Context, patterns []string) (_ []st
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	} else if i := slices.Index(used, false); i >= 0 {
-		return nil, &NotFoundError{Message: fmt.Sprintf("no function's name matches %.140q", patterns[i])}
+		return nil, &NotFoundError{Message: fmt.Sprintf("no %s matches %.140q", what, patterns[i])}
 	}
-	return matched, nil
+	return held, nil
 }
 
-func (v *View) everyFunction(ctx context.Context) ([]storedFunc, error) {
-	funcs, err := v.functionsNamed(ctx, func(string) bool { return true })
-	return slices.DeleteFunc(funcs, func(s storedFunc) bool { return !s.hasProps() }), err
-}
+func anyRow(*catalog.Row) bool      { return true }
+func isFuncRow(r *catalog.Row) bool { return r.Kind == ledger.Func }
 
-func (v *View) functionsNamed(ctx context.Context, matches func(name string) bool) ([]storedFunc, error) {
-	held, err := v.holders(ctx, func(r *catalog.Row) bool { return r.Kind == ledger.Func && matches(r.Name) })
-	if err != nil {
-		return nil, err
-	}
+func (v *View) storedFuncsOf(ctx context.Context, held []*history.Version) ([]storedFunc, error) {
 	held = slices.DeleteFunc(held, func(ver *history.Version) bool { return ver.Record.Kind != ledger.Func })
 	return parallel.Map(ctx, held, func(_ context.Context, ver *history.Version) (storedFunc, error) { return v.storedFuncOf(ver) })
 }

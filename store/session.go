@@ -2,13 +2,11 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
 	"oath/gitjournal"
 	"oath/policy/principal"
-	"oath/store/ledger"
 )
 
 // ErrReadOnly refuses a write by a caller that may only read.
@@ -99,15 +97,4 @@ func (s *Session) mayName(name string) error {
 		return fmt.Errorf("the token's scope does not include the name %.140q", name)
 	}
 	return nil
-}
-
-// Revoke ends a delegated token that the caller's key issued, and returns the entry's number.
-func (s *Session) Revoke(ctx context.Context, tokenID string) (seq uint64, err error) {
-	// A leaked token must be revocable even while policy.json is broken.
-	err = s.commit(ctx, func(b *batch) error {
-		seq = b.next
-		_, err := b.add(ledger.Event{Entry: ledger.Entry{Kind: ledger.KindRevoke, Token: tokenID}})
-		return err
-	})
-	return seq, err
 }

@@ -107,10 +107,6 @@ func orNil[T any](result *T, err error) (*T, error) {
 	return result, nil
 }
 
-func (r Report) moves() bool {
-	return r.Status == ledger.StatusAccepted || r.Status == ledger.StatusFalsified
-}
-
 // prepareToBind finds all the proofs and equalities that the candidates need, so that none is left pending.
 func (p *pipeline) prepareToBind(ctx context.Context) error {
 	if err := p.checkScope(); err != nil {

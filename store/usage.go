@@ -204,36 +204,3 @@ func (u *usage) withDependents(ctx context.Context, roots []string) ([]string, e
 	}
 	return ordered, ctx.Err()
 }
-
-// AllDependents lists the bound definitions that use a name, however indirectly,
-// each after those that it uses.
-func (v *View) AllDependents(ctx context.Context, ref string) ([]Dependent, error) {
-	ver, err := v.resolve(ref)
-	if err != nil {
-		return nil, err
-	}
-	u, root := v.newUsage(), ver.Name.Name
-	names, err := u.withDependents(ctx, []string{root})
-	if err != nil {
-		return nil, err
-	}
-	all, behind := []Dependent{}, map[string]bool{root: false}
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == root }) {
-		var found Dependent
-		for _, pin := range u.pins[name] {
-			viaIsBehind, reached := behind[u.label(pin)]
-			if !reached || found.Behind {
-				continue
-			}
-			stale, err := u.isStale(pin)
-			if err != nil {
-				return nil, err
-			}
-			found = Dependent{Version: Version{name, u.names[name].Binding.Hash}, Pins: pin.Hash, Superseded: stale, Via: u.label(pin), Behind: stale || viaIsBehind}
-		}
-		if behind[name] = found.Behind; found.Via != "" {
-			all = append(all, found)
-		}
-	}
-	return all, nil
-}

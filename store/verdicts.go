@@ -3,9 +3,13 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"oath/gitjournal"
+	"oath/store/internal/analysis"
+	"oath/store/internal/defs"
+	"oath/store/internal/describe"
 	"oath/store/internal/parallel"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -39,8 +43,8 @@ func examineEach[T any](ctx context.Context, s *Session, sel Selection, examine 
 		return nil, err
 	}
 	results, changes := make([]T, len(funcs)), make([]verdictChange, len(funcs))
-	err = parallel.Each(ctx, funcs, func(ctx context.Context, i int, sub storedFunc) (err error) {
-		results[i], changes[i], err = examine(ctx, view, sub)
+	err = parallel.Each(ctx, funcs, func(ctx context.Context, i int, stored storedFunc) (err error) {
+		results[i], changes[i], err = examine(ctx, view, stored)
 		return err
 	})
 	if err != nil {
@@ -122,4 +126,81 @@ func (s *Store) upToDate(ctx context.Context, h core.Hash, verdicts *ledger.Verd
 	}
 	fresh, err := s.engine.Complete(ctx, view.defs, text, false)
 	return verdicts.Merge(fresh), err
+}
+
+// Verify runs the tests and analyses of functions again, and records the verdicts that changed.
+func (s *Session) Verify(ctx context.Context, sel Selection) ([]Summary, error) {
+	return examineEach(ctx, s, sel, func(ctx context.Context, view *View, stored storedFunc) (Summary, verdictChange, error) {
+		fresh, err := s.store.engine.Analyze(ctx, stored.text.Func(), view.defs.Labeler(stored.text.Source.Pins))
+		if err != nil {
+			return Summary{}, verdictChange{}, err
+		}
+		verdicts := stored.Record.Verdicts.Merge(fresh)
+		now := describe.Summarize(stored.text, verdicts)
+		return now, stored.changeTo(verdicts, "Verified again: "+now.Guarantee), nil
+	})
+}
+
+// CrossCheck is the outcome of running two functions' properties against each
+// other's bodies.
+type CrossCheck struct {
+	Verdict ledger.Agreement `json:"verdict"`
+	Sides   [2]CrossRun      `json:"sides"`
+	// Seq is the journal entry, if the check was recorded.
+	Seq uint64 `json:"seq,omitzero"`
+}
+
+// CrossRun is one function's properties on the other's body.
+type CrossRun struct {
+	Spec  string     `json:"spec"`
+	Hash  core.Hash  `json:"hash"`
+	Body  string     `json:"body"`
+	Props []Property `json:"props"`
+}
+
+func crossRun(spec, body *defs.Text, verdicts []ledger.PropVerdict) CrossRun {
+	return CrossRun{Spec: spec.Naming.Name, Hash: spec.Hash, Body: body.Naming.Name, Props: describe.Properties(spec, verdicts)}
+}
+
+// Cross runs each function's properties against the other's body, and journals
+// the verdict if record is set.
+func (s *Session) Cross(ctx context.Context, refA, refB string, record bool) (*CrossCheck, error) {
+	view, err := s.View()
+	if err == nil && record {
+		err = s.mayWrite(view)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a, err := view.function(refA)
+	if err != nil {
+		return nil, err
+	}
+	b, err := view.function(refB)
+	if err != nil {
+		return nil, err
+	}
+	if a.text.Func() != nil && b.text.Func() != nil && !a.text.Datatypes.Equal(b.text.Datatypes) {
+		return nil, analysis.SignaturesDiffer(view.defs, a.text, b.text)
+	}
+	agreement, verdicts, err := s.store.engine.Cross(ctx, view.defs, a.text, b.text, ledger.AnalysesVersion)
+	if err != nil {
+		return nil, err
+	}
+	check := &CrossCheck{Verdict: agreement, Sides: [2]CrossRun{crossRun(a.text, b.text, verdicts[0]), crossRun(b.text, a.text, verdicts[1])}}
+	if !record {
+		return check, nil
+	}
+	if err := s.mayName(a.Name.Name); err != nil {
+		return nil, err
+	}
+	entry, err := s.write(ctx, ledger.Event{Entry: ledger.Entry{
+		Kind: ledger.KindCross, Status: check.Verdict.Status(), Name: a.Name.Name, Object: a.Hash, Other: b.Hash,
+		Note: fmt.Sprintf("%s and %s %s.", a.Name.Name, b.Name.Name, check.Verdict),
+	}})
+	if err != nil {
+		return nil, err
+	}
+	check.Seq = entry.Seq
+	return check, nil
 }

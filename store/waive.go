@@ -25,15 +25,15 @@ func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waive
 	if reason, err = cleanReason(reason); err != nil {
 		return nil, err
 	}
-	sub, survivor, err := view.findSurvivor(ctx, ref, mutant)
+	stored, survivor, err := view.findSurvivor(ctx, ref, mutant)
 	if err == nil {
-		err = s.mayName(sub.Name.Name)
+		err = s.mayName(stored.Name.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	entry, err := s.write(ctx, ledger.Event{Verdicts: sub.Record.Verdicts,
-		Entry: ledger.Entry{Kind: ledger.KindWaive, Name: sub.Name.Name, Object: sub.Hash, Other: survivor, Note: reason}})
+	entry, err := s.write(ctx, ledger.Event{Verdicts: stored.Record.Verdicts,
+		Entry: ledger.Entry{Kind: ledger.KindWaive, Name: stored.Name.Name, Object: stored.Hash, Other: survivor, Note: reason}})
 	if err != nil {
 		return nil, err
 	}
@@ -41,8 +41,8 @@ func (s *Session) Waive(ctx context.Context, ref, mutant, reason string) (*Waive
 	if view, err = s.View(); err != nil {
 		return nil, err
 	}
-	sub.Record.Waivers = []ledger.Waiver{waiver}
-	counted, err := view.countedWaivers(sub.Version)
+	stored.Record.Waivers = []ledger.Waiver{waiver}
+	counted, err := view.countedWaivers(stored.Version)
 	return &Waiver{waiver, len(counted) > 0}, err
 }
 

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"oath/cmd/internal/ops"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/ledger"
@@ -107,7 +108,7 @@ func confirm(c *cli.Context, review string, moves int) error {
 	} else if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return errors.New("nothing was signed, as there is no terminal to ask on; give the entry's number and --yes")
 	}
-	fmt.Fprintf(os.Stderr, "Approve %s? [y/N] ", ops.Count(moves, "move"))
+	fmt.Fprintf(os.Stderr, "Approve %s? [y/N] ", plaintext.Count(moves, "move"))
 	typed := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // The end of the input is a no.

@@ -71,3 +71,26 @@ func takesValue(command *cli.Command, word string) bool {
 	}
 	return false
 }
+
+// arguments returns a command's arguments, of which there must be between least and most.
+func arguments(c *cli.Context, least, most int) ([]string, error) {
+	switch args := c.Args().Slice(); {
+	case len(args) < least:
+		return nil, misuse(c, "%s needs %s", c.Command.Name, c.Command.ArgsUsage)
+	case len(args) > most:
+		return nil, misuse(c, "unexpected argument %.80q", args[most])
+	default:
+		return args, nil
+	}
+}
+
+// takes is the Before of a command that has between least and most arguments.
+func takes(least, most int) cli.BeforeFunc {
+	return func(c *cli.Context) error {
+		_, err := arguments(c, least, most)
+		return err
+	}
+}
+
+// unlimited is the most arguments of a command that takes any number.
+const unlimited = 1 << 30

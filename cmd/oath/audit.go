@@ -12,6 +12,7 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/gitjournal"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store/audit"
 )
@@ -139,7 +140,7 @@ func auditText(report *audit.Report) string {
 	if report.FirstUse && !report.FirstKey.IsZero() {
 		line(ops.Neutral, "trusting the store key %s on first use; compare it with the operator's", report.FirstKey)
 	}
-	line(ops.Neutral, "%s: %d author-signed, %d store-vouched", ops.Count(report.Entries, "entry"), report.AuthorSigned, report.StoreVouched)
+	line(ops.Neutral, "%s: %d author-signed, %d store-vouched", plaintext.Count(report.Entries, "entry"), report.AuthorSigned, report.StoreVouched)
 	if report.Version1 > 0 {
 		line(ops.Neutral, "%d of them %s", report.Version1, version1Rules)
 	}
@@ -156,10 +157,10 @@ func auditText(report *audit.Report) string {
 		if report.Solver != audit.Z3.String() {
 			replayed += " with " + report.Solver
 		}
-		line(ops.Neutral, "%s run again, %s %s", ops.Count(report.Verdicts, "verdict"), ops.Count(report.Proofs, "proof"), replayed)
+		line(ops.Neutral, "%s run again, %s %s", plaintext.Count(report.Verdicts, "verdict"), plaintext.Count(report.Proofs, "proof"), replayed)
 	}
 	if len(report.Findings) > 0 {
-		line(ops.Bad, "audit FAILED with %s", ops.Count(len(report.Findings), "finding"))
+		line(ops.Bad, "audit FAILED with %s", plaintext.Count(len(report.Findings), "finding"))
 	} else {
 		line(ops.Good, "audit passed up to entry %d, digest %s", report.Head.Seq, report.Head.Digest)
 	}

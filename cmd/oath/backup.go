@@ -18,15 +18,12 @@ func backupCommand() *cli.Command {
 		Name: "backup", Usage: "copy a store, even a live one, with its key", ArgsUsage: "DIR",
 		Description: "Verifies each entry that it copies. Run again on the same DIR, it adds the new ones." + examples("oath backup /backups/codebase.git"),
 		Flags:       []cli.Flag{storeFlag(), jsonFlag(), switchFlag("no-secrets", "leave out the store's key and the URLs of its remotes")},
-		Action:      backup,
+		Before:      takes(1, 1), Action: backup,
 	}
 }
 
 func backup(c *cli.Context) error {
-	args, err := arguments(c, 1, 1)
-	if err != nil {
-		return err
-	}
+	args := c.Args().Slice()
 	journal, err := gitjournal.Open(storeDir(c), gitjournal.Options{})
 	if err != nil {
 		return err
@@ -55,15 +52,12 @@ func restoreCommand() *cli.Command {
 		Flags: []cli.Flag{storeFlag(), jsonFlag(),
 			&cli.StringFlag{Name: "store-key", TakesFile: true, Usage: "sign new entries with the admitted key in `FILE`"},
 			&cli.StringSliceFlag{Name: "trust", Usage: "take only a history that the store `KEY` (hex, or a file) signed"}},
-		Action: restore,
+		Before: takes(1, unlimited), Action: restore,
 	}
 }
 
-func restore(c *cli.Context) error {
-	sources, err := arguments(c, 1, unlimited)
-	if err != nil {
-		return err
-	}
+func restore(c *cli.Context) (err error) {
+	sources := c.Args().Slice()
 	hideCredentials()
 	for i, source := range sources {
 		sources[i] = withCredentials(source)
@@ -91,4 +85,20 @@ func restore(c *cli.Context) error {
 		}
 		return plaintext.Block(text)
 	})
+}
+
+func repackCommand() *cli.Command {
+	return &cli.Command{
+		Name: "repack", Usage: "finish the repacking that is due",
+		Description: "A write starts this in the background every few thousand entries. Run it to wait for\n" +
+			"that, or to see why it fails." + examples("oath repack"),
+		Flags:  []cli.Flag{storeFlag()},
+		Before: takes(0, 0), Action: func(c *cli.Context) error {
+			journal, err := gitjournal.Open(storeDir(c), gitjournal.Options{})
+			if err != nil {
+				return err
+			}
+			return cmp.Or(journal.Repack(c.Context), journal.Close())
+		},
+	}
 }

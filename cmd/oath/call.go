@@ -20,6 +20,7 @@ import (
 	"oath/cmd/internal/ops"
 	"oath/policy/plaintext"
 	"oath/store"
+	"oath/store/ledger"
 )
 
 func callCommand() *cli.Command {
@@ -29,11 +30,8 @@ func callCommand() *cli.Command {
 			examples("oath call reverse '[1, 2, 3]'", `oath call str-append '"a"' '"b"'`, "oath call billing/late-fee --lines < days.jsonl"),
 		Flags:        connectionFlags(switchFlag("lines", "read an array of arguments from each line of standard input, and print a result for each")),
 		BashComplete: completeNames,
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, unlimited)
-			if err != nil {
-				return err
-			}
+		Before:       takes(1, unlimited), Action: func(c *cli.Context) error {
+			args := c.Args().Slice()
 			if c.Bool("lines") {
 				if len(args) > 1 {
 					return misuse(c, "with --lines the arguments come from standard input")
@@ -154,4 +152,41 @@ func (in promptedInput) Read(p []byte) (n int, err error) {
 	case <-in.ctx.Done():
 		return 0, in.ctx.Err()
 	}
+}
+
+func requireFlag() cli.Flag {
+	return &cli.StringFlag{Name: "require", Usage: "refuse a named function whose guarantee is below `LEVEL`: tested or proven"}
+}
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name: "run", Usage: "interpret an entry point", ArgsUsage: "NAME [-- ARGS]",
+		Description: "An entry point takes arguments or serves HTTP, and gets the capabilities that its type names.\n" +
+			"Exits 70 on a runtime error, a missing value or input that is not UTF-8." + examples("oath run greet -- world", "OATH_HTTP_ADDR=127.0.0.1:8080 oath run hook"),
+		Flags: []cli.Flag{storeFlag(), requireFlag()}, BashComplete: completeNames,
+		Before: takes(1, unlimited), Action: func(c *cli.Context) error {
+			args := c.Args().Slice()
+			return withView(c, func(view *store.View) error {
+				program, err := view.EntryPoint(args[0], ledger.Level(c.String("require")))
+				if err != nil {
+					return err
+				}
+				return exitWith(ops.Exit(program.Run(c.Context, args[1:])))
+			})
+		},
+	}
+}
+
+// withView opens the local store, and closes it after use.
+func withView(c *cli.Context, use func(*store.View) error) error {
+	relaxCollector()
+	st, err := openStore(c, refuse)
+	if err != nil {
+		return err
+	}
+	view, err := st.View()
+	if err == nil {
+		err = use(view)
+	}
+	return cmp.Or(st.Close(), err)
 }

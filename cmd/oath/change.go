@@ -41,15 +41,12 @@ func changeCommands() []*cli.Command {
 			"among the files' definitions and the stored ones that depend on them.\n\n" +
 			"Exit codes: 0 nothing fails on its merits, 1 rejected, 2 falsified, 3 blocked." +
 			examples("oath check src", "oath check src --github --remote https://oath.example"),
-		Flags: connectionFlags(authorFlag(), switchFlag("github", "print annotations for GitHub Actions")), Action: checkPaths,
+		Flags: connectionFlags(authorFlag(), switchFlag("github", "print annotations for GitHub Actions")), Before: takes(1, unlimited), Action: checkPaths,
 	}}
 }
 
-func checkPaths(c *cli.Context) error {
-	paths, err := arguments(c, 1, unlimited)
-	if err != nil {
-		return err
-	}
+func checkPaths(c *cli.Context) (err error) {
+	paths := c.Args().Slice()
 	if c.Bool("github") && c.Bool("json") {
 		return misuse(c, "give --github or --json, not both")
 	}
@@ -145,5 +142,5 @@ func writtenText(dir string, written []folder.Written) string {
 			fmt.Fprintf(&out, "%s %s pins an old version; a put of the folder moves it to the present one\n", ops.Unsure, w.Name)
 		}
 	}
-	return fmt.Sprintf("%s%s %s in %s\n", &out, ops.Good, ops.Count(len(written), "definition"), dir)
+	return fmt.Sprintf("%s%s %s in %s\n", &out, ops.Good, plaintext.Count(len(written), "definition"), dir)
 }

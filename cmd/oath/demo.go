@@ -18,14 +18,11 @@ func demoCommand() *cli.Command {
 		Name: "demo", Usage: "play the whole story against a local server", ArgsUsage: "[DIR]",
 		Description: "Two agents take a name through a strict policy, a reviewer audits a clone,\nand a service calls the function from generated code.\n" +
 			"The store is left in DIR, by default a new folder oath-demo." + examples("oath demo"),
-		Action: playDemo,
+		Before: takes(0, 1), Action: playDemo,
 	}
 }
 
 func playDemo(c *cli.Context) error {
-	if _, err := arguments(c, 0, 1); err != nil {
-		return err
-	}
 	if _, err := exec.LookPath("git"); err != nil {
 		return fmt.Errorf("the demo clones the store, so it needs git: %w", err)
 	}

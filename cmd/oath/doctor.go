@@ -16,7 +16,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"oath/cmd/internal/home"
 	"oath/cmd/internal/ops"
 	"oath/cmd/internal/remote"
 	"oath/gitjournal"
@@ -32,7 +31,7 @@ func doctorCommand() *cli.Command {
 		Description: "Checks git, the solvers, keys, the history, the disk, the policy and remotes. Exits 1 if\n" +
 			"something is broken, and 0 if it only warns. Only --repair changes anything." +
 			examples("oath doctor", "oath doctor --repair", "oath doctor --remote https://oath.example --key me.key"),
-		Flags: connectionFlags(switchFlag("repair", "bring the store back to its last whole entry, and remove stale locks")), Action: doctor,
+		Flags: connectionFlags(switchFlag("repair", "bring the store back to its last whole entry, and remove stale locks")), Before: takes(0, 0), Action: doctor,
 	}
 }
 
@@ -40,7 +39,7 @@ type health string
 
 const (
 	healthy health = "ok"
-	doubt   health = "warning"
+	warning health = "warning"
 	broken  health = "error"
 )
 
@@ -62,9 +61,6 @@ func (d *diagnoses) note(check, detail string, severity health, err error) {
 }
 
 func doctor(c *cli.Context) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
 	var found diagnoses
 	found.programs(c.Context)
 	found.credentials(c)
@@ -79,7 +75,7 @@ func doctor(c *cli.Context) error {
 		}
 		found.localStore(c)
 	}
-	exit, marks := ops.Done, map[health]string{healthy: ops.Good, doubt: ops.Unsure, broken: ops.Bad}
+	exit, marks := ops.Done, map[health]string{healthy: ops.Good, warning: ops.Unsure, broken: ops.Bad}
 	var text strings.Builder
 	for _, d := range found {
 		fmt.Fprintf(&text, "%s %-11s %s\n", marks[d.Status], d.Check, plaintext.Line(d.Detail))
@@ -104,12 +100,12 @@ func (d *diagnoses) programs(ctx context.Context) {
 	if err != nil {
 		err = fmt.Errorf("prove, require_proven and some termination verdicts will not work: %w", err)
 	}
-	d.note("z3", "version "+solver, doubt, err)
+	d.note("z3", "version "+solver, warning, err)
 
 	if solver, err = audit.CVC5.Version(); err != nil {
 		err = fmt.Errorf("only audit --solver cvc5 needs it: %w", err)
 	}
-	d.note("cvc5", "version "+solver, doubt, err)
+	d.note("cvc5", "version "+solver, warning, err)
 }
 
 // solverVersion starts z3 just to see that it answers.
@@ -124,7 +120,7 @@ func private(path string) error {
 }
 
 func (d *diagnoses) credentials(c *cli.Context) {
-	dir, err := home.Dir()
+	dir, err := gitjournal.Home()
 	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() {
 		err = fmt.Errorf("%s is not a folder", dir)
 	}
@@ -175,7 +171,7 @@ func (d *diagnoses) history(ctx context.Context, journal *gitjournal.Journal) {
 	if i := slices.IndexFunc(report.Findings, func(f gitjournal.Finding) bool { return f.Fault != gitjournal.FaultRef }); i >= 0 {
 		err = fmt.Errorf("%s; %s", report.Findings[i], repairHint)
 	} else if len(report.Findings) > 0 { // No read or write rests on these refs.
-		severity, err = doubt, fmt.Errorf("%s; see oath audit", report.Findings[0])
+		severity, err = warning, fmt.Errorf("%s; see oath audit", report.Findings[0])
 	}
 	d.note("history", "whole, and signed", severity, err)
 }
@@ -189,7 +185,7 @@ func (d *diagnoses) writes(ctx context.Context, journal *gitjournal.Journal) {
 	case errors.Is(err, gitjournal.ErrReplica):
 		d.note("writes", "none, as this is a replica", broken, nil)
 	case errors.Is(keyErr, fs.ErrNotExist) && errors.Is(neverWritten, fs.ErrNotExist):
-		d.note("store key", "", doubt, errors.New("none, so this copy can be read and audited, but not written"))
+		d.note("store key", "", warning, errors.New("none, so this copy can be read and audited, but not written"))
 	case errors.Is(err, gitjournal.ErrNoKey):
 		d.note("store key", "", broken, err)
 	case err != nil:
@@ -210,7 +206,7 @@ func (d *diagnoses) localStore(c *cli.Context) {
 	dir := storeDir(c)
 	st, err := openStore(c, refuse)
 	if noStore(err) {
-		d.note("store", "", doubt, fmt.Errorf("there is none at %s yet; the first write creates it", dir))
+		d.note("store", "", warning, fmt.Errorf("there is none at %s yet; the first write creates it", dir))
 		return
 	}
 	var view *store.View
@@ -239,7 +235,7 @@ func (d *diagnoses) localStore(c *cli.Context) {
 		return
 	}
 	if len(report.Violations) > 0 {
-		err = fmt.Errorf("%s would not be allowed now; see oath policy check", ops.Count(len(report.Violations), "bound name"))
+		err = fmt.Errorf("%s would not be allowed now; see oath policy check", plaintext.Count(len(report.Violations), "bound name"))
 	}
-	d.note("policy", ops.Count(report.Rules, "rule"), doubt, err)
+	d.note("policy", plaintext.Count(report.Rules, "rule"), warning, err)
 }

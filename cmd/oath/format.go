@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/moby/sys/atomicwriter"
 	"github.com/urfave/cli/v2"
 
 	"oath/policy/plaintext"
@@ -20,12 +21,9 @@ func formatCommand() *cli.Command {
 		Name: "fmt", Usage: "lay out source files, and list those that change", ArgsUsage: "PATH...",
 		Description: "Keeps every comment and every hash, and needs no store. A folder stands for the .oath\n" +
 			"files in it, and - copies standard input to standard output." + examples("oath fmt sort.oath", "oath fmt --check ."),
-		Flags: []cli.Flag{switchFlag("check", "change nothing, and exit 1 if a file would change")},
-		Action: func(c *cli.Context) error {
-			paths, err := arguments(c, 1, unlimited)
-			if err != nil {
-				return err
-			}
+		Flags:  []cli.Flag{switchFlag("check", "change nothing, and exit 1 if a file would change")},
+		Before: takes(1, unlimited), Action: func(c *cli.Context) (err error) {
+			paths := c.Args().Slice()
 			var failures []error
 			changed := false
 			for _, path := range paths {
@@ -107,16 +105,5 @@ func replaceFile(path, text string) error {
 	if !info.Mode().IsRegular() || info.Mode().Perm()&0o200 == 0 {
 		return errors.New("it is read-only, or not a regular file")
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".oath-fmt-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.WriteString(text)
-	if err = errors.Join(err, temp.Chmod(info.Mode().Perm()), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
-	}
-	return nil
+	return atomicwriter.WriteFile(path, []byte(text), info.Mode().Perm())
 }

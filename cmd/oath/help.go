@@ -94,21 +94,6 @@ func unknownCommand(c *cli.Context) error {
 	return misuse(c, "unknown command %.40q%s", c.Args().First(), suggestion("", c.Args().First(), known))
 }
 
-// arguments returns a command's arguments, of which there must be between least and most.
-func arguments(c *cli.Context, least, most int) ([]string, error) {
-	switch args := c.Args().Slice(); {
-	case len(args) < least:
-		return nil, misuse(c, "%s needs %s", c.Command.Name, c.Command.ArgsUsage)
-	case len(args) > most:
-		return nil, misuse(c, "unexpected argument %.80q", args[most])
-	default:
-		return args, nil
-	}
-}
-
-// unlimited is the most arguments of a command that takes any number.
-const unlimited = 1 << 30
-
 func completionCommand() *cli.Command {
 	const ask = "--generate-bash-completion"
 	scripts := map[string]string{
@@ -137,11 +122,8 @@ compdef _oath oath
 		Name: "completion", Usage: "print the completion script for bash, zsh or fish", ArgsUsage: "SHELL",
 		Description: "Completes commands, flags and the names in the store." +
 			examples("source <(oath completion bash)", "oath completion fish | source"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, 1)
-			if err != nil {
-				return err
-			}
+		Before: takes(1, 1), Action: func(c *cli.Context) (err error) {
+			args := c.Args().Slice()
 			script := scripts[args[0]]
 			if args[0] == "fish" {
 				script, err = c.App.ToFishCompletion()

@@ -12,11 +12,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"oath/cmd/internal/home"
 	"oath/cmd/internal/ops"
 	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/policy/principal"
+	"oath/store/ledger"
 )
 
 func keyCommands() []*cli.Command {
@@ -24,7 +24,7 @@ func keyCommands() []*cli.Command {
 		Name: "keygen", Usage: "make a key to sign requests and envelopes with",
 		Description: "Writes PREFIX.key, which is secret, and PREFIX.pub. It never overwrites." + examples("oath keygen --out me"),
 		Flags:       []cli.Flag{jsonFlag(), &cli.StringFlag{Name: "out", Usage: "write `PREFIX`.key and PREFIX.pub", DefaultText: "$OATH_HOME/keys/default", TakesFile: true}},
-		Action:      keygen,
+		Before:      takes(0, 0), Action: keygen,
 	}, {
 		Name: "signers", Usage: "print the store's keys for git verify-commit, or change them",
 		Description: "With no subcommand, prints the lines of an allowed_signers file." +
@@ -33,7 +33,7 @@ func keyCommands() []*cli.Command {
 		Action: operation(ops.About, 0, 0, func(*cli.Context) ops.NoInput { return ops.NoInput{} }),
 		Subcommands: []*cli.Command{
 			{Name: "list", Usage: "print each key in hex, oldest first, as active or retired", Flags: []cli.Flag{storeFlag()},
-				Description: "The hex is what retire and --trust take." + examples("oath signers list"), Action: listStoreKeys},
+				Description: "The hex is what retire and --trust take." + examples("oath signers list"), Before: takes(0, 0), Action: listStoreKeys},
 			storeKeyCommand("rotate", "replace the store's key with a new one", "", "the store now signs with",
 				func(ctx context.Context, j *gitjournal.Journal, _ ed25519.PublicKey) (ed25519.PublicKey, error) {
 					return j.RotateKey(ctx)
@@ -51,9 +51,6 @@ func keyCommands() []*cli.Command {
 }
 
 func listStoreKeys(c *cli.Context) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
 	journal, err := gitjournal.Open(storeDir(c), gitjournal.Options{})
 	if err != nil {
 		return err
@@ -101,12 +98,9 @@ func storeKeyCommand(name, usage, argument, done string, change keyChange) *cli.
 }
 
 func keygen(c *cli.Context) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
 	prefix := c.String("out")
 	if prefix == "" {
-		dir, err := home.Dir()
+		dir, err := gitjournal.Home()
 		if err != nil {
 			return err
 		}
@@ -127,4 +121,59 @@ func keygen(c *cli.Context) error {
 	return showResult(c, made, func() string {
 		return plaintext.Block(fmt.Sprintf("%s wrote %s (keep it secret) and %s\npublic key: %s\n", ops.Good, made.Private, made.Public, key))
 	})
+}
+
+func keyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "key", Usage: "name a key's successor, or mark a key compromised",
+		Description: "These are people's and agents' keys. For the store's own, see signers.",
+		Subcommands: []*cli.Command{{
+			Name: "succeed", Usage: "make another key the successor of yours", ArgsUsage: "NEW-KEY",
+			Description: "Both keys sign, and are one party for good. NEW-KEY is given as for --key." + examples("oath key succeed new.key --key old.key"),
+			Flags:       connectionFlags(), Before: takes(1, 1), Action: nameSuccessor,
+		}, {
+			Name: "compromised", Usage: "stop a key from writing, and mark what it did from an entry on", ArgsUsage: "KEY",
+			Description: "KEY is a public key or its file. Sign with it or with a successor, or give no --key\nin the store's folder. This cannot be undone." +
+				examples("oath key compromised old.pub --since 120 --key new.key"),
+			Flags:  connectionFlags(&cli.Uint64Flag{Name: "since", Usage: "distrust its entries from number `N` on", DefaultText: "required"}),
+			Action: markCompromised,
+		}},
+	}
+}
+
+func nameSuccessor(c *cli.Context) error {
+	args := c.Args().Slice()
+	key, err := signer(c)
+	if key == nil {
+		return cmp.Or(err, misuse(c, "give the present key with --key"))
+	}
+	successor, err := loadSigner(args[0])
+	if err != nil {
+		return err
+	}
+	in, statement := ops.SuccessorInput{Successor: successor.Key()}, ledger.Succession(key.Key(), successor.Key())
+	if in.Signature, err = key.Sign(statement); err != nil {
+		return err
+	}
+	if in.SuccessorSignature, err = successor.Sign(statement); err != nil {
+		return err
+	}
+	return withBackendAs(c, key, refuse, func(b ops.Backend) error {
+		change, err := ops.NameSuccessor.Call(c.Context, b, in)
+		return conclude(c, ops.NameSuccessor, change, err)
+	})
+}
+
+func markCompromised(c *cli.Context) error {
+	args, err := arguments(c, 1, 1)
+	if err != nil {
+		return err
+	} else if !c.IsSet("since") {
+		return misuse(c, "give --since with the first entry to distrust; 1 is all of them")
+	}
+	key, err := principal.LoadKey(args[0])
+	if err != nil {
+		return err
+	}
+	return call(c, refuse, ops.MarkCompromised, ops.CompromiseInput{Key: key, Since: c.Uint64("since"), Operator: true})
 }

@@ -14,9 +14,6 @@ import (
 )
 
 func printLog(c *cli.Context) error {
-	if _, err := arguments(c, 0, 1); err != nil {
-		return err
-	}
 	in := ops.LogInput{Name: c.Args().First(), Status: c.String("status"), Author: c.String("author"), Limit: cmp.Or(c.Int("limit"), unlimited)}
 	return withBackend(c, refuse, func(b ops.Backend) error {
 		if in.Name == "" && in.Limit == unlimited {

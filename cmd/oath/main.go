@@ -74,9 +74,9 @@ type group struct {
 func groups() []group {
 	guard := guardcmd.Command()
 	return []group{
-		{"Write definitions", slices.Concat(submitCommands(), changeCommands(), lifeCommands())},
+		{"Write definitions", slices.Concat(submitCommands(), changeCommands(), nameCommands())},
 		{"Read the store", append(readCommands(), uiCommand())},
-		{"Test and prove", checkCommands()},
+		{"Test and prove", analysisCommands()},
 		{"Ship definitions", []*cli.Command{callCommand(), runCommand(), buildCommand(), provenanceCommand()}},
 		{"Run a team store", slices.Concat(approvalCommands(), []*cli.Command{serveCommand(), mcpCommand(), tokenCommand(), workerCommand(), auditCommand(), backupCommand(), restoreCommand(), repackCommand(), policyCommand(), keyCommand()}, keyCommands())},
 		{"Move definitions", transferCommands()},

@@ -33,7 +33,7 @@ func mcpCommand() *cli.Command {
 				&cli.StringFlag{Name: "token-file", TakesFile: true, Usage: "with --remote, send the token in `FILE`"},
 				switchFlag("sign-in", "with --remote, let the client sign in at the server's OAuth provider"),
 				&cli.StringFlag{Name: "name", Value: "oath", Usage: "call the entry `NAME`"}},
-			Action: printClientEntry,
+			Before: takes(1, 1), Action: printClientEntry,
 		}},
 	}
 }
@@ -41,10 +41,7 @@ func mcpCommand() *cli.Command {
 var entryName = regexp.MustCompile(`^[\w-]+$`)
 
 func printClientEntry(c *cli.Context) error {
-	args, err := arguments(c, 1, 1)
-	if err != nil {
-		return err
-	}
+	args := c.Args().Slice()
 	client, err := clients.Named(args[0])
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"oath/cmd/internal/ops"
+	"oath/policy/plaintext"
 	"oath/store"
 )
 
@@ -19,20 +20,17 @@ func policyCommand() *cli.Command {
 			Name: "check", Usage: "parse the policy, and list the names whose holders break it", ArgsUsage: "[FILE]",
 			Description: "With FILE, tries that policy instead. Records nothing. Exits 1 if the policy is\n" +
 				"broken or a holder breaks it." + examples("oath policy check", "oath policy check stricter.json"),
-			Flags: connectionFlags(), Action: checkPolicy,
+			Flags: connectionFlags(), Before: takes(0, 1), Action: checkPolicy,
 		}, {
 			Name: "apply", Usage: "journal an edit of policy.json now",
 			Description: "That puts it in force for the other writers too. If the file is missing, or another\n" +
 				"writer has changed the policy, it writes the journal's policy to the file." + examples("oath policy apply"),
-			Flags: []cli.Flag{storeFlag()}, Action: applyPolicy,
+			Flags: []cli.Flag{storeFlag()}, Before: takes(0, 0), Action: applyPolicy,
 		}},
 	}
 }
 
 func checkPolicy(c *cli.Context) error {
-	if _, err := arguments(c, 0, 1); err != nil {
-		return err
-	}
 	if file := c.Args().First(); file != "" {
 		text, err := readText(file)
 		if err != nil {
@@ -48,9 +46,6 @@ func checkPolicy(c *cli.Context) error {
 }
 
 func applyPolicy(c *cli.Context) (err error) {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
 	st, err := openStore(c, refuse)
 	if err != nil {
 		return err
@@ -67,5 +62,5 @@ func applyPolicy(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return show("the policy in force has " + ops.Count(inForce.Len(), "rule") + "\n")
+	return show("the policy in force has " + plaintext.Count(inForce.Len(), "rule") + "\n")
 }

@@ -26,11 +26,8 @@ func provenanceCommand() *cli.Command {
 		Name: "provenance", Usage: "print what an executable was built from, without running it", ArgsUsage: "FILE",
 		Description: "This is the file's own word. oath build --check FILE confirms it." + examples("oath provenance ./greet"),
 		Flags:       []cli.Flag{jsonFlag()},
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, 1)
-			if err != nil {
-				return err
-			}
+		Before:      takes(1, 1), Action: func(c *cli.Context) error {
+			args := c.Args().Slice()
 			executable, err := readInput(args[0], maxExecutableBytes)
 			if err != nil {
 				return err

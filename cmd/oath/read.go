@@ -66,14 +66,14 @@ func readCommands() []*cli.Command {
 			switchFlag(string(store.Compromised), "list the names that a compromised key wrote, moved or approved"),
 			switchFlag(string(store.Proposals), "list the open proposals, and the updates that wait"),
 			switchFlag(string(store.Stale), "list the names that pin an old version of another")),
-		Action: list,
+		Before: takes(0, 1), Action: list,
 	}, {
 		Name: "log", Usage: "print the journal, oldest first", ArgsUsage: "[NAME]",
 		Description: "git log -p in a clone shows each entry in full." + examples("oath log sort", "oath log --status blocked --limit 20"),
 		Flags: connectionFlags(&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "only the newest `N` entries", DefaultText: "all"},
 			&cli.StringFlag{Name: "status", Usage: "only this `STATUS`: accepted, falsified, rejected, blocked, pending, awaiting or recorded"},
 			&cli.StringFlag{Name: "author", Usage: "only the entries by `AUTHOR`: a name, or a key or its first 8 digits"}),
-		Action: printLog,
+		Before: takes(0, 1), Action: printLog,
 	}, {
 		Name: "explain", Usage: "say what a definition guarantees, and who wrote its spec and body", ArgsUsage: "NAME",
 		Description: "It claims no more than the journal shows, and gives the same on a clone." + examples("oath explain sort"),
@@ -116,9 +116,6 @@ func readCommands() []*cli.Command {
 }
 
 func list(c *cli.Context) error {
-	if _, err := arguments(c, 0, 1); err != nil {
-		return err
-	}
 	in := ops.ListInput{Contains: c.Args().First(), Level: c.String("level"), Limit: unlimited}
 	for _, listing := range []store.Listing{store.Blocked, store.Pending, store.Awaiting, store.Compromised, store.Proposals, store.Stale} {
 		if !c.Bool(string(listing)) {

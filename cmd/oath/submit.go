@@ -101,11 +101,8 @@ func submitCommands() []*cli.Command {
 		Name: "prelude", Usage: "put the standard library: List, Str, Map, Set and the rest",
 		Description: "Proves it too, if z3 is installed. A name that holds something else is left alone." +
 			examples("oath prelude", "oath prelude --print"),
-		Flags: putFlags(switchFlag("print", "print its source, and put nothing")),
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 0, 0); err != nil {
-				return err
-			}
+		Flags:  putFlags(switchFlag("print", "print its source, and put nothing")),
+		Before: takes(0, 0), Action: func(c *cli.Context) error {
 			if c.Bool("print") {
 				return show(prelude.Source)
 			}
@@ -133,10 +130,7 @@ func submitCommands() []*cli.Command {
 		Name: "revert", Usage: "move a name back to an earlier version, if the policy allows", ArgsUsage: "NAME [REVISION or HASH]",
 		Description: "Without a version, it takes the one before the present. It comes back with its authors;\nunder separation, only for the author of the present spec." + verdictCodes + examples("oath revert sort", "oath revert sort 2"),
 		Flags:       putFlags(), BashComplete: completeNames,
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 1, 2); err != nil {
-				return err
-			}
+		Before: takes(1, 2), Action: func(c *cli.Context) error {
 			return submit(c, refuse, ops.Revert, ops.RevertInput{Name: c.Args().Get(0), Version: c.Args().Get(1), PutOptions: putOptions(c)})
 		},
 	}, formatCommand()}

@@ -29,11 +29,11 @@ func tokenCommand() *cli.Command {
 				&cli.StringFlag{Name: "ttl", Aliases: []string{"expires"}, Value: "24h", Usage: "let it last for `DURATION`, such as 90m or 30d"},
 				&cli.StringFlag{Name: "label", Value: "agent", Usage: "journal its writes as KEY/`LABEL`"},
 				&cli.StringFlag{Name: "store-id", Usage: "mint offline, for the store with this `ID`"}),
-			Action: mint,
+			Before: takes(0, 0), Action: mint,
 		}, {
 			Name: "revoke", Usage: "end a token, by a journal entry", ArgsUsage: "ID or TOKEN",
 			Description: "Only the key that issued it can." + examples("oath token revoke $OATH_TOKEN --key me.key --remote https://oath.example"),
-			Flags:       connectionFlags(), Action: revoke,
+			Flags:       connectionFlags(), Before: takes(1, 1), Action: revoke,
 		}},
 	}
 }
@@ -49,9 +49,6 @@ func lifetime(text string) (time.Duration, error) {
 }
 
 func mint(c *cli.Context) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
 	ttl, err := lifetime(c.String("ttl"))
 	if err != nil || ttl == 0 {
 		return misuse(c, "--ttl is a time above 0, such as 90m, 8h or 30d")
@@ -100,10 +97,7 @@ func describeGrant(g principal.Grant) string {
 }
 
 func revoke(c *cli.Context) error {
-	args, err := arguments(c, 1, 1)
-	if err != nil {
-		return err
-	}
+	args := c.Args().Slice()
 	if c.String("key") == "" {
 		return misuse(c, "give the issuer's --key")
 	}

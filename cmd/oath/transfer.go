@@ -24,17 +24,14 @@ func transferCommands() []*cli.Command {
 			examples("oath export sort -o sort.oathpkg", "oath export 'billing/*' -o billing.oathpkg"),
 		Flags: connectionFlags(&cli.StringFlag{Name: "out", Aliases: []string{"o"}, TakesFile: true,
 			Usage: "write the bundle to `FILE`, or - for standard output", DefaultText: "NAME.oathpkg"}),
-		Action: export, BashComplete: completeNames,
+		Before: takes(1, unlimited), Action: export, BashComplete: completeNames,
 	}, {
 		Name: "import", Usage: "put a bundle, verifying it again", ArgsUsage: "FILE",
 		Description: "Only the exported names move. A missing dependency whose name is in use gets another." + verdictCodes +
 			examples("oath import sort.oathpkg", "oath import sort.oathpkg --as their-sort"),
-		Flags: putFlags(&cli.StringFlag{Name: "as", Usage: "bind the root to `NAME`"}),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, 1)
-			if err != nil {
-				return err
-			}
+		Flags:  putFlags(&cli.StringFlag{Name: "as", Usage: "bind the root to `NAME`"}),
+		Before: takes(1, 1), Action: func(c *cli.Context) error {
+			args := c.Args().Slice()
 			bundle, err := readInput(args[0], store.MaxBundleBytes)
 			if err != nil {
 				return err
@@ -50,15 +47,12 @@ func transferCommands() []*cli.Command {
 			"as imported, and earns every verdict again. DIR is not changed." + examples("oath migrate codebase --store codebase.git"),
 		Flags: []cli.Flag{jsonFlag(), storeFlag(), &cli.StringFlag{Name: "timeout", DefaultText: migrateTimeout.String(),
 			Usage: "give the prover `DURATION` for each property of a function that had proofs; 0 to prove later"}},
-		Action: migrate,
+		Before: takes(1, 1), Action: migrate,
 	}}
 }
 
 func export(c *cli.Context) error {
-	args, err := arguments(c, 1, unlimited)
-	if err != nil {
-		return err
-	}
+	args := c.Args().Slice()
 	return withBackend(c, refuse, func(b ops.Backend) error {
 		bundle, err := ops.Export.Call(c.Context, b, ops.ExportInput{Name: args[0], More: args[1:]})
 		if err != nil {
@@ -87,10 +81,7 @@ func export(c *cli.Context) error {
 const migrateTimeout = 2 * time.Second
 
 func migrate(c *cli.Context) error {
-	args, err := arguments(c, 1, 1)
-	if err != nil {
-		return err
-	}
+	args := c.Args().Slice()
 	timeout, err := ops.Duration(c.String("timeout"), migrateTimeout)
 	if err != nil {
 		return err
@@ -106,7 +97,7 @@ func migrate(c *cli.Context) error {
 		}
 		return showResult(c, done, func() string {
 			text := fmt.Sprintf("%s migrated %s and %s; every verdict was earned again, with %s\n",
-				ops.Good, ops.Count(done.Names, "name"), ops.Count(done.Entries, "entry"), ops.Count(done.Proven, "proven property"))
+				ops.Good, plaintext.Count(done.Names, "name"), plaintext.Count(done.Entries, "entry"), plaintext.Count(done.Proven, "proven property"))
 			for _, note := range done.Notes {
 				text += ops.Neutral + " " + plaintext.Line(note) + "\n"
 			}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"oath/cmd/internal/server"
+	"oath/cmd/internal/api"
 	"oath/cmd/internal/web"
 )
 
@@ -28,16 +28,13 @@ func uiCommand() *cli.Command {
 			examples("oath ui", "oath ui clone --addr 127.0.0.1:8080", "oath ui ~/.oath/guard/db/journal.git"),
 		Flags: []cli.Flag{storeFlag(), &cli.StringFlag{Name: "addr", Value: "127.0.0.1:0",
 			Usage: "listen on the loopback address `HOST:PORT`; port 0 takes a free one"}},
-		Action: browse,
+		Before: takes(0, 1), Action: browse,
 	}
 }
 
 func browse(c *cli.Context) error {
-	if _, err := arguments(c, 0, 1); err != nil {
-		return err
-	}
 	addr := c.String("addr")
-	if !server.IsLoopback(addr) {
+	if !api.IsLoopback(addr) {
 		return misuse(c, "--addr %.80q is not a loopback address such as 127.0.0.1:8080; to serve other machines, use oath serve --http", addr)
 	}
 	pages, opened, err := web.Open(c.Context, cmp.Or(c.Args().First(), storeDir(c)), slog.Default())
@@ -89,7 +86,7 @@ func servePages(c *cli.Context, addr string, pages http.Handler) error {
 // loopbackOnly keeps out a web site whose own name has been pointed at this machine.
 func loopbackOnly(pages http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !server.IsLoopback(r.Host) {
+		if !api.IsLoopback(r.Host) {
 			http.Error(w, "oath ui answers only to localhost and loopback addresses", http.StatusForbidden)
 			return
 		}

@@ -26,14 +26,11 @@ func workerCommand() *cli.Command {
 			"of keys that the server was started with." +
 			examples("oath prove-worker --once", "oath prove-worker --remote https://oath.example --key worker.key"),
 		Flags:  connectionFlags(timeoutFlag(), authorizedKeysFlag(), switchFlag("once", "stop when nothing is left to take")),
-		Action: work,
+		Before: takes(0, 0), Action: work,
 	}
 }
 
 func work(c *cli.Context) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
 	timeout, err := ops.Duration(c.String("timeout"), store.DefaultTimeout)
 	if err != nil {
 		return err

@@ -105,3 +105,25 @@ func JSON(text string) string {
 	}
 	return string(out)
 }
+
+// Count returns "1 name", "2 names", "2 entries" or "2 keys".
+func Count[N int | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	if stem, endsInY := strings.CutSuffix(noun, "y"); endsInY && !strings.HasSuffix(stem, "e") {
+		noun = stem + "ie"
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Clip ends text with "…" after so many characters.
+func Clip(text string, most int) string {
+	if len(text) <= most || utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", most, text)
+}
+
+// ShellQuote returns text as one word of a POSIX shell, for a command that someone may paste.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

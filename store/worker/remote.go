@@ -1,5 +1,8 @@
 package worker
 
+// This file has the operations that let another machine prove a pending entry. That machine is not
+// trusted: the store replays its proofs and runs its counterexamples.
+
 import (
 	"cmp"
 	"context"

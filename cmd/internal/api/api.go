@@ -5,6 +5,9 @@ package api
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -121,3 +124,15 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// HostName returns a host without its port, in the one spelling that names are compared in.
+func HostName(hostPort string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
+}
+
+// IsLoopback reports whether a host, with or without a port, is this machine. It asks no resolver.
+func IsLoopback(hostPort string) bool {
+	name := HostName(hostPort)
+	ip, err := netip.ParseAddr(name)
+	return err == nil && ip.IsLoopback() || name == "localhost"
+}

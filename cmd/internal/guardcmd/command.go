@@ -16,7 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/net/http/httpguts"
 
-	"oath/cmd/internal/home"
+	"oath/gitjournal"
 	"oath/guard"
 	"oath/policy/plaintext"
 )
@@ -49,7 +49,7 @@ func homeOf(c *cli.Context) (string, error) {
 	if folder := c.String("home"); folder != "" {
 		return filepath.Abs(folder)
 	}
-	own, err := home.Dir()
+	own, err := gitjournal.Home()
 	return filepath.Join(own, "guard"), err
 }
 

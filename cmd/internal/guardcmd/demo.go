@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"oath/guard"
+	"oath/policy/plaintext"
 )
 
 func demoCommand() *cli.Command {
@@ -112,7 +113,7 @@ func shellWord(path string) string {
 	case runtime.GOOS == "windows":
 		return `"` + path + `"`
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return plaintext.ShellQuote(path)
 }
 
 func demoDBCommand() *cli.Command {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/auth"
 
+	"oath/cmd/internal/api"
 	"oath/policy/principal"
 )
 
@@ -79,12 +79,8 @@ func New(issuer string, logger *slog.Logger) (*Provider, error) {
 
 // CheckSecure refuses a URL whose traffic could be read or changed on a network.
 func CheckSecure(address string) error {
-	parsed, err := url.Parse(address)
-	if err == nil {
-		ip, _ := netip.ParseAddr(parsed.Hostname()) // A name gives the zero address.
-		if parsed.Scheme == "https" && parsed.Host != "" || parsed.Scheme == "http" && (ip.IsLoopback() || parsed.Hostname() == "localhost") {
-			return nil
-		}
+	if parsed, err := url.Parse(address); err == nil && (parsed.Scheme == "https" && parsed.Host != "" || parsed.Scheme == "http" && api.IsLoopback(parsed.Host)) {
+		return nil
 	}
 	return fmt.Errorf("%.200q must be an https URL; http will do only on loopback", address)
 }

@@ -7,6 +7,7 @@ import (
 
 	"oath/gitjournal"
 	"oath/policy"
+	"oath/policy/plaintext"
 	"oath/store"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -82,7 +83,7 @@ var Lookup = &Op[LookupInput, *store.Meanings]{
 	run: reading(func(_ context.Context, v *store.View, in LookupInput) (*store.Meanings, error) {
 		return v.Meanings(in.Names)
 	}),
-	text: func(found *store.Meanings) string { return Count(len(found.Meanings), "name") + "\n" },
+	text: func(found *store.Meanings) string { return plaintext.Count(len(found.Meanings), "name") + "\n" },
 }
 
 // Identity says which store this is.

@@ -75,7 +75,7 @@ func signFolder(ctx context.Context, b Backend, in *FolderInput) error {
 
 func (l *lines) leftOut(unchanged int, behind, reworded []string) {
 	if unchanged > 0 {
-		l.add("%s %s unchanged", Neutral, Count(unchanged, "definition"))
+		l.add("%s %s unchanged", Neutral, plaintext.Count(unchanged, "definition"))
 	}
 	if len(behind) > 0 {
 		l.add("%s left as the store has them, which is newer than the files: %s", Unsure, strings.Join(behind, ", "))
@@ -91,7 +91,7 @@ func folderText(r FolderResult) string {
 	case len(r.Items) == 0:
 	case r.Items[0].Status == ledger.StatusRejected && r.Items[0].Seq == 0:
 		for _, item := range r.Items {
-			out.rehearsed(Bad, item, "REJECTED")
+			out.predicted(Bad, item, "REJECTED")
 		}
 		out.add("nothing was put")
 		return out.String()
@@ -129,7 +129,7 @@ var Check = &Op[CheckInput, *store.Check]{
 	},
 }
 
-func prospectText(item store.Checked) (mark, verdict string) {
+func predictionText(item store.Checked) (mark, verdict string) {
 	mark, verdict = Good, "would move"
 	switch item.Prediction {
 	case store.NeedsParty:
@@ -157,8 +157,8 @@ func checkSummary(check *store.Check) string {
 func checkText(check *store.Check) string {
 	var out lines
 	for _, item := range check.Items {
-		mark, verdict := prospectText(item)
-		out.rehearsed(mark, item.Report, verdict)
+		mark, verdict := predictionText(item)
+		out.predicted(mark, item.Report, verdict)
 	}
 	out.leftOut(check.Unchanged, check.Behind, check.Reworded)
 	return out.String() + checkSummary(check)
@@ -178,7 +178,7 @@ func Annotations(check *store.Check) string {
 		if item.Prediction == store.WouldMove {
 			continue
 		}
-		_, verdict := prospectText(item)
+		_, verdict := predictionText(item)
 		place, message := "", item.Error
 		if item.File != "" {
 			place = fmt.Sprintf("file=%s,line=%d,", annotationProperty.Replace(plaintext.Line(item.File)), item.Line)
@@ -203,5 +203,7 @@ var Sources = &Op[SourcesInput, Items[store.PlainSource]]{
 	run: reading(func(ctx context.Context, v *store.View, in SourcesInput) (Items[store.PlainSource], error) {
 		return items(v.Sources(ctx, in.Patterns))
 	}),
-	text: func(found Items[store.PlainSource]) string { return Count(len(found.Items), "definition") + "\n" },
+	text: func(found Items[store.PlainSource]) string {
+		return plaintext.Count(len(found.Items), "definition") + "\n"
+	},
 }

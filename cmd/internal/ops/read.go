@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"oath/policy/plaintext"
 	"oath/store"
 	"oath/store/lang/prelude"
 	"oath/store/ledger"
@@ -249,9 +250,9 @@ var Export = &Op[ExportInput, *store.Bundle]{
 	}),
 	text: func(b *store.Bundle) string {
 		if len(b.Others) > 0 {
-			return fmt.Sprintf("exported %s with their closure: %s\n", Count(len(b.Others)+1, "name"), Count(b.Objects, "object"))
+			return fmt.Sprintf("exported %s with their closure: %s\n", plaintext.Count(len(b.Others)+1, "name"), plaintext.Count(b.Objects, "object"))
 		}
-		return fmt.Sprintf("exported %s #%s with its closure: %s\n", b.Name, b.Hash.Short(), Count(b.Objects, "object"))
+		return fmt.Sprintf("exported %s #%s with its closure: %s\n", b.Name, b.Hash.Short(), plaintext.Count(b.Objects, "object"))
 	},
 	attachment: func(b *store.Bundle) string {
 		return "bundle_b64: " + base64.StdEncoding.EncodeToString(b.Data) + "\n"

@@ -69,7 +69,7 @@ func listingText(page Listing) string {
 			verdict += " · obsolete proof, run prove"
 		}
 		if item.Vacuous > 0 && item.Level != ledger.Vacuous {
-			verdict += " · " + Count(item.Vacuous, "VACUOUS property")
+			verdict += " · " + plaintext.Count(item.Vacuous, "VACUOUS property")
 		} else if item.Unscoped {
 			verdict += " · not checked for vacuous properties"
 		}
@@ -77,7 +77,7 @@ func listingText(page Listing) string {
 			verdict = fmt.Sprintf("%s by %s in entry %d  %s", eventWord(*e), authorText(e.Author, e.Auth), e.Seq, ruleList(e.Grounds))
 		}
 		if item.Missing != nil {
-			verdict = fmt.Sprintf("%s by %s in entry %d  lacks %s", item.Entry.Kind, authorText(item.Entry.Author, item.Entry.Auth), item.Entry.Seq, Count(*item.Missing, "approval"))
+			verdict = fmt.Sprintf("%s by %s in entry %d  lacks %s", item.Entry.Kind, authorText(item.Entry.Author, item.Entry.Auth), item.Entry.Seq, plaintext.Count(*item.Missing, "approval"))
 		}
 		if item.Update != nil {
 			verdict = waitingText(*item.Update)
@@ -92,7 +92,7 @@ func listingText(page Listing) string {
 		if item.Alias {
 			kind = "alias"
 		}
-		out.add("%-16s #%s  %s  %s", item.Name, item.Hash.Short(), kind, verdict+custodyRemarks(item))
+		out.add("%-16s #%s  %s  %s", item.Name, item.Hash.Short(), kind, verdict+nameRemarks(item))
 	}
 	if page.Next != "" {
 		out.add("%s more follow, from the cursor %q", Waiting, page.Next)
@@ -172,7 +172,7 @@ func historyText(page History) string {
 		case e.Restores != 0:
 			note = fmt.Sprintf("reverted to entry %d", e.Restores)
 		}
-		cell(clip(cmp.Or(ruleList(e.Grounds), note), 160), 0)
+		cell(plaintext.Clip(cmp.Or(ruleList(e.Grounds), note), 160), 0)
 		out.Write(bytes.TrimRight(row, " "))
 		out.WriteByte('\n')
 	}
@@ -256,7 +256,7 @@ func sliceText(slice *store.Slice) string {
 		}
 		omitted = "; OMITTED (over budget): " + strings.Join(names, ", ")
 	}
-	out.add("-- context: %s, ~%d tokens%s", Count(len(slice.Sections), "definition"), slice.Tokens, omitted)
+	out.add("-- context: %s, ~%d tokens%s", plaintext.Count(len(slice.Sections), "definition"), slice.Tokens, omitted)
 	out.add("-- context-hash: %s", slice.Hash)
 	return out.String()
 }
@@ -332,7 +332,7 @@ func implicationsText(found *store.Implications) string {
 		}
 		out.add("%s %-16s #%s  %s", mark, match.Name, match.Hash.Short(), how)
 	}
-	out.add("of %s with this signature, %d kept the spec and %d broke it", Count(found.Candidates, "function"), len(found.Matches), found.Refuted)
+	out.add("of %s with this signature, %d kept the spec and %d broke it", plaintext.Count(found.Candidates, "function"), len(found.Matches), found.Refuted)
 	if found.Incomplete != "" {
 		out.add("%s incomplete: %s", Unsure, found.Incomplete)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"oath/policy/plaintext"
 	"oath/store"
 )
 
@@ -15,7 +16,7 @@ func strengthText(s *store.Strength) string {
 	if s.Equivalent > 0 {
 		equivalent = fmt.Sprintf(", less %d proven equivalent", s.Equivalent)
 	}
-	return fmt.Sprintf("%.2f: %d killed%s and %d waived of %s%s", s.Ratio, s.Killed, refuted, s.Waived, Count(s.Total, "mutant"), equivalent)
+	return fmt.Sprintf("%.2f: %d killed%s and %d waived of %s%s", s.Ratio, s.Killed, refuted, s.Waived, plaintext.Count(s.Total, "mutant"), equivalent)
 }
 
 func mutationsText(mutations Items[store.Mutation]) string {
@@ -40,7 +41,7 @@ func mutationsText(mutations Items[store.Mutation]) string {
 		out.add("%s%s: %d/%d mutants killed", m.Name, aside(notes), m.Killed, m.Total)
 	}
 	if len(mutations.Items) != 1 {
-		out.add("in %s: %d/%d mutants killed", Count(len(mutations.Items), "function"), killed, all)
+		out.add("in %s: %d/%d mutants killed", plaintext.Count(len(mutations.Items), "function"), killed, all)
 	}
 	return out.String()
 }
@@ -55,14 +56,14 @@ func (l *lines) survivors(m store.Mutation) {
 		case s.Diff == "":
 			unshown++
 		case s.Refuted:
-			l.add("%s REFUTED     %s  %s: %s", Good, s.Hash.Short(), s.Description, clip(s.Counterexample, widest))
+			l.add("%s REFUTED     %s  %s: %s", Good, s.Hash.Short(), s.Description, plaintext.Clip(s.Counterexample, widest))
 		case s.Equivalent:
 			l.add("%s EQUIVALENT  %s  %s: proven to compute the same function", Good, s.Hash.Short(), s.Description)
 		default:
 			l.add("%s SURVIVED    %s  %s", Bad, s.Hash.Short(), s.Description)
 		}
 		for line := range strings.Lines(s.Diff) {
-			l.add("    %s", clip(strings.TrimSuffix(line, "\n"), widest))
+			l.add("    %s", plaintext.Clip(strings.TrimSuffix(line, "\n"), widest))
 		}
 	}
 	if unshown > 0 && unshown < len(m.Survivors) {

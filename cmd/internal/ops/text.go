@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"oath/policy"
+	"oath/policy/plaintext"
 	"oath/store"
 	"oath/store/lang/core"
 	"oath/store/ledger"
@@ -25,17 +25,6 @@ const (
 	Neutral = "·"
 )
 
-// Count returns "1 name", "2 names", "2 entries" or "2 keys".
-func Count[N int | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	if stem, endsInY := strings.CutSuffix(noun, "y"); endsInY && !strings.HasSuffix(stem, "e") {
-		noun = stem + "ie"
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 type lines struct{ strings.Builder }
 
 func (l *lines) add(format string, args ...any) {
@@ -48,14 +37,6 @@ func (l *lines) block(prefix, text string) {
 	for line := range strings.Lines(text) {
 		l.add("%s%s", prefix, strings.TrimSuffix(line, "\n"))
 	}
-}
-
-// clip ends text with "…" after so many characters.
-func clip(text string, most int) string {
-	if len(text) <= most || utf8.RuneCountInString(text) <= most {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", most, text)
 }
 
 func levelMark(level ledger.Level) string {
@@ -119,7 +100,7 @@ func summary(st store.Summary) string {
 	case st.Alias:
 		return "alias"
 	case st.Kind == ledger.Data:
-		return "data (" + Count(st.Ctors, "constructor") + ")"
+		return "data (" + plaintext.Count(st.Ctors, "constructor") + ")"
 	case st.Termination == nil:
 		return "proposed spec"
 	case st.NeedsSolver:
@@ -157,10 +138,10 @@ func (l *lines) properties(indent string, props []store.Property) {
 				l.add("%s passed %d cases%s", head, prop.Passed, scopeText(prop.Scope))
 			}
 		case ledger.Falsified:
-			l.add("%s FALSIFIED after %s", head, Count(prop.Passed, "case"))
+			l.add("%s FALSIFIED after %s", head, plaintext.Count(prop.Passed, "case"))
 			l.add("%s  counterexample: %s", indent, prop.Evidence())
 		default:
-			l.add("%s INDETERMINATE after %s", head, Count(prop.Passed, "case"))
+			l.add("%s INDETERMINATE after %s", head, plaintext.Count(prop.Passed, "case"))
 			l.add("%s  did not finish: %s", indent, prop.Evidence())
 		}
 		if prop.Warning != "" {
@@ -243,7 +224,7 @@ func libraryText(reports Reports) string {
 		notes.add("%s %s holds another definition, and is left alone; the library uses its own, which is %s", Unsure, d.Name, d.As)
 	}
 	if blocked > 0 {
-		notes.add("%s the policy blocks %s; exempt those names, or put the library before the policy", Unsure, Count(blocked, "definition"))
+		notes.add("%s the policy blocks %s; exempt those names, or put the library before the policy", Unsure, plaintext.Count(blocked, "definition"))
 	}
 	return reportsText(reports) + notes.String()
 }
@@ -268,14 +249,6 @@ func aside(notes []string) string {
 		return ""
 	}
 	return " (" + strings.Join(notes, "; ") + ")"
-}
-
-// shellWord keeps a name one word of plain text in a command that someone may paste.
-func shellWord(name string) string {
-	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_/.") == "" && name[0] != '-' {
-		return name
-	}
-	return "-- '" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }
 
 func waiverText(w *store.Waiver) string {
@@ -352,7 +325,7 @@ func policyText(report *store.PolicyReport) string {
 	if len(report.Violations) > 0 {
 		mark, verdict = Bad, fmt.Sprintf("%d would not be allowed now", len(report.Violations))
 	}
-	out.add("%s the policy is valid: %s over %s; %s", mark, Count(report.Rules, "rule"), Count(report.Governed, "bound name"), verdict)
+	out.add("%s the policy is valid: %s over %s; %s", mark, plaintext.Count(report.Rules, "rule"), plaintext.Count(report.Governed, "bound name"), verdict)
 	if report.Unjournaled {
 		out.add("%s it is not in the journal yet", Neutral)
 	}

@@ -14,6 +14,7 @@ import (
 	"oath/cmd/internal/api"
 	"oath/policy/plaintext"
 	"oath/store"
+	"oath/store/ledger"
 )
 
 // Tool is an Op whose input and output are JSON.
@@ -112,4 +113,73 @@ func joinObjects(first, second []byte) []byte {
 		return first
 	}
 	return slices.Concat(first[:len(first)-1], []byte(","), second[1:])
+}
+
+// forwarder is a Tool that can be run on a server.
+type forwarder interface{ forwardedTo(Backend) Tool }
+
+// ToolsOn returns tools that call a server as the command line does, envelopes and all.
+// It leaves out the writes that are for people and workers, so that an agent which is
+// lent a key cannot, say, mark that key compromised.
+func ToolsOn(b Backend) (tools []Tool) {
+	for _, tool := range Tools() {
+		if forwarded := tool.(forwarder).forwardedTo(b); forwarded != nil {
+			tools = append(tools, forwarded)
+		}
+	}
+	return tools
+}
+
+func (op *Op[In, Out]) forwardedTo(b Backend) Tool {
+	if op.Unlisted && op.Effect == Writes && op.sign == nil {
+		return nil
+	}
+	return &Op[In, Out]{Info: op.Info, text: op.text, attachment: op.attachment,
+		run: func(ctx context.Context, _ *Env, in In) (Out, error) { return op.Call(ctx, b, in) }}
+}
+
+// isDryRun reports whether an operation's input asks for a dry run.
+func isDryRun(in any) bool {
+	submission, submits := in.(interface{ isDryRun() bool })
+	return submits && submission.isDryRun()
+}
+
+func (o PutOptions) isDryRun() bool { return o.DryRun }
+
+// In a tool's JSON, a dry run has these in place of the statuses that say a name has moved.
+const (
+	wouldAccept = "would_accept"
+	wouldMove   = "would_move"
+)
+
+// markDryRun gives a result those statuses.
+func markDryRun(out any) {
+	replaceStatuses(out, ledger.StatusAccepted, wouldAccept, store.UpdateMoved, wouldMove)
+}
+
+// unmarkDryRun makes a server's result read as a local store's does.
+func unmarkDryRun(out any) {
+	replaceStatuses(out, wouldAccept, ledger.StatusAccepted, wouldMove, store.UpdateMoved)
+}
+
+func replaceStatuses(out any, from, to ledger.Status, updateFrom, updateTo store.UpdateStatus) {
+	var reports []store.Report
+	switch out := out.(type) {
+	case Reports:
+		reports = out.Items
+	case FolderResult:
+		reports = out.Items
+	case *store.Update:
+		if out == nil {
+			return
+		}
+		if reports = out.Items; out.Status == updateFrom {
+			out.Status = updateTo
+		}
+	}
+	for i := range reports {
+		if reports[i].Status == from {
+			reports[i].Status = to
+		}
+	}
 }

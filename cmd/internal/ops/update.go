@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"oath/policy"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/lang/core"
@@ -51,7 +52,7 @@ var PlanUpdate = &Op[LookupInput, Items[store.PlannedObject]]{
 	run: func(ctx context.Context, env *Env, in LookupInput) (Items[store.PlannedObject], error) {
 		return items(env.session().PlanUpdate(ctx, in.Names))
 	},
-	text: func(plan Items[store.PlannedObject]) string { return Count(len(plan.Items), "object") + "\n" },
+	text: func(plan Items[store.PlannedObject]) string { return plaintext.Count(len(plan.Items), "object") + "\n" },
 }
 
 // signUpdate signs each object that is what its name holds but for the versions that
@@ -89,8 +90,8 @@ func signUpdate(ctx context.Context, b Backend, in *UpdateInput) error {
 	return err
 }
 
-// rehearsed adds a line for a definition that was decided with others, and why it cannot move.
-func (l *lines) rehearsed(mark string, r store.Report, verdict string) {
+// predicted adds a line for a definition that was decided with others, and why it cannot move.
+func (l *lines) predicted(mark string, r store.Report, verdict string) {
 	if r.Status == ledger.StatusRejected {
 		l.add("%s %-16s %s", mark, r.Name, verdict)
 	} else {
@@ -110,16 +111,21 @@ func (l *lines) ignored(r store.Report) {
 	}
 }
 
-func updateCommand(names []string) string {
-	words := make([]string, len(names))
-	for i, name := range names {
-		at := strings.LastIndexByte(name, '@')
-		words[i] = strings.TrimPrefix(shellWord(name[:max(at, 1)]), "-- ") + name[max(at, 1):]
+// updateCommand returns the command that updates some versions, each given as NAME@REVISION.
+func updateCommand(versions []string) string {
+	words := []string{"oath", "update"}
+	if slices.ContainsFunc(versions, func(version string) bool { return version[0] == '-' }) {
+		words = append(words, "--")
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return name[0] == '-' }) {
-		words = slices.Insert(words, 0, "--")
+	for _, version := range versions {
+		at := max(strings.LastIndexByte(version, '@'), 1)
+		name := version[:at]
+		if name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_/.") != "" {
+			name = plaintext.ShellQuote(name)
+		}
+		words = append(words, name+version[at:])
 	}
-	return "oath update " + strings.Join(words, " ")
+	return strings.Join(words, " ")
 }
 
 func principalList(all []principal.Principal) string {
@@ -138,21 +144,21 @@ func updateText(u *store.Update) string {
 		case r.Status == ledger.StatusRejected || r.Status == ledger.StatusBlocked:
 			if stopped++; len(r.Grounds) == 1 && r.Grounds[0] == ledger.SpecChanged {
 				r.Error = ""
-				out.rehearsed(Waiting, r, "its spec would change its meaning")
+				out.predicted(Waiting, r, "its spec would change its meaning")
 			} else {
-				out.rehearsed(Bad, r, "CANNOT MOVE")
+				out.predicted(Bad, r, "CANNOT MOVE")
 			}
 		case slices.Contains(r.Grounds, policy.RequireApproval):
-			out.rehearsed(Waiting, r, "needs approval")
+			out.predicted(Waiting, r, "needs approval")
 		case u.Status == store.UpdateMoved && !u.DryRun && r.Prev.IsZero():
-			out.rehearsed(statusMark(r.Status), r, "keeps its hash")
+			out.predicted(statusMark(r.Status), r, "keeps its hash")
 		case u.Status == store.UpdateMoved && !u.DryRun:
-			out.rehearsed(statusMark(r.Status), r, "was #"+r.Prev.Short())
+			out.predicted(statusMark(r.Status), r, "was #"+r.Prev.Short())
 		default:
-			out.rehearsed(Neutral, r, "would move")
+			out.predicted(Neutral, r, "would move")
 		}
 	}
-	switch all := Count(len(u.Items), "dependent"); {
+	switch all := plaintext.Count(len(u.Items), "dependent"); {
 	case u.Status == store.UpdateCurrent:
 		out.add("%s nothing is behind %s", Good, strings.Join(u.Names, ", "))
 	case u.Status == store.UpdateBlocked:

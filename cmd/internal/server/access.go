@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"oath/cmd/internal/oidc"
-	"oath/cmd/internal/ops"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
 )
@@ -110,7 +110,7 @@ func (a *Access) health() error {
 
 // describe says in words who may read and who may write.
 func (a *Access) describe(loopback bool) (reads, writes string) {
-	listed, unlisted := ops.Count(a.listed().Len(), "listed key"), "any key on this machine"
+	listed, unlisted := plaintext.Count(a.listed().Len(), "listed key"), "any key on this machine"
 	if a.options.Open {
 		unlisted = "any key"
 	}
@@ -126,8 +126,8 @@ func (a *Access) describe(loopback bool) (reads, writes string) {
 		readers = []string{listed, unlisted}
 	}
 	if tokens, err := a.tokens.current(); err == nil && a.options.TokensFile != "" {
-		readers = append(readers, ops.Count(tokens.Len(), "token"))
-		writers = append(writers, ops.Count(tokens.Writers(), "token"))
+		readers = append(readers, plaintext.Count(tokens.Len(), "token"))
+		writers = append(writers, plaintext.Count(tokens.Writers(), "token"))
 	}
 	if a.provider != nil {
 		readers = append(readers, "whoever has "+readScope+" from "+a.options.Issuer)

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"oath/cmd/internal/api"
 )
 
 // A source is where a request comes from.
@@ -43,41 +45,29 @@ func hostsOf(at Endpoint) hosts {
 		h.owner = socketOwner(address.AddrPort(), netip.AddrPort{})
 	}
 	if h.loopback {
-		h.own = hostName(at.Address)
+		h.own = api.HostName(at.Address)
 	}
 	for _, name := range at.Hosts {
-		h.added = append(h.added, hostName(name))
+		h.added = append(h.added, api.HostName(name))
 	}
 	if resource, err := url.Parse(at.Resource); err == nil && resource.Host != "" && (h.loopback || len(h.added) > 0) {
-		h.added = append(h.added, hostName(resource.Host))
+		h.added = append(h.added, api.HostName(resource.Host))
 	}
 	return h
 }
 
-// hostName returns a host without its port, in the one spelling that names are compared in.
-func hostName(hostPort string) string {
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
-}
-
-// IsLoopback reports whether a host, with or without a port, is this machine. It asks no resolver.
-func IsLoopback(hostPort string) bool {
-	name := hostName(hostPort)
-	ip, err := netip.ParseAddr(name)
-	return err == nil && ip.IsLoopback() || name == "localhost"
-}
-
 func (h hosts) isOwn(hostPort string) bool {
-	return IsLoopback(hostPort) || h.own != "" && hostName(hostPort) == h.own
+	return api.IsLoopback(hostPort) || h.own != "" && api.HostName(hostPort) == h.own
 }
 
 func (h hosts) answersTo(hostPort string) bool {
-	return h.isOwn(hostPort) || slices.Contains(h.added, hostName(hostPort))
+	return h.isOwn(hostPort) || slices.Contains(h.added, api.HostName(hostPort))
 }
 
 // sourceOf takes a request for one from this machine only if nothing says otherwise.
 func (h hosts) sourceOf(r *http.Request) source {
 	switch {
-	case !IsLoopback(r.RemoteAddr) || !h.isOwn(r.Host) || isForwarded(r):
+	case !api.IsLoopback(r.RemoteAddr) || !h.isOwn(r.Host) || isForwarded(r):
 		return beyond
 	case h.loopback:
 		return overLoopback
@@ -115,7 +105,7 @@ func isForwarded(r *http.Request) bool {
 // page has pointed its own name at this machine. No browser leaves out the Host.
 func (h hosts) check(r *http.Request) error {
 	if (h.loopback || len(h.added) > 0) && r.Host != "" && !h.answersTo(r.Host) {
-		return forbidden("this server does not answer to the name %.100q; its operator can add a name with --host", hostName(r.Host))
+		return forbidden("this server does not answer to the name %.100q; its operator can add a name with --host", api.HostName(r.Host))
 	}
 	header := r.Header.Get("Origin")
 	if header == "" {

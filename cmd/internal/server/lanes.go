@@ -157,10 +157,10 @@ func (r *running) watchMemory() {
 			continue
 		}
 		runtime.GC() // the figure is of the last collection, and its calls may be over
-		if victim := r.costliest(); victim != nil && liveHeap() > r.limits.MemoryBytes {
-			victim.stop(errMemory)
+		if chosen := r.costliest(); chosen != nil && liveHeap() > r.limits.MemoryBytes {
+			chosen.stop(errMemory)
 			select {
-			case <-victim.done:
+			case <-chosen.done:
 			case <-time.After(10 * memoryInterval):
 			}
 		}
@@ -182,7 +182,7 @@ func (r *running) costliest() *runningCall {
 	if len(r.calls) == 0 {
 		return nil
 	}
-	victim := slices.MaxFunc(r.calls, func(a, b *runningCall) int {
+	chosen := slices.MaxFunc(r.calls, func(a, b *runningCall) int {
 		if a.vouched == b.vouched {
 			return cmp.Compare(a.queue.members, b.queue.members)
 		} else if a.vouched {
@@ -190,8 +190,8 @@ func (r *running) costliest() *runningCall {
 		}
 		return 1
 	})
-	r.calls = slices.DeleteFunc(r.calls, func(other *runningCall) bool { return other == victim })
-	return victim
+	r.calls = slices.DeleteFunc(r.calls, func(other *runningCall) bool { return other == chosen })
+	return chosen
 }
 
 func liveHeap() int64 {

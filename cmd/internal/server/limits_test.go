@@ -40,7 +40,7 @@ func (s stub) Invoke(ctx context.Context, _ *ops.Env, _ []byte, _ api.Form) (ops
 
 func withStub(work func(context.Context) error) func(*setup) {
 	return func(s *setup) {
-		s.prepare = func(s *Server) { maps.Copy(s.tools, newToolbox([]ops.Tool{stub{ops.Guide, work}})) }
+		s.prepare = func(s *Server) { maps.Copy(s.tools, newToolsByName([]ops.Tool{stub{ops.Guide, work}})) }
 	}
 }
 

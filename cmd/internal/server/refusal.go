@@ -43,7 +43,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	forTools := strings.HasPrefix(r.Pattern, api.ToolsPath)
 	// git and browsers send no password until they are asked for one.
 	routine := refused.status == http.StatusUnauthorized && !forTools && r.Header.Get("Authorization") == ""
-	if !routine && s.complaints.Allow() {
+	if !routine && s.warnings.Allow() {
 		// The pattern, not the path: a careless client may have put its token there.
 		s.config.Logger.Warn("refused", "status", refused.status, "route", r.Pattern, "from", r.RemoteAddr, "reason", err)
 	}

@@ -2,7 +2,7 @@
 //
 // Over stdio (stdio.go) there is one caller, whom the operator started. Over HTTP
 // (http.go, post.go) each request is authenticated (hosts.go, authenticate.go, signin.go, access.go) and
-// counted against its sender's rate (quotas.go). Either way a call waits for its
+// counted against its sender's rate (limits.go). Either way a call waits for its
 // turn (lanes.go), and then runs as its caller (tools.go). No state outlives a
 // request, so any number of servers can stand in front of one history.
 package server
@@ -46,14 +46,14 @@ type Server struct {
 	storeID  string
 	replica  bool
 	hosts    hosts
-	tools    toolbox
+	tools    toolsByName
 	protocol *mcp.Server
 	quotas   *quotas
 	running  *running
 	metrics  *metrics
 	checks   healthChecks
-	// complaints keeps a flood of refused requests from flooding the log.
-	complaints *rate.Limiter
+	// warnings keeps a flood of refused requests from flooding the log.
+	warnings *rate.Limiter
 }
 
 // The length of a listing by default, and at most.
@@ -84,8 +84,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 }
 
 func newServer(config Config, tools []ops.Tool) *Server {
-	s := &Server{config: config, tools: newToolbox(tools), quotas: newQuotas(config.Limits),
-		running: newRunning(config.Limits), metrics: newMetrics(), complaints: rate.NewLimiter(1, 100)}
+	s := &Server{config: config, tools: newToolsByName(tools), quotas: newQuotas(config.Limits),
+		running: newRunning(config.Limits), metrics: newMetrics(), warnings: rate.NewLimiter(1, 100)}
 	s.protocol = s.newProtocol()
 	return s
 }

@@ -40,7 +40,7 @@ func ResourceOf(at Endpoint, given string) (string, error) {
 			return "", errors.New("a server that other machines reach needs --oidc-resource, the URL that clients use, such as https://oath.example/mcp")
 		}
 		_, port, _ := net.SplitHostPort(at.Listener.Addr().String()) // It is a TCP address.
-		given = "http://" + net.JoinHostPort(cmp.Or(hostName(at.Address), "127.0.0.1"), port)
+		given = "http://" + net.JoinHostPort(cmp.Or(api.HostName(at.Address), "127.0.0.1"), port)
 		if at.TLS != nil {
 			given = "https" + strings.TrimPrefix(given, "http")
 		}

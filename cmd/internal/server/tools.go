@@ -17,10 +17,10 @@ import (
 	"oath/policy/plaintext"
 )
 
-type toolbox map[string]ops.Tool
+type toolsByName map[string]ops.Tool
 
-func newToolbox(all []ops.Tool) toolbox {
-	tools := toolbox{}
+func newToolsByName(all []ops.Tool) toolsByName {
+	tools := toolsByName{}
 	for _, op := range all {
 		tools[op.About().Name] = op
 	}
@@ -28,7 +28,7 @@ func newToolbox(all []ops.Tool) toolbox {
 }
 
 // find reports an unknown tool as a fault in the protocol, as MCP requires.
-func (tools toolbox) find(name string) (ops.Tool, error) {
+func (tools toolsByName) find(name string) (ops.Tool, error) {
 	if found, exists := tools[name]; exists {
 		return found, nil
 	}
@@ -60,7 +60,7 @@ func (s *Server) call(ctx context.Context, by caller, t ops.Tool, arguments []by
 	defer cancel()
 
 	err = s.running.run(ctx, by.sender, laneOf(info, arguments), func(ctx context.Context) (err error) {
-		defer s.survive(info.Name, &err)
+		defer s.recoverCall(info.Name, &err)
 		out, err = t.Invoke(ctx, by.env, arguments, by.form)
 		return withCause(ctx, err)
 	})
@@ -91,8 +91,8 @@ func (e timeLimitError) Error() string {
 	return fmt.Sprintf("the call reached the server's time limit of %v; what it recorded so far is kept", time.Duration(e))
 }
 
-// survive, when deferred, turns a panic into the error of one call.
-func (s *Server) survive(tool string, err *error) {
+// recoverCall, when deferred, turns a panic into the error of one call.
+func (s *Server) recoverCall(tool string, err *error) {
 	if value := recover(); value != nil {
 		s.config.Logger.Error("a tool panicked", "tool", tool, "panic", value, "stack", string(debug.Stack()))
 		*err = fmt.Errorf("%s met a fault in the server, whose log has the details", tool)

@@ -34,13 +34,8 @@ func count[N int | uint64](n N) string {
 	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
 }
 
-// clip shortens text to at most limit characters.
-func clip(limit int, text string) string {
-	if kept := fmt.Sprintf("%.*s", limit, text); kept == text {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", limit-1, text)
-}
+// clip shortens text to at most limit characters. Its text comes last, as a template's pipeline needs.
+func clip(limit int, text string) string { return plaintext.Clip(text, limit-1) }
 
 func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
 

@@ -139,13 +139,13 @@ func (x *exchange) follow(stream io.ReadCloser) *Failure {
 	for {
 		err := events.read(stream, func(kind string, data []byte) bool {
 			legacy = kind == "endpoint" && x.message.Method == jsonrpc.Initialize // some answer a POST as they do a GET
-			return x.e.takeEvent(kind, data) && !legacy && !isClosed(x.answered)
+			return x.e.takeEvent(kind, data) && !legacy && !IsClosed(x.answered)
 		})
 		failure := hungUp(errors.Join(err, drainAndClose(stream)))
 		if legacy {
 			x.e.tryLegacy(x.ctx, failure)
 		}
-		if legacy || isClosed(x.answered) || events.lastID == "" || !failure.Temporary {
+		if legacy || IsClosed(x.answered) || events.lastID == "" || !failure.Temporary {
 			return failure
 		}
 		for try := 1; ; try++ {
@@ -153,7 +153,7 @@ func (x *exchange) follow(stream io.ReadCloser) *Failure {
 			if stream, _, err = x.e.openStream(x.ctx, events.lastID); err == nil {
 				break
 			}
-			if !temporary(err) || try == maxTries || x.ctx.Err() != nil || isClosed(x.answered) {
+			if !temporary(err) || try == maxTries || x.ctx.Err() != nil || IsClosed(x.answered) {
 				return hungUp(err)
 			}
 		}
@@ -239,7 +239,7 @@ func (e *endpoint) openLegacy(ctx context.Context, s *session) *Failure {
 	go func() {
 		defer s.end()
 		_ = new(eventReader).read(stream, func(kind string, data []byte) bool { // its requests report the loss
-			if kind != "endpoint" || isClosed(named) {
+			if kind != "endpoint" || IsClosed(named) {
 				return e.takeEvent(kind, data)
 			}
 			address, err := base.Parse(string(bytes.TrimSpace(data)))

@@ -63,7 +63,8 @@ func (x *exchange) close() {
 	}
 }
 
-func isClosed(done <-chan struct{}) bool {
+// IsClosed reports whether a channel is closed, without waiting.
+func IsClosed(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true
@@ -78,7 +79,7 @@ func isClosed(done <-chan struct{}) bool {
 func (x *exchange) run() *Failure {
 	for try := 1; ; try++ {
 		failure := x.try()
-		if failure == nil || isClosed(x.answered) {
+		if failure == nil || IsClosed(x.answered) {
 			return nil
 		}
 		x.e.mu.Lock()

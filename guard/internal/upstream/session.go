@@ -164,7 +164,7 @@ func (e *endpoint) postOwn(m *jsonrpc.Message) *Failure {
 	x := e.newExchange(ctx, m, nil, true)
 	defer x.close()
 	switch failure := x.try(); {
-	case !isClosed(x.answered):
+	case !IsClosed(x.answered):
 		return failure
 	case !x.succeeded:
 		return &Failure{Reason: "the server refused a new session"}

@@ -27,10 +27,13 @@ type Engine struct {
 	termination *total.Analyzer
 }
 
-// New returns an engine for the definitions in src. It starts a solver only when one is needed.
-func New(src core.Source) *Engine {
-	solver := smt.NewPool()
-	return &Engine{src, eval.NewProgram(src), solver, total.NewAnalyzer(src, solver)}
+// New returns an engine for the definitions in src. It starts z3 only when that is needed.
+func New(src core.Source) *Engine { return NewWith(src, smt.Z3) }
+
+// NewWith is New with a choice of solver. Only one with z3 can search for proofs.
+func NewWith(src core.Source, solver smt.Solver) *Engine {
+	pool := solver.NewPool()
+	return &Engine{src, eval.NewProgram(src), pool, total.NewAnalyzer(src, pool)}
 }
 
 // Close ends the solver processes.

@@ -1,5 +1,8 @@
 package foreign
 
+// A definition from another store comes as bytes, names and claimed verdicts. Only the bytes are used
+// as they are: they are typechecked here, and every verdict is computed again.
+
 import (
 	"cmp"
 	"fmt"

@@ -8,12 +8,14 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"runtime"
 	"slices"
 
 	"oath/gitjournal"
+	"oath/policy/principal"
 	"oath/store/internal/parallel"
 	"oath/store/ledger"
 )
@@ -151,4 +153,79 @@ func (s Snapshot) Steps(seq uint64, count int) ([]*Step, error) {
 		}
 		return nil
 	})
+}
+
+// Reaching returns the state of a journal at an audited entry. The journal may have
+// grown since, but it must be sound and must hold that entry.
+func Reaching(journal *gitjournal.Journal, head gitjournal.Checkpoint) (Snapshot, error) {
+	tip, err := journal.Tip()
+	if err == nil && tip.Head().Seq > head.Seq {
+		tip, err = tip.At(head.Seq)
+	}
+	if err != nil {
+		return Snapshot{}, err
+	} else if tip.Head().Checkpoint() != head {
+		return Snapshot{}, errors.New("the history was replaced while it was being audited")
+	}
+	return Of(tip), nil
+}
+
+// FirstKey returns the key that began the history. The store must not be empty.
+func (s Snapshot) FirstKey() (key principal.Key, err error) {
+	first, err := s.commit.At(0)
+	if err == nil {
+		copy(key[:], first.Head().Key)
+	}
+	return key, err
+}
+
+// Restored returns the binding that a put brings back, or nil if it is no revert.
+func (s Snapshot) Restored(put *ledger.Entry) (*ledger.Binding, error) {
+	if put.Restores == 0 {
+		return nil, nil
+	}
+	past, err := s.At(put.Restores)
+	if err != nil {
+		return nil, err
+	} else if !past.Binds() || past.Name != put.Name {
+		return nil, fmt.Errorf("entry %d did not bind %s", put.Restores, put.Name)
+	}
+	name, err := past.After.Name(past.Name)
+	if err != nil {
+		return nil, err
+	}
+	return name.Binding, nil
+}
+
+// Before returns the state that an entry was decided on.
+func (step *Step) Before() (Snapshot, error) {
+	parent, err := step.After.commit.Parent()
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return Of(parent), nil
+}
+
+// SignedCommit returns the git commit of the entry seq.
+func (s Snapshot) SignedCommit(seq uint64) ([]byte, error) {
+	past, err := s.At(seq)
+	if err != nil {
+		return nil, err
+	}
+	return past.After.commit.SignedCommit()
+}
+
+// Together returns the moves that await approval as one, given the first. They
+// were written in one batch, with only evidence and the outcomes of proofs between them.
+func (s Snapshot) Together(first uint64) (moves []*Step, err error) {
+	for step, err := range s.Since(first - 1) {
+		if err != nil {
+			return nil, err
+		} else if step.Together == first && step.Kind != ledger.KindBind {
+			moves = append(moves, step)
+		} else if step.Together != first && step.Kind != ledger.KindEqual && step.Kind != ledger.KindVerdict {
+			break
+		}
+	}
+	return moves, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"oath/policy/plaintext"
 	"oath/store/lang/core"
 )
 
@@ -206,7 +207,7 @@ func (e *elaborator) construct(x *call) []core.Type {
 		if len(x.args) < count {
 			hint = "a constructor takes all its fields at once; to pass it as a function, write it alone, with no parentheses"
 		}
-		e.fail(x.pos, hint, "the constructor %s takes %s, not %d", x.name, plural(count, "argument"), len(x.args))
+		e.fail(x.pos, hint, "the constructor %s takes %s, not %d", x.name, plaintext.Count(count, "argument"), len(x.args))
 	}
 	e.instantiate(x, x.ctor.of.data().TypeVars)
 	result := &core.DataType{Hash: x.ctor.of.id, Args: x.typeArgs}

@@ -115,10 +115,3 @@ func clip(text string, limit int) string {
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "..."
 }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

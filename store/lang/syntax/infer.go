@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"oath/policy/plaintext"
 	"oath/store/internal/check"
 	"oath/store/lang/core"
 )
@@ -105,7 +106,7 @@ func (e *elaborator) apply(x expr, fn core.Type, args []expr, want core.Type) {
 		case !ok && i == 0:
 			e.fail(x.position(), "a call starts with its function or operator, as in (+ x 1)", "%s has type %s, so it cannot be called", callee(x), e.show(fn))
 		case !ok:
-			e.fail(arg.position(), "its type is "+e.show(fn), "%s takes %s, not %d", callee(x), plural(i, "argument"), len(args))
+			e.fail(arg.position(), "its type is "+e.show(fn), "%s takes %s, not %d", callee(x), plaintext.Count(i, "argument"), len(args))
 		}
 		params[i], rest = fun.From, fun.To
 	}
@@ -162,7 +163,7 @@ func (e *elaborator) instantiate(x *call, count int) {
 	if !x.explicit {
 		x.typeArgs = e.freshTypes(count)
 	} else if len(x.typeArgs) != count {
-		e.fail(x.pos, "leave out the square brackets to have them inferred", "%s takes %s, not %d", x.name, plural(count, "type argument"), len(x.typeArgs))
+		e.fail(x.pos, "leave out the square brackets to have them inferred", "%s takes %s, not %d", x.name, plaintext.Count(count, "type argument"), len(x.typeArgs))
 	}
 }
 

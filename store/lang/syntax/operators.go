@@ -3,6 +3,7 @@ package syntax
 import (
 	"slices"
 
+	"oath/policy/plaintext"
 	"oath/store/lang/core"
 )
 
@@ -62,7 +63,7 @@ func (e *elaborator) operation(n *node, o operator) expr {
 	case many && count < 2:
 		e.fail(n.Pos, "", "%s takes 2 or more arguments, not %d", o.word, count)
 	case !many && count != o.op.Arity():
-		e.fail(n.Pos, arityHint(o.op, count), "%s takes %s, not %d", o.word, plural(o.op.Arity(), "argument"), count)
+		e.fail(n.Pos, arityHint(o.op, count), "%s takes %s, not %d", o.word, plaintext.Count(o.op.Arity(), "argument"), count)
 	}
 	args := e.exprs(n.Kids[1:])
 	switch {

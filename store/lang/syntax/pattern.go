@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"oath/policy/plaintext"
 	"oath/store/lang/core"
 	"oath/store/lang/internal/sexp"
 )
@@ -211,7 +212,7 @@ func (e *elaborator) patternConstructor(p *pattern, t core.Type, suitsOtherArms 
 		e.fail(p.pos, e.patternHint(p.name, t), "%s is not a constructor of %s", p.name, e.show(t))
 	}
 	if count := len(p.ctor.fields()); count != len(p.fields) {
-		e.fail(p.pos, "give each field a variable or _", "the constructor %s has %s, not %d", p.name, plural(count, "field"), len(p.fields))
+		e.fail(p.pos, "give each field a variable or _", "the constructor %s has %s, not %d", p.name, plaintext.Count(count, "field"), len(p.fields))
 	}
 	if isUnknown(e.head(t)) {
 		e.unify(t, &core.DataType{Hash: p.ctor.of.id, Args: e.freshTypes(p.ctor.of.data().TypeVars)})

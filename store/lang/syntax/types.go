@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"oath/policy/plaintext"
 	"oath/store/lang/core"
 )
 
@@ -47,7 +48,7 @@ func (e *elaborator) typ(n *node) core.Type {
 func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	applied := func(want int) []core.Type {
 		if len(args) != want {
-			e.fail(head.Pos, e.typeUsage(head.Text, want), "the type %s takes %s, not %d", head.Text, plural(want, "argument"), len(args))
+			e.fail(head.Pos, e.typeUsage(head.Text, want), "the type %s takes %s, not %d", head.Text, plaintext.Count(want, "argument"), len(args))
 		}
 		return e.types(args)
 	}

@@ -136,9 +136,7 @@ var Prove = &Op[ProveInput, Items[store.Proofs]]{
 
 // ProofProgress passes the end of one property's search on to Progress.
 func (e *Env) ProofProgress(name string, outcome store.ProofOutcome) {
-	if e.Progress != nil {
-		e.Progress(name + " " + outcome.Name + ": " + string(outcome.Outcome))
-	}
+	e.step(name + " " + outcome.Name + ": " + string(outcome.Outcome))
 }
 
 // CrossInput names two functions.

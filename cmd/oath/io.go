@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"oath/cmd/internal/ops"
 	"oath/policy/plaintext"
+	"oath/store"
 )
 
 // conclude prints an operation's result, or as much as it had before it failed.
@@ -123,4 +125,32 @@ func (m *meter) clear() {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 		m.drawn = false
 	}
+}
+
+// readInput reads a file, or standard input for "-", of at most limit bytes.
+func readInput(path string, limit int64) (data []byte, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+	}
+	if data, err = io.ReadAll(io.LimitReader(file, limit+1)); int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+	}
+	return data, err
+}
+
+// readText is readInput for a file that a person may have saved in any usual encoding.
+func readText(path string) (string, error) {
+	data, err := readInput(path, store.MaxSourceBytes)
+	if err != nil {
+		return "", err
+	}
+	text, err := plaintext.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }

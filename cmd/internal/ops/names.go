@@ -1,6 +1,6 @@
 package ops
 
-// The operations on a name's life, and on keys.
+// The operations that rename, unbind and deprecate names, and those on keys.
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
 	"oath/store/ledger"
@@ -201,10 +202,10 @@ func historyRows(row func(label, format string, args ...any), c store.VersionHis
 	}
 }
 
-// custodyRemarks ends a name's line in a listing.
-func custodyRemarks(item store.Listed) (remarks string) {
+// nameRemarks ends a name's line in a listing.
+func nameRemarks(item store.Listed) (remarks string) {
 	if item.Deprecated != nil {
-		remarks = " · deprecated: " + clip(item.Deprecated.Reason, 80)
+		remarks = " · deprecated: " + plaintext.Clip(item.Deprecated.Reason, 80)
 	}
 	parts := make([]string, len(item.Compromised))
 	for i, part := range item.Compromised {

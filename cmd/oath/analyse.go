@@ -23,16 +23,13 @@ func targetFlags(own ...cli.Flag) []cli.Flag {
 	return connectionFlags(append(own, switchFlag("all", "every bound function that has properties"))...)
 }
 
-func checkCommands() []*cli.Command {
+func analysisCommands() []*cli.Command {
 	commands := []*cli.Command{{
 		Name: "eval", Usage: "evaluate an expression", ArgsUsage: "EXPRESSION",
 		Description: "The expression may use any bound name." + examples(`oath eval '(reverse (list 1 2 3))'`),
 		Flags:       connectionFlags(),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, 1)
-			if err != nil {
-				return err
-			}
+		Before:      takes(1, 1), Action: func(c *cli.Context) error {
+			args := c.Args().Slice()
 			return call(c, pretendEmpty, ops.Eval, ops.EvalInput{Expr: args[0]})
 		},
 	}, {
