@@ -122,7 +122,7 @@ func (t *toolsRoute) passToSDK(ctx context.Context, w http.ResponseWriter, r *ht
 	}
 	out := &sdkResponse{ResponseWriter: w}
 	by.overLimit = func(err error) { out.limit.Store(&err) }
-	r = r.WithContext(withLink(context.WithoutCancel(ctx), posted{ctx, by}))
+	r = r.WithContext(withLink(context.WithoutCancel(ctx), posted{ctx, by, out}))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set("Accept", "application/json, text/event-stream")
@@ -153,10 +153,11 @@ func respondFault(w http.ResponseWriter, status int, to api.Request, fault *api.
 	return err
 }
 
-// sdkResponse drops the SDK's answer to a call that met a limit, as HTTP has a status for that.
+// sdkResponse completes the SDK's answer, or drops it if the call met a limit, as HTTP has a status for that.
 type sdkResponse struct {
 	http.ResponseWriter
-	limit atomic.Pointer[error]
+	limit  atomic.Pointer[error]
+	result atomic.Pointer[api.Result]
 }
 
 func (r *sdkResponse) WriteHeader(status int) {
@@ -169,18 +170,23 @@ func (r *sdkResponse) Write(data []byte) (int, error) {
 	if r.limit.Load() != nil {
 		return len(data), nil
 	}
-	return r.ResponseWriter.Write(data)
+	whole, err := withResult(data, r.result.Load())
+	if err == nil {
+		_, err = r.ResponseWriter.Write(whole)
+	}
+	return len(data), err
 }
 
 // posted is the link of one HTTP request.
 type posted struct {
 	ctx context.Context
 	by  caller
+	out *sdkResponse
 }
 
 // serve uses the request's context, since the SDK's outlives a client that leaves.
-func (p posted) serve(_ context.Context, _ *mcp.CallToolRequest, work func(context.Context, caller)) error {
-	work(p.ctx, p.by)
+func (p posted) serve(_ context.Context, _ *mcp.CallToolRequest, work func(context.Context, caller) *api.Result) error {
+	p.out.result.Store(work(p.ctx, p.by))
 	return nil
 }
 

@@ -3,11 +3,12 @@ package server
 // The SDK speaks MCP: versions, the handshake, listings, cancellation and progress.
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"oath/cmd/internal/api"
@@ -24,8 +25,8 @@ const guideURI = "oath://guide"
 
 // A link ties the SDK's calls to the transport that they came by.
 type link interface {
-	// serve runs a call by handing work its context and its caller.
-	serve(ctx context.Context, request *mcp.CallToolRequest, work func(context.Context, caller)) error
+	// serve runs a call by handing work its context and its caller, and keeps the result for withResult.
+	serve(ctx context.Context, request *mcp.CallToolRequest, work func(context.Context, caller) *api.Result) error
 }
 
 type linkKey struct{}
@@ -87,34 +88,29 @@ func (s *Server) callFromSDK(ctx context.Context, request *mcp.CallToolRequest) 
 	if err != nil {
 		return nil, err
 	}
-	var result *api.Result
-	err = ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) {
+	err = ctx.Value(linkKey{}).(link).serve(ctx, request, func(ctx context.Context, by caller) *api.Result {
 		out, err := s.call(ctx, by, tool, request.Params.Arguments)
 		if isLimit(err) && out.Text == "" && out.JSON == nil && by.overLimit != nil {
 			by.overLimit(err)
 		}
-		result = out.Answer(err)
+		return out.Answer(err)
 	})
 	if err != nil {
 		return nil, err
 	}
-	answer := &mcp.CallToolResult{IsError: result.IsError}
-	for _, block := range result.Content {
-		answer.Content = append(answer.Content, &mcp.TextContent{Text: block.Text})
-	}
-	if result.Structured != nil {
-		answer.StructuredContent = json.RawMessage(result.Structured)
-	}
-	return explicitResult{answer}, nil
+	return &mcp.CallToolResult{Content: []mcp.Content{}}, nil
 }
 
-// explicitResult states isError when it is false too, as scripts look it up. The SDK would leave it out.
-type explicitResult struct{ *mcp.CallToolResult }
-
-func (r explicitResult) MarshalJSON() ([]byte, error) {
-	object, err := r.CallToolResult.MarshalJSON()
-	if err != nil || r.IsError {
-		return object, err
+// withResult puts a tool's result, if not nil, into the SDK's empty answer. The SDK would scan the result
+// four times, which takes longer than most tools do, and leave out an isError that is false.
+func withResult(answer []byte, result *api.Result) ([]byte, error) {
+	before, after, isEmpty := bytes.Cut(answer, []byte(`"content":[]`))
+	if result == nil || !isEmpty {
+		return answer, nil
 	}
-	return append(object[:len(object)-1], `,"isError":false}`...), nil
+	object, err := ops.Encode(result, jsontext.AllowDuplicateNames(true), jsontext.EscapeForJS(true))
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(before, object[1:len(object)-1], after), nil
 }

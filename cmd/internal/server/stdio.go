@@ -75,6 +75,7 @@ type turn struct {
 	done      chan struct{}
 	form      api.Form
 	cancelled bool
+	result    *api.Result // of a tool
 }
 
 // maxOpen bounds the requests that are read ahead of their answers.
@@ -200,10 +201,14 @@ func (p *pipe) markCancelled(id jsonrpc.ID) {
 	}
 }
 
-func (p *pipe) isCancelled(id jsonrpc.ID) bool {
+// outcome returns the result of a call, if it is a tool's, and whether the call was cancelled.
+func (p *pipe) outcome(id jsonrpc.ID) (result *api.Result, cancelled bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.open[id] != nil && p.open[id].cancelled
+	if t := p.open[id]; t != nil {
+		return t.result, t.cancelled
+	}
+	return nil, false
 }
 
 func (p *pipe) end(id jsonrpc.ID) {
@@ -218,7 +223,7 @@ func (p *pipe) end(id jsonrpc.ID) {
 }
 
 // serve implements link.
-func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work func(context.Context, caller)) error {
+func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work func(context.Context, caller) *api.Result) error {
 	p.mu.Lock()
 	t := p.turns[request.Extra]
 	p.mu.Unlock()
@@ -238,7 +243,7 @@ func (p *pipe) serve(ctx context.Context, request *mcp.CallToolRequest, work fun
 			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(steps.Add(1)), Message: line})
 		}
 	}
-	work(ctx, caller{sender: sender{Caller: p.as}, env: env, form: t.form})
+	t.result = work(ctx, caller{sender: sender{Caller: p.as}, env: env, form: t.form})
 	return nil
 }
 
@@ -265,13 +270,15 @@ func (p *pipe) Read(context.Context) (jsonrpc.Message, error) {
 }
 
 func (p *pipe) Write(_ context.Context, message jsonrpc.Message) error {
+	line, err := jsonrpc.EncodeMessage(message)
 	if response, isResponse := message.(*jsonrpc.Response); isResponse {
 		defer p.end(response.ID)
-		if p.isCancelled(response.ID) {
+		if result, cancelled := p.outcome(response.ID); cancelled {
 			return nil
+		} else if err == nil {
+			line, err = withResult(line, result)
 		}
 	}
-	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
 	}
