@@ -246,7 +246,10 @@ func (c *commit) parseHeaders(headers string) (err error) {
 	if !signed {
 		return errors.New("the commit has no git signature")
 	}
-	c.gitSignature = []byte(strings.ReplaceAll(armor, "\n ", "\n") + "\n")
+	c.gitSignature = make([]byte, 0, len(armor)+1)
+	for line := range strings.SplitSeq(armor, "\n ") {
+		c.gitSignature = append(append(c.gitSignature, line...), '\n')
+	}
 	c.Author, err = unescape(name)
 	return err
 }

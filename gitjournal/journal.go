@@ -112,6 +112,8 @@ type Journal struct {
 	cacheDir string
 	tips     verifiedTips
 	durable  atomic.Pointer[Snapshot] // the last that this process put on disk
+	// parsed has recent commits, each in the slot that its id gives. Every search for an entry passes the same few.
+	parsed [2048]atomic.Pointer[commit]
 
 	key ed25519.PrivateKey // belongs to whoever holds the write lock
 

@@ -1,6 +1,7 @@
 package gitjournal
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,9 +25,14 @@ func (j *Journal) snapshot(source gitdb.Source, id gitdb.ID) (*Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
-	head, err := parseCommit(id, data)
-	if err != nil {
-		return nil, gitdb.Damaged("commit %s: %v", id, err)
+	slot := &j.parsed[int(binary.BigEndian.Uint16(id[:]))%len(j.parsed)]
+	head := slot.Load()
+	if head == nil || head.id() != id {
+		if head, err = parseCommit(id, data); err != nil {
+			return nil, gitdb.Damaged("commit %s: %v", id, err)
+		} else if len(data) <= usualCommitSize {
+			slot.Store(head)
+		}
 	}
 	return &Snapshot{j, source, head}, nil
 }

@@ -155,6 +155,7 @@ func (v *View) eventsOfFile(number uint64) ([]Event, error) {
 		events = nil
 	}
 	known := len(events)
+	events = slices.Grow(events, int(last-before)-known)
 	steps, err := v.state.Steps(last, int(last-before)-known)
 	if err != nil {
 		return nil, err
