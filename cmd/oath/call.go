@@ -72,6 +72,15 @@ func callLines(c *cli.Context, b ops.Backend, name string) (err error) {
 	defer func() { err = cmp.Or(queue.answer(), err) }()
 	lines := bufio.NewScanner(transform.NewReader(promptedInput{c.Context, queue}, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 1<<16), store.MaxCallBytes)
+	searched := 0 // ScanLines alone would search a long line from its start after each read.
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
 	number := 1
 	for ; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {

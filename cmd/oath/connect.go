@@ -206,17 +206,21 @@ func withBackendAs(c *cli.Context, key principal.Signer, missing ifMissing, use 
 	return cmp.Or(st.Close(), err)
 }
 
+const largeHeap = 320 << 20
+
 // ballast is never touched, so it takes no memory, but the collector counts it as live.
 var ballast atomic.Pointer[[32 << 20]byte]
 
 // relaxCollector spares a short command any collection: starting at 4 MB, that
 // would take half the time of a deep recursion. After the first, at 32 MB, the
-// ballast keeps them rare, while a large heap grows only by the usual factor.
+// ballast keeps them rare, while a heap beyond largeHeap grows only by half.
 var relaxCollector = sync.OnceFunc(func() {
 	usual := debug.SetGCPercent(800)
 	runtime.AddCleanup(new([64]byte), func(usual int) {
 		ballast.Store(new([32 << 20]byte))
-		debug.SetGCPercent(usual)
+		if debug.SetGCPercent(usual); os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+			followLiveHeap(largeHeap)
+		}
 	}, usual)
 })
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
 
 	"oath/policy/plaintext"
 	"oath/store"
@@ -24,17 +26,23 @@ func formatCommand() *cli.Command {
 		Flags:  []cli.Flag{switchFlag("check", "change nothing, and exit 1 if a file would change")},
 		Before: takes(1, unlimited), Action: func(c *cli.Context) (err error) {
 			paths := c.Args().Slice()
+			var files []string
 			var failures []error
-			changed := false
 			for _, path := range paths {
-				files, err := sourceFiles(path)
-				failures = append(failures, err)
-				for i := 0; i < len(files) && c.Err() == nil; i++ {
-					differs, err := formatFile(files[i], c.Bool("check"))
-					changed, failures = changed || differs, append(failures, err)
-				}
+				found, err := sourceFiles(path)
+				files, failures = append(files, found...), append(failures, err)
 			}
-			if err = errors.Join(append(failures, c.Err())...); err == nil && changed && c.Bool("check") {
+			said, errs := make([]string, len(files)), make([]error, len(files))
+			var group errgroup.Group
+			group.SetLimit(8) // Most of the time goes in waiting for the disk.
+			for i := 0; i < len(files) && c.Err() == nil; i++ {
+				group.Go(func() error {
+					said[i], errs[i] = formatFile(files[i], c.Bool("check"))
+					return nil
+				})
+			}
+			failures = append(failures, group.Wait(), errors.Join(errs...), show(strings.Join(said, "")))
+			if err = errors.Join(append(failures, c.Err())...); err == nil && c.Bool("check") && cmp.Or(said...) != "" {
 				return errors.New("the files above are not formatted; run oath fmt on them")
 			}
 			return err
@@ -62,33 +70,34 @@ func sourceFiles(path string) (files []string, err error) {
 	return files, err
 }
 
-func formatFile(path string, check bool) (differs bool, err error) {
+// formatFile returns what to print: the path if the file changes, or the text of standard input.
+func formatFile(path string, check bool) (string, error) {
 	data, err := readInput(path, store.MaxSourceBytes)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	text, err := plaintext.Decode(data)
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", path, err)
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	formatted, err := syntax.Format(path, text)
 	switch {
 	case err != nil:
-		return false, err
+		return "", err
 	case len(formatted) > store.MaxSourceBytes:
-		return false, fmt.Errorf("%s would be larger than the limit of %d MiB; split it", path, store.MaxSourceBytes>>20)
+		return "", fmt.Errorf("%s would be larger than the limit of %d MiB; split it", path, store.MaxSourceBytes>>20)
 	case strings.Contains(formatted, "\r\n"): // It would be read back as a line feed alone.
-		return false, fmt.Errorf(`%s: a line inside a string ends in two carriage returns; write the first as \u{d}`, path)
+		return "", fmt.Errorf(`%s: a line inside a string ends in two carriage returns; write the first as \u{d}`, path)
 	case path == "-" && !check:
-		return false, show(formatted)
+		return formatted, nil
 	case formatted == text: // Line ends alone are git's to convert, and are no reason to rewrite a file.
-		return false, nil
+		return "", nil
 	case !check:
 		if err := replaceFile(path, formatted); err != nil {
-			return false, fmt.Errorf("%s is unchanged: %w", path, err)
+			return "", fmt.Errorf("%s is unchanged: %w", path, err)
 		}
 	}
-	return true, show(plaintext.Line(path) + "\n")
+	return plaintext.Line(path) + "\n", nil
 }
 
 // replaceFile leaves either the old text or the new, whenever it is stopped. It

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -38,7 +39,7 @@ func mcpCommand() *cli.Command {
 	}
 }
 
-var entryName = regexp.MustCompile(`^[\w-]+$`)
+var entryName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+$`) })
 
 func printClientEntry(c *cli.Context) error {
 	args := c.Args().Slice()
@@ -47,7 +48,7 @@ func printClientEntry(c *cli.Context) error {
 		return err
 	}
 	w := &entryWriter{c: c, client: client, Addition: clients.Addition{Name: c.String("name"), Args: []string{"serve"}, Env: map[string]string{}}}
-	if !entryName.MatchString(w.Name) {
+	if !entryName().MatchString(w.Name) {
 		return misuse(c, "--name takes letters, digits, - and _")
 	}
 	if w.Command, err = clients.ProgramPath(); err != nil {
