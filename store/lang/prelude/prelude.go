@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-//go:embed *.oath *.proofs
+//go:embed *.proofs
 var folder embed.FS
 
 // File is one part of the library.
@@ -30,17 +30,33 @@ func (f File) Proofs() []byte {
 }
 
 // Files are the parts of the library. Each may use those before it.
-var Files = read(
-	"prelude",
-	"keys",
-	"trees",
-	"maps",
-	"sets",
-	"numbers",
-	"strings",
-	"decimals",
-	"encodings",
-	"dates",
+var Files = []File{
+	{"prelude", preludeFile}, {"keys", keysFile}, {"trees", treesFile}, {"maps", mapsFile}, {"sets", setsFile},
+	{"numbers", numbersFile}, {"strings", stringsFile}, {"decimals", decimalsFile}, {"encodings", encodingsFile}, {"dates", datesFile},
+}
+
+// These are strings, since reading them from a folder would copy them as every command starts.
+var (
+	//go:embed prelude.oath
+	preludeFile string
+	//go:embed keys.oath
+	keysFile string
+	//go:embed trees.oath
+	treesFile string
+	//go:embed maps.oath
+	mapsFile string
+	//go:embed sets.oath
+	setsFile string
+	//go:embed numbers.oath
+	numbersFile string
+	//go:embed strings.oath
+	stringsFile string
+	//go:embed decimals.oath
+	decimalsFile string
+	//go:embed encodings.oath
+	encodingsFile string
+	//go:embed dates.oath
+	datesFile string
 )
 
 // Source is the whole library. It loads into an empty store, and its datatypes
@@ -52,15 +68,6 @@ var Source = join(Files)
 //
 //go:embed guide.md
 var Guide string
-
-// read leaves a part empty if its file is missing, which the tests report.
-func read(names ...string) (files []File) {
-	for _, name := range names {
-		source, _ := folder.ReadFile(name + ".oath")
-		files = append(files, File{name, string(source)})
-	}
-	return files
-}
 
 func join(files []File) string {
 	sources := make([]string, len(files))
