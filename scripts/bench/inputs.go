@@ -3,14 +3,10 @@ package main
 // This file times each command of inputcases.go on a small and a large input, by each route that it has.
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"log"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +25,7 @@ type route struct {
 	servers []*server
 }
 
-// A trial prepares one use of a command. Its first error makes the later steps do nothing.
+// A trial prepares one use of a command.
 type trial struct {
 	*peer
 	route route
@@ -37,7 +33,6 @@ type trial struct {
 	n     int
 	// prefix starts the names of its definitions and files.
 	prefix string
-	err    error
 }
 
 func (t *trial) commandOnRoute(args ...string) *exec.Cmd {
@@ -49,27 +44,11 @@ func (t *trial) commandOnRoute(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (t *trial) finish(cmd *exec.Cmd) string {
-	if t.err != nil {
-		return ""
-	}
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		t.err = fmt.Errorf("%.200s: %w\n%.500s%.500s", cmd, err, &stdout, &stderr)
-	}
-	return stdout.String()
-}
+func (t *trial) oath(args ...string) string { return output(t.commandOnRoute(args...)) }
 
-func (t *trial) oath(args ...string) string { return t.finish(t.commandOnRoute(args...)) }
-
+// file makes a file, and returns its name.
 func (t *trial) file(name, text string) string {
-	if t.err == nil {
-		t.err = os.MkdirAll(filepath.Dir(filepath.Join(t.dir, name)), 0o700)
-	}
-	if t.err == nil {
-		_, t.err = t.write(name, text)
-	}
+	t.write(name, text)
 	return name
 }
 
@@ -84,22 +63,18 @@ func (r route) processorTime() (sum time.Duration) {
 
 func (t *trial) measure(c inputCase) (used timing) {
 	next := c.prepare(t)
-	if t.route.servers != nil && t.err == nil { // The server reads what the preparation wrote.
-		t.err = t.route.servers[0].call("get", arguments{"name": "List"})
-	}
-	if t.err != nil {
-		return used
+	if t.route.servers != nil { // The server reads what the preparation wrote.
+		check(t.route.servers[0].call("get", arguments{"name": "List"}))
 	}
 	start, before := time.Now(), t.route.processorTime()
 	if t.route.tools != nil {
-		t.err = t.route.tools.call(next.command[0], next.args)
+		check(t.route.tools.call(next.command[0], next.args))
 	} else {
 		cmd := t.commandOnRoute(next.command...)
 		cmd.Stdin = strings.NewReader(next.stdin)
-		if t.finish(cmd); t.err == nil {
-			own := usageOf(cmd.ProcessState)
-			used = timing{processor: own.milliseconds, peakMB: own.peakMB}
-		}
+		output(cmd)
+		own := usageOf(cmd.ProcessState)
+		used = timing{processor: own.milliseconds, peakMB: own.peakMB}
 	}
 	used.elapsed = time.Since(start).Seconds() * 1000
 	used.processor += (t.route.processorTime() - before).Seconds() * 1000
@@ -107,30 +82,17 @@ func (t *trial) measure(c inputCase) (used timing) {
 }
 
 // timeInputs returns the timings of each case by each route, for inputs of n definitions.
-func (b *bench) timeInputs(n, runs int) (all [][]*timing, err error) {
-	p, err := b.newPeer(b.programs[0])
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) timeInputs(n, runs int) (all [][]*timing) {
+	p := b.newPeer(b.programs[0])
 	setup := &trial{peer: p, n: n}
-	if setup.makeStore(); setup.err != nil {
-		return nil, setup.err
-	}
-	http, err := p.serveHTTP()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, http.stop(), p.settle()) }()
-	stdio, err := startStdio(setup.commandOnRoute("serve"))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, stdio.stop()) }()
-	bridge, err := startStdio(setup.commandOnRoute("serve", "--remote", http.url))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, bridge.stop()) }()
+	setup.makeStore()
+	defer p.settle()
+	http := p.serveHTTP()
+	defer http.stop()
+	stdio := startStdio(setup.commandOnRoute("serve"))
+	defer stdio.stop()
+	bridge := startStdio(setup.commandOnRoute("serve", "--remote", http.url))
+	defer bridge.stop()
 	routes := []route{{name: "command"}, {"--remote", true, nil, []*server{http}}, {"stdio", false, stdio, []*server{stdio}},
 		{"HTTP", true, http, []*server{http}}, {"bridge", true, bridge, []*server{http, bridge}}}
 	for _, c := range inputCases() {
@@ -139,29 +101,21 @@ func (b *bench) timeInputs(n, runs int) (all [][]*timing, err error) {
 			times := make([]timing, runs)
 			for run := range times {
 				t := &trial{peer: p, route: r, url: http.url, n: n, prefix: fmt.Sprint("m", p.made.Add(1))}
-				if times[run] = t.measure(c); t.err != nil {
-					return nil, fmt.Errorf("%s, by %s: %w", c.name, r.name, t.err)
-				}
+				times[run] = t.measure(c)
 			}
 			slices.SortFunc(times, func(a, b timing) int { return cmp.Compare(a.processor, b.processor) })
 			row[i] = &times[runs/2]
 		}
 		all = append(all, row)
 	}
-	return all, nil
+	return all
 }
 
-func (b *bench) inputs() error {
+func (b *bench) inputs() {
 	log.Print("inputs: small")
-	small, err := b.timeInputs(1, 3)
-	if err != nil {
-		return err
-	}
+	small := b.timeInputs(1, 3)
 	log.Print("inputs: large")
-	large, err := b.timeInputs(largeInput, 1)
-	if err != nil {
-		return err
-	}
+	large := b.timeInputs(largeInput, 1)
 	table := func(measure func(*timing) float64) [][]string {
 		rows := [][]string{{"small / large", "command", "`--remote`", "stdio", "HTTP", "bridge", "the large command's peak, MB"}}
 		for i, c := range inputCases() {
@@ -178,5 +132,4 @@ func (b *bench) inputs() error {
 	about := fmt.Sprintf("Inputs of 1 and of %d definitions: ", largeInput)
 	printTable(about+"elapsed milliseconds", table(func(t *timing) float64 { return t.elapsed }))
 	printTable(about+"milliseconds of processor time, of client and server, less a server's solver", table(func(t *timing) float64 { return t.processor }))
-	return nil
 }

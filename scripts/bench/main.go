@@ -11,8 +11,8 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -22,6 +22,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func main() {
@@ -40,9 +41,8 @@ func main() {
 		entries = append(entries, n)
 	}
 	slices.Sort(entries)
-	if err := run(strings.Split(*only, ","), entries, *referenceMax, *keep); err != nil {
-		log.Fatal(err)
-	}
+	defer exitOnFailure()
+	run(strings.Split(*only, ","), entries, *referenceMax, *keep)
 }
 
 // bench is one run.
@@ -52,39 +52,70 @@ type bench struct {
 	programs []program
 }
 
-func run(parts []string, sizes []int, referenceMax int, keep string) (err error) {
-	b := &bench{}
-	if b.dir, err = os.MkdirTemp("", "oath-bench"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+func run(parts []string, sizes []int, referenceMax int, keep string) {
+	b := &bench{dir: must(os.MkdirTemp("", "oath-bench"))}
+	defer func() { check(os.RemoveAll(b.dir)) }()
 	binary := filepath.Join(b.dir, "oath.exe")
-	if out, err := exec.Command("go", "build", "-o", binary, "oath/cmd/oath").CombinedOutput(); err != nil {
-		return fmt.Errorf("building oath: %w\n%s", err, out)
-	}
+	output(exec.Command("go", "build", "-o", binary, "oath/cmd/oath"))
 	b.programs = []program{{name: "oath", binary: binary}}
 	if reference := os.Getenv("OATH_REFERENCE"); reference != "" {
-		if reference, err = filepath.Abs(reference); err != nil {
-			return err
-		}
-		b.programs = append(b.programs, program{name: "reference", binary: reference, reference: true})
+		b.programs = append(b.programs, program{name: "reference", binary: must(filepath.Abs(reference)), reference: true})
 	}
-	known := map[string]func() error{
+	known := map[string]func(){
 		"corpus": b.corpus,
 		"load":   b.load,
 		"inputs": b.inputs,
-		"scale":  func() error { return b.scale(sizes, referenceMax) },
-		"growth": func() error { return b.growth(sizes, cmp.Or(keep, b.dir)) },
+		"scale":  func() { b.scale(sizes, referenceMax) },
+		"growth": func() { b.growth(sizes, cmp.Or(keep, b.dir)) },
 	}
 	for _, part := range parts {
 		if known[part] == nil {
-			return fmt.Errorf("-only: there is no part %q", part)
+			check(fmt.Errorf("-only: there is no part %q", part))
 		}
-		if err := known[part](); err != nil {
-			return fmt.Errorf("%s: %w", part, err)
-		}
+		known[part]()
 	}
-	return nil
+}
+
+// A failure ends the run, since no later figure would mean anything. Deferred calls still stop the
+// servers and remove the files.
+type failure struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func exitOnFailure() {
+	if r := recover(); r != nil {
+		if failed, ok := r.(failure); ok {
+			log.Fatal(failed)
+		}
+		panic(r)
+	}
+}
+
+// output runs a command, which must succeed or exit with one of the allowed codes.
+func output(cmd *exec.Cmd, allowed ...int) string {
+	var stdout, stderr bytes.Buffer
+	if cmd.Stderr = &stderr; cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
+	if err := cmd.Run(); err != nil && !slices.Contains(allowed, cmd.ProcessState.ExitCode()) {
+		check(fmt.Errorf("%.200s: %w\n%.500s%.500s", cmd, err, &stdout, &stderr))
+	}
+	return stdout.String()
+}
+
+func seconds(work func()) float64 {
+	start := time.Now()
+	work()
+	return time.Since(start).Seconds()
 }
 
 // printTable prints rows, the first of which is the heading.

@@ -51,22 +51,15 @@ func (s *server) call(tool string, args arguments) error {
 	return err
 }
 
-func (s *server) stop() error {
-	err := s.cmd.Process.Signal(os.Interrupt)
-	_ = s.cmd.Wait() // the reference dies of the signal
-	return err
+func (s *server) stop() {
+	_ = s.cmd.Process.Signal(os.Interrupt) // If it has died, a call has failed and says so.
+	_ = s.cmd.Wait()                       // the reference dies of the signal
 }
 
-func (p *peer) serveStdio() (*server, error) { return startStdio(p.command("serve")) }
-
-func startStdio(cmd *exec.Cmd) (*server, error) {
+func startStdio(cmd *exec.Cmd) *server {
 	s := &server{cmd: cmd}
-	in, inErr := s.cmd.StdinPipe()
-	out, outErr := s.cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr, s.cmd.Start()); err != nil {
-		return nil, err
-	}
-	replies := bufio.NewReader(out)
+	in, replies := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
+	check(cmd.Start())
 	s.exchange = func(request []byte) ([]byte, error) {
 		if _, err := in.Write(append(request, '\n')); err != nil {
 			return nil, err
@@ -79,27 +72,21 @@ func startStdio(cmd *exec.Cmd) (*server, error) {
 		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.stop())
+		s.stop()
 	}
-	return s, nil
+	check(err)
+	return s
 }
 
 const token = "a-token-for-the-benchmark"
 
-func (p *peer) serveHTTP() (*server, error) {
-	tokens, err := p.write("tokens.json", `{"`+token+`": {"principal": "bench", "write": true}}`)
-	if err != nil {
-		return nil, err
-	}
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
+func (p *peer) serveHTTP() *server {
+	tokens := p.write("tokens.json", `{"`+token+`": {"principal": "bench", "write": true}}`)
+	probe := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := probe.Addr().String()
 	s := &server{cmd: p.command("serve", "--http", address, "--tokens", tokens), url: "http://" + address}
-	if err := errors.Join(probe.Close(), s.cmd.Start()); err != nil {
-		return nil, err
-	}
+	check(probe.Close())
+	check(s.cmd.Start())
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: manyClients}, Timeout: 5 * time.Minute}
 	s.exchange = func(request []byte) ([]byte, error) {
 		post, err := http.NewRequest(http.MethodPost, s.url+"/mcp", bytes.NewReader(request))
@@ -114,13 +101,16 @@ func (p *peer) serveHTTP() (*server, error) {
 		body, err := io.ReadAll(response.Body)
 		return body, errors.Join(err, response.Body.Close())
 	}
-	for range 500 {
-		if _, err = s.request("tools/list", arguments{}); err == nil {
-			return s, nil
+	for try := 0; ; try++ {
+		_, err := s.request("tools/list", arguments{})
+		if err == nil {
+			return s
+		} else if try == 500 {
+			s.stop()
+			check(err)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return nil, errors.Join(err, s.stop())
 }
 
 // peakMemory returns the server's greatest resident size in MB, where the system says.

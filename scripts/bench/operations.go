@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -22,12 +23,12 @@ type operation struct {
 	name string
 	// shared says that the reference has it too.
 	shared bool
-	next   func(*peer) (invocation, error)
+	next   func(*peer) invocation
 }
 
 func fixed(shared bool, args arguments, command ...string) operation {
-	return operation{strings.Join(command[:min(len(command), 2)], " "), shared, func(*peer) (invocation, error) {
-		return invocation{command: command, args: args}, nil
+	return operation{strings.Join(command[:min(len(command), 2)], " "), shared, func(*peer) invocation {
+		return invocation{command: command, args: args}
 	}}
 }
 
@@ -36,14 +37,10 @@ func named(shared bool, command, name string) operation {
 }
 
 // withSource makes an operation whose last argument is a file.
-func withSource(shared bool, tool string, source func(*peer) (string, error), command ...string) operation {
-	return operation{strings.Join(command, " "), shared, func(p *peer) (invocation, error) {
-		text, err := source(p)
-		if err != nil {
-			return invocation{}, err
-		}
-		file, err := p.write("input.oath", text)
-		return invocation{append(command[:len(command):len(command)], file), tool, arguments{"source": text}}, err
+func withSource(shared bool, tool string, source func(*peer) string, command ...string) operation {
+	return operation{strings.Join(command, " "), shared, func(p *peer) invocation {
+		text := source(p)
+		return invocation{append(slices.Clip(command), p.write("input.oath", text)), tool, arguments{"source": text}}
 	}}
 }
 
@@ -51,47 +48,43 @@ func spec(n int64) string {
 	return fmt.Sprintf("(defn above-%d [] [(x Int)] Int (prop above [(x Int)] (< (+ x %[1]d) (above-%[1]d x))))", n)
 }
 
-func proposed(p *peer) (string, error) {
+func proposed(p *peer) string {
 	n := p.made.Add(1)
-	file, err := p.write("spec.oath", spec(n))
-	if err == nil {
-		_, err = p.run("propose", file)
-	}
-	return fmt.Sprintf("(defn above-%d [] [(x Int)] Int (+ x %d))", n, n+1), err
+	p.run("propose", p.write("spec.oath", spec(n)))
+	return fmt.Sprintf("(defn above-%d [] [(x Int)] Int (+ x %d))", n, n+1)
 }
 
-func query(*peer) (string, error) {
+func query(*peer) string {
 	return "(defn wanted [] [(x Int) (xs (List Int))] (List Int) xs\n" +
-		"  (prop grows [(x Int) (xs (List Int))] (== (size [Int] (wanted x xs)) (+ 1 (size [Int] xs)))))", nil
+		"  (prop grows [(x Int) (xs (List Int))] (== (size [Int] (wanted x xs)) (+ 1 (size [Int] xs)))))"
 }
 
 // unproven returns the name of a function that has just been put.
-func unproven(p *peer) (invocation, error) {
+func unproven(p *peer) invocation {
 	source := p.fresh()
 	name := strings.Fields(source)[1]
-	return invocation{command: []string{"prove", name}, args: arguments{"name": name}}, p.put(source)
+	p.put(source)
+	return invocation{command: []string{"prove", name}, args: arguments{"name": name}}
 }
 
-func waiver(p *peer) (invocation, error) {
-	out, err := p.run("mutate", "larger")
+func waiver(p *peer) invocation {
+	out := p.run("mutate", "larger")
 	mutant := regexp.MustCompile(`\b[0-9a-f]{12}\b`).FindString(out)
-	return invocation{command: []string{"waive", "larger", mutant, "equivalent"}, args: arguments{"name": "larger", "mutant": mutant, "reason": "equivalent"}}, err
+	return invocation{command: []string{"waive", "larger", mutant, "equivalent"}, args: arguments{"name": "larger", "mutant": mutant, "reason": "equivalent"}}
 }
 
-func bundle(p *peer) (invocation, error) {
+func bundle(p *peer) invocation {
 	file := filepath.Join(p.dir, "bundle")
-	if _, err := p.run("export", "sort", "-o", file); err != nil {
-		return invocation{}, err
-	}
-	data, err := os.ReadFile(file)
+	p.run("export", "sort", "-o", file)
+	data := must(os.ReadFile(file))
 	return invocation{command: []string{"import", file, "--as", "their-sort"},
-		args: arguments{"bundle_b64": base64.StdEncoding.EncodeToString(data), "as": "their-sort"}}, err
+		args: arguments{"bundle_b64": base64.StdEncoding.EncodeToString(data), "as": "their-sort"}}
 }
 
 func operations() []operation {
 	return []operation{
-		withSource(true, "put", func(p *peer) (string, error) { return p.fresh(), nil }, "put"),
-		withSource(false, "propose", func(p *peer) (string, error) { return spec(p.made.Add(1)), nil }, "propose"),
+		withSource(true, "put", func(p *peer) string { return p.fresh() }, "put"),
+		withSource(false, "propose", func(p *peer) string { return spec(p.made.Add(1)) }, "propose"),
 		withSource(false, "implement", proposed, "implement"),
 		named(false, "revert", "flag"),
 		named(true, "get", "sort"), named(false, "explain", "sort"), named(true, "log", "sort"), named(false, "diff", "sort"),
@@ -99,16 +92,16 @@ func operations() []operation {
 		fixed(true, arguments{"names": []string{"sort"}}, "context", "sort"),
 		named(true, "dependents", "insert"), named(true, "find", "insert"),
 		withSource(true, "find_spec", query, "find", "--spec"), withSource(false, "find_implies", query, "find", "--implies"),
-		{"eval", true, func(*peer) (invocation, error) {
+		{"eval", true, func(*peer) invocation {
 			const expr = "(sort (list 5 3 8 1 9 2))"
-			return invocation{command: []string{"eval", expr}, args: arguments{"expr": expr}}, nil
+			return invocation{command: []string{"eval", expr}, args: arguments{"expr": expr}}
 		}},
 		named(true, "verify", "sort"), named(true, "mutate", "sort"), {"waive", false, waiver}, {"prove", true, unproven},
 		fixed(true, arguments{"name": "sort", "name_b": "sort-twice"}, "cross", "sort", "sort-twice"),
 		fixed(false, arguments{"name": "sort"}, "export", "sort", "-o", "exported"), {"import", false, bundle},
-		{"head", false, func(*peer) (invocation, error) { return invocation{tool: "head", args: arguments{"name": "sort"}}, nil }},
-		{"object", false, func(*peer) (invocation, error) {
-			return invocation{tool: "object", args: arguments{"hash": "sort"}}, nil
+		{"head", false, func(*peer) invocation { return invocation{tool: "head", args: arguments{"name": "sort"}} }},
+		{"object", false, func(*peer) invocation {
+			return invocation{tool: "object", args: arguments{"hash": "sort"}}
 		}},
 		fixed(false, nil, "policy", "check"), fixed(false, nil, "signers"), fixed(false, nil, "prove-worker", "--once"),
 	}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,9 +23,8 @@ type peer struct {
 	made atomic.Int64
 }
 
-func (b *bench) newPeer(p program) (*peer, error) {
-	dir, err := os.MkdirTemp(b.dir, p.name)
-	return &peer{program: p, dir: dir}, err
+func (b *bench) newPeer(p program) *peer {
+	return &peer{program: p, dir: must(os.MkdirTemp(b.dir, p.name))}
 }
 
 func (p *peer) store() string { return filepath.Join(p.dir, "store") }
@@ -39,29 +36,20 @@ func (p *peer) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+const exitFalsified = 2
+
 // run runs a command that must succeed, or end in the verdict "falsified".
-func (p *peer) run(args ...string) (string, error) {
-	var stdout, stderr bytes.Buffer
-	cmd := p.command(args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && (!errors.As(err, new(*exec.ExitError)) || cmd.ProcessState.ExitCode() != 2) {
-		return "", fmt.Errorf("%s %.200s: %w\n%.500s%.500s", p.name, strings.Join(args, " "), err, &stdout, &stderr)
-	}
-	return stdout.String(), nil
-}
+func (p *peer) run(args ...string) string { return output(p.command(args...), exitFalsified) }
 
-func (p *peer) write(name, text string) (string, error) {
+// write makes a file in the peer's folder, and returns its path.
+func (p *peer) write(name, text string) string {
 	path := filepath.Join(p.dir, name)
-	return path, os.WriteFile(path, []byte(text), 0o600)
+	check(os.MkdirAll(filepath.Dir(path), 0o700))
+	check(os.WriteFile(path, []byte(text), 0o600))
+	return path
 }
 
-func (p *peer) put(source string) error {
-	file, err := p.write("input.oath", source)
-	if err == nil {
-		_, err = p.run("put", file)
-	}
-	return err
-}
+func (p *peer) put(source string) { p.run("put", p.write("input.oath", source)) }
 
 // fresh returns a small function that the store has not seen. Two in three build on others.
 func (p *peer) fresh() string {
@@ -79,22 +67,17 @@ func (p *peer) fresh() string {
 }
 
 // fill puts definitions until it has made about n.
-func (p *peer) fill(n int) error {
+func (p *peer) fill(n int) {
 	if p.made.Load() == 0 {
-		if err := p.put(library); err != nil {
-			return err
-		}
+		p.put(library)
 	}
 	for p.made.Load() < int64(n) {
 		var source strings.Builder
 		for range min(int64(n)-p.made.Load(), 10000) {
 			source.WriteString(p.fresh())
 		}
-		if err := p.put(source.String()); err != nil {
-			return err
-		}
+		p.put(source.String())
 	}
-	return nil
 }
 
 // library is what the timed operations work on.

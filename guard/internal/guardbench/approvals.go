@@ -19,26 +19,17 @@ import (
 	"oath/guard/record"
 )
 
-func (b *bench) timeApprovals() (err error) {
-	if err := fill(filepath.Join(b.dir, "long"), b.events); err != nil {
-		return err
-	}
-	var trials []func() (time.Duration, error)
+func (b *bench) timeApprovals() {
+	fill(filepath.Join(b.dir, "long"), b.events)
+	var trials []func() time.Duration
 	for _, home := range []string{"new", "long"} {
-		p, failure := b.startPair(home)
-		if failure != nil {
-			return failure
-		}
-		defer func() { err = errors.Join(err, p.close()) }()
+		p := b.startPair(home)
+		defer p.close()
 		trials = append(trials, p.hold, p.approve)
 	}
-	took, err := medians(b.starts, trials...)
-	if err != nil {
-		return err
-	}
+	took := medians(b.starts, trials...)
 	fmt.Printf("a call until its code is shown: %v on a new record; %v after %d events\n", short(took[0]), short(took[2]), b.events)
 	fmt.Printf("the code until the result:      %v on a new record; %v after %d events\n", short(took[1]), short(took[3]), b.events)
-	return nil
 }
 
 // A pair is an agent with its guard, and a person at the window.
@@ -51,67 +42,50 @@ type pair struct {
 	code     string
 }
 
-func (b *bench) startPair(home string) (p *pair, err error) {
-	p = &pair{window: exec.Command(b.oath, "guard", "approve", "--server", "db", "--home", filepath.Join(b.dir, home))}
-	if p.agent, err = b.connect(b.guarded(home, b.server(0))); err != nil {
-		return nil, err
-	}
-	if p.terminal, err = pty.Start(p.window); err != nil {
-		return nil, errors.Join(err, p.agent.close())
-	}
+func (b *bench) startPair(home string) *pair {
+	p := &pair{window: exec.Command(b.oath, "guard", "approve", "--server", "db", "--home", filepath.Join(b.dir, home))}
+	p.agent, p.terminal = b.connect(b.guarded(home, b.server(0))), must(pty.Start(p.window))
 	p.screen = bufio.NewReader(p.terminal)
-	return p, nil
+	return p
 }
 
-func (p *pair) hold() (time.Duration, error) {
+func (p *pair) hold() time.Duration {
 	p.calls++
 	time.Sleep(time.Duration(p.calls*7%20) * time.Millisecond) // so as not to fall in step with the window's polling
 	start := time.Now()
-	err := p.agent.send(callOf("write", p.calls))
-	for shown := false; err == nil && !shown; {
-		var line string
-		line, err = p.screen.ReadString('\n')
-		p.code, shown = strings.CutPrefix(strings.TrimSpace(line), "code: ")
+	p.agent.send(callOf("write", p.calls))
+	for shown := false; !shown; {
+		p.code, shown = strings.CutPrefix(strings.TrimSpace(must(p.screen.ReadString('\n'))), "code: ")
 	}
-	return time.Since(start), err
+	return time.Since(start)
 }
 
-func (p *pair) approve() (time.Duration, error) {
+func (p *pair) approve() time.Duration {
 	start := time.Now()
-	_, err := p.terminal.WriteString(p.code + "\n")
-	if err == nil {
-		err = p.agent.receive()
-	}
-	return time.Since(start), err
+	must(p.terminal.WriteString(p.code + "\n"))
+	p.agent.receive()
+	return time.Since(start)
 }
 
-func (p *pair) close() error {
-	_, err := p.terminal.WriteString("\x04") // Ctrl-D
-	return errors.Join(err, p.agent.close(), p.window.Wait(), p.terminal.Close())
+func (p *pair) close() {
+	must(p.terminal.WriteString("\x04")) // Ctrl-D
+	p.agent.close()
+	check(errors.Join(p.window.Wait(), p.terminal.Close()))
 }
 
 // fill writes a record of calls that ran, many to a transaction.
-func fill(home string, events int) error {
-	d, err := approval.New(home, "db")
-	if err != nil {
-		return err
-	}
-	journal, err := gitjournal.Create(d.RecordDir(), gitjournal.Options{Label: record.Label, Private: true})
-	if err != nil {
-		return err
-	}
+func fill(home string, events int) {
+	journal := must(gitjournal.Create(must(approval.New(home, "db")).RecordDir(), gitjournal.Options{Label: record.Label, Private: true}))
 	const batch = 1000
-	for written := 0; written < events && err == nil; written += batch {
-		_, err = journal.Append(context.Background(), func(tx *gitjournal.Tx) error {
-			for tx.NextSeq() <= uint64(min(written+batch, events)) {
-				if err := addCall(tx); err != nil {
-					return err
-				}
+	for written := 0; written < events; written += batch {
+		must(journal.Append(context.Background(), func(tx *gitjournal.Tx) (err error) {
+			for err == nil && tx.NextSeq() <= uint64(min(written+batch, events)) {
+				err = addCall(tx)
 			}
-			return nil
-		})
+			return err
+		}))
 	}
-	return errors.Join(err, journal.Close())
+	check(journal.Close())
 }
 
 func addCall(tx *gitjournal.Tx) error {
@@ -126,4 +100,27 @@ func addCall(tx *gitjournal.Tx) error {
 		record.Event{Kind: record.Authorized}, record.Event{Kind: record.Proposed, Facts: proposal}, record.Event{Kind: record.Shown, Facts: proposal},
 		record.Event{Kind: record.Heard, Facts: record.Facts{Answer: record.Yes}}, record.Event{Kind: record.Confirmed},
 		record.Event{Kind: record.Executing}, record.Event{Kind: record.Executed, Facts: record.Facts{Result: digest}})
+}
+
+// timeAllowed times a call that a rule allows: straight after another, and after a pause.
+func (b *bench) timeAllowed() {
+	reads := filepath.Join(b.dir, "rules.json")
+	list := fmt.Sprintf(`{"server": "db", "reads": [], "rules": [{"tool": "write", "when": {"path": {"under": %q}, "text": "any"}, "then": "allow"}]}`, b.dir)
+	check(os.WriteFile(reads, []byte(list), 0o600))
+	call := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"write","arguments":{"path":%q,"text":"%s"}}}`,
+		filepath.Join(b.dir, "src", "main.go"), strings.Repeat(shapes["code"].unit, 12))
+	guarded := append([]string{b.oath, "guard", "run", "--server", "db", "--reads", reads, "--home", filepath.Join(b.dir, "allowed"), "--"}, b.server(0)...)
+	var trials []func() time.Duration
+	for _, path := range [][]string{b.server(0), guarded} {
+		c := b.connect(path)
+		defer c.close()
+		for _, pause := range []time.Duration{10 * time.Millisecond, 0} {
+			trials = append(trials, func() time.Duration {
+				time.Sleep(pause)
+				return c.exchange(call)
+			})
+		}
+	}
+	took := medians(b.starts, trials...)
+	fmt.Printf("added to a call of 1 KB that a rule allows: %v after a pause; %v straight after another\n", short(took[2]-took[0]), short(took[3]-took[1]))
 }

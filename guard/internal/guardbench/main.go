@@ -10,9 +10,9 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,57 +40,65 @@ func main() {
 	flag.BoolVar(&b.widePipes, "wide-pipes", false, "give the direct path and the relay the pipes of 1 MiB that the guard asks for")
 	fileSize := flag.Int("file", 0, "for the server, the `bytes` of text to add to each result")
 	flag.Parse()
-	var err error
+	log.SetFlags(0)
+	log.SetPrefix("guardbench: ")
+	defer exitOnFailure()
 	switch flag.Arg(0) {
 	case "server":
-		err = serve(b.shape, *fileSize)
+		check(serve(b.shape, *fileSize))
 	case "relay":
-		err = relay(flag.Args()[1:], b.widePipes)
+		check(relay(flag.Args()[1:], b.widePipes))
 	default:
-		err = b.run()
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "guardbench:", err)
-		os.Exit(1)
+		b.run()
 	}
 }
 
-func (b *bench) run() (err error) {
+// A failure ends the run, since no later figure would mean anything. Deferred calls still stop the
+// servers and remove the files.
+type failure struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func exitOnFailure() {
+	if r := recover(); r != nil {
+		if failed, ok := r.(failure); ok {
+			log.Fatal(failed)
+		}
+		panic(r)
+	}
+}
+
+func (b *bench) run() {
 	if b.reads < 1 || b.starts < 1 {
-		return errors.New("-reads and -starts must be at least 1")
+		log.Fatal("-reads and -starts must be at least 1")
 	}
-	if b.self, err = os.Executable(); err != nil {
-		return err
-	}
-	if b.dir, err = os.MkdirTemp("", "guardbench"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	b.self, b.dir = must(os.Executable()), must(os.MkdirTemp("", "guardbench"))
+	defer func() { check(os.RemoveAll(b.dir)) }()
 	if b.oath == "" {
 		b.oath = filepath.Join(b.dir, "oath")
 		if out, err := exec.Command("go", "build", "-o", b.oath, "oath/cmd/oath").CombinedOutput(); err != nil {
-			return fmt.Errorf("building oath: %w\n%s", err, out)
+			check(fmt.Errorf("building oath: %w\n%s", err, out))
 		}
 	}
-	if err := os.WriteFile(filepath.Join(b.dir, "reads.json"), []byte(`{"server": "db", "reads": ["look"]}`), 0o600); err != nil {
-		return err
-	}
+	check(os.WriteFile(filepath.Join(b.dir, "reads.json"), []byte(`{"server": "db", "reads": ["look"]}`), 0o600))
 	fmt.Printf("%s/%s, %d cores; medians\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	for _, size := range []int{0, 10_000, 50_000, 200_000, 1_000_000, 5_000_000} {
-		if err := b.timeReads(size); err != nil {
-			return err
-		}
+		b.timeReads(size)
 	}
-	if b.onlyReads {
-		return nil
+	if !b.onlyReads {
+		b.timeStarts()
+		b.timeAllowed()
+		b.timeApprovals()
 	}
-	if err := b.timeStarts(); err != nil {
-		return err
-	}
-	if err := b.timeAllowed(); err != nil {
-		return err
-	}
-	return b.timeApprovals()
 }
 
 func (b *bench) server(fileSize int) []string {
@@ -108,15 +116,11 @@ func (b *bench) paths(fileSize int) [][]string {
 }
 
 // medians runs the trials in turn, and returns the median time of each.
-func medians(rounds int, trials ...func() (time.Duration, error)) ([]time.Duration, error) {
+func medians(rounds int, trials ...func() time.Duration) []time.Duration {
 	samples := make([][]time.Duration, len(trials))
 	for range rounds {
 		for i, trial := range trials {
-			took, err := trial()
-			if err != nil {
-				return nil, err
-			}
-			samples[i] = append(samples[i], took)
+			samples[i] = append(samples[i], trial())
 		}
 	}
 	middle := make([]time.Duration, len(trials))
@@ -124,63 +128,43 @@ func medians(rounds int, trials ...func() (time.Duration, error)) ([]time.Durati
 		slices.Sort(samples[i])
 		middle[i] = samples[i][rounds/2]
 	}
-	return middle, nil
+	return middle
 }
 
-func (b *bench) timeReads(fileSize int) (err error) {
+func (b *bench) timeReads(fileSize int) {
 	var clients []*client
-	var trials []func() (time.Duration, error)
+	var trials []func() time.Duration
 	for _, path := range b.paths(fileSize) {
-		c, failure := b.connect(path)
-		if err = failure; err != nil {
-			break
-		}
-		clients, trials = append(clients, c), append(trials, func() (time.Duration, error) {
-			start := time.Now()
-			err := c.exchange(callOf("look", 0))
-			return time.Since(start), err
-		})
+		c := b.connect(path)
+		clients, trials = append(clients, c), append(trials, func() time.Duration { return c.exchange(callOf("look", 0)) })
 	}
 	rounds := 1 + b.reads/(1+fileSize/50_000)
-	var took, used []time.Duration
-	if err == nil {
-		// Each path comes after each other equally often, since the one before leaves the caches warm or cold.
-		took, err = medians(rounds/2+1, trials[0], trials[1], trials[2], trials[0], trials[2], trials[1])
-	}
+	// Each path comes after each other equally often, since the one before leaves the caches warm or cold.
+	took := medians(rounds/2+1, trials[0], trials[1], trials[2], trials[0], trials[2], trials[1])
+	var used []time.Duration
 	for _, c := range clients {
-		err = errors.Join(err, c.close())
+		c.close()
 		used = append(used, (c.cmd.ProcessState.UserTime()+c.cmd.ProcessState.SystemTime())/time.Duration(rounds)) // with its server's
-	}
-	if err != nil {
-		return err
 	}
 	direct := (took[0] + took[3]) / 2
 	relayed, guarded := (took[1]+took[5])/2-direct, (took[2]+took[4])/2-direct
 	fmt.Printf("a read of %7d bytes: direct %v; a bare relay adds %v; the guard adds %v, %.2f times as much, and %.2f times the processor time\n",
 		len(answer)+fileSize, direct, relayed, guarded, guarded.Seconds()/relayed.Seconds(), (used[2]-used[0]).Seconds()/(used[1]-used[0]).Seconds())
-	return nil
 }
 
-func (b *bench) timeStarts() error {
-	var trials []func() (time.Duration, error)
+func (b *bench) timeStarts() {
+	var trials []func() time.Duration
 	for _, path := range b.paths(0) {
-		trials = append(trials, func() (time.Duration, error) {
+		trials = append(trials, func() time.Duration {
 			start := time.Now()
-			c, err := b.connect(path)
-			if err != nil {
-				return 0, err
-			}
-			err = c.exchange(callOf("look", 0))
-			took := time.Since(start)
-			return took, errors.Join(err, c.close())
+			c := b.connect(path)
+			defer c.close()
+			c.exchange(callOf("look", 0))
+			return time.Since(start)
 		})
 	}
-	took, err := medians(b.starts, trials...)
-	if err != nil {
-		return err
-	}
+	took := medians(b.starts, trials...)
 	fmt.Printf("start-up to the first read's reply: direct %v; a bare relay adds %v; the guard adds %v\n", short(took[0]), short(took[1]-took[0]), short(took[2]-took[0]))
-	return nil
 }
 
 func short(d time.Duration) time.Duration { return d.Round(100 * time.Microsecond) }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"oath/guard/internal/jsonrpc"
 	"oath/guard/internal/upstream"
@@ -67,56 +68,39 @@ type client struct {
 }
 
 // connect starts a server and opens a session as clients do.
-func (b *bench) connect(command []string) (*client, error) {
+func (b *bench) connect(command []string) *client {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stderr = os.Stderr
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	check(cmd.Start())
 	if b.widePipes {
 		upstream.EnlargePipe(out.(io.Writer))
 	}
 	c := &client{cmd, in, jsonrpc.NewReader(out)}
-	if err = c.exchange(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`); err == nil {
-		err = c.exchange(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
-	}
-	if err != nil {
-		return nil, errors.Join(err, c.close())
-	}
-	return c, nil
+	c.exchange(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`)
+	c.exchange(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+	return c
 }
 
 func callOf(tool string, n int) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"name":"prod","n":%d}}}`, tool, n)
 }
 
-func (c *client) exchange(request string) error {
-	if err := c.send(request); err != nil {
-		return err
-	}
-	return c.receive()
+// exchange returns the time until the reply.
+func (c *client) exchange(request string) time.Duration {
+	start := time.Now()
+	c.send(request)
+	c.receive()
+	return time.Since(start)
 }
 
-func (c *client) send(request string) error {
-	_, err := io.WriteString(c.in, request+"\n")
-	return err
-}
+func (c *client) send(request string) { must(io.WriteString(c.in, request+"\n")) }
 
 // receive reads a reply, which must be the server's.
-func (c *client) receive() error {
-	reply, err := c.out.Line()
-	if err == nil && !bytes.Contains(reply, []byte(answer)) {
-		err = fmt.Errorf("unexpected reply %.300s", reply)
+func (c *client) receive() {
+	if reply := must(c.out.Line()); !bytes.Contains(reply, []byte(answer)) {
+		check(fmt.Errorf("unexpected reply %.300s", reply))
 	}
-	return err
 }
 
-func (c *client) close() error { return errors.Join(c.in.Close(), c.cmd.Wait()) }
+func (c *client) close() { check(errors.Join(c.in.Close(), c.cmd.Wait())) }
