@@ -15,15 +15,6 @@ import (
 	"oath/store/lang/core"
 )
 
-// The kinds of entry that answer a request.
-const (
-	KindApprove Kind = "approve"
-	KindRefuse  Kind = "refuse"
-)
-
-// StatusAwaiting is that of a move which waits for approval, its own or another's.
-const StatusAwaiting Status = "awaiting"
-
 // The grounds for awaiting that are not rules of the policy.
 const (
 	AwaitedDependency policy.Rule = "awaited_dependency"

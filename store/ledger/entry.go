@@ -26,6 +26,17 @@ const (
 	KindPolicy  Kind = "policy"
 	KindRevoke  Kind = "revoke"
 	KindHistory Kind = "history" // another store's entry that changed nothing
+
+	// These exist since version 2.
+	KindUpdate     Kind = "update"
+	KindEqual      Kind = "equal"
+	KindWithdraw   Kind = "withdraw"
+	KindUnbind     Kind = "unbind"
+	KindDeprecate  Kind = "deprecate"
+	KindApprove    Kind = "approve"
+	KindRefuse     Kind = "refuse"
+	KindSucceed    Kind = "succeed" // a key names its successor
+	KindCompromise Kind = "compromise"
 )
 
 // Status is what became of a submission.
@@ -38,6 +49,7 @@ const (
 	StatusRejected  Status = "rejected"
 	StatusBlocked   Status = "blocked"
 	StatusPending   Status = "pending"
+	StatusAwaiting  Status = "awaiting" // a move that waits for approval, its own or another's
 	StatusRecorded  Status = "recorded" // an entry that is no submission
 )
 

@@ -31,11 +31,7 @@ func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Obje
 	facts.Falsified = verdicts.Named(next.Props, Falsified)
 	facts.Indeterminate = verdicts.Named(next.Props, Indeterminate)
 	facts.Unproven = verdicts.Unproven(next.Props)
-	for i, prop := range verdicts.Props {
-		if prop.Kind == core.Test {
-			facts.Tests = append(facts.Tests, next.Props[i])
-		}
-	}
+	facts.Tests = verdicts.namesWhere(next.Props, func(p PropVerdict) bool { return p.Kind == core.Test })
 	if facts.LacksGeneral = verdicts.LacksGeneral(); facts.LacksGeneral {
 		facts.Vacuous, facts.Examples = verdicts.InScope(next.Props, proptest.Vacuous), verdicts.InScope(next.Props, proptest.Example)
 	}

@@ -1,7 +1,7 @@
 package ledger
 
 // This file keeps what the journal knows of people's keys: which succeeded which,
-// and which are compromised.
+// which are compromised, and which tokens they have revoked.
 
 import (
 	"cmp"
@@ -9,12 +9,6 @@ import (
 	"fmt"
 
 	"oath/policy/principal"
-)
-
-// The kinds of entry about a key.
-const (
-	KindSucceed    Kind = "succeed"
-	KindCompromise Kind = "compromise"
 )
 
 const (
@@ -47,11 +41,7 @@ func (s State) KeyOf(p principal.Principal) (KeyRecord, error) {
 	if !keyed {
 		return KeyRecord{}, nil
 	}
-	record, err := readRecord[KeyRecord](s, keyPath(key))
-	if record == nil {
-		return KeyRecord{}, err
-	}
-	return *record, nil
+	return readValue[KeyRecord](s, keyPath(key))
 }
 
 // Parties returns the successions among some principals' keys. Comparing the principals needs them,
@@ -169,4 +159,21 @@ func (t *transition) compromise() error {
 func (s State) AnyCompromised() (bool, error) {
 	seq, err := s.readSeq(lastMarkPath)
 	return seq != 0, err
+}
+
+func (t *transition) revoke() error {
+	key, _ := t.By.Key()
+	if t.By.Auth != principal.ByKey {
+		return errors.New("only the key that issued a token can revoke it; sign the request with that key")
+	}
+	t.Token = t.event.Token
+	if err := principal.MayRevoke(key, t.Token); err != nil {
+		return err
+	}
+	if at, err := t.state.readSeq(revokedPath(t.Token)); err != nil {
+		return err
+	} else if at != 0 {
+		return fmt.Errorf("the token was already revoked by entry %d", at)
+	}
+	return writeRecord(t, revokedPath(t.Token), t.Seq)
 }

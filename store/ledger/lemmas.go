@@ -36,11 +36,7 @@ func lemmasPath(h core.Hash) string { return hexPath(ObjectsDir, h.String(), ".l
 
 // Lemmas returns the index of a function, oldest first.
 func (s State) Lemmas(function core.Hash) ([]IndexedLemma, error) {
-	listed, err := readRecord[[]IndexedLemma](s, lemmasPath(function))
-	if listed == nil {
-		return nil, err
-	}
-	return *listed, nil
+	return readValue[[]IndexedLemma](s, lemmasPath(function))
 }
 
 // listLemma adds a lemma to the index of each function that it mentions, in place of its author's

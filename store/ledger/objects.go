@@ -1,11 +1,9 @@
 package ledger
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
-	"oath/policy/principal"
 	"oath/store/internal/verify/confine"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/total"
@@ -84,39 +82,6 @@ type PropVerdict struct {
 	Proven      bool       `json:"proven,omitzero"`
 	// Obsolete says that its recorded proof no longer counts, and that it has no other.
 	Obsolete bool `json:"obsolete_proof,omitzero"`
-}
-
-// Score is the result of mutation testing.
-type Score struct {
-	Killed int `json:"killed"`
-	Total  int `json:"total"`
-	// Indirect says that the mutants are of callees and constant bodies.
-	Indirect  bool       `json:"indirect,omitzero"`
-	Survivors []Survivor `json:"survivors,omitempty"`
-	// Findings settle some of the survivors.
-	Findings []Finding `json:"findings,omitempty"`
-}
-
-// Survivor is a mutant that no property notices on the standard cases.
-type Survivor struct {
-	Hash        core.Hash `json:"hash"`
-	Description string    `json:"description"`
-}
-
-// survives reports whether mutant is one of the survivors.
-func (s *Score) survives(mutant core.Hash) bool {
-	return s != nil && slices.ContainsFunc(s.Survivors, func(m Survivor) bool { return m.Hash == mutant })
-}
-
-// Waiver excuses a surviving mutant, for one name.
-type Waiver struct {
-	Name   string              `json:"name"`
-	Mutant core.Hash           `json:"mutant"`
-	Reason string              `json:"reason"`
-	By     principal.Principal `json:"by"`
-	Seq    uint64              `json:"entry"`
-	// Guest says that By was one. The waiver then counts only where a guest may write.
-	Guest bool `json:"guest,omitzero"`
 }
 
 // Level is how far a definition, or one property, can be trusted.
@@ -244,34 +209,29 @@ func (v *Verdicts) LacksGeneral() bool {
 	return !v.Unscoped() && v.Count(proptest.General) == 0 && !holdsLemmas
 }
 
-// InScope returns those of names whose property has that scope.
-func (v *Verdicts) InScope(names []string, scope proptest.Scope) (found []string) {
+// namesWhere takes the names of the properties, and returns those whose verdict matches.
+func (v *Verdicts) namesWhere(names []string, matches func(PropVerdict) bool) (found []string) {
 	for i, prop := range v.Props {
-		if i < len(names) && prop.Scope == scope {
+		if i < len(names) && matches(prop) {
 			found = append(found, names[i])
 		}
 	}
 	return found
 }
 
-// Named takes the names of the properties, and returns those that have one of the levels.
-func (v *Verdicts) Named(names []string, levels ...Level) (found []string) {
-	for i, prop := range v.Props {
-		if i < len(names) && slices.Contains(levels, prop.Level()) {
-			found = append(found, names[i])
-		}
-	}
-	return found
+// InScope returns those of names whose property has that scope.
+func (v *Verdicts) InScope(names []string, scope proptest.Scope) []string {
+	return v.namesWhere(names, func(p PropVerdict) bool { return p.Scope == scope })
+}
+
+// Named returns those of names whose property has one of the levels.
+func (v *Verdicts) Named(names []string, levels ...Level) []string {
+	return v.namesWhere(names, func(p PropVerdict) bool { return slices.Contains(levels, p.Level()) })
 }
 
 // Unproven returns those of names whose property lacks a proof that it could have.
-func (v *Verdicts) Unproven(names []string) (found []string) {
-	for i, prop := range v.Props {
-		if i < len(names) && prop.Unproven() {
-			found = append(found, names[i])
-		}
-	}
-	return found
+func (v *Verdicts) Unproven(names []string) []string {
+	return v.namesWhere(names, PropVerdict.Unproven)
 }
 
 // Merge returns what is known given both v and newer, either of which may be
@@ -307,14 +267,27 @@ func (v *Verdicts) Merge(newer *Verdicts) *Verdicts {
 }
 
 // Equal reports whether v and other would be stored as the same bytes.
-func (v *Verdicts) Equal(other *Verdicts) bool {
-	mine, err := encodeRecord(v)
-	theirs, otherErr := encodeRecord(other)
-	return err == nil && otherErr == nil && bytes.Equal(mine, theirs)
-}
+func (v *Verdicts) Equal(other *Verdicts) bool { return sameRecord(v, other) }
 
-// Same reports whether s and other, which may be nil, have the same counts and survivors.
-func (s *Score) Same(other *Score) bool {
-	return other != nil && s.Killed == other.Killed && s.Total == other.Total && s.Indirect == other.Indirect &&
-		slices.EqualFunc(s.Survivors, other.Survivors, func(a, b Survivor) bool { return a.Hash == b.Hash })
-}
+// The analyses are in internal packages, so the types of their results that records hold are exported here.
+
+// Termination says why a function always returns. Its zero value says that this is not known.
+type Termination = total.Verdict
+
+// The reasons that a function returns.
+const (
+	Nonrecursive = total.Nonrecursive
+	Structural   = total.Structural
+	Measure      = total.Measure
+)
+
+// Scope says how much a property says of its function.
+type Scope = proptest.Scope
+
+// The scopes.
+const (
+	ScopeGeneral = proptest.General
+	ScopeExample = proptest.Example
+	ScopeLemma   = proptest.Lemma
+	ScopeVacuous = proptest.Vacuous
+)

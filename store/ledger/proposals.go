@@ -1,9 +1,10 @@
 package ledger
 
-// This file decides which proposals a function implements, and closes them. A proposal may mention
-// helpers that were only proposed too, so its hash need not be that of the finished spec.
+// This file opens proposals, decides which of them a function implements, and closes them. A proposal
+// may mention helpers that were only proposed too, so its hash need not be that of the finished spec.
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -143,4 +144,42 @@ func (t *transition) withdraw() error {
 		return fmt.Errorf("%s has no open proposal by %s", t.Name, t.By)
 	}
 	return nil
+}
+
+// MaxProposals bounds the open proposals of one name.
+const MaxProposals = 64
+
+func (t *transition) propose() error {
+	spec, isFunc := t.event.Def.(*core.Func)
+	if !isFunc || len(spec.Props) == 0 || core.HashOf(spec.Spec()) != t.event.Object {
+		return errors.New("a proposal is a signature and at least one property, with no body")
+	}
+	open, err := t.state.OpenProposals(t.name)
+	if err != nil {
+		return err
+	}
+	// An author who repeats a spec keeps its place, ahead of anyone who has copied it since.
+	place, err := t.firstProposal(open, func(p Proposal) bool { return t.actsFor(t.By, p.By) && p.Hash == t.event.Object })
+	if err != nil {
+		return err
+	} else if place < 0 {
+		place = len(open)
+	}
+	helpers, err := t.proposedHelpers()
+	if err != nil {
+		return err
+	}
+	proposal := Proposal{t.event.Object, t.event.Vocabulary.Props, t.vocabulary().Datatypes, helpers, nil, Lineage{t.Seq, t.By}}
+	if t.Schema >= 2 {
+		proposal.Mentions = t.event.Source.specNames(spec)
+	}
+	t.name.Proposals = slices.DeleteFunc(slices.Insert(open, place, proposal), func(p Proposal) bool { return p.Seq != t.Seq && t.actsFor(t.By, p.By) })
+	if len(t.name.Proposals) > MaxProposals {
+		return fmt.Errorf("%s already has %d open proposals, which is the limit", t.Name, MaxProposals)
+	}
+	if err := t.storeObject(); err != nil {
+		return err
+	}
+	t.write(objectSourcePath(t.Object), t.event.Source.encode(&t.Entry, 0))
+	return t.takeEnvelope()
 }

@@ -12,6 +12,7 @@
 package ledger
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -113,6 +114,15 @@ func readRecord[T any](s State, path string) (*T, error) {
 	return decodeRecord[T](path, data)
 }
 
+// readValue returns the zero value for a file that does not exist.
+func readValue[T any](s State, path string) (value T, err error) {
+	record, err := readRecord[T](s, path)
+	if record == nil {
+		return value, err
+	}
+	return *record, nil
+}
+
 func decodeRecord[T any](path string, data []byte) (*T, error) {
 	record := new(T)
 	if err := json.Unmarshal(data, record, json.RejectUnknownMembers(true)); err != nil {
@@ -124,6 +134,13 @@ func decodeRecord[T any](path string, data []byte) (*T, error) {
 func encodeRecord[T any](record T) ([]byte, error) {
 	data, err := json.Marshal(record, jsontext.WithIndent("  "))
 	return append(data, '\n'), err
+}
+
+// sameRecord reports whether a and b would be stored as the same bytes.
+func sameRecord[T any](a, b T) bool {
+	first, err := encodeRecord(a)
+	second, secondErr := encodeRecord(b)
+	return err == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
 // Name returns the record of a name, which is empty if no entry concerns it.
@@ -175,11 +192,7 @@ func (s State) Policy() ([]byte, error) { return s.file(PolicyPath) }
 
 // Declaring returns the bound datatypes that have a constructor of this name.
 func (s State) Declaring(ctor string) ([]string, error) {
-	names, err := readRecord[[]string](s, ctorPath(ctor))
-	if names == nil {
-		return nil, err
-	}
-	return *names, nil
+	return readValue[[]string](s, ctorPath(ctor))
 }
 
 // Queued reports whether the pending entry seq still awaits its outcome.
@@ -190,13 +203,7 @@ func (s State) Queued(seq uint64) (bool, error) {
 
 // readSeq reads a file that holds only the number of the entry that wrote it. It returns 0 if there is
 // no such file.
-func (s State) readSeq(path string) (uint64, error) {
-	seq, err := readRecord[uint64](s, path)
-	if seq == nil {
-		return 0, err
-	}
-	return *seq, nil
-}
+func (s State) readSeq(path string) (uint64, error) { return readValue[uint64](s, path) }
 
 // RepeatError refuses a signed request that has already written an entry, so that nobody can replay it.
 type RepeatError struct{ Seq uint64 }

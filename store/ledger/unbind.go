@@ -10,12 +10,6 @@ import (
 	"oath/policy"
 )
 
-// The kinds of entry that unbind and deprecate a name.
-const (
-	KindUnbind    Kind = "unbind"
-	KindDeprecate Kind = "deprecate"
-)
-
 // Unbinding is what a name keeps while it holds nothing, so that the next binding
 // inherits its owner, its authors and its count of revisions.
 type Unbinding struct {

@@ -12,13 +12,6 @@ import (
 	"oath/store/lang/syntax"
 )
 
-// The kinds of entry that serve updates and proposals.
-const (
-	KindUpdate   Kind = "update"
-	KindEqual    Kind = "equal"
-	KindWithdraw Kind = "withdraw"
-)
-
 // Update is a request to move the dependents of some names, which waits for others.
 type Update struct {
 	// Names are those whose dependents are to move, as NAME@REVISION.

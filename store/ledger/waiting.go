@@ -72,9 +72,9 @@ func (t *transition) groundsSince(put *Entry) []policy.Failure {
 	refuse := func(ground policy.Rule, format string, args ...any) []policy.Failure {
 		return []policy.Failure{{Rule: ground, Reason: fmt.Sprintf(format, args...)}}
 	}
-	switch {
-	case t.Schema >= 2 && t.name.waiterIndex(put.By) >= 0 && (t.name.Superseded(put) || t.name.Waiting[t.name.waiterIndex(put.By)].Meaning != t.meaning()):
-		return refuse(Superseded, superseded, t.Name, fmt.Sprintf(", in entry %d", t.name.Waiting[t.name.waiterIndex(put.By)].Seq))
+	switch i := t.name.waiterIndex(put.By); {
+	case t.Schema >= 2 && i >= 0 && (t.name.Superseded(put) || t.name.Waiting[i].Meaning != t.meaning()):
+		return refuse(Superseded, superseded, t.Name, fmt.Sprintf(", in entry %d", t.name.Waiting[i].Seq))
 	case t.Schema >= 2 && put.Schema < 2 && slices.Contains(t.event.Grounds, Superseded):
 		return refuse(Superseded, superseded, t.Name, "")
 	case t.Revision == put.Revision, t.Schema >= 2 && t.AlreadyHeld:

@@ -99,11 +99,7 @@ func writeDemoReads(file string) error {
 	if _, err := guard.LoadReads(file, guard.DemoReads().Server); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	list, err := indented(guard.DemoReads())
-	if err != nil {
-		return err
-	}
-	return replaceFile(file, list, 0o600)
+	return writeReads(file, guard.DemoReads())
 }
 
 func shellWord(path string) string {

@@ -74,15 +74,15 @@ func (w *wrapping) reserve(s guardedServer) (fresh bool, _ error) {
 	if _, err := guard.LoadReads(w.readsFile(s.name), s.name); !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	return true, w.writeReads(guard.Reads{Server: s.name, Reads: []string{}})
+	return true, writeReads(w.readsFile(s.name), guard.Reads{Server: s.name, Reads: []string{}})
 }
 
-func (w *wrapping) writeReads(reads guard.Reads) error {
+func writeReads(file string, reads guard.Reads) error {
 	list, err := indented(reads)
 	if err != nil {
 		return err
 	}
-	return replaceFile(w.readsFile(reads.Server), list, 0o600)
+	return replaceFile(file, list, 0o600)
 }
 
 // draft asks a server which of its tools only read, and says what came of it.
@@ -94,7 +94,7 @@ func (w *wrapping) draft(s guardedServer) {
 		reads, others, err = guard.DraftReads(w.Context.Context, s.name, target, durationOf(w.Context, "timeout"), w.App.ErrWriter)
 	}
 	if err == nil {
-		err = w.writeReads(reads)
+		err = writeReads(w.readsFile(s.name), reads)
 	}
 	if err != nil {
 		w.say("%s: every call waits, since its reads could not be drafted: %v\n  List them in %s", s.name, err, w.readsFile(s.name))

@@ -8,7 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"oath/gitjournal"
 	"oath/guard/record"
+	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
 )
@@ -128,4 +132,19 @@ func (c callReader) grants(ids string) (all []decision, _ error) {
 		}
 	}
 	return all, nil
+}
+
+// argumentsOf decrypts a call's arguments with the key beside the record, which a clone lacks.
+func (s *site) argumentsOf(at *gitjournal.Snapshot, call string) (string, error) {
+	keys, err := record.LocalKeyring(s.journal.Dir())
+	if err != nil {
+		return "", err
+	}
+	arguments, err := keys.Arguments(at, call)
+	if errors.Is(err, record.ErrSealed) {
+		return "They are " + err.Error() + ".", nil
+	} else if err == nil && arguments != nil {
+		err = arguments.Indent(jsontext.WithIndent("  "))
+	}
+	return plaintext.JSON(string(arguments)), err
 }

@@ -12,6 +12,7 @@ import (
 	"oath/gitjournal"
 	"oath/guard/record"
 	"oath/policy/plaintext"
+	"oath/policy/principal"
 )
 
 const (
@@ -166,4 +167,31 @@ func (c callReader) page(ctx context.Context, list *callList, before uint64) err
 		list.Older = link("/", "q", list.Query, "before", fmt.Sprint(before))
 	}
 	return nil
+}
+
+func summarizeGuardEvent(entry *gitjournal.Entry, r *row) error {
+	if (gitjournal.Step{Entry: entry}).Own() {
+		return nil
+	}
+	event, err := record.EventOf(entry)
+	if err != nil {
+		return err
+	}
+	r.Call, r.Action, r.By = event.Call, event.Call, authorOf(event.Person, principal.Local)
+	r.About = strings.TrimPrefix(entry.Subject, string(event.Kind)+" "+event.Call+" ")
+	r.Status, r.Tone = strings.ReplaceAll(entry.Kind, "_", " "), toneOf(event.Kind)
+	return nil
+}
+
+// toneOf gives an event the colour of the like status in a store.
+func toneOf(kind record.Kind) string {
+	switch kind {
+	case record.Executed:
+		return "accepted"
+	case record.RefusedByHuman, record.RefusedByGuard, record.Expired:
+		return "asserted"
+	case record.Failed, record.Unknown, record.WrongCode, record.WrongKey:
+		return "rejected"
+	}
+	return ""
 }

@@ -79,7 +79,7 @@ func (s *site) overview(r *http.Request, _ branch) (page, error) {
 	}
 	fill := o.fillNames
 	if o.Listing != store.Bound {
-		fill = o.fillOneShelf
+		fill = o.fillOneListing
 	}
 	next, err := fill(r.Context(), view)
 	if next != "" {
@@ -88,7 +88,7 @@ func (s *site) overview(r *http.Request, _ branch) (page, error) {
 	return page{template: "overview.html", Title: "Definitions", Search: o.Contains, Tab: "/", Content: o}, err
 }
 
-func (o *overview) fillOneShelf(ctx context.Context, view *store.View) (next string, err error) {
+func (o *overview) fillOneListing(ctx context.Context, view *store.View) (next string, err error) {
 	o.Sections = slices.DeleteFunc(sections(), func(s section) bool { return s.Listing != o.Listing })
 	if len(o.Sections) == 0 {
 		return "", badQuery(fmt.Sprintf("%.40q is not a listing", o.Listing))
@@ -102,7 +102,7 @@ func (o *overview) fillNames(ctx context.Context, view *store.View) (next string
 		return "", err
 	}
 	if o.Level == "" && o.After == "" {
-		if err := o.previewShelves(ctx, view); err != nil {
+		if err := o.previewListings(ctx, view); err != nil {
 			return "", err
 		}
 	}
@@ -138,7 +138,7 @@ func (o *overview) count(ctx context.Context, view *store.View) error {
 	return nil
 }
 
-func (o *overview) previewShelves(ctx context.Context, view *store.View) error {
+func (o *overview) previewListings(ctx context.Context, view *store.View) error {
 	for _, s := range sections() {
 		if s.Listing == store.Stale {
 			continue // To find that none is stale takes reading every name.

@@ -11,18 +11,18 @@ const recentEntries = 5
 
 // A timeline is a name's newest entries and those that established the spec and
 // the body, newest first. Beside them run two rails, one for each of the two.
-type timeline []moment
+type timeline []timelineRow
 
-type moment struct {
+type timelineRow struct {
 	store.Event
 	Rails []rail
 }
 
-// A rail is the stretch of the spec's or the body's line beside one moment.
+// A rail is the stretch of the spec's or the body's line beside one timelineRow.
 type rail struct {
 	Part string
 	X    int
-	// Established is the evidence, if this moment is where the line starts.
+	// Established is the evidence, if this timelineRow is where the line starts.
 	Established *store.Lineage
 	// Holds says that the line has started, and still stands.
 	Holds bool
@@ -48,7 +48,7 @@ func timelineOf(view *store.View, p *profile) (timeline, error) {
 	slices.SortFunc(events, func(a, b store.Event) int { return cmp.Compare(b.Seq, a.Seq) })
 	t := make(timeline, len(events))
 	for i, event := range events {
-		t[i] = moment{Event: event, Rails: slices.Clone(lines)}
+		t[i] = timelineRow{Event: event, Rails: slices.Clone(lines)}
 		for j := range lines {
 			r := &t[i].Rails[j]
 			if r.Holds = r.Holds && event.Seq >= r.Established.Seq; event.Seq != r.Established.Seq {
