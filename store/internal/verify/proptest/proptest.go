@@ -121,12 +121,12 @@ func (s *suite) run(ctx context.Context, version int) (_ []Result, err error) {
 }
 
 // share returns how many of a function's edges or its callees' constants add to the work of its tests.
-// Those of a tall function count in part, since the tests of the functions below it have worked on them.
+// Those of a very tall function count in part, since the tests of the functions below it have worked on them.
 func (t *tester) share(n int) int {
 	if t.version == 1 || t.probe != nil {
 		return n
 	}
-	return n * eval.Tall / max(t.height, eval.Tall)
+	return n * eval.Tall / max(t.height-eval.Tall, eval.Tall)
 }
 
 // Killer returns the first property that fails or does not finish on the short
