@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"oath/policy/principal"
+	"oath/store/internal/analysis"
 	"oath/store/internal/defs"
 	"oath/store/internal/describe"
 	"oath/store/internal/verify/logic"
@@ -39,6 +41,8 @@ type Proofs struct {
 	Hash  core.Hash      `json:"hash"`
 	Level ledger.Level   `json:"level"`
 	Props []ProofOutcome `json:"props"`
+	// Lemmas are the first few that would serve an unproven property, and are not proven themselves.
+	Lemmas []ProofOutcome `json:"unproven_lemmas,omitempty"`
 }
 
 // Unproven is the outcome of a property that is neither proven nor falsified.
@@ -72,6 +76,9 @@ func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at sear
 			if at.reason = describe.PassedPrecondition(text); at.reason != "" {
 				at.stuck = "" // It would ask for a lemma that is false.
 			}
+		}
+		if at.reason == "" && !verdicts.Termination.Total() && core.LemmaOf(text.Def) == nil {
+			at.reason = "its function is not known to terminate, which a lemma that claims (returns call), with (decreases number), may show"
 		}
 		return ProofOutcome{Name: prop.Name, Outcome: Unproven, Scope: prop.Scope, Stuck: at.stuck, Reason: at.reason}
 	}
@@ -122,8 +129,31 @@ func (s *Session) Prove(ctx context.Context, sel Selection, opts ProveOptions) (
 			}
 			results[i].Props = append(results[i].Props, proofOutcome(stored.text, prop, fn.verdicts, fn.stuck[prop]))
 		}
+		if err == nil && slices.ContainsFunc(results[i].Props, func(p ProofOutcome) bool { return p.Outcome == Unproven }) {
+			results[i].Lemmas, err = found.unprovenLemmas(stored.Hash, funcs, opts.Author)
+		}
 	}
 	return results, err
+}
+
+const maxUnprovenLemmas = 8
+
+// unprovenLemmas returns how the search ended on the lemmas that serve h, apart from those that are reported anyway.
+func (r *proverResults) unprovenLemmas(h core.Hash, reported []storedFunc, author principal.Principal) (outcomes []ProofOutcome, err error) {
+	serving, err := analysis.LemmasFor(r.view.defs, author, nil)(h)
+	for _, lemma := range serving.Own {
+		if r.verdicts(lemma).Weakest() == ledger.Proven || slices.ContainsFunc(reported, func(f storedFunc) bool { return f.Hash == lemma }) {
+			continue
+		}
+		fn, err := r.function(lemma)
+		if err != nil || len(outcomes) == maxUnprovenLemmas {
+			return outcomes, err
+		}
+		outcome := proofOutcome(fn.text, 0, fn.verdicts, fn.stuck[0])
+		outcome.Name = fn.text.Naming.Name
+		outcomes = append(outcomes, outcome)
+	}
+	return outcomes, err
 }
 
 // repeatUntil calls work at intervals and once more when done is closed.
@@ -151,13 +181,26 @@ func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	if core.LemmaOf(text.Def) != nil {
 		name = text.Naming.Name
 	}
-	if name += "-step"; ledger.CheckName(name) != nil {
-		name = search.Subgoal
-	}
+	name = v.unusedName(name + "-step")
 	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.elaboratesAfter(text, found) {
 		return found
 	}
 	return syntax.AsLemma(text.Source.Text, prop, name)
+}
+
+// unusedName numbers a subgoal's name if need be, so that putting it replaces nothing.
+func (v *View) unusedName(stem string) string {
+	if ledger.CheckName(stem+"-100") != nil {
+		stem = search.Subgoal
+	}
+	name := stem
+	for i := 2; i <= 100; i++ {
+		if record, err := v.state.Name(name); err != nil || record.Binding == nil {
+			break
+		}
+		name = stem + "-" + strconv.Itoa(i)
+	}
+	return name
 }
 
 // elaboratesAfter reports whether lemma elaborates when it is placed after the definition, and whether

@@ -273,17 +273,13 @@ func proofsText(all Items[store.Proofs]) string {
 		for _, prop := range proofs.Props {
 			tally[prop.Outcome]++
 			props++
-			out.add("  %s %-10s %s%s", propertyMark(prop.Outcome, prop.Scope), prop.Outcome, prop.Name, scopeText(prop.Scope))
-			if prop.Counterexample != "" {
-				out.add("      counterexample: %s", prop.Counterexample)
-			}
-			if prop.Reason != "" {
-				out.add("      %s", prop.Reason)
-			}
-			if prop.Stuck != "" {
-				out.add("      stuck at this; put it, or a more general lemma, and prove again:")
-				out.block("        ", prop.Stuck)
-			}
+			out.proofOutcome(prop)
+		}
+		if len(proofs.Lemmas) > 0 {
+			out.add("  these lemmas cannot serve until they are proven:")
+		}
+		for _, lemma := range proofs.Lemmas {
+			out.proofOutcome(lemma)
 		}
 		if proofs.Level == ledger.Examples || proofs.Level == ledger.Vacuous {
 			out.add("  %s it has no general property, so its level stays %s", Unsure, proofs.Level)
@@ -297,6 +293,20 @@ func proofsText(all Items[store.Proofs]) string {
 	}
 	out.add("proven: %d/%d properties%s", tally[ledger.Proven], props, aside(notes))
 	return out.String()
+}
+
+func (l *lines) proofOutcome(prop store.ProofOutcome) {
+	l.add("  %s %-10s %s%s", propertyMark(prop.Outcome, prop.Scope), prop.Outcome, prop.Name, scopeText(prop.Scope))
+	if prop.Counterexample != "" {
+		l.add("      counterexample: %s", prop.Counterexample)
+	}
+	if prop.Reason != "" {
+		l.add("      %s", prop.Reason)
+	}
+	if prop.Stuck != "" {
+		l.add("      stuck at this; put it, or a more general lemma, and prove again:")
+		l.block("        ", prop.Stuck)
+	}
 }
 
 func crossText(check *store.CrossCheck) string {
