@@ -82,7 +82,7 @@ func aliasedBy(def core.Def, ctors []string) core.Type {
 	return holder.Types[0]
 }
 
-func (en *symbol) aliased() core.Type { return aliasedBy(en.def, en.Ctors) }
+func (sym *symbol) aliased() core.Type { return aliasedBy(sym.def, sym.Ctors) }
 
 // IsAlias reports whether d is a stored alias.
 func (d *Definition) IsAlias() bool { return aliasedBy(d.Def, d.Naming.Ctors) != nil }

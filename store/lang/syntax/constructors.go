@@ -262,10 +262,7 @@ func (e *elaborator) decideLiteralsFrom(from int) {
 
 func (e *elaborator) ambiguous(pos int, name string, found []constructor) {
 	const shown = 6
-	var spellings []string
-	for _, c := range found[:min(len(found), shown)] {
-		spellings = append(spellings, e.qualifiedName(c))
-	}
+	spellings := each(found[:min(len(found), shown)], e.qualifiedName)
 	slices.Sort(spellings)
 	e.fail(pos, "write "+strings.Join(spellings, " or "), "the constructor %s is ambiguous: %d datatypes declare it", name, len(found))
 }

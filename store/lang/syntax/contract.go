@@ -124,7 +124,7 @@ func (e *elaborator) clauses(forms []*node, params []*binder, result core.Type, 
 	e.typeVar = nil
 	for _, x := range slices.Backward(required) {
 		if at := (place{x.position()}); precondition != nil {
-			x = &conditional{at, x, precondition, &literal{at, &core.BoolLit{}, core.Bool}, ""}
+			x = &conditional{at, x, precondition, boolean(at, false), ""}
 		}
 		precondition = x
 	}

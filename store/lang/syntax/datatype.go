@@ -175,9 +175,18 @@ func rewriteSignature(def core.Def, r rewriter) core.Def {
 	}
 	data := &core.Data{TypeVars: def.(*core.Data).TypeVars}
 	for _, fields := range def.(*core.Data).Ctors {
-		data.Ctors = append(data.Ctors, r.types(fields))
+		data.Ctors = append(data.Ctors, each(fields, r.typ))
 	}
 	return data
+}
+
+// references returns each hash in def, in the order in which a rewriter meets them.
+func references(def core.Def) (all []core.Hash) {
+	Redirect(def, func(h core.Hash) core.Hash {
+		all = append(all, h)
+		return h
+	})
+	return all
 }
 
 func (r rewriter) def(def core.Def) core.Def {
@@ -185,7 +194,7 @@ func (r rewriter) def(def core.Def) core.Def {
 	if f, isFunc := def.(*core.Func); isFunc {
 		f.Body, f.Props = r.term(f.Body), slices.Clone(f.Props)
 		for i, prop := range f.Props {
-			f.Props[i] = core.Prop{Binders: r.types(prop.Binders), Body: r.term(prop.Body)}
+			f.Props[i] = core.Prop{Binders: each(prop.Binders, r.typ), Body: r.term(prop.Body)}
 		}
 	}
 	return def
@@ -194,34 +203,24 @@ func (r rewriter) def(def core.Def) core.Def {
 func (r rewriter) typ(t core.Type) core.Type {
 	if data, ok := t.(*core.DataType); ok {
 		h := r(data.Hash)
-		return &core.DataType{Hash: h, Args: r.types(data.Args)}
+		return &core.DataType{Hash: h, Args: each(data.Args, r.typ)}
 	}
 	return core.MapType(t, r.typ)
 }
 
-func (r rewriter) types(all []core.Type) (types []core.Type) {
-	for _, t := range all {
-		types = append(types, r.typ(t))
-	}
-	return types
-}
-
 func (r rewriter) term(t core.Term) core.Term {
-	var kids []core.Term
-	for _, kid := range core.Children(t) {
-		kids = append(kids, r.term(kid))
-	}
+	kids := each(core.Children(t), r.term)
 	switch t := t.(type) {
 	case *core.Lam:
 		return &core.Lam{Param: r.typ(t.Param), Body: kids[0]}
 	case *core.Let:
 		return &core.Let{Type: r.typ(t.Type), Bound: kids[0], Body: kids[1]}
 	case *core.Self:
-		return &core.Self{TypeArgs: r.types(t.TypeArgs)}
+		return &core.Self{TypeArgs: each(t.TypeArgs, r.typ)}
 	case *core.Ref:
-		return &core.Ref{Hash: r(t.Hash), TypeArgs: r.types(t.TypeArgs)}
+		return &core.Ref{Hash: r(t.Hash), TypeArgs: each(t.TypeArgs, r.typ)}
 	case *core.Ctor:
-		return &core.Ctor{Data: r(t.Data), Index: t.Index, TypeArgs: r.types(t.TypeArgs), Args: kids}
+		return &core.Ctor{Data: r(t.Data), Index: t.Index, TypeArgs: each(t.TypeArgs, r.typ), Args: kids}
 	case *core.Match:
 		return &core.Match{Data: r(t.Data), Scrutinee: kids[0], Arms: kids[1:]}
 	}

@@ -204,8 +204,5 @@ func (d decision) spell(s *slot) string {
 	if names := s.known.of.ctorNames(); s.known.index < len(names) {
 		parts[0] = names[s.known.index]
 	}
-	for _, field := range s.fields {
-		parts = append(parts, d.spell(field))
-	}
-	return "(" + strings.Join(parts, " ") + ")"
+	return "(" + strings.Join(append(parts, each(s.fields, d.spell)...), " ") + ")"
 }

@@ -34,7 +34,6 @@ func (e *elaborator) ownFunction(name string) bool {
 
 func (e *elaborator) derived(n *node) expr {
 	at, word, args := place{n.Pos}, n.Kids[0].Text, n.Kids[1:]
-	truth := func(value bool) expr { return &literal{at, &core.BoolLit{Value: value}, core.Bool} }
 	switch word {
 	case "cond":
 		return e.cond(n)
@@ -42,16 +41,16 @@ func (e *elaborator) derived(n *node) expr {
 		return e.with(n)
 	case "implies":
 		e.require(len(args) == 2, n, word, "(implies premise claim), and join several premises with &&")
-		return &conditional{at, e.expr(args[0]), e.expr(args[1]), truth(true), word}
+		return &conditional{at, e.expr(args[0]), e.expr(args[1]), boolean(at, true), word}
 	case "&&", "||":
 		e.require(len(args) >= 2, n, word, "("+word+" a b ...), with 2 or more operands")
-		operands := e.exprs(args)
+		operands := each(args, e.expr)
 		rest := operands[len(args)-1]
 		for _, x := range slices.Backward(operands[:len(args)-1]) {
 			if word == "&&" {
-				rest = &conditional{at, x, rest, truth(false), word}
+				rest = &conditional{at, x, rest, boolean(at, false), word}
 			} else {
-				rest = &conditional{at, x, truth(true), rest, word}
+				rest = &conditional{at, x, boolean(at, true), rest, word}
 			}
 		}
 		return rest
@@ -196,11 +195,7 @@ func (e *elaborator) constructorValue(x *call, want core.Type) expr {
 	}
 	fits := func(c constructor) bool {
 		of := &core.DataType{Hash: c.of.id, Args: e.freshTypes(c.of.data().TypeVars)}
-		t := core.Type(of)
-		for _, field := range slices.Backward(e.fieldsOf(c, of)) {
-			t = &core.FunType{From: field, To: t}
-		}
-		return e.mayUnify(t, want)
+		return e.mayUnify(curried(e.fieldsOf(c, of), of), want)
 	}
 	var found []constructor
 	switch {

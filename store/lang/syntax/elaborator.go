@@ -106,30 +106,30 @@ func (e *elaborator) grow(nodes, textBytes int) {
 	}
 }
 
-// mention records that the form uses en. The constructors of the datatypes that en was written with
+// mention records that the form uses sym. The constructors of the datatypes that sym was written with
 // become candidates too, even if those names have moved since.
-func (e *elaborator) mention(en *symbol) {
-	if e.uses[en.Name] != nil {
+func (e *elaborator) mention(sym *symbol) {
+	if e.uses[sym.Name] != nil {
 		return
 	}
-	if en.Name != "" {
-		e.uses[en.Name] = en
+	if sym.Name != "" {
+		e.uses[sym.Name] = sym
 	}
-	if !e.followTypes || e.followed[en.id] && e.view.version != Version1 {
+	if !e.followTypes || e.followed[sym.id] && e.view.version != Version1 {
 		return
 	}
-	e.followed[en.id] = true
-	e.spend(len(en.Ctors))
-	for index, name := range en.ctorNames() {
-		if first, _ := en.constructor(name); first.index == index {
+	e.followed[sym.id] = true
+	e.spend(len(sym.Ctors))
+	for index, name := range sym.ctorNames() {
+		if first, _ := sym.constructor(name); first.index == index {
 			e.mentioned[name] = append(e.mentioned[name], first)
 		}
 	}
 	if e.view.version == Version1 {
 		return
 	}
-	within := en.Datatypes
-	if d := en.Datatype(); d != nil {
+	within := sym.Datatypes
+	if d := sym.Datatype(); d != nil {
 		within = d.Fields
 	}
 	e.spend(len(within))

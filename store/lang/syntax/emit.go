@@ -15,13 +15,6 @@ func (e *elaborator) emitAll(x expr) core.Term {
 	return e.emit(x)
 }
 
-func (e *elaborator) emitEach(all []expr) (terms []core.Term) {
-	for _, x := range all {
-		terms = append(terms, e.emit(x))
-	}
-	return terms
-}
-
 // nest counts the nesting that a flat form such as cond stands for. Past the
 // limit, the definition could not be printed.
 func (e *elaborator) nest(pos int) (back func()) {
@@ -67,7 +60,7 @@ func (e *elaborator) emit(x expr) core.Term {
 		return e.emitPrimitive(x)
 	case *record:
 		e.growNames(x.names...)
-		return &core.Record{Names: x.names, Values: e.emitEach(x.values)}
+		return &core.Record{Names: x.names, Values: each(x.values, e.emit)}
 	case *projection:
 		e.growNames(x.name)
 		return &core.Field{Record: e.emit(x.record), Name: x.name}
@@ -126,7 +119,7 @@ func (e *elaborator) emitPrimitive(x *primitive) core.Term {
 	if x.swapped {
 		args = []expr{args[1], args[0]}
 	}
-	term := &core.Prim{Op: x.op, Args: e.emitEach(args)}
+	term := &core.Prim{Op: x.op, Args: each(args, e.emit)}
 	// The operands' type is checked, but is no part of the result.
 	nodes, textBytes := e.nodes, e.textBytes
 	e.nodes, e.textBytes = 0, 0
@@ -136,13 +129,13 @@ func (e *elaborator) emitPrimitive(x *primitive) core.Term {
 }
 
 func (e *elaborator) emitCall(x *call) core.Term {
-	typeArgs := e.allSolved(x.typeArgs)
+	typeArgs := each(x.typeArgs, e.solved)
 	if slices.ContainsFunc(typeArgs, hasUnknown) {
 		e.cannotInfer(x, typeArgs)
 	}
 	switch {
 	case x.ctor.of != nil:
-		return &core.Ctor{Data: x.ctor.of.id, Index: x.ctor.index, TypeArgs: typeArgs, Args: e.emitEach(x.args)}
+		return &core.Ctor{Data: x.ctor.of.id, Index: x.ctor.index, TypeArgs: typeArgs, Args: each(x.args, e.emit)}
 	case x.self:
 		return e.emitArgs(&core.Self{TypeArgs: typeArgs}, x.args)
 	}
@@ -157,10 +150,7 @@ func (e *elaborator) cannotInfer(x *call, typeArgs []core.Type) {
 		}
 		return core.MapType(t, anyInt)
 	}
-	var example []string
-	for _, t := range typeArgs {
-		example = append(example, e.show(anyInt(t)))
-	}
+	example := each(each(typeArgs, anyInt), e.show)
 	rest := ""
 	if len(x.args) > 0 {
 		rest = " ..."

@@ -1,6 +1,10 @@
 package syntax
 
-import "oath/store/lang/core"
+import (
+	"slices"
+
+	"oath/store/lang/core"
+)
 
 // expr is an expression whose names are resolved. Inference fills in the rest.
 type expr interface{ position() int }
@@ -105,8 +109,23 @@ func binderNames(binders []*binder) []string {
 
 // arrows returns the type of a function with these parameters.
 func arrows(params []*binder, result core.Type) core.Type {
-	for i := len(params) - 1; i >= 0; i-- {
-		result = &core.FunType{From: params[i].typ, To: result}
+	return curried(each(params, func(b *binder) core.Type { return b.typ }), result)
+}
+
+func curried(params []core.Type, result core.Type) core.Type {
+	for _, param := range slices.Backward(params) {
+		result = &core.FunType{From: param, To: result}
 	}
 	return result
+}
+
+func boolean(at place, value bool) expr { return &literal{at, &core.BoolLit{Value: value}, core.Bool} }
+
+// each returns f of each item.
+func each[A, B any](items []A, f func(A) B) []B {
+	results := slices.Grow([]B(nil), len(items))
+	for _, item := range items {
+		results = append(results, f(item))
+	}
+	return results
 }

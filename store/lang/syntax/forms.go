@@ -86,7 +86,7 @@ func (e *elaborator) data(n *node, d *Definition) *core.Data {
 	for _, ctor := range n.Kids[3:] {
 		e.require(ctor.Headed(), ctor, "constructor", "(Name FieldType ...), in parentheses even with no fields")
 		d.Naming.Ctors = append(d.Naming.Ctors, e.declared(ctor.Kids[0], ValidName))
-		data.Ctors = append(data.Ctors, e.allSolved(e.types(ctor.Kids[1:])))
+		data.Ctors = append(data.Ctors, each(each(ctor.Kids[1:], e.typ), e.solved))
 	}
 	e.useAliases()
 	e.requireNoBrokenType()

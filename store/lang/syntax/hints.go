@@ -22,79 +22,72 @@ func didYouMean(name string) string {
 	return "did you mean " + name + "?"
 }
 
-// otherLanguageHint says how to write in Oath a word that comes from another language.
-func otherLanguageHint(name string) string {
-	switch name {
-	case "≥":
-		return "write (>= a b)"
-	case "≤", "=<":
-		return "write (<= a b)"
-	case "/=", "<>", "not=", "≠":
-		return "write (!= a b)"
-	case "=", "===", "eq", "eq?", "equal?":
-		return "equality is (== a b)"
-	case "mod", "rem", "modulo", "remainder":
-		return "the remainder is (% a b), which takes the sign of a"
-	case "div", "quot", "quotient", "//":
-		return "division is (/ a b), which truncates an Int towards zero"
-	case "&":
-		return "write (&& a b)"
-	case "|":
-		return "write (|| a b)"
-	case "!":
-		return "write (not a)"
-	case "=>", "==>":
-		return "write (implies premise claim)"
-	case "forall", "for-all", "∀":
-		return "a property holds for all of its variables: add them to its [(variable Type) ...]"
-	case "error", "panic", "throw", "raise", "assert", "undefined":
-		return "nothing can be thrown: return an Option or a Result"
-	case "Just", "Nothing", "null":
-		return "an Option is (Some x) or (None)"
-	case "Left", "Right":
-		return "a Result is (Ok x) or (Err e)"
-	case "car", "cdr", "first", "rest", "tail":
-		return "take a list apart with (match xs ((Nil) ...) ((Cons x rest) ...))"
-	case "++":
-		return "join lists with append, and strings with str-append"
-	case "to-int", "round", "truncate", "ceil", "ceiling":
-		return "(floor x) makes an Int of a Rat or a Float, and (round-rat (RoundHalfUp) x) rounds a Rat in other ways"
-	case "set-contains", "set-member":
-		return didYouMean("set-has")
-	case "set-add":
-		return didYouMean("set-insert")
-	case "map-contains", "map-member":
-		return didYouMean("map-has")
-	case "map-put", "map-set":
-		return didYouMean("map-insert")
-	case "map-lookup":
-		return didYouMean("map-get")
-	case "str-concat", "format":
-		return `join several strings with (str-join "" (list a b c)), and print a number with int-to-str or decimal-to-str`
-	case "result":
-		return "only an (ensures claim) can speak of result; anywhere else, call the function"
-	case "'":
-		return "there is no quoting: a list is written (list 1 2 3)"
-	case "lambda", "λ", `\`, "fun":
-		return "a function is written (fn [x] body)"
-	case "when", "else", "elif":
-		return "write (cond (test value) ... (else value))"
-	case "case", "switch":
-		return "write (match value ((Constructor field ...) result) ...)"
-	case "let*", "letrec":
-		return "write (let [(name value) ...] body)"
-	case "True", "False", "#t", "#f":
-		return "the booleans are true and false"
-	case "prop", "defn", "data", "requires", "ensures":
-		return "a (" + name + " ...) cannot stand inside an expression; is a ) missing before it?"
-	case "_":
-		return "_ belongs in patterns, and has no value here"
+// A hintTable gives one hint for several words, which are separated by spaces.
+type hintTable []struct{ words, hint string }
+
+func (table hintTable) hint(word string) string {
+	for _, row := range table {
+		if slices.Contains(strings.Fields(row.words), word) {
+			return row.hint
+		}
 	}
-	return punctuationHint(name)
+	return ""
 }
 
-func punctuationHint(name string) string {
+// foreignNames says how to write in Oath a word that comes from another language.
+var foreignNames = hintTable{
+	{"≥", "write (>= a b)"},
+	{"≤ =<", "write (<= a b)"},
+	{"/= <> not= ≠", "write (!= a b)"},
+	{"= === eq eq? equal?", "equality is (== a b)"},
+	{"mod rem modulo remainder", "the remainder is (% a b), which takes the sign of a"},
+	{"div quot quotient //", "division is (/ a b), which truncates an Int towards zero"},
+	{"&", "write (&& a b)"},
+	{"|", "write (|| a b)"},
+	{"!", "write (not a)"},
+	{"=> ==>", "write (implies premise claim)"},
+	{"forall for-all ∀", "a property holds for all of its variables: add them to its [(variable Type) ...]"},
+	{"error panic throw raise assert undefined", "nothing can be thrown: return an Option or a Result"},
+	{"Just Nothing null", "an Option is (Some x) or (None)"},
+	{"Left Right", "a Result is (Ok x) or (Err e)"},
+	{"car cdr first rest tail", "take a list apart with (match xs ((Nil) ...) ((Cons x rest) ...))"},
+	{"++", "join lists with append, and strings with str-append"},
+	{"to-int round truncate ceil ceiling", "(floor x) makes an Int of a Rat or a Float, and (round-rat (RoundHalfUp) x) rounds a Rat in other ways"},
+	{"set-contains set-member", "did you mean set-has?"},
+	{"set-add", "did you mean set-insert?"},
+	{"map-contains map-member", "did you mean map-has?"},
+	{"map-put map-set", "did you mean map-insert?"},
+	{"map-lookup", "did you mean map-get?"},
+	{"str-concat format", `join several strings with (str-join "" (list a b c)), and print a number with int-to-str or decimal-to-str`},
+	{"result", "only an (ensures claim) can speak of result; anywhere else, call the function"},
+	{"'", "there is no quoting: a list is written (list 1 2 3)"},
+	{`lambda λ \ fun`, "a function is written (fn [x] body)"},
+	{"when else elif", "write (cond (test value) ... (else value))"},
+	{"case switch", "write (match value ((Constructor field ...) result) ...)"},
+	{"let* letrec", "write (let [(name value) ...] body)"},
+	{"True False #t #f", "the booleans are true and false"},
+	{"_", "_ belongs in patterns, and has no value here"},
+}
+
+// foreignTypes is foreignNames for types.
+var foreignTypes = hintTable{
+	{"String string Text", "strings have the type Str"},
+	{"Integer Nat Char Byte", "whole numbers, characters and bytes have the type Int"},
+	{"Boolean", "did you mean Bool?"},
+	{"Double Real Number", "the numbers are Int, Rat (exact) and Float (IEEE)"},
+	{"Maybe", "did you mean Option?"},
+	{"Either", "did you mean Result?"},
+	{"Date LocalDate", "did you mean CivilDate?"},
+	{"Dict HashMap", "did you mean Map?"},
+	{"Decimal Money", "keep an amount as an Int of its smallest unit, or as a Rat, which is exact"},
+	{"Tuple", "did you mean Pair?"},
+}
+
+// spellingHint explains a word that is no name at all: a misplaced keyword, or one with punctuation in it.
+func spellingHint(name string) string {
 	switch {
+	case slices.Contains([]string{"prop", "defn", "data", "requires", "ensures"}, name):
+		return "a (" + name + " ...) cannot stand inside an expression; is a ) missing before it?"
 	case strings.HasPrefix(name, "'"), strings.HasPrefix(name, "‘"):
 		return `a string is written "text", and one character 'c'`
 	case strings.Contains(name, ","):
@@ -176,7 +169,7 @@ func (e *elaborator) nameHint(name string) string {
 	if slices.Contains(e.params, name) {
 		return "a property cannot see the parameters: declare " + name + " in its own [(variable Type) ...]"
 	}
-	return firstHint(name, e.laterHint, preludeHint, e.datatypeHint, otherLanguageHint, e.dottedHint, func(string) string {
+	return firstHint(name, e.laterHint, preludeHint, e.datatypeHint, foreignNames.hint, spellingHint, e.dottedHint, func(string) string {
 		var near []string
 		for local, b := range e.vars {
 			if b != nil {
@@ -237,7 +230,7 @@ func (e *elaborator) typeHint(name string, args []*node) string {
 	case isReserved(name):
 		return "a defn gives its result type before its body"
 	}
-	return firstHint(name, e.laterHint, preludeHint, otherLanguageTypeHint, func(string) string {
+	return firstHint(name, e.laterHint, preludeHint, foreignTypes.hint, func(string) string {
 		near := plaintext.Nearest(name, slices.Concat([]string{"Int", "Bool", "Rat", "Float", e.name},
 			e.typeVars, slices.Sorted(maps.Keys(e.in.aliases)), e.knownNames()))
 		if near == "" && len(args) == 0 && !capitalised(name) {
@@ -248,32 +241,6 @@ func (e *elaborator) typeHint(name string, args []*node) string {
 		}
 		return didYouMean(near)
 	})
-}
-
-func otherLanguageTypeHint(name string) string {
-	switch name {
-	case "String", "string", "Text":
-		return "strings have the type Str"
-	case "Integer", "Nat", "Char", "Byte":
-		return "whole numbers, characters and bytes have the type Int"
-	case "Boolean":
-		return didYouMean("Bool")
-	case "Double", "Real", "Number":
-		return "the numbers are Int, Rat (exact) and Float (IEEE)"
-	case "Maybe":
-		return didYouMean("Option")
-	case "Either":
-		return didYouMean("Result")
-	case "Date", "LocalDate":
-		return didYouMean("CivilDate")
-	case "Dict", "HashMap":
-		return didYouMean("Map")
-	case "Decimal", "Money":
-		return "keep an amount as an Int of its smallest unit, or as a Rat, which is exact"
-	case "Tuple":
-		return didYouMean("Pair")
-	}
-	return ""
 }
 
 func (e *elaborator) patternHint(name string, t core.Type) string {

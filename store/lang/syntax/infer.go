@@ -193,10 +193,7 @@ func (e *elaborator) requireOperand(x *primitive, operand core.Type) {
 	if x.op == core.OpEq {
 		e.fail(x.pos, "compare their results on an argument instead", "%s cannot compare functions, and these operands have type %s", x.word, e.show(operand))
 	}
-	var allowed []string
-	for _, t := range check.Operands(x.op) {
-		allowed = append(allowed, e.show(t))
-	}
+	allowed := each(check.Operands(x.op), e.show)
 	e.fail(x.args[0].position(), operandHint(x.op, e.show(operand)), "%s works on %s, not on %s", x.word, strings.Join(allowed, " or "), e.show(operand))
 }
 

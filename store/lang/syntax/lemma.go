@@ -71,20 +71,18 @@ func (e *elaborator) lemma(n *node, d *Definition, spec bool) *core.Func {
 // claim reads (returns call) as a let that ignores its value, also as the conclusion of an implies.
 func (e *elaborator) claim(params []*binder, n *node) expr {
 	at := place{n.Pos}
-	isReturns := func(n *node) bool { return n.Headed() && n.Kids[0].Text == "returns" && len(n.Kids) == 2 }
-	if n.Headed() && n.Kids[0].Text == "implies" && len(n.Kids) == 3 && isReturns(n.Kids[2]) {
-		return &conditional{at, e.within(params, n.Kids[1]), e.claim(params, n.Kids[2]), truth(at), "implies"}
+	isReturns := func(n *node) bool { return isClause(n, "returns") && len(n.Kids) == 2 }
+	if isClause(n, "implies") && len(n.Kids) == 3 && isReturns(n.Kids[2]) {
+		return &conditional{at, e.within(params, n.Kids[1]), e.claim(params, n.Kids[2]), boolean(at, true), "implies"}
 	} else if !isReturns(n) {
 		return e.within(params, n)
 	}
-	return &let{place: at, binder: &binder{name: "result", typ: e.fresh()}, bound: e.within(params, n.Kids[1]), body: truth(at)}
+	return &let{place: at, binder: &binder{name: "result", typ: e.fresh()}, bound: e.within(params, n.Kids[1]), body: boolean(at, true)}
 }
-
-func truth(at place) expr { return &literal{at, &core.BoolLit{Value: true}, core.Bool} }
 
 // hints returns the fields of the record of hints, in order.
 func (e *elaborator) hints(params []*binder, forms []*node) []hint {
-	hints := []hint{{field: core.LemmaMark, term: truth(place{})}}
+	hints := []hint{{field: core.LemmaMark, term: boolean(place{}, true)}}
 	inductions := 0
 	for _, n := range forms {
 		if !n.Headed() || len(n.Kids) < 2 {

@@ -65,7 +65,7 @@ func (e *elaborator) operation(n *node, o operator) expr {
 	case !many && count != o.op.Arity():
 		e.fail(n.Pos, arityHint(o.op, count), "%s takes %s, not %d", o.word, plaintext.Count(o.op.Arity(), "argument"), count)
 	}
-	args := e.exprs(n.Kids[1:])
+	args := each(n.Kids[1:], e.expr)
 	switch {
 	case count <= 2 && !o.swapped:
 		return o.on(at, args...)

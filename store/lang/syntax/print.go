@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"oath/store/lang/core"
 )
@@ -158,7 +159,7 @@ func (w *writer) data(data *core.Data, naming Naming) *doc {
 	}
 	kids := []*doc{word("data"), word(w.name), w.nameTypeVars(naming.TypeVars, data.TypeVars)}
 	for i, name := range distinctNames(naming.Ctors, len(data.Ctors), ValidName, numbered("C")) {
-		kids = append(kids, group("()", append([]*doc{word(name)}, w.types(data.Ctors[i])...)...))
+		kids = append(kids, group("()", append([]*doc{word(name)}, each(data.Ctors[i], w.typ)...)...))
 	}
 	return group("()", kids...)
 }
@@ -238,7 +239,7 @@ func (w *writer) open(types []core.Type, names []string, locals []Local) *doc {
 	for i, t := range types {
 		pairs[i] = w.parameter(nth(names, i), t)
 	}
-	return binderList(pairs)
+	return group("[]", pairs...)
 }
 
 func (w *writer) parameter(name string, t core.Type) *doc {
@@ -249,14 +250,84 @@ func (w *writer) parameter(name string, t core.Type) *doc {
 	return group("()", &doc{variable: v}, w.typ(t))
 }
 
-func binderList(pairs []*doc) *doc {
-	return group("[]", pairs...)
-}
-
 // nth returns items[i], or the zero value if there is none.
 func nth[T any](items []T, i int) (item T) {
 	if i < len(items) {
 		return items[i]
 	}
 	return item
+}
+
+// A doc is the Printer's output before layout: a word, or a group of docs.
+type doc struct {
+	word     string
+	variable *printedVar // if set, its final name is the word
+
+	brackets string // the opener and the closer, or none
+	kids     []*doc
+}
+
+func word(text string) *doc { return &doc{word: text} }
+
+func group(brackets string, kids ...*doc) *doc { return &doc{brackets: brackets, kids: kids} }
+
+func (d *doc) write(out *strings.Builder) {
+	if d.variable != nil {
+		out.WriteString(d.variable.spelling())
+	}
+	out.WriteString(d.brackets[:len(d.brackets)/2] + d.word)
+	for i, kid := range d.kids {
+		if i > 0 {
+			out.WriteByte(' ')
+		}
+		kid.write(out)
+	}
+	out.WriteString(d.brackets[len(d.brackets)/2:])
+}
+
+func render(d *doc) string {
+	var out strings.Builder
+	d.write(&out)
+	return Latest.dialect().Format(out.String())
+}
+
+// Format returns a source file in the one layout, with its comments. It needs no
+// Scope: the tokens stay as they are, and so every hash does.
+func Format(file, text string) (_ string, err error) {
+	defer catch(&err)
+	s := must(Read(file, text))
+	formatted := s.Format(text)
+	if pos, same := s.SameTokens(text, formatted); !same {
+		s.fail(pos, "rename it", "this name would read as part of a character once it is laid out")
+	}
+	return formatted, nil
+}
+
+// Literal writes a closed term on one line, for a context that gives its type. It uses the names from
+// label without checking what they mean now. It fails if t is too deep to be source, or if the text
+// would be much longer than limit bytes, as it can be when t shares parts.
+func Literal(t core.Term, src core.Source, label core.Labeler, limit int) (_ string, err error) {
+	defer catch(&err)
+	p := Printer{Label: label}
+	w := p.writer(p.view(), plainNames)
+	names, written := src.(*Names)
+	if !written {
+		names = NamesOf(src)
+	}
+	w.level, w.view.names = plainNames, names
+	w.open(nil, nil, nil)
+	core.Walk(t, func(t core.Term) {
+		switch t := t.(type) {
+		case *core.Record:
+			limit -= len(strings.Join(t.Names, " "))
+		case *core.Lam:
+			limit -= len(w.typ(t.Param).word)
+		}
+		if limit -= 1 + 3*literalBytes(t); limit < 0 {
+			panic(failure{errors.New("the value is too long to write down")})
+		}
+	})
+	var line strings.Builder
+	w.term(t, true).write(&line)
+	return line.String(), nil
 }

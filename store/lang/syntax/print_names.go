@@ -55,13 +55,6 @@ func (w *writer) nameTypeVars(given []string, count int) *doc {
 	return word("[" + strings.Join(w.typeVars, " ") + "]")
 }
 
-func (w *writer) types(all []core.Type) (docs []*doc) {
-	for _, t := range all {
-		docs = append(docs, w.typ(t))
-	}
-	return docs
-}
-
 func (w *writer) typ(t core.Type) *doc {
 	out := typeWriter{resolve: func(t core.Type) core.Type { return t }, head: w.typeHead, limit: math.MaxInt}
 	out.write(t)

@@ -78,7 +78,7 @@ func (w *writer) lambda(t *core.Lam, known bool) *doc {
 		pairs, body = append(pairs, w.parameter(w.localName(lam.Body), lam.Param)), lam.Body
 	}
 	defer w.vars.pop(len(pairs))
-	return group("()", word("fn"), binderList(pairs), w.term(body, known))
+	return group("()", word("fn"), group("[]", pairs...), w.term(body, known))
 }
 
 func (w *writer) let(t *core.Let, known bool) *doc {
@@ -129,7 +129,7 @@ func (w *writer) named(name string, typeArgs []core.Type, inferable bool) []*doc
 	if inferable {
 		return []*doc{w.global(name)}
 	}
-	return []*doc{w.global(name), binderList(w.types(typeArgs))}
+	return []*doc{w.global(name), group("[]", each(typeArgs, w.typ)...)}
 }
 
 func (w *writer) call(head []*doc, args []core.Term) *doc {

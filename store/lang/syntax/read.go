@@ -3,6 +3,7 @@ package syntax
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -193,9 +194,7 @@ func (s source) requireDefinition(f form) {
 	case slices.Contains([]string{"prop", "test", "requires", "ensures"}, f.keyword):
 		s.fail(f.start, "a property goes inside its defn, after the body; is there one ) too many above?", "this %s belongs to no definition", f.keyword)
 	default:
-		if near := plaintext.Nearest(f.keyword, []string{"data", "defn", "type", "lemma"}); near != "" {
-			hint = "did you mean " + near + "?"
-		}
+		hint = cmp.Or(didYouMean(plaintext.Nearest(f.keyword, []string{"data", "defn", "type", "lemma"})), hint)
 	}
 	s.fail(f.start, hint, "expected a definition")
 }
@@ -204,3 +203,87 @@ type node = sexp.Node
 
 // parse builds the tree of a form that the reader has accepted.
 func (s source) parse(f form) *node { return s.Parse(s.text[:f.end], f.start) }
+
+// hasDefinitionShape reports whether a form looks like an Oath data, defn or type form. The keyword
+// alone is not enough, since other languages use it too, as in Clojure's (defn f [x] ...).
+func hasDefinitionShape(n *node) bool {
+	if len(n.Kids) < 4 || !n.Kids[1].IsName() || !n.Kids[2].Is('[') || !every(n.Kids[2].Kids, (*node).IsName) {
+		return false
+	}
+	switch rest := n.Kids[3:]; n.Kids[0].Text {
+	case "data":
+		return every(rest, (*node).Headed)
+	case "type":
+		return len(rest) == 1 && !rest[0].Is('"')
+	default:
+		// After the parameters come the result type, the body unless it is a spec, and the properties.
+		return len(rest) > 1 && rest[0].Is('[') && every(rest[0].Kids, (*node).Headed) && every(n.Kids[min(bodyIndex(n)+1, len(n.Kids)):], isSpecPart)
+	}
+}
+
+func every(nodes []*node, test func(*node) bool) bool {
+	return !slices.ContainsFunc(nodes, func(n *node) bool { return !test(n) })
+}
+
+// Kind is the class of a token.
+type Kind uint8
+
+// The kinds of token.
+const (
+	Space Kind = iota
+	Comment
+	Open  // ( [ {
+	Close // ) ] }
+	String
+	Number
+	Keyword
+	Primitive
+	Name
+	Invalid // a string that never ends
+)
+
+// String returns the kind as one lower-case word.
+func (k Kind) String() string {
+	return [...]string{"space", "comment", "open", "close", "string", "number", "keyword", "primitive", "name", "invalid"}[k]
+}
+
+// Token is a piece of source text.
+type Token struct {
+	Kind Kind
+	Text string
+}
+
+// Tokens splits any text into tokens, which joined give the text back.
+func Tokens(text string) iter.Seq[Token] { return Latest.Tokens(text) }
+
+// Tokens splits text that was written under this version of the syntax.
+func (v Version) Tokens(text string) iter.Seq[Token] {
+	kinds := [...]Kind{sexp.Space: Space, sexp.Comment: Comment, sexp.Open: Open, sexp.Close: Close, sexp.String: String, sexp.Unclosed: Invalid}
+	return func(yield func(Token) bool) {
+		for rest := text; rest != ""; {
+			scanned := v.dialect().Scan(rest)
+			rest = rest[len(scanned.Text):]
+			token := Token{kinds[scanned.Kind], scanned.Text}
+			if scanned.Kind == sexp.Atom {
+				token.Kind = classify(token.Text)
+			}
+			if !yield(token) {
+				return
+			}
+		}
+	}
+}
+
+func (v Version) dialect() sexp.Dialect { return sexp.Dialect{Characters: v != Version1} }
+
+func classify(atom string) Kind {
+	switch {
+	case sexp.NumberType(atom) != sexp.NotNumber, sexp.IsCharacter(atom):
+		return Number
+	case isPrimitive(atom), atom == ">", atom == ">=", atom == "!=":
+		return Primitive
+	case isKeyword(atom), atom == "data", atom == "defn", atom == "type", atom == "prop", atom == "lemma", atom == "->":
+		return Keyword
+	}
+	return Name
+}

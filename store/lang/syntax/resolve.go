@@ -4,17 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"oath/store/lang/core"
 	"oath/store/lang/internal/sexp"
 )
-
-func (e *elaborator) exprs(nodes []*node) []expr {
-	all := make([]expr, len(nodes))
-	for i, n := range nodes {
-		all[i] = e.expr(n)
-	}
-	return all
-}
 
 func (e *elaborator) expr(n *node) expr {
 	at := place{n.Pos}
@@ -25,7 +16,7 @@ func (e *elaborator) expr(n *node) expr {
 		return e.chain(at, strSugar, nil, e.codepoints(n))
 	case n.Is('{'):
 		names, values := e.fields(n, "{field value ...}")
-		return &record{at, names, e.exprs(values)}
+		return &record{at, names, each(values, e.expr)}
 	case n.Is('['):
 		e.fail(n.Pos, "a list is written (list 1 2 3); square brackets hold type arguments, straight after a function or constructor", "expected an expression")
 	case len(n.Kids) == 0:
@@ -33,7 +24,7 @@ func (e *elaborator) expr(n *node) expr {
 	case n.Headed():
 		return e.compound(n)
 	}
-	return &application{at, e.expr(n.Kids[0]), e.exprs(n.Kids[1:])}
+	return &application{at, e.expr(n.Kids[0]), each(n.Kids[1:], e.expr)}
 }
 
 func (e *elaborator) atom(n *node) expr {
@@ -44,7 +35,7 @@ func (e *elaborator) atom(n *node) expr {
 		return &literal{at, term, kind}
 	}
 	if n.Text == "true" || n.Text == "false" {
-		return &literal{at, &core.BoolLit{Value: n.Text == "true"}, core.Bool}
+		return boolean(at, n.Text == "true")
 	}
 	if b := e.vars[n.Text]; b != nil {
 		return &variable{at, b}
@@ -81,7 +72,7 @@ func (e *elaborator) compound(n *node) expr {
 	case "match":
 		return e.match(n)
 	case "list":
-		return e.chain(at, listSugar, nil, e.exprs(args))
+		return e.chain(at, listSugar, nil, each(args, e.expr))
 	case ".":
 		e.require(len(args) == 2, n, "field access", "(. record field)")
 		return &projection{place{args[1].Pos}, e.expr(args[0]), e.fieldName(args[1])}
@@ -93,7 +84,7 @@ func (e *elaborator) compound(n *node) expr {
 		return e.derived(n)
 	}
 	if b := e.vars[head.Text]; b != nil {
-		return &application{at, &variable{place{head.Pos}, b}, e.exprs(args)}
+		return &application{at, &variable{place{head.Pos}, b}, each(args, e.expr)}
 	}
 	return e.call(at, head, args)
 }
@@ -105,7 +96,7 @@ func (e *elaborator) call(at place, head *node, args []*node) expr {
 		if len(args) > 0 && args[0].Is('[') {
 			args = args[1:]
 		}
-		e.exprs(args)
+		each(args, e.expr)
 		return &hole{at}
 	}
 	x := &call{place: at, name: head.Text}
@@ -124,9 +115,9 @@ func (e *elaborator) call(at place, head *node, args []*node) expr {
 		if len(args[0].Kids) > 0 && !args[0].Kids[0].IsName() && args[0].Kids[0].IsAtom() {
 			e.expr(args[0]) // numbers in square brackets are meant as a list
 		}
-		x.typeArgs, x.explicit, args = e.types(args[0].Kids), true, args[1:]
+		x.typeArgs, x.explicit, args = each(args[0].Kids, e.typ), true, args[1:]
 	}
-	x.args = e.exprs(args)
+	x.args = each(args, e.expr)
 	return x
 }
 

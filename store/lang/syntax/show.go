@@ -43,9 +43,9 @@ func (e *elaborator) superseded(id core.Hash) bool {
 // movedHint names both revisions of a datatype that is superseded.
 func (e *elaborator) movedHint(id core.Hash) string {
 	label := e.label(id)
-	describe := func(en *symbol, otherwise string, ctors []string) string {
-		if en != nil && en.Revision > 0 {
-			otherwise = fmt.Sprintf("%s@%d", label.Name, en.Revision)
+	describe := func(sym *symbol, otherwise string, ctors []string) string {
+		if sym != nil && sym.Revision > 0 {
+			otherwise = fmt.Sprintf("%s@%d", label.Name, sym.Revision)
 		}
 		if len(ctors) == 0 {
 			return otherwise

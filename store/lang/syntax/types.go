@@ -10,13 +10,6 @@ import (
 	"oath/store/lang/core"
 )
 
-func (e *elaborator) types(nodes []*node) (types []core.Type) {
-	for _, n := range nodes {
-		types = append(types, e.typ(n))
-	}
-	return types
-}
-
 // typ resolves a type as it is written.
 func (e *elaborator) typ(n *node) core.Type {
 	switch {
@@ -30,19 +23,15 @@ func (e *elaborator) typ(n *node) core.Type {
 		return e.namedType(n, nil)
 	case n.Is('{'):
 		names, values := e.fields(n, "{field Type ...}")
-		return &core.RecordType{Names: names, Types: e.types(values)}
+		return &core.RecordType{Names: names, Types: each(values, e.typ)}
 	case !n.Headed():
 		e.fail(n.Pos, "types look like Int, (List Int), (-> Int Bool) or {x Int y Int}", "expected a type")
 	case n.Kids[0].Text != "->":
 		return e.namedType(n.Kids[0], n.Kids[1:])
 	}
 	e.require(len(n.Kids) > 2, n, "function type", "(-> Argument ... Result), with at least two types")
-	parts := e.types(n.Kids[1:])
-	result := parts[len(parts)-1]
-	for _, from := range slices.Backward(parts[:len(parts)-1]) {
-		result = &core.FunType{From: from, To: result}
-	}
-	return result
+	parts := each(n.Kids[1:], e.typ)
+	return curried(parts[:len(parts)-1], parts[len(parts)-1])
 }
 
 func (e *elaborator) namedType(head *node, args []*node) core.Type {
@@ -50,7 +39,7 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 		if len(args) != want {
 			e.fail(head.Pos, e.typeUsage(head.Text, want), "the type %s takes %s, not %d", head.Text, plaintext.Count(want, "argument"), len(args))
 		}
-		return e.types(args)
+		return each(args, e.typ)
 	}
 	if e.inData && head.Text == e.name {
 		return &core.RecType{Args: applied(len(e.typeVars))}
@@ -58,7 +47,7 @@ func (e *elaborator) namedType(head *node, args []*node) core.Type {
 	if e.view.broken[head.Text] {
 		// Any type will do for now, so that the rest of the form's names are still resolved.
 		e.brokenType = cmp.Or(e.brokenType, head)
-		e.types(args)
+		each(args, e.typ)
 		return core.Int
 	}
 	if a := e.in.aliases[head.Text]; a != nil {

@@ -120,13 +120,6 @@ func (e *elaborator) solved(t core.Type) core.Type {
 	return core.MapType(t, e.solved)
 }
 
-func (e *elaborator) allSolved(types []core.Type) (solved []core.Type) {
-	for _, t := range types {
-		solved = append(solved, e.solved(t))
-	}
-	return solved
-}
-
 func (e *elaborator) growNames(names ...string) {
 	for _, name := range names {
 		e.grow(0, len(name))

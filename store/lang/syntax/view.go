@@ -66,11 +66,11 @@ func (v *view) isPinned() bool {
 
 func (v *view) symbolOf(b Binding) *symbol {
 	v.names.add(b)
-	en := &symbol{Binding: b, id: b.ID(), kind: b.Hash}
-	if en.def = must(v.Def(en.id)); v.version != Version1 {
-		en.kind = en.id
+	sym := &symbol{Binding: b, id: b.ID(), kind: b.Hash}
+	if sym.def = must(v.Def(sym.id)); v.version != Version1 {
+		sym.kind = sym.id
 	}
-	return en
+	return sym
 }
 
 // byID returns the symbol for an ID that the view has seen, or for a plain hash.
@@ -166,28 +166,28 @@ func (v *view) constructors(name string, declaring []Binding) (found []construct
 	return found
 }
 
-func (en *symbol) data() *core.Data {
-	data, _ := en.def.(*core.Data)
+func (sym *symbol) data() *core.Data {
+	data, _ := sym.def.(*core.Data)
 	return data
 }
 
 // ctorNames returns the names of a datatype's constructors. It returns nil if the Scope gave more
 // names than there are constructors.
-func (en *symbol) ctorNames() []string {
-	if data := en.data(); data != nil && en.aliased() == nil && len(en.Ctors) <= len(data.Ctors) {
-		return en.Ctors
+func (sym *symbol) ctorNames() []string {
+	if data := sym.data(); data != nil && sym.aliased() == nil && len(sym.Ctors) <= len(data.Ctors) {
+		return sym.Ctors
 	}
 	return nil
 }
 
 // constructor returns the first constructor called name.
-func (en *symbol) constructor(name string) (constructor, bool) {
-	if en.ctorIndex == nil {
-		en.ctorIndex = map[string]int{}
-		for index, ctor := range slices.Backward(en.ctorNames()) {
-			en.ctorIndex[ctor] = index
+func (sym *symbol) constructor(name string) (constructor, bool) {
+	if sym.ctorIndex == nil {
+		sym.ctorIndex = map[string]int{}
+		for index, ctor := range slices.Backward(sym.ctorNames()) {
+			sym.ctorIndex[ctor] = index
 		}
 	}
-	index, found := en.ctorIndex[name]
-	return constructor{en, index}, found
+	index, found := sym.ctorIndex[name]
+	return constructor{sym, index}, found
 }

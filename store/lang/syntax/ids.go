@@ -111,14 +111,7 @@ func (n *Names) Stored(written core.Def) core.Def {
 // Like gives IDs to def, which is a stored definition that differs a little from written, such as a
 // mutant. It copies the IDs of the parts before and after the change.
 func (n *Names) Like(written, def core.Def) core.Def {
-	list := func(d core.Def) (all []core.Hash) {
-		rewriter(func(h core.Hash) core.Hash {
-			all = append(all, h)
-			return h
-		}).def(d)
-		return all
-	}
-	ids, changed := list(written), list(def)
+	ids, changed := references(written), references(def)
 	for i := 0; i < min(len(ids), len(changed)) && n.Hash(ids[i]) == changed[i]; i++ {
 		changed[i] = ids[i]
 	}
