@@ -139,3 +139,6 @@ func FanOut(dir, hexDigits, leaf string) string {
 func isAlphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
+
+// Own reports whether e is one of the journal's own entries, which create it or change its keys.
+func (e *Entry) Own() bool { return isKeyKind(e.Kind) }

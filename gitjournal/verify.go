@@ -39,9 +39,6 @@ type Step struct {
 	Changes       []File
 }
 
-// Own reports whether the journal wrote the entry for itself, to start or to change keys.
-func (s Step) Own() bool { return isKeyKind(s.Entry.Kind) }
-
 // A Fault is a kind of finding.
 type Fault string
 

@@ -90,9 +90,9 @@ func checkKeyChange(step Step) error {
 	switch {
 	case (entry.Seq == 0) != (entry.Kind == KindInit):
 		return errors.New("entry 0, and no other, must be of kind " + KindInit)
-	case !step.Own() && slices.ContainsFunc(step.Changes, isKeysFile):
+	case !step.Entry.Own() && slices.ContainsFunc(step.Changes, isKeysFile):
 		return fmt.Errorf("an entry of kind %s changes %s", entry.Kind, KeysPath)
-	case !step.Own():
+	case !step.Entry.Own():
 		return nil
 	}
 	var ring keyring

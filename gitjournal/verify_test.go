@@ -25,7 +25,7 @@ func TestVerifyVisitsEveryEntry(t *testing.T) {
 		var mu sync.Mutex
 		var seen []uint64
 		report := must(j.Verify(t.Context(), VerifyOptions{Since: since}, func(step Step) {
-			if seq := step.Entry.Seq; !step.Own() && (len(step.Changes) != 5 || step.Before.Head().Seq != seq-1 || step.After.Head().Seq != seq) {
+			if seq := step.Entry.Seq; !step.Entry.Own() && (len(step.Changes) != 5 || step.Before.Head().Seq != seq-1 || step.After.Head().Seq != seq) {
 				t.Errorf("step %+v", step)
 			}
 			mu.Lock()

@@ -128,3 +128,9 @@ func (o *owner) UnmarshalJSON(value []byte) error {
 	}
 	return o.key.UnmarshalText(text)
 }
+
+// Matcher returns the test of whether a name matches a pattern, as a rule spells one.
+func Matcher(pattern string) (func(name string) bool, error) {
+	parsed, err := glob.Parse(pattern)
+	return func(name string) bool { return parsed.Match(name) != glob.None }, err
+}

@@ -21,7 +21,7 @@ func Events(s *gitjournal.Snapshot, from, to uint64) iter.Seq2[Event, error] {
 				yield(Event{}, err)
 				return
 			}
-			if isJournals(at.Head()) {
+			if at.Head().Own() {
 				continue
 			}
 			event, err := EventOf(at.Head())
@@ -33,10 +33,6 @@ func Events(s *gitjournal.Snapshot, from, to uint64) iter.Seq2[Event, error] {
 			}
 		}
 	}
-}
-
-func isJournals(entry *gitjournal.Entry) bool {
-	return entry.Kind == gitjournal.KindInit || entry.Kind == gitjournal.KindAdmitKey || entry.Kind == gitjournal.KindRetireKey
 }
 
 // Calls returns the calls whose REQUEST is among entries from to to, oldest

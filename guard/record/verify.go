@@ -47,7 +47,7 @@ func Verify(ctx context.Context, j *gitjournal.Journal, opts gitjournal.VerifyOp
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return report, err
 		}
-		if entry := s.Head(); !isJournals(entry) {
+		if entry := s.Head(); !entry.Own() {
 			if err := report.check(s, open, grants); err != nil {
 				report.Findings = append(report.Findings, gitjournal.Finding{Seq: entry.Seq, Commit: entry.Commit, Fault: FaultEvent, Problem: err.Error()})
 			}

@@ -133,7 +133,7 @@ func (a *auditor) run(ctx context.Context, journal *gitjournal.Journal, opts Opt
 	var mu sync.Mutex
 	var done atomic.Uint64
 	verified, err := journal.Verify(ctx, opts.VerifyOptions, func(at gitjournal.Step) {
-		if !at.Own() {
+		if !at.Entry.Own() {
 			a.defs.Reach(history.Of(at.After))
 			check := a.checkEntry(at)
 			if !opts.Quick && check.entry != nil {
@@ -177,7 +177,7 @@ func (r *Report) add(c *entryCheck) {
 func EntryChecker() func(context.Context, gitjournal.Step) error {
 	checker := sync.OnceValue(func() *auditor { return newAuditor(smt.Z3) })
 	return func(_ context.Context, at gitjournal.Step) (err error) {
-		if at.Own() {
+		if at.Entry.Own() {
 			return nil
 		}
 		for _, finding := range checker().checkEntry(at).findings {

@@ -126,11 +126,6 @@ type Origin struct {
 	Time time.Time
 }
 
-// isJournalOwn reports whether e is one of the journal's own entries, which create it or change its keys.
-func (e *Entry) isJournalOwn() bool {
-	return e.Kind == gitjournal.KindInit || e.Kind == gitjournal.KindAdmitKey || e.Kind == gitjournal.KindRetireKey
-}
-
 // Binds reports whether the name holds e.Object after e.
 func (e *Entry) Binds() bool {
 	return (e.Kind == KindPut || e.Kind == KindBind) && (e.Status == StatusAccepted || e.Status == StatusFalsified)

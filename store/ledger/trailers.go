@@ -75,7 +75,7 @@ func (e *Entry) fields() []gitjournal.Field {
 // ParseEntry reads the store's trailers. An entry of the journal's own has none.
 func ParseEntry(raw *gitjournal.Entry) (*Entry, error) {
 	e := &Entry{Seq: raw.Seq, Time: raw.Time, Commit: raw.Commit, Kind: Kind(raw.Kind), Note: raw.Body}
-	if e.isJournalOwn() {
+	if raw.Own() {
 		e.Status, e.Note = StatusRecorded, raw.Subject
 		return e, nil
 	}

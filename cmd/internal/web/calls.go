@@ -170,7 +170,7 @@ func (c callReader) page(ctx context.Context, list *callList, before uint64) err
 }
 
 func summarizeGuardEvent(entry *gitjournal.Entry, r *row) error {
-	if (gitjournal.Step{Entry: entry}).Own() {
+	if entry.Own() {
 		return nil
 	}
 	event, err := record.EventOf(entry)

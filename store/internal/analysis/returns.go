@@ -31,9 +31,9 @@ func (e *Engine) SaysReturns(lemma, h core.Hash) (bool, error) {
 		return covers, nil
 	}
 	// A claim about a constant may be proven by running it, which does not run the functions in its value.
-	holds := holdsFunction(f.Type)
-	err = logic.Dependencies(e.defs, core.Deps(&core.Data{Ctors: [][]core.Type{{f.Type}}}), func(_ core.Hash, def core.Def) error {
-		holds = holds || slices.ContainsFunc(slices.Concat(def.(*core.Data).Ctors...), holdsFunction)
+	holds := core.TypeHas[*core.FunType](f.Type)
+	err = logic.Dependencies(e.defs, core.TypeDeps(f.Type), func(_ core.Hash, def core.Def) error {
+		holds = holds || core.TypeHas[*core.FunType](slices.Concat(def.(*core.Data).Ctors...)...)
 		return nil
 	})
 	return !holds && err == nil, err

@@ -72,14 +72,9 @@ func (e *Engine) suggest(ctx context.Context, f *core.Func, prop int) (inputs []
 			same := &core.Prim{Op: core.OpEq, Args: []core.Term{&core.Var{Index: own - 1 - v}, input[v]}}
 			body = &core.If{Cond: same, Then: &core.BoolLit{Value: true}, Else: body}
 		}
-		pinned[v] = pinned[v] || holdsFunction(f.Props[prop].Binders[v]) || !ask(body)
+		pinned[v] = pinned[v] || core.TypeHas[*core.FunType](f.Props[prop].Binders[v]) || !ask(body)
 	}
 	return inputs, nil
-}
-
-func holdsFunction(t core.Type) bool {
-	_, isFunction := t.(*core.FunType)
-	return isFunction || slices.ContainsFunc(core.TypeParts(t), holdsFunction)
 }
 
 // ScopeWith measures the scope of a property, starting from recorded inputs.

@@ -44,13 +44,13 @@ func New(program *eval.Program, name string, text *defs.Text) (*Function, error)
 	if written == nil {
 		return nil, fmt.Errorf("%s is a datatype, not a function", name)
 	}
-	f, shapes, result := &Function{Name: name, label: text.LabelAs(name)}, newShapes(text), written.Type
-	for arrow, ok := result.(*core.FunType); ok; arrow, ok = result.(*core.FunType) {
-		param := Param{"argument " + strconv.Itoa(len(f.Params)+1), shapes.of(arrow.From)}
-		if len(f.Params) < len(text.Naming.Params) {
-			param.Name = text.Naming.Params[len(f.Params)]
+	f, shapes := &Function{Name: name, label: text.LabelAs(name)}, newShapes(text)
+	params, result := core.Signature(written.Type, -1)
+	for i, t := range params {
+		f.Params = append(f.Params, Param{"argument " + strconv.Itoa(i+1), shapes.of(t)})
+		if i < len(text.Naming.Params) {
+			f.Params[i].Name = text.Naming.Params[i]
 		}
-		f.Params, result = append(f.Params, param), arrow.To
 	}
 	f.Result = shapes.of(result)
 	if shapes.err != nil {

@@ -74,7 +74,7 @@ var anyShape = &Shape{Kind: Any, Name: "a type variable"}
 // newShapes loads every datatype that the signature reaches, so that no call reads the store.
 func newShapes(text *defs.Text) *shapes {
 	all := &shapes{text: text, data: map[core.Hash]*core.Data{}, labels: map[core.Hash]core.Label{}, known: map[string]*Shape{}}
-	for queue := core.Deps(&core.Data{Ctors: [][]core.Type{{text.WrittenFunc().Type}}}); len(queue) > 0 && all.err == nil; queue = queue[1:] {
+	for queue := core.TypeDeps(text.WrittenFunc().Type); len(queue) > 0 && all.err == nil; queue = queue[1:] {
 		if id := queue[0]; all.data[id] == nil {
 			if all.data[id], all.err = core.Load[*core.Data](text.Names, id); all.err == nil {
 				all.labels[id], queue = text.Label(id), append(queue, core.Deps(all.data[id])...)

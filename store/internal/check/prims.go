@@ -55,7 +55,8 @@ func PrimResult(op core.Op, operand core.Type) (result core.Type, defined bool) 
 	defined = slices.ContainsFunc(Operands(op), func(t core.Type) bool { return core.EqualTypes(t, operand) })
 	switch op {
 	case core.OpEq:
-		return core.Bool, !mentionsFunction(operand)
+		// This does not see a function behind a type variable or in a constructor's field. There == fails at run time.
+		return core.Bool, !core.TypeHas[*core.FunType](operand)
 	case core.OpLess, core.OpLessEq, core.OpFloatEq, core.OpBytesEq:
 		return core.Bool, defined
 	case core.OpToRat:
@@ -67,11 +68,4 @@ func PrimResult(op core.Op, operand core.Type) (result core.Type, defined bool) 
 	default:
 		return operand, defined
 	}
-}
-
-// mentionsFunction reports whether the type, as written, contains a function type. It does not see one
-// behind a type variable or in a constructor's field, and there == fails at run time.
-func mentionsFunction(t core.Type) bool {
-	_, isFunction := t.(*core.FunType)
-	return isFunction || slices.ContainsFunc(core.TypeParts(t), mentionsFunction)
 }

@@ -30,7 +30,7 @@ func (d *datatype) isStruct() bool { return len(d.def.Ctors) == 1 && !d.shape.re
 func (g *goEmitter) publicType(t core.Type) string {
 	switch t := t.(type) {
 	case *core.FunType:
-		params, result := arrows(t)
+		params, result := core.Signature(t, -1)
 		return fmt.Sprintf("func(%s) (%s, error)", commas(mapped(params, g.publicType)...), g.publicType(result))
 	case *core.RecordType:
 		if ident := g.recordIdent(t); ident != "" {
@@ -51,7 +51,7 @@ func (g *goEmitter) publicType(t core.Type) string {
 // genericRecord returns the generic struct for t's field names, or "" if no record with type variables has them.
 // All records with those names are its instances, so that a generic function takes them.
 func (g *goEmitter) genericRecord(t *core.RecordType) string {
-	if i := slices.IndexFunc(g.records, func(r recordUse) bool { return generic(r.typ) && slices.Equal(r.typ.Names, t.Names) }); i >= 0 {
+	if i := slices.IndexFunc(g.records, func(r recordUse) bool { return core.TypeHas[core.TypeVar](r.typ) && slices.Equal(r.typ.Names, t.Names) }); i >= 0 {
 		return g.records[i].ident
 	}
 	return ""
@@ -66,7 +66,7 @@ func (g *goEmitter) recordTypes() {
 		case shared == r.ident:
 			params = numbered("t", len(types))
 			types = slices.Clone(params)
-		case generic(r.typ):
+		case core.TypeHas[core.TypeVar](r.typ):
 			continue
 		case first != r.ident:
 			g.line("type %s = %s\n", r.ident, first)
@@ -238,7 +238,7 @@ func (c goConversion) convert(dir direction, t core.Type, value string) string {
 }
 
 func (c goConversion) function(dir direction, t *core.FunType, value string) string {
-	types, result := arrows(t)
+	types, result := core.Signature(t, -1)
 	c.depth = "0"
 	var params, args []string
 	for _, t := range types {

@@ -160,7 +160,7 @@ func (g *goEmitter) typ(t core.Type) string {
 		return fmt.Sprintf("closure[%s, %s]", g.typ(t.From), g.typ(t.To))
 	case *core.RecordType:
 		written := goStruct(t, mapped(t.Types, g.typ))
-		if generic(t) {
+		if core.TypeHas[core.TypeVar](t) {
 			return written
 		} else if g.aliases[written] == "" {
 			g.aliases[written] = g.globals.fresh(camel(strings.Join(t.Names[:min(2, len(t.Names))], " ") + " record"))

@@ -91,7 +91,7 @@ func (p *program) nameRecords(globals *namespace) {
 
 // recordIdent returns the first identifier of a record, or "" if it has none or has type variables.
 func (p *program) recordIdent(t *core.RecordType) string {
-	if i := slices.IndexFunc(p.records, func(r recordUse) bool { return core.EqualTypes(r.typ, t) }); i >= 0 && !generic(t) {
+	if i := slices.IndexFunc(p.records, func(r recordUse) bool { return core.EqualTypes(r.typ, t) }); i >= 0 && !core.TypeHas[core.TypeVar](t) {
 		return p.records[i].ident
 	}
 	return ""
@@ -112,7 +112,7 @@ func (p *program) eachRecordType(spell func(*core.RecordType) string, declare fu
 // named record. If several records have the same fields, it prefers the export's own alias or place.
 func (p *program) placedIdent(e *export, t core.Type, place string) string {
 	record, isRecord := t.(*core.RecordType)
-	if !isRecord || generic(t) {
+	if !isRecord || core.TypeHas[core.TypeVar](t) {
 		return ""
 	}
 	name := recordUses(e.def, record, e.def.Naming.Name+" "+place)[0].name

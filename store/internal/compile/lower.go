@@ -346,7 +346,7 @@ func (l *lowering) prim(t *core.Prim) *expr {
 				return is(args[1-i], arg.data, arg.ctor)
 			}
 		}
-		e.effect = e.effect || generic(operand) || anyType([]core.Type{operand}, l.holdsFunction)
+		e.effect = e.effect || core.TypeHas[core.TypeVar](operand) || anyType([]core.Type{operand}, l.holdsFunction)
 	}
 	return e
 }
@@ -373,7 +373,7 @@ func (l *lowering) construct(t *core.Ctor) *expr {
 	e, args := args[len(items)], args[:len(items)]
 	if ends && data.shape.isList() {
 		e = node(expr{kind: eList, typ: typ, args: args})
-		if !e.effect && !e.deep() && !generic(typ) && len(e.free()) == 0 && !e.mayNameTypeVars() {
+		if !e.effect && !e.deep() && !core.TypeHas[core.TypeVar](typ) && len(e.free()) == 0 && !e.mayNameTypeVars() {
 			return l.constant(e)
 		} else if len(args) > 2 {
 			return e
@@ -396,7 +396,9 @@ func (l *lowering) construct(t *core.Ctor) *expr {
 
 // mayNameTypeVars reports whether e needs the type variables of its function.
 func (e *expr) mayNameTypeVars() (found bool) {
-	e.walk(func(e *expr) { found = found || generic(e.typ) || e.kind == eCall || e.kind == eLambda })
+	e.walk(func(e *expr) {
+		found = found || core.TypeHas[core.TypeVar](e.typ) || e.kind == eCall || e.kind == eLambda
+	})
 	return found
 }
 

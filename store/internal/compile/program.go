@@ -146,7 +146,7 @@ func (p *program) datatype(def *Definition, id core.Hash) *datatype {
 	if p.shapes[hash] == nil {
 		p.shapes[hash] = &shape{
 			hash: hash, first: d, enum: len(fields) == 0,
-			recursive: anyType(fields, func(t core.Type) bool { _, is := t.(*core.RecType); return is }),
+			recursive: core.TypeHas[*core.RecType](fields...),
 			null:      slices.IndexFunc(data.Ctors, func(fields []core.Type) bool { return len(fields) == 0 }),
 			opaque:    anyType(fields, p.holdsFunction),
 		}
@@ -166,10 +166,6 @@ func (p *program) holdsFunction(t core.Type) bool {
 	}
 	_, is := t.(*core.FunType)
 	return is
-}
-
-func generic(t core.Type) bool {
-	return anyType([]core.Type{t}, func(t core.Type) bool { _, is := t.(core.TypeVar); return is })
 }
 
 func (s *shape) isList() bool { return s.hash == check.Bytes().Hash }
@@ -195,14 +191,6 @@ func (d *datatype) own() *core.DataType {
 }
 
 func (d *datatype) fields(ctor int) []core.Type { return d.def.Fields(d.own(), ctor) }
-
-// arrows splits a function's type into all its parameters and its last result.
-func arrows(t core.Type) (params []core.Type, result core.Type) {
-	for fun, ok := t.(*core.FunType); ok; fun, ok = t.(*core.FunType) {
-		params, t = append(params, fun.From), fun.To
-	}
-	return params, t
-}
 
 func numbered(prefix string, count int) []string {
 	names := make([]string, count)

@@ -95,7 +95,7 @@ func (py *pyEmitter) recordClasses(idents []string) {
 		}
 		r := py.publicRecords[key]
 		for field, t := range use.typ.Types {
-			r.varies[field] = r.varies[field] || generic(t) || !core.EqualTypes(t, r.first.Types[field])
+			r.varies[field] = r.varies[field] || core.TypeHas[core.TypeVar](t) || !core.EqualTypes(t, r.first.Types[field])
 		}
 	}
 	for i, use := range py.program.records {
@@ -141,7 +141,7 @@ func (py *pyEmitter) typ(t core.Type) string {
 	case core.TypeVar:
 		return py.typeVars[t]
 	case *core.FunType:
-		params, result := arrows(t)
+		params, result := core.Signature(t, -1)
 		return fmt.Sprintf("Callable[[%s], %s]", commas(mapped(params, py.typ)...), py.typ(result))
 	case *core.RecordType:
 		r := py.publicRecords[fieldsKey(t)]

@@ -109,7 +109,7 @@ func (s *sampler) testCase(e *export) (*testCase, error) {
 	}
 	var err error
 	c.args, err = run(mapped(e.params, func(v *variable) core.Type { return core.Subst(v.typ, typeArgs) }))
-	if more, result := arrows(c.want.typ); err == nil && len(more) > 0 {
+	if more, result := core.Signature(c.want.typ, -1); err == nil && len(more) > 0 {
 		c.more, err = run(more)
 		c.want.typ = result
 	}
@@ -228,7 +228,7 @@ func (s *sampler) drawData(t *core.DataType, size int) core.Term {
 }
 
 func (s *sampler) drawFunction(t *core.FunType, size int) core.Term {
-	params, result := arrows(t)
+	params, result := core.Signature(t, -1)
 	// An argument that the target cannot hold would fail on its way to the function.
 	if slices.ContainsFunc(params, func(t core.Type) bool { return s.mayHoldStr(t) }) && s.edges {
 		return nil
@@ -270,7 +270,7 @@ type functionSample struct {
 }
 
 func (v sample) function() (f functionSample) {
-	f.params, f.result = arrows(v.typ)
+	f.params, f.result = core.Signature(v.typ, -1)
 	body := v.term
 	for range f.params {
 		body = body.(*core.Lam).Body

@@ -106,7 +106,7 @@ func (d describer) describe(t core.Type) string {
 		}
 		return fmt.Sprint("t", int(t))
 	case *core.FunType:
-		params, result := arrows(t)
+		params, result := core.Signature(t, -1)
 		return fmt.Sprintf("%s%s([%s], %s)", d.module, d.fun, commas(parts(params)...), d.describe(result))
 	case *core.RecordType:
 		// A datatype's description may mention its own parameters, so its records stay inside it.

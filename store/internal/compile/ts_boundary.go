@@ -76,7 +76,7 @@ func (ts *tsEmitter) typ(t core.Type, taken bool) string {
 	case core.TypeVar:
 		return ts.typeVars[t]
 	case *core.FunType:
-		types, result := arrows(t)
+		types, result := core.Signature(t, -1)
 		params := numbered("arg", len(types))
 		for i, param := range types {
 			params[i] += ": " + ts.typ(param, !taken)

@@ -121,14 +121,13 @@ func (q *quoter) function(v Value, t *core.FunType) core.Term {
 // isSelfContained reports whether t is made only of nodes that mean
 // the same outside the definition they came from.
 func isSelfContained(t core.Term) bool {
-	alone := true
-	core.Walk(t, func(t core.Term) {
+	return !core.AnyPart(t, func(t core.Term) bool {
 		switch t.(type) {
 		case *core.Self, *core.Ref, *core.Match, *core.Let, *core.App, *core.Field:
-			alone = false
+			return true
 		}
+		return false
 	})
-	return alone
 }
 
 func holdsFunction(v Value) bool {

@@ -156,9 +156,7 @@ func (f *Func) Unguarded() *Func {
 
 // ParamTypes returns the left side of each arrow in f's type.
 func (f *Func) ParamTypes() (params []Type) {
-	for arrow, ok := f.Type.(*FunType); ok; arrow, ok = arrow.To.(*FunType) {
-		params = append(params, arrow.From)
-	}
+	params, _ = Signature(f.Type, -1)
 	return params
 }
 

@@ -100,6 +100,9 @@ func (defs Defs) Def(h Hash) (Def, error) {
 	return nil, fmt.Errorf("no definition has the hash %s", h)
 }
 
+// TypeDeps returns the hashes that some types mention, in ascending order.
+func TypeDeps(types ...Type) []Hash { return Deps(&Data{Ctors: [][]Type{types}}) }
+
 // Deps returns the hashes that d mentions anywhere, in ascending order.
 func Deps(d Def) []Hash {
 	seen := map[Hash]bool{}

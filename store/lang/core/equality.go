@@ -9,10 +9,7 @@ import "slices"
 // compare the values of a type variable, and integers are enough to show any difference in that.
 func Equality(f, g *Func, a, b Hash) *Func {
 	types := slices.Repeat([]Type{Int}, f.TypeVars)
-	var binders []Type
-	for t, ok := Subst(f.Type, types).(*FunType); ok; t, ok = t.To.(*FunType) {
-		binders = append(binders, t.From)
-	}
+	binders, _ := Signature(Subst(f.Type, types), -1)
 	call := func(h Hash) (t Term) {
 		t = &Ref{Hash: h, TypeArgs: types}
 		for i := range slices.Backward(binders) {

@@ -159,12 +159,11 @@ func (l *Lemma) implication() (premise, conclusion Term) {
 }
 
 // MentionsSelf reports whether t holds a Self.
-func MentionsSelf(t Term) (found bool) {
-	Walk(t, func(part Term) {
+func MentionsSelf(t Term) bool {
+	return AnyPart(t, func(part Term) bool {
 		_, isSelf := part.(*Self)
-		found = found || isSelf
+		return isSelf
 	})
-	return found
 }
 
 // MapTypes returns t with f of each type that is written in it.

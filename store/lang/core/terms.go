@@ -198,6 +198,11 @@ func Walk(t Term, visit func(Term)) {
 	}
 }
 
+// AnyPart reports whether test holds of t, or of a term within it.
+func AnyPart(t Term, test func(Term) bool) bool {
+	return test(t) || slices.ContainsFunc(Children(t), func(part Term) bool { return AnyPart(part, test) })
+}
+
 // Spine splits nested applications into their head and arguments.
 func Spine(t Term) (head Term, args []Term) {
 	for app, ok := t.(*App); ok; app, ok = t.(*App) {

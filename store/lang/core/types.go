@@ -1,6 +1,8 @@
 package core
 
-import "slices"
+import (
+	"slices"
+)
 
 // Type is one of Base, TypeVar, *FunType, *DataType, *RecType and *RecordType.
 type Type interface{ isType() }
@@ -138,4 +140,20 @@ func mapAll[T any](items []T, f func(T) T) []T {
 		mapped[i] = f(item)
 	}
 	return mapped
+}
+
+// TypeHas reports whether one of the types, or a part of one, is a T. It does not look into a datatype's fields.
+func TypeHas[T Type](types ...Type) bool {
+	return slices.ContainsFunc(types, func(t Type) bool {
+		_, is := t.(T)
+		return is || TypeHas[T](TypeParts(t)...)
+	})
+}
+
+// Signature splits a type into at most limit parameters and the rest. A negative limit takes them all.
+func Signature(t Type, limit int) (params []Type, result Type) {
+	for f, ok := t.(*FunType); ok && len(params) != limit; f, ok = t.(*FunType) {
+		params, t = append(params, f.From), f.To
+	}
+	return params, t
 }

@@ -76,7 +76,7 @@ func aliasedBy(def core.Def, ctors []string) core.Type {
 		return nil
 	}
 	holder, isRecord := data.Ctors[0][0].(*core.RecordType)
-	if !isRecord || !slices.Equal(holder.Names, []string{aliasField}) || isRecursive(holder) {
+	if !isRecord || !slices.Equal(holder.Names, []string{aliasField}) || core.TypeHas[*core.RecType](holder) {
 		return nil
 	}
 	return holder.Types[0]

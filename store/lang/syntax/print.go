@@ -154,7 +154,7 @@ func (w *writer) data(data *core.Data, naming Naming) *doc {
 	if t := aliasedBy(data, naming.Ctors); t != nil {
 		return group("()", word("type"), word(w.name), w.nameTypeVars(naming.TypeVars, data.TypeVars), w.typ(t))
 	}
-	if _, builtIn := baseType(w.name); (builtIn || w.name == "->") && slices.ContainsFunc(slices.Concat(data.Ctors...), isRecursive) {
+	if _, builtIn := baseType(w.name); (builtIn || w.name == "->") && core.TypeHas[*core.RecType](slices.Concat(data.Ctors...)...) {
 		w.name += "_"
 	}
 	kids := []*doc{word("data"), word(w.name), w.nameTypeVars(naming.TypeVars, data.TypeVars)}
@@ -164,21 +164,8 @@ func (w *writer) data(data *core.Data, naming Naming) *doc {
 	return group("()", kids...)
 }
 
-func isRecursive(t core.Type) bool {
-	_, recursive := t.(*core.RecType)
-	return recursive || slices.ContainsFunc(core.TypeParts(t), isRecursive)
-}
-
-func callsItself(f *core.Func) (found bool) {
-	visit := func(t core.Term) {
-		_, isSelf := t.(*core.Self)
-		found = found || isSelf
-	}
-	core.Walk(f.Unguarded().Body, visit)
-	for _, prop := range f.Stated() {
-		core.Walk(prop.Body, visit)
-	}
-	return found
+func callsItself(f *core.Func) bool {
+	return core.MentionsSelf(f.Unguarded().Body) || slices.ContainsFunc(f.Stated(), func(p core.Prop) bool { return core.MentionsSelf(p.Body) })
 }
 
 func (w *writer) function(f *core.Func, naming Naming, spec bool) *doc {

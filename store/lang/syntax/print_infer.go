@@ -56,10 +56,10 @@ func (w *writer) inferable(t core.Term, known bool) bool {
 	case *core.Ref:
 		f := must(core.Load[*core.Func](w.view, head.Hash))
 		count = f.TypeVars
-		params, result = peel(f.Type, len(args))
+		params, result = core.Signature(f.Type, len(args))
 	case *core.Self:
 		count = w.self.TypeVars
-		params, result = peel(w.self.Type, len(args))
+		params, result = core.Signature(w.self.Type, len(args))
 	}
 	decided := map[core.TypeVar]bool{}
 	if known && len(params) == len(args) {
@@ -71,14 +71,6 @@ func (w *writer) inferable(t core.Term, known bool) bool {
 		}
 	}
 	return len(decided) >= count
-}
-
-// peel takes up to n parameters off a function type.
-func peel(t core.Type, n int) (params []core.Type, result core.Type) {
-	for fun, ok := t.(*core.FunType); ok && len(params) < n; fun, ok = t.(*core.FunType) {
-		params, t = append(params, fun.From), fun.To
-	}
-	return params, t
 }
 
 func addTypeVars(set map[core.TypeVar]bool, t core.Type) {

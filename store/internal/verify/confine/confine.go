@@ -68,7 +68,7 @@ func (a *analyzer) verdicts(f *core.Func) []Verdict {
 	params, body := f.Params()
 	w := walker{analyzer: a, self: f, params: params, verdicts: make([]Verdict, len(params))}
 	for i, t := range params {
-		if mentionsFunction(t) {
+		if core.TypeHas[*core.FunType](t) {
 			w.verdicts[i] = Confined
 		}
 	}
@@ -94,11 +94,6 @@ func (a *analyzer) confines(h core.Hash, position int) bool {
 		a.callees[h] = verdicts
 	}
 	return position < len(verdicts) && verdicts[position] == Confined
-}
-
-func mentionsFunction(t core.Type) bool {
-	_, function := t.(*core.FunType)
-	return function || slices.ContainsFunc(core.TypeParts(t), mentionsFunction)
 }
 
 // walker follows all the capabilities of one function through its body.
@@ -263,5 +258,5 @@ func givesData(t core.Type, args int) bool {
 		}
 		t = function.To
 	}
-	return !mentionsFunction(t)
+	return !core.TypeHas[*core.FunType](t)
 }

@@ -38,7 +38,7 @@ func (g *guide) findBuilders() {
 	}
 	loaded := map[core.Hash]*core.Func{}
 	for i := 0; i < len(queue) && nodes < maxScanned && !g.stopped; i++ {
-		anyPart(queue[i].f.Body, func(t core.Term) bool {
+		core.AnyPart(queue[i].f.Body, func(t core.Term) bool {
 			nodes++
 			if self, ok := t.(*core.Self); ok && i == 0 {
 				add(g.body, t, self.TypeArgs, nil)
@@ -67,7 +67,7 @@ func typeSize(types []core.Type) (parts int) {
 }
 
 func (g *guide) addBuilder(call core.Term, t core.Type) {
-	params, result := signature(t, maxKnobs)
+	params, result := core.Signature(t, maxKnobs)
 	// A function that the code returns may fail, and so is no input.
 	if _, data := result.(*core.DataType); !data || len(params) == 0 || g.uses[eval.KindTable] {
 		return

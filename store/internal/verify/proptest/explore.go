@@ -127,7 +127,7 @@ func (e *explorer) survey(s *shape, seen map[*shape]bool) {
 }
 
 func (e *explorer) addConstant(t *core.Ctor) {
-	if slices.ContainsFunc(t.TypeArgs, generic) {
+	if core.TypeHas[core.TypeVar](t.TypeArgs...) {
 		return
 	}
 	if e.constants == nil {
@@ -135,11 +135,6 @@ func (e *explorer) addConstant(t *core.Ctor) {
 	}
 	s := e.gen.shapeOf(&core.DataType{Hash: t.Data, Args: t.TypeArgs}, nil)
 	e.constants[s] = append(e.constants[s], constantValue(t))
-}
-
-func generic(t core.Type) bool {
-	_, variable := t.(core.TypeVar)
-	return variable || slices.ContainsFunc(core.TypeParts(t), generic)
 }
 
 func constantValue(t core.Term) eval.Value {

@@ -4,7 +4,6 @@ package proptest
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"oath/store/internal/eval"
@@ -18,7 +17,7 @@ func (s *suite) joinExamples(ctx context.Context, results []Result) error {
 	if s.body.TypeVars > 0 || !slices.ContainsFunc(results, isExample) {
 		return nil
 	}
-	params, _ := signature(s.body.Type, math.MaxInt)
+	params, _ := core.Signature(s.body.Type, -1)
 	all := NewGenerator(s.program, nil, nil).count(params)
 	covered, spend := map[uint64]bool{}, allow(s.budget/8)
 	for i := 0; i < len(results) && all <= fewArguments && len(covered) < all; i++ {
@@ -51,8 +50,8 @@ func (s *suite) joinExamples(ctx context.Context, results []Result) error {
 // and the function must recover each of them from arguments of other types.
 func (p *probe) isRoundTrip() bool {
 	binders := p.prop.Binders[:p.own]
-	params, _ := signature(p.body.Type, p.arity)
-	if len(binders) != 1 || p.gen.binders[0].kind != eval.KindData || slices.Contains(core.Deps(&core.Data{Ctors: [][]core.Type{params}}), p.gen.binders[0].hash) {
+	params, _ := core.Signature(p.body.Type, p.arity)
+	if len(binders) != 1 || p.gen.binders[0].kind != eval.KindData || slices.Contains(core.TypeDeps(params...), p.gen.binders[0].hash) {
 		return false
 	}
 	values := p.gen.count(binders)

@@ -92,7 +92,7 @@ type asGuards struct {
 // claim rewrites the body of a property. If that mentions its function, each
 // alternative of an or but the last becomes a guard.
 func (g *asGuards) claim(t core.Term) core.Term {
-	if t = g.rewrite(t, true); !anyPart(t, isSelf) {
+	if t = g.rewrite(t, true); !core.MentionsSelf(t) {
 		return t
 	}
 	return g.order(t, 0)
@@ -118,7 +118,7 @@ func (g *asGuards) order(t core.Term, dependent int) core.Term {
 	case *core.If, *core.Match, *core.Let:
 		bound, err := core.Bound(g.src, t)
 		g.err = cmp.Or(g.err, err)
-		for i, inner := 1, dependent > 0 || anyPart(kids[0], isSelf); i < len(kids) && err == nil; i++ {
+		for i, inner := 1, dependent > 0 || core.MentionsSelf(kids[0]); i < len(kids) && err == nil; i++ {
 			if inner {
 				kids[i] = g.order(kids[i], dependent+bound[i])
 			} else {
@@ -196,7 +196,7 @@ func (g *asGuards) expand(call core.Term) core.Term {
 		if g.err = cmp.Or(g.err, err); err != nil {
 			return nil
 		}
-		if params, _ := f.Params(); slices.Contains(params, core.Type(core.Bool)) && !anyPart(f.Body, isSelf) {
+		if params, _ := f.Params(); slices.Contains(params, core.Type(core.Bool)) && !core.MentionsSelf(f.Body) {
 			head = f.Body
 		}
 	}

@@ -102,7 +102,7 @@ func (g *guide) openPremise() {
 	premise, guarded := reachesClaim(guards.rewrite(claim, true))
 	if g.probe != nil && g.probe.unchanged {
 		premise, guarded = claim, true
-	} else if g.probe != nil && anyPart(premise, isSelf) {
+	} else if g.probe != nil && core.MentionsSelf(premise) {
 		// A witness may meet it only once a result is changed, so every other round leaves it out.
 		g.probe.premiseOnResult, guarded = true, g.round%2 == 1
 	}

@@ -2,7 +2,6 @@ package proptest
 
 import (
 	"context"
-	"math"
 	"math/big"
 	"slices"
 
@@ -67,7 +66,7 @@ type placedCall struct {
 }
 
 func (s *suite) newProbe(ctx context.Context, index int, prop core.Prop, spend func(int64) bool) (*probe, error) {
-	params, _ := signature(s.body.Type, math.MaxInt)
+	params, _ := core.Signature(s.body.Type, -1)
 	p := &probe{own: len(prop.Binders), arity: len(params), claim: prop.Body, spent: map[uint64]bool{}}
 	hooked, err := core.MapLeaves(s.program, prop.Body, p.own, p.hookCall)
 	if err != nil {
@@ -82,7 +81,7 @@ func (s *suite) newProbe(ctx context.Context, index int, prop core.Prop, spend f
 	}
 	binders := slices.Clone(prop.Binders)
 	for _, typeArgs := range p.instances {
-		_, result := signature(core.Subst(s.body.Type, typeArgs), p.arity)
+		_, result := core.Signature(core.Subst(s.body.Type, typeArgs), p.arity)
 		binders = append(binders, result)
 	}
 	p.tester = s.openProp(ctx, index, core.Prop{Binders: binders, Body: &core.BoolLit{}}, spend)

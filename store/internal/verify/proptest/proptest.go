@@ -194,7 +194,7 @@ func evaluateInput(ctx context.Context, p *eval.Program, binders []core.Type, ar
 		if !core.EqualTypes(typ, binders[i]) {
 			return nil, fmt.Errorf("value %d of the input does not have its binder's type", i+1)
 		}
-		if anyPart(arg, canFail) {
+		if core.AnyPart(arg, canFail) {
 			return nil, fmt.Errorf("value %d of the input calls a definition or a primitive that can fail", i+1)
 		}
 	}
@@ -211,7 +211,7 @@ func canFail(t core.Term) bool {
 		return true
 	case *core.Prim:
 		if t.Op == core.OpEq { // it cannot meet a function if either side holds none
-			return anyPart(t.Args[0], mayBeFunction) && anyPart(t.Args[1], mayBeFunction)
+			return core.AnyPart(t.Args[0], mayBeFunction) && core.AnyPart(t.Args[1], mayBeFunction)
 		}
 		return slices.Contains([]core.Op{core.OpDiv, core.OpRem, core.OpFloor, core.OpToRat, core.OpHMAC, core.OpBytesEq}, t.Op)
 	}
@@ -225,8 +225,4 @@ func mayBeFunction(t core.Term) bool {
 		return false
 	}
 	return true
-}
-
-func anyPart(t core.Term, test func(core.Term) bool) bool {
-	return test(t) || slices.ContainsFunc(core.Children(t), func(part core.Term) bool { return anyPart(part, test) })
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"oath/store/internal/eval"
@@ -25,14 +24,14 @@ func WitnessQuestion(src core.Source, f *core.Func, index int) (question core.Pr
 	prop, guards := f.Props[index], asGuards{src: src}
 	prop.Body = prop.Claim()
 	reaches, _ := reachesClaim(guards.claim(prop.Body))
-	params, _ := signature(f.Type, math.MaxInt)
+	params, _ := core.Signature(f.Type, -1)
 	question.Binders = prop.Binders
 	freed, err := core.MapLeaves(src, prop.Body, 0, func(leaf core.Term, depth int) core.Term {
 		self, ok := leaf.(*core.Self)
 		if !ok {
 			return leaf
 		}
-		own, result := signature(core.Subst(f.Type, self.TypeArgs), len(params))
+		own, result := core.Signature(core.Subst(f.Type, self.TypeArgs), len(params))
 		var constant core.Term = &core.Var{Index: depth + len(own) + len(question.Binders)}
 		for _, param := range slices.Backward(own) {
 			constant = &core.Lam{Param: param, Body: constant}

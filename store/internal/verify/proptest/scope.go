@@ -50,7 +50,7 @@ func (s *suite) measureScopes(ctx context.Context, results []Result) error {
 
 func (s *suite) scope(ctx context.Context, index int, outcome Outcome, spend func(int64) bool) (Scope, error) {
 	prop := s.props[index]
-	mentions := anyPart(prop.Body, isSelf)
+	mentions := core.MentionsSelf(prop.Body)
 	if len(prop.Binders) == 0 && mentions && outcome == Indeterminate {
 		return Example, nil // it is too costly to run even once
 	}
@@ -61,7 +61,7 @@ func (s *suite) scope(ctx context.Context, index int, outcome Outcome, spend fun
 		return Lemma, nil
 	}
 	prop, err := s.withoutUnmetClaims(ctx, index, spend)
-	if err != nil || !anyPart(prop.Body, isSelf) {
+	if err != nil || !core.MentionsSelf(prop.Body) {
 		return Vacuous, err
 	}
 	p, err := s.newProbe(ctx, index, prop, spend)
@@ -158,26 +158,18 @@ func (p *probe) searching() bool { return p.found < p.wanted && !p.stopped }
 
 // witnessesNeeded returns how many witnesses make a property of the function general.
 func (p *probe) witnessesNeeded() int {
-	params, _ := signature(core.Subst(p.body.Type, p.instances[0]), p.arity)
+	params, _ := core.Signature(core.Subst(p.body.Type, p.instances[0]), p.arity)
 	if n := p.gen.count(params); n <= fewArguments {
 		return min(max(n, 1), 2)
 	}
 	return GeneralWitnesses
 }
 
-// signature splits a type into at most limit parameters and the rest.
-func signature(t core.Type, limit int) (params []core.Type, result core.Type) {
-	for f, ok := t.(*core.FunType); ok && len(params) < limit; f, ok = t.(*core.FunType) {
-		params, t = append(params, f.From), f.To
-	}
-	return params, t
-}
-
 // isEquation reports whether t equates two terms and has no condition in it, so
 // that the costly ways of meeting a premise have nothing to find.
 func isEquation(t core.Term) bool {
 	root, ok := t.(*core.Prim)
-	return ok && root.Op == core.OpEq && !anyPart(t, func(part core.Term) bool {
+	return ok && root.Op == core.OpEq && !core.AnyPart(t, func(part core.Term) bool {
 		switch part := part.(type) {
 		case *core.If, *core.Match, *core.BoolLit:
 			return true

@@ -108,21 +108,16 @@ func (g *Generator) datatype(h core.Hash) *datatype {
 	for i, fields := range data.Ctors {
 		g.cost += shapeCost * int64(1+len(fields))
 		d.forms = append(d.forms, eval.CtorForm(h, i))
-		if !slices.ContainsFunc(fields, recurs) {
+		if !core.TypeHas[*core.RecType](fields...) {
 			d.base = append(d.base, i)
 		}
-		if len(data.Ctors) == 2 && len(data.Ctors[1-i]) == 0 && len(fields) == 2 && !recurs(fields[0]) &&
+		if len(data.Ctors) == 2 && len(data.Ctors[1-i]) == 0 && len(fields) == 2 && !core.TypeHas[*core.RecType](fields[0]) &&
 			core.EqualTypes(fields[1], &core.RecType{Args: core.OwnTypeVars(data.TypeVars)}) {
 			d.cons = i
 		}
 	}
 	g.datatypes[h] = d
 	return d
-}
-
-func recurs(t core.Type) bool {
-	_, self := t.(*core.RecType)
-	return self || slices.ContainsFunc(core.TypeParts(t), recurs)
 }
 
 // lastCtors returns the constructors of s that a standard case may use at size

@@ -209,7 +209,7 @@ func (t *tester) report(input []eval.Value, v verdict) Result {
 
 // constants returns an input as Result.Found has it, or nil.
 func (t *tester) constants(input []eval.Value) (encoded [][]byte) {
-	if len(core.Deps(&core.Data{Ctors: [][]core.Type{t.prop.Binders}})) == 0 {
+	if len(core.TypeDeps(t.prop.Binders...)) == 0 {
 		return nil
 	}
 	size := 0

@@ -35,7 +35,7 @@ func (p *pruner) prune(t core.Term, within func(core.Term) core.Term, onResult b
 		return t
 	case *core.If, *core.Match, *core.Let:
 		kids := slices.Clone(core.Children(t))
-		onResult = onResult || anyPart(kids[0], isSelf)
+		onResult = onResult || core.MentionsSelf(kids[0])
 		for i := 1; i < len(kids); i++ {
 			kids[i] = p.prune(kids[i], func(inner core.Term) core.Term {
 				only := slices.Repeat([]core.Term{&core.BoolLit{}}, len(kids))
