@@ -19,7 +19,7 @@ import (
 // equalityBudget bounds the time in which one request may start searches for equalities.
 const equalityBudget = 30 * time.Second
 
-type equalizer struct {
+type equalityProver struct {
 	*pipeline
 	known    map[syntax.Move]bool
 	deadline time.Time
@@ -31,7 +31,7 @@ type equalizer struct {
 // only in the versions that it mentions. Before each, it adds an entry for every equality that it can
 // show. Unless always is set, it does so only for names that require separate authors.
 func (p *pipeline) equalizeSpecs(ctx context.Context, always bool) error {
-	e := equalizer{pipeline: p, known: map[syntax.Move]bool{}, deadline: time.Now().Add(equalityBudget)}
+	e := equalityProver{pipeline: p, known: map[syntax.Move]bool{}, deadline: time.Now().Add(equalityBudget)}
 	for _, c := range p.candidates {
 		if c.Text != nil && c.kind == ledger.KindPut && c.Func() != nil && !c.isLemma() {
 			if separated := p.policy.For(c.Naming.Name).RequireSeparation; always || separated {
@@ -47,7 +47,7 @@ func (p *pipeline) equalizeSpecs(ctx context.Context, always bool) error {
 	return nil
 }
 
-func (e *equalizer) spec(ctx context.Context, c *candidate, thorough bool) error {
+func (e *equalityProver) spec(ctx context.Context, c *candidate, thorough bool) error {
 	name, err := e.view.state.Name(c.Naming.Name)
 	if err != nil || name.Binding == nil || name.Binding.Kind != ledger.Func || e.session.caller.Principal.ActsFor(name.Binding.Spec.By) {
 		return err
@@ -61,7 +61,7 @@ func (e *equalizer) spec(ctx context.Context, c *candidate, thorough bool) error
 	return err
 }
 
-func (e *equalizer) all(ctx context.Context, moves []syntax.Move, thorough bool) (bool, error) {
+func (e *equalityProver) all(ctx context.Context, moves []syntax.Move, thorough bool) (bool, error) {
 	for _, move := range moves {
 		equal, known := e.known[move]
 		if !known {
@@ -81,7 +81,7 @@ func (e *equalizer) all(ctx context.Context, moves []syntax.Move, thorough bool)
 // show reports whether the two functions of a move are equal, and adds the entry that records it.
 // Bodies that differ only in calls to equal functions need no prover. If such calls go to functions
 // that are not known to be equal, it asks the prover only if thorough is set.
-func (e *equalizer) show(ctx context.Context, move syntax.Move, thorough bool) (bool, error) {
+func (e *equalityProver) show(ctx context.Context, move syntax.Move, thorough bool) (bool, error) {
 	if equal, err := e.view.state.AllEqual([]syntax.Move{move}); equal || err != nil {
 		return equal, err
 	}
@@ -115,7 +115,7 @@ func (e *equalizer) show(ctx context.Context, move syntax.Move, thorough bool) (
 }
 
 // prove returns the stored form of a proof of the claim, or nil.
-func (e *equalizer) prove(ctx context.Context, claim *core.Func) ([]byte, error) {
+func (e *equalityProver) prove(ctx context.Context, claim *core.Func) ([]byte, error) {
 	if time.Now().After(e.deadline) {
 		return nil, nil
 	}

@@ -195,8 +195,8 @@ func (v *View) submissions(seqs ...uint64) (lines []Listed, err error) {
 	return lines, nil
 }
 
-// Census counts the bound functions at each level, and the bound datatypes.
-func (v *View) Census(ctx context.Context) (functions map[ledger.Level]int, datatypes int, err error) {
+// CountLevels counts the bound functions at each level, and the bound datatypes.
+func (v *View) CountLevels(ctx context.Context) (functions map[ledger.Level]int, datatypes int, err error) {
 	rows, err := v.store.catalog.Bound(ctx, v.state)
 	functions = map[ledger.Level]int{}
 	for _, r := range rows {

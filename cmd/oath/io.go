@@ -81,9 +81,9 @@ func colour(text string) string {
 
 // progress tells standard error how long work is going: on a terminal in one line
 // that is rewritten, and elsewhere in a line now and then.
-var progress = meter{last: time.Now()}
+var progress = progressLine{last: time.Now()}
 
-type meter struct {
+type progressLine struct {
 	mu    sync.Mutex
 	last  time.Time
 	steps int
@@ -91,11 +91,11 @@ type meter struct {
 }
 
 // step shows a line after the count of the steps so far.
-func (m *meter) step(line string) {
+func (m *progressLine) step(line string) {
 	m.update(func() string { return fmt.Sprintf("[%d] %s", m.steps, line) })
 }
 
-func (m *meter) update(line func() string) {
+func (m *progressLine) update(line func() string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.steps++
@@ -118,7 +118,7 @@ func (m *meter) update(line func() string) {
 	m.last = time.Now()
 }
 
-func (m *meter) clear() {
+func (m *progressLine) clear() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.drawn {

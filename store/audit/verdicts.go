@@ -3,16 +3,20 @@ package audit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"oath/store/internal/analysis"
 	"oath/store/internal/defs"
 	"oath/store/internal/verify/confine"
+	"oath/store/internal/verify/mutate"
 	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/smt"
+	"oath/store/lang/core"
 	"oath/store/lang/prelude"
+	"oath/store/lang/syntax"
 	"oath/store/ledger"
 )
 
@@ -221,4 +225,88 @@ func (c *entryCheck) crossCheck(ctx context.Context) error {
 		c.fail(FaultVerdict, "the cross-check is recorded as %s, and the specs %s", c.entry.Status, agreement)
 	}
 	return err
+}
+
+// equality replays the proof that two functions are equal. The claim is built
+// here from the two hashes, so the entry has no say in what is proven.
+func (c *entryCheck) equality(ctx context.Context) error {
+	if c.entry.Kind != ledger.KindEqual || c.event.Payload == nil {
+		return nil
+	}
+	move := syntax.Move{From: c.entry.Other, To: c.entry.Object}
+	from, fromErr := core.Load[*core.Func](c.after, move.From)
+	to, toErr := core.Load[*core.Func](c.after, move.To)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return err
+	}
+	claim := ledger.EqualityClaim(move, from, to)
+	if claim == nil {
+		return nil // The replay of the entry has refused it.
+	}
+	stage := c.defs.NewStage()
+	defer stage.Close()
+	p, err := ledger.DecodeProof(c.event.Payload)
+	if err == nil {
+		err = stage.Admit(claim)
+	}
+	if err == nil {
+		err = c.checker.Check(ctx, c.after.State.Library(), core.HashOf(claim), 0, p)
+	}
+	switch {
+	case errors.Is(err, proof.ErrInvalid), errors.Is(err, proof.ErrObsolete):
+		c.fail(FaultVerdict, "two versions of %s are recorded as equal: %v", c.entry.Name, err)
+	case err != nil:
+		return err
+	default:
+		c.replayed++
+	}
+	return nil
+}
+
+// score runs the mutants again, and checks each finding on them that the entry brings.
+func (c *entryCheck) score(ctx context.Context, text *defs.Text, claimed, earlier *ledger.Verdicts) error {
+	if claimed.Score == nil {
+		return nil
+	}
+	checked := earlier.Score.Settled()
+	findings := slices.DeleteFunc(slices.Clone(claimed.Score.Findings), func(f ledger.Finding) bool { return f.Equal(checked[f.Mutant]) })
+	if len(findings) == 0 && claimed.Score.Same(earlier.Score) {
+		return nil
+	}
+	report, err := c.engine.MutantsOf(ctx, text.Func(), claimed.Score, c.entry.Schema)
+	if err != nil {
+		return err
+	}
+	if !claimed.Score.Same(analysis.ScoreOf(report)) {
+		problem := fmt.Sprintf("the mutation score of %s is recorded as %d/%d with %d survivors, and is %d/%d",
+			c.entry.Name, claimed.Score.Killed, claimed.Score.Total, len(claimed.Score.Survivors), report.Killed, report.Total)
+		if report.Indirect || report.Untested > 0 {
+			c.differs(claimed, "%s", problem)
+		} else {
+			c.fail(FaultVerdict, "%s", problem)
+		}
+	}
+	for _, finding := range findings {
+		c.survivor(ctx, text, report, finding)
+	}
+	return nil
+}
+
+func (c *entryCheck) survivor(ctx context.Context, text *defs.Text, report mutate.Report, finding ledger.Finding) {
+	about := "mutant " + finding.Mutant.Short() + " of " + c.entry.Name
+	i := slices.IndexFunc(report.Mutants, func(m mutate.Mutant) bool { return m.Hash == finding.Mutant })
+	if i < 0 {
+		c.fail(FaultVerdict, "%s has a finding, and does not exist", about)
+		return
+	}
+	switch err := c.engine.CheckFinding(ctx, c.after.State.Library(), text.Func(), report.Mutants[i], finding); {
+	case errors.Is(err, analysis.ErrNoCounterexample):
+		c.fail(FaultVerdict, "%s is recorded as refuted, by an input that does not tell it from the function", about)
+	case errors.Is(err, proof.ErrInvalid), errors.Is(err, proof.ErrObsolete):
+		c.fail(FaultVerdict, "%s is recorded as equivalent: %v", about, err)
+	case err != nil && ctx.Err() == nil:
+		c.fail(FaultUnchecked, "the proof that %s is equivalent went unchecked: %v", about, err)
+	case err == nil && !finding.Refutes():
+		c.replayed++
+	}
 }

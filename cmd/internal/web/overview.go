@@ -120,7 +120,7 @@ func (o *overview) fillNames(ctx context.Context, view *store.View) (next string
 }
 
 func (o *overview) count(ctx context.Context, view *store.View) error {
-	counts, datatypes, err := view.Census(ctx)
+	counts, datatypes, err := view.CountLevels(ctx)
 	if err != nil {
 		return err
 	}

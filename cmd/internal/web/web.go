@@ -222,7 +222,7 @@ func Open(ctx context.Context, dir string, logger *slog.Logger) (http.Handler, i
 	// Indexing the names now keeps the first page of a large store quick. If that
 	// fails, the overview says why, and the journal's pages still show the damage.
 	if view, err := st.View(); err == nil {
-		_, _, _ = view.Census(ctx)
+		_, _, _ = view.CountLevels(ctx)
 	}
 	return New(st), st, nil
 }

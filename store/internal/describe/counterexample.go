@@ -13,8 +13,8 @@ import (
 	"oath/store/ledger"
 )
 
-// retold prints a verdict's counterexample again, with the constructor names that text uses.
-func retold(text *defs.Text, prop int, verdict ledger.PropVerdict) ledger.PropVerdict {
+// inOwnNames prints a verdict's counterexample again, with the constructor names that text uses.
+func inOwnNames(text *defs.Text, prop int, verdict ledger.PropVerdict) ledger.PropVerdict {
 	binders, label := text.WrittenFunc().Props[prop].Binders, text.Label
 	printAll := func(input [][]byte, print func(eval.Value, core.Type) string) (printed []string) {
 		for i := 0; i < len(input) && len(input) == len(binders); i++ {

@@ -106,7 +106,7 @@ func PropertyOf(text *defs.Text, index int, verdict ledger.PropVerdict) Property
 	prop := Property{Name: naming.Props[index], Kind: verdict.Kind, Status: verdict.Level(), Scope: verdict.Scope, Passed: verdict.Passed}
 	switch prop.Status {
 	case ledger.Falsified, ledger.Indeterminate:
-		verdict = retold(text, index, verdict)
+		verdict = inOwnNames(text, index, verdict)
 		prop.Failed, prop.Counterexample, prop.Error = prop.Status == ledger.Falsified, verdict.Counterexample, verdict.Error
 		for i, value := range verdict.Witness {
 			prop.Shrunk = append(prop.Shrunk, Assignment{NameAt(naming.PropVars[index], i), value})
