@@ -32,12 +32,14 @@ var suites = []suite{
 	{"modules", "./testdata/modules", false},
 	{"hard", hardFolder + "true", false},
 	{withLemmas, hardFolder + "true", false},
+	{"more-hard", moreHardFolder, false},
 	{"hard-false", hardFolder + "false", false},
 }
 
 const (
-	corpusFolder = "conformance/examples"
-	hardFolder   = "cases/hard/" // its modules need the prelude
+	corpusFolder   = "conformance/examples"
+	hardFolder     = "cases/hard/"     // its modules need the prelude
+	moreHardFolder = "./testdata/hard" // and so do these
 	// withLemmas is the suite in which each module is as the manual has it, with its lemmas.
 	withLemmas = "hard-lemmas"
 )
@@ -93,7 +95,7 @@ func (b *bench) load(s suite) (modules []*module, err error) {
 		}
 		if len(modules) == 0 || modules[len(modules)-1].name != name {
 			modules = append(modules, &module{name: name, memory: syntax.NewMemory()})
-			if strings.HasPrefix(s.folder, hardFolder) {
+			if strings.HasPrefix(s.folder, hardFolder) || s.folder == moreHardFolder {
 				if _, err := modules[len(modules)-1].memory.Load("prelude", prelude.Source); err != nil {
 					return nil, err
 				}

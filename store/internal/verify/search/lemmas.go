@@ -38,18 +38,6 @@ func (r *run) standalone(h core.Hash) (Lemmas, error) {
 	return known, err
 }
 
-// withLemmas returns the functions after their own lemmas.
-func (r *run) withLemmas(functions []core.Hash) (all []core.Hash, err error) {
-	for _, h := range functions {
-		lemmas, err := r.standalone(h)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, lemmas.Own...)
-	}
-	return append(all, functions...), nil
-}
-
 // cite returns a proven property as a lemma, or its instances if it has type variables.
 func (t *trial) cite(cited proof.Property, relevant []*logic.Func) (instances []*rewrite.Lemma) {
 	l := t.Lemma(cited.Hash)

@@ -88,6 +88,28 @@ var needMethods = map[string]string{
 		  (match bids ((Nil) a) ((Cons n rest) (run (if (< (. a price) n) {sold true price n} a) rest)))
 		  (prop was-bid [(bids (List Int))] (implies (. (run start bids) sold) (has (. (run start bids) price) bids))))
 		(lemma bid-or-kept [(a {sold Bool price Int}) (bids (List Int))] (|| (has (. (run a bids) price) bids) (== (run a bids) a)))`,
+	"an allowance for the state, and two folds side by side": `
+		(type Queue [] {front (List Int) back (List Int) cost Int})
+		(defn serve [] [(q Queue) (xs (List Int))] Queue
+		  (match xs
+		    ((Nil) q)
+		    ((Cons x rest)
+		      (serve (if (< x 0)
+		               {front (append (. q front) (. q back)) back (Nil) cost (+ (. q cost) (length (. q back)))}
+		               {front (. q front) back (append (. q back) (list x)) cost (+ (. q cost) 1)})
+		             rest))))
+		(defn plainly [] [(kept (List Int)) (xs (List Int))] (List Int)
+		  (match xs ((Nil) kept) ((Cons x rest) (plainly (if (< x 0) kept (append kept (list x))) rest))))
+		(defn run [] [(xs (List Int))] Queue (serve {front (Nil) back (Nil) cost 0} xs)
+		  (prop amortised [(xs (List Int))] (<= (. (run xs) cost) (* 2 (length xs))))
+		  (prop refines [(xs (List Int))] (== (append (. (run xs) front) (. (run xs) back)) (plainly (Nil) xs))))`,
+	"the step of an induction as a lemma": `
+		(defn times [] [(k Int) (xs (List Int))] Int (match xs ((Nil) 0) ((Cons x rest) (+ (if (== k x) 1 0) (times k rest)))))
+		(defn least [] [(x Int) (xs (List Int))] Int (match xs ((Nil) x) ((Cons y rest) (least (if (< x y) x y) rest))))
+		(defn others [] [(x Int) (xs (List Int))] (List Int)
+		  (match xs ((Nil) xs) ((Cons y rest) (Cons (if (< x y) y x) (others (if (< x y) x y) rest)))))
+		(defn select [] [(xs (List Int))] (List Int) (match xs ((Nil) xs) ((Cons x rest) (Cons (least x rest) (select (others x rest)))))
+		  (prop permutes [(k Int) (xs (List Int))] (== (times k (select xs)) (times k xs))))`,
 	"a long chain of calls": chain(200),
 }
 

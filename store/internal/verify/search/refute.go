@@ -5,51 +5,40 @@ import (
 	"slices"
 
 	"oath/store/internal/verify/logic"
+	"oath/store/internal/verify/proof"
 	"oath/store/internal/verify/proptest"
 	"oath/store/internal/verify/smt"
 	"oath/store/lang/core"
 )
 
 const (
-	briefSteps  = 4000
 	costPerStep = 40 // units of the evaluator that take as long as a step
 	shapeSteps  = 100_000
 	shapeEffort = 300_000
 )
 
-// refutation returns a counterexample, or nil.
-type refutation func(*trial, context.Context) []core.Term
-
-// testInputs makes a brief search for an input.
-func (t *trial) testInputs(ctx context.Context) []core.Term { return t.seek(ctx, briefSteps) }
-
-// solveAndFuzz returns a refutation that looks harder. It fixes the shape of the data, at
-// each of the sizes, and leaves the numbers in it to the solver. Then it tests
-// inputs for about this many steps.
-func solveAndFuzz(steps int, sizes ...int) refutation {
-	return func(t *trial, ctx context.Context) (args []core.Term) {
-		hasShape := slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 })
-		for i := 0; i < len(sizes) && args == nil && (hasShape || i == 0 && sizes[i] == 0); i++ {
-			t.Tolerate(func() { args = t.confirm(ctx, t.solveShape(sizes[i])) })
+// refute looks for a counterexample. It fixes the shape of the data, at each of the pace's sizes, and
+// leaves the numbers in it to the solver. Then it tests inputs.
+func (t *trial) refute(ctx context.Context, p *pace) (args []core.Term) {
+	hasShape := slices.ContainsFunc(t.vars, func(v *logic.Term) bool { return len(v.Sort.Ctors) > 0 })
+	for i, size := range p.shapes {
+		if args == nil && (hasShape || i == 0 && size == 0) {
+			t.Tolerate(func() { args = t.confirmed(ctx, t.solveShape(size)) })
 		}
-		if args == nil && steps > 0 {
-			args = t.seek(ctx, steps)
-		}
+	}
+	if args != nil || p.testSteps == 0 {
 		return args
 	}
-}
-
-// seek runs the search that a put makes, with other inputs and for about this many steps.
-func (t *trial) seek(ctx context.Context, steps int) []core.Term {
-	args, cost, err := proptest.Seek(ctx, t.program, t.def, t.Hash, t.Index, costPerStep*int64(min(steps, t.left)))
+	// This is the search that a put makes, with other inputs.
+	args, cost, err := proptest.Seek(ctx, t.program, t.def, t.Hash, t.Index, costPerStep*int64(min(p.testSteps, t.left)))
 	logic.Must(err)
-	t.left -= min(int(cost/costPerStep), steps)
+	t.left -= min(int(cost/costPerStep), p.testSteps)
 	return t.confirmed(ctx, args)
 }
 
 // solveShape returns values of about this size that the solver takes to falsify
 // the claim, or nil.
-func (t *trial) solveShape(size int) []*logic.Term {
+func (t *trial) solveShape(size int) []core.Term {
 	var unknowns []*logic.Term
 	leaf := func(sort *logic.Sort) *logic.Term {
 		if !sort.Numeric() && sort != t.Bool {
@@ -77,18 +66,10 @@ func (t *trial) solveShape(size int) []*logic.Term {
 		}
 		return t.Truth(answer.Values[v.Index].Sign() != 0)
 	})
-	return logic.Map(env, func(shape *logic.Term) *logic.Term { return t.Subst(shape, values) })
+	return logic.Map(env, func(shape *logic.Term) core.Term { return t.generator.Source(t.Subst(shape, values)) })
 }
 
-// confirm returns env as Oath terms if the evaluator finds that the property
-// fails there, and otherwise nil.
-func (t *trial) confirm(ctx context.Context, env []*logic.Term) []core.Term {
-	if env == nil {
-		return nil
-	}
-	return t.confirmed(ctx, logic.Map(env, t.generator.Source))
-}
-
+// confirmed returns args if the evaluator finds that the property fails there, and otherwise nil.
 func (t *trial) confirmed(ctx context.Context, args []core.Term) []core.Term {
 	if args == nil {
 		return nil
@@ -98,4 +79,16 @@ func (t *trial) confirmed(ctx context.Context, args []core.Term) []core.Term {
 		return nil
 	}
 	return args
+}
+
+// Counterexample asks the solver for a small input at which the first property
+// of f fails, and seeks no proof. It returns nil if it finds none, for whatever
+// reason. f need not be in the source.
+func (p *Prover) Counterexample(ctx context.Context, f *core.Func) []core.Term {
+	src, h := logic.With(p.src, f)
+	r := &run{Prover: NewProver(src, p.program, p.pool, p.label)}
+	t := r.newTrial(&job{Property: proof.Property{Hash: h}, def: f}, stepsPerSecond)
+	defer t.lease.Close()
+	_ = t.attempt(ctx, nil, &pace{shapes: []int{0, 0, 1, 2, 4}}) // A fault only means that none is found.
+	return t.result.Args
 }

@@ -21,8 +21,12 @@ import (
 // pace is how hard a pass tries each property.
 type pace struct {
 	percent int // of the work for the property that it may take
-	refute  refutation
-	rounds  []round
+	// again, if not zero, divides that when the pass is made again for a new lemma. One that
+	// helps does so at once, and there may be many that do not.
+	again     int
+	shapes    []int // the sizes of data in which the solver seeks a counterexample
+	testSteps int   // for tests that seek one
+	rounds    []round
 }
 
 // round is one pursuit of a property.
@@ -39,7 +43,6 @@ type style uint8
 
 const (
 	usual   style = iota
-	narrow        // it conjectures in another order
 	bare          // it knows no other property, as one may rewrite the goal into a harder one
 	byLaws        // it keeps the library's dates and decimals folded, as their arithmetic can swamp the goal
 	byCases       // it makes an outline, whose cases it proves one by one
@@ -47,24 +50,20 @@ const (
 
 // The paces: the whole of a brief search, and the passes of any other.
 var (
-	brief       = &pace{100, (*trial).testInputs, []round{{depth: 0, steps: 120_000}}}
-	quick       = &pace{25, (*trial).testInputs, []round{{depth: 0, steps: 1_000_000, style: byLaws}, {depth: 0, steps: 4_000_000}, {depth: 0, steps: 500_000, style: bare}}}
-	refuteSmall = &pace{10, solveAndFuzz(100_000, slices.Repeat([]int{0, 1, 2, 3, 4}, 4)...), nil}
-	borrowing   = &pace{50, nil, []round{{depth: 0, steps: 4_000_000}, {depth: 1, steps: 4_000_000}, {depth: 2, steps: 8_000_000}}}
-	moderate    = &pace{35, nil, []round{{depth: 1, steps: 2_000_000, style: byLaws}, {depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare}}}
-	outlining   = &pace{50, nil, []round{{steps: 12_000_000, style: byCases}}}
-	refuteLarge = &pace{10, solveAndFuzz(4_000_000, 10, 24, 64), nil}
-	thorough    = &pace{100, nil, []round{
-		{depth: 0, steps: 2_000_000, explore: true}, {depth: 2, steps: 8_000_000},
-		{depth: 2, steps: 6_000_000, style: narrow}, {depth: 2, steps: 5_000_000, style: bare},
-		{depth: 3, steps: 20_000_000}, {depth: 3, steps: 20_000_000, style: narrow},
-		{depth: 4, steps: 100_000_000}, {depth: 5, steps: 400_000_000},
+	brief       = &pace{percent: 100, testSteps: 4000, rounds: []round{{steps: 120_000}}}
+	quick       = &pace{percent: 25, again: 20, testSteps: 4000, rounds: []round{{steps: 1_000_000, style: byLaws}, {steps: 4_000_000}, {steps: 500_000, style: bare}}}
+	refuteSmall = &pace{percent: 10, shapes: slices.Repeat([]int{0, 1, 2, 3, 4}, 4), testSteps: 100_000}
+	borrowing   = &pace{percent: 50, rounds: []round{{steps: 4_000_000}, {depth: 1, steps: 4_000_000}, {depth: 2, steps: 8_000_000}}}
+	moderate    = &pace{percent: 35, again: 4, rounds: []round{
+		{depth: 1, steps: 2_000_000, style: byLaws}, {depth: 1, steps: 4_000_000}, {depth: 1, steps: 2_500_000, style: bare},
+	}}
+	outlining   = &pace{percent: 50, rounds: []round{{steps: 12_000_000, style: byCases}}}
+	refuteLarge = &pace{percent: 10, shapes: []int{10, 24, 64}, testSteps: 4_000_000}
+	thorough    = &pace{percent: 100, rounds: []round{
+		{steps: 2_000_000, explore: true}, {depth: 2, steps: 10_000_000}, {depth: 2, steps: 6_000_000, style: bare},
+		{depth: 3, steps: 20_000_000}, {depth: 4, steps: 100_000_000}, {depth: 5, steps: 400_000_000},
 	}}
 )
-
-// retryShares divide the steps of a pass that is made again for a new lemma. One that
-// helps does so at once, and there may be many that do not.
-var retryShares = map[*pace]int{quick: 20, moderate: 4}
 
 // budget is an amount of search. Steps are shared out among the passes, and time
 // is only a ceiling.
@@ -96,7 +95,6 @@ type run struct {
 	opts   Options
 	report func(Result)
 	jobs   []*job // dependencies first
-	listed map[core.Hash][]*job
 
 	mu      sync.Mutex
 	found   proof.Memory
@@ -104,8 +102,7 @@ type run struct {
 }
 
 func newRun(p *Prover, lib proof.Library, opts Options, report func(Result)) *run {
-	return &run{Prover: p, lib: lib, opts: opts, report: report, listed: map[core.Hash][]*job{}, found: proof.Memory{},
-		serving: map[core.Hash]Lemmas{}}
+	return &run{Prover: p, lib: lib, opts: opts, report: report, found: proof.Memory{}, serving: map[core.Hash]Lemmas{}}
 }
 
 // Proof implements proof.Library.
@@ -152,29 +149,47 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 	return nil
 }
 
-// list makes a job of each unproven property of the targets and their lemmas and dependencies.
-func (r *run) list(targets []core.Hash) error {
-	roots, err := r.withLemmas(targets)
-	if err != nil {
-		return err
-	}
+// properties lists those of the roots and of all that they depend on, dependencies first.
+func (r *run) properties(roots []core.Hash) (all []proof.Property, err error) {
 	err = logic.Dependencies(r.src, roots, func(h core.Hash, def core.Def) error {
 		f, ok := def.(*core.Func)
 		for i := 0; ok && i < len(f.Props); i++ {
-			recorded, err := r.lib.Proof(h, i)
-			if err != nil {
-				return err
-			}
-			if recorded == nil && f.Props[i].Kind() != core.Test {
-				j := &job{Property: proof.Property{Hash: h, Index: i}, def: f, lemma: core.LemmaOf(f), tried: map[*pace]int{}}
-				r.jobs, r.listed[h] = append(r.jobs, j), append(r.listed[h], j)
-			}
+			all = append(all, proof.Property{Hash: h, Index: i})
 		}
 		return nil
 	})
+	return all, err
+}
+
+// withLemmas lists the properties that the proofs of the functions may need, their own among them.
+func (r *run) withLemmas(functions []core.Hash) ([]proof.Property, error) {
+	var roots []core.Hash
+	for _, h := range functions {
+		lemmas, err := r.standalone(h)
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, lemmas.Own...)
+	}
+	return r.properties(append(roots, functions...))
+}
+
+// list makes a job of each unproven property of the targets and their lemmas and dependencies.
+func (r *run) list(targets []core.Hash) error {
+	wanted := map[core.Hash]bool{}
 	for _, h := range targets {
-		for _, j := range r.listed[h] {
-			j.wanted = true
+		wanted[h] = true
+	}
+	properties, err := r.withLemmas(targets)
+	for _, p := range properties {
+		f, err := core.Load[*core.Func](r.src, p.Hash)
+		if err != nil {
+			return err
+		}
+		if recorded, err := r.lib.Proof(p.Hash, p.Index); err != nil {
+			return err
+		} else if recorded == nil && f.Props[p.Index].Kind() != core.Test {
+			r.jobs = append(r.jobs, &job{Property: p, def: f, lemma: core.LemmaOf(f), wanted: wanted[p.Hash], tried: map[*pace]int{}})
 		}
 	}
 	if slices.ContainsFunc(r.jobs, func(j *job) bool { return j.lemma != nil }) {
@@ -186,22 +201,14 @@ func (r *run) list(targets []core.Hash) error {
 }
 
 // needed lists the open jobs that are wanted, or that a wanted one could use.
-func (r *run) needed() (jobs []*job, err error) {
-	var open []core.Hash
-	for _, j := range r.jobs {
-		if j.wanted && !j.done {
-			open = append(open, j.Hash)
-		}
+func (r *run) needed() ([]*job, error) {
+	open := rewrite.Filter(r.jobs, func(j *job) bool { return j.wanted && !j.done })
+	properties, err := r.withLemmas(logic.Map(open, func(j *job) core.Hash { return j.Hash }))
+	reached := map[proof.Property]bool{}
+	for _, p := range properties {
+		reached[p] = true
 	}
-	if open, err = r.withLemmas(open); err != nil {
-		return nil, err
-	}
-	reached := map[core.Hash]bool{}
-	err = logic.Dependencies(r.src, open, func(h core.Hash, _ core.Def) error {
-		reached[h] = true
-		return nil
-	})
-	return rewrite.Filter(r.jobs, func(j *job) bool { return reached[j.Hash] && !j.done }), err
+	return rewrite.Filter(r.jobs, func(j *job) bool { return reached[j.Property] && !j.done }), err
 }
 
 // pass tries the jobs side by side. Each waits for the earlier ones that could be its
@@ -290,8 +297,8 @@ func (r *run) allowance(j *job, p *pace, retry bool, standalone int) (allowed bu
 	if !retry && len(r.jobs) > 1 { // A tenth is kept for when a lemma is proven later.
 		allowed = budget{min(share, work-j.spent.steps-work/10), allowed.time - timeout/10}
 	}
-	if retry && retryShares[p] > 0 {
-		allowed.steps = min(allowed.steps, share/retryShares[p])
+	if retry && p.again > 0 {
+		allowed.steps = min(allowed.steps, share/p.again)
 	}
 	if apart := map[*pace]*budget{borrowing: &j.borrowed, outlining: &j.outlined}[p]; apart != nil {
 		return budget{share - apart.steps, min(allowed.time, timeout/4-apart.time)}, apart
@@ -311,7 +318,7 @@ func (r *run) isLemma(p proof.Property) bool {
 
 // lemmas lists the proven properties of j's function and of its dependencies, and
 // its proven standalone lemmas. A pass that would borrow none gets none at all.
-// If await is not nil, it returns once a property is settled, or refuses it.
+// await returns once a property is settled, or refuses it.
 func (r *run) lemmas(j *job, p *pace, await func(proof.Property) bool) (lemmas []proof.Property, err error) {
 	serving, err := r.standalone(j.Hash)
 	if err != nil || p == borrowing && len(serving.Borrowed) == 0 {
@@ -320,14 +327,7 @@ func (r *run) lemmas(j *job, p *pace, await func(proof.Property) bool) (lemmas [
 	if p == borrowing {
 		serving.Own = slices.Concat(serving.Own, serving.Borrowed)
 	}
-	var candidates []proof.Property
-	err = logic.Dependencies(r.src, []core.Hash{j.Hash}, func(h core.Hash, def core.Def) error {
-		f, ok := def.(*core.Func)
-		for i := 0; ok && i < len(f.Props); i++ {
-			candidates = append(candidates, proof.Property{Hash: h, Index: i})
-		}
-		return nil
-	})
+	candidates, err := r.properties([]core.Hash{j.Hash})
 	if err != nil {
 		return nil, err
 	}
@@ -335,7 +335,7 @@ func (r *run) lemmas(j *job, p *pace, await func(proof.Property) bool) (lemmas [
 		candidates = append(candidates, proof.Property{Hash: h})
 	}
 	for _, c := range rewrite.Unique(candidates) {
-		if await != nil && !await(c) {
+		if !await(c) {
 			continue
 		}
 		recorded, err := r.Proof(c.Hash, c.Index)

@@ -18,7 +18,7 @@ func shown(t *testing.T, text string) string {
 	trial := r.newTrial(&job{Property: proof.Property{Hash: m.Named("f").Hash}}, caseSteps)
 	defer trial.lease.Close()
 	trial.start(t.Context())
-	trial.offerDefinedness(trial.Session)
+	trial.LearnDefinedness()
 	unfolded, _ := trial.NewContext().Simplify(trial.Not(trial.claim))
 	trial.Stuck = rewrite.Conjuncts(unfolded)
 	subgoal := trial.show(trial.Session)

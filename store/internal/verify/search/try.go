@@ -53,13 +53,9 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 	defer cancel()
 	t := r.newTrial(j, allowed.steps)
 	t.rounds = p.rounds
-	refute := p.refute
-	if r.opts.NoTesting {
-		refute = nil
-	}
-	err := t.attempt(timed, lemmas, refute)
+	err := t.attempt(timed, lemmas, p)
 	for t.Session != nil && t.Spent() && len(t.rounds) > 0 && t.left > 0 && timed.Err() == nil {
-		err = t.attempt(timed, lemmas, nil) // in a new theory, as this one is full
+		err = t.attempt(timed, lemmas, &pace{}) // in a new theory, as this one is full
 	}
 	if t.lease.Close(); t.result.Proof != nil {
 		err = r.check(ctx, j, t.result.Proof)
@@ -94,16 +90,16 @@ func (r *run) check(ctx context.Context, j *job, p *proof.Proof) error {
 }
 
 // attempt fills in the result.
-func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, refute refutation) (err error) {
+func (t *trial) attempt(ctx context.Context, lemmas []proof.Property, p *pace) (err error) {
 	t.Session, t.taken = nil, nil
 	// A fault in a heuristic costs this try, and leaves the others to go on.
 	fault := contain.Run(func() error {
 		err = logic.Try(func() {
 			t.start(ctx)
-			if refute != nil {
-				t.result.Args = refute(t, ctx)
+			if !t.opts.NoTesting {
+				t.result.Args = t.refute(ctx, p)
 			}
-			if t.result.Args == nil {
+			if t.result.Args == nil && len(t.rounds) > 0 {
 				t.result.Proof = t.search(ctx, lemmas)
 			}
 		})
@@ -151,19 +147,13 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 			if s = t.Session; r.style != usual {
 				s = induct.NewSession(ctx, t.lease, t.generator)
 			}
-			s.Narrow, sessions[r.style] = r.style == narrow, s
+			sessions[r.style] = s
 			if t.opts.brief {
 				s.MaxEffort = r.steps / 4
 			}
 			s.Within(r.steps, func() {
-				if r.style == bare {
-					t.steer(s, lemmas)
-					t.learnMeasures(s, lemmas)
-					t.offerDefinedness(s)
-				} else {
-					t.prepare(s, lemmas, true, r.style)
-				}
-				if (r.depth > 0 || r.explore) && r.style != narrow {
+				t.prepare(s, lemmas, true, r.style)
+				if r.depth > 0 || r.explore {
 					s.LearnBasicLaws()
 				}
 			})
@@ -174,11 +164,12 @@ func (t *trial) search(ctx context.Context, lemmas []proof.Property) *proof.Proo
 		if l := s.ProveWithin(t.claim, t.vars, r.depth, r.steps); l != nil {
 			return t.assemble(s, l)
 		}
-		idle++
-		for claim := range s.Proven() {
-			if !proven[claim] {
-				proven[claim], idle = true, 0
-			}
+		before := len(proven)
+		for claim := range s.Proven {
+			proven[claim] = true
+		}
+		if idle++; len(proven) > before {
+			idle = 0
 		}
 	}
 	return nil
@@ -189,19 +180,12 @@ func (t *trial) prepare(s *induct.Session, lemmas []proof.Property, steered bool
 	if steered {
 		t.steer(s, lemmas)
 	}
-	t.keepFolded(s, how)
+	if how != bare {
+		t.keepFolded(s, how)
+	}
 	t.learnMeasures(s, lemmas)
-	t.offerDefinedness(s)
-	t.learn(s, lemmas)
-}
-
-// offerDefinedness tries to show that the functions in the claim are always
-// defined, which most are.
-func (t *trial) offerDefinedness(s *induct.Session) {
-	for _, f := range t.generator.Functions() {
-		vars := t.Vars(f.Params)
-		if defined := t.Defined(f, vars...); defined != t.True {
-			s.Offer(defined, vars)
-		}
+	s.LearnDefinedness()
+	if how != bare {
+		t.learn(s, lemmas)
 	}
 }

@@ -29,9 +29,7 @@ type entry struct {
 
 // bank holds small terms over some variables: one for each way to behave.
 type bank struct {
-	*Generator
-	premises []*term // which the samples meet
-	envs     [samples][]*term
+	*table
 	builders []builder
 	entries  map[sortAndSize][]*entry
 	seen     map[[samples]*term]bool
@@ -50,18 +48,13 @@ type builder struct {
 	largest int
 }
 
-func (g *Generator) bank(vars, closures []*term) *bank { return g.bankUnder(nil, vars, closures) }
-
-func (g *Generator) bankUnder(premises, vars, closures []*term) *bank {
+func (g *Generator) bank(premises, vars, closures []*term) *bank {
 	leaves := rewrite.Unique(slices.Concat(g.leaves(vars), closures, g.closures))
 	key := fmt.Sprint(logic.Map(slices.Concat(leaves, premises), func(t *term) int { return t.ID }))
 	if b := g.banks[key]; b != nil {
 		return b
 	}
-	b := &bank{Generator: g, premises: premises, builders: g.builders(leaves), entries: map[sortAndSize][]*entry{}, seen: map[[samples]*term]bool{}}
-	for i := range b.envs {
-		b.envs[i] = g.Env(premises, vars)
-	}
+	b := &bank{table: g.tableOf(samples, premises, vars), builders: g.builders(leaves), entries: map[sortAndSize][]*entry{}, seen: map[[samples]*term]bool{}}
 	for _, t := range append(leaves, g.True, g.False, g.Small(g.Int, 0), g.Small(g.Int, 1)) {
 		b.keep(b.entry(t), 1)
 	}
@@ -93,7 +86,7 @@ func (g *Generator) builders(leaves []*term) (builders []builder) {
 	sorts := logic.Map(leaves, func(t *term) *logic.Sort { return t.Sort })
 	// A function that only wraps recursive ones says nothing that they cannot.
 	functions := rewrite.Filter(g.functions, func(f *logic.Func) bool { return len(f.Sites) > 0 || !rewrite.Has(rewrite.IsRecursive, f.Body) })
-	for _, f := range functions[:min(len(functions), maxFunctions)] {
+	for _, f := range rewrite.First(maxFunctions, functions) {
 		add(logic.Head{Op: logic.Call, Func: f}, f.Params, 0)
 		sorts = append(append(sorts, f.Params...), f.Result)
 	}
@@ -135,26 +128,9 @@ func (b *bank) entry(t *term) entry {
 // deny returns the facts that contradict each other if claim holds.
 func (b *bank) deny(claim *term) []*term { return append(slices.Clip(b.premises), b.Not(claim)) }
 
-// holds reports whether claim is false on no sample, and true on most.
-func (b *bank) holds(claim *term) bool {
-	return b.agrees(func(i int) (*term, *term) { return b.Eval(claim, b.envs[i]), b.True })
-}
-
-// agrees reports whether the two values are the same on each sample that has
-// both, and whether enough do.
-func (b *bank) agrees(values func(sample int) (x, y *term)) bool {
-	unknown := 0
-	for i := range samples {
-		if x, y := values(i); x == nil || y == nil {
-			unknown++
-		} else if x != y {
-			return false
-		}
-		if unknown > samples*2/3 {
-			return false
-		}
-	}
-	return true
+// valid reports whether claim seems to follow from the bank's premises.
+func (b *bank) valid(claim *term) bool {
+	return claim != b.True && b.holds(claim) && b.contradictory(b.deny(claim))
 }
 
 func (b *bank) keep(e entry, size int) {
@@ -185,7 +161,7 @@ func (b *bank) tuples(sorts []*logic.Sort, size int, picked []*entry, visit func
 
 func (b *bank) apply(f builder, args []*entry) entry {
 	e := entry{term: b.build(f, args)}
-	for i := range samples {
+	for i := range b.envs {
 		e.values[i] = b.value(f, args, i)
 	}
 	return e
@@ -205,97 +181,91 @@ func (b *bank) build(f builder, args []*entry) *term {
 	return b.Subst(f.shape, logic.Map(args, func(e *entry) *term { return e.term }))
 }
 
-// small lists the smallest terms of a sort.
-func (b *bank) small(s *logic.Sort) []*entry { return b.upTo(s, smallSize) }
-
-func (b *bank) upTo(s *logic.Sort, limit int) (all []*entry) {
+// upTo lists the terms of a sort up to a size, the smallest first.
+func (b *bank) upTo(s *logic.Sort, limit int) (all []*term) {
 	for size := 1; size <= limit; size++ {
-		all = append(all, b.entries[sortAndSize{s, size}]...)
+		all = append(all, logic.Map(b.entries[sortAndSize{s, size}], func(e *entry) *term { return e.term })...)
 	}
 	return all
 }
 
-// equals returns the smallest wanted terms that seem to equal the target: a leaf,
-// a sum, or failing those, something built from the target's pieces or the bank.
-func (b *bank) equals(target entry, pieces []*term, limit int, wanted func(*term) bool) []*term {
-	s := &synthesis{bank: b, target: target, wanted: wanted, tests: maxTested}
-	for _, e := range b.upTo(target.Sort, 1) {
-		if b.agrees(func(i int) (*term, *term) { return e.values[i], target.values[i] }) {
-			s.offer(e.term)
-		}
+// numbers lists the bank's numbers up to a size that are no sums, and those among the target's
+// pieces. If the target has sizes in it, it adds those of its variables.
+func (b *bank) numbers(target *term, limit int) []*term {
+	all := append(rewrite.First(maxColumns, b.upTo(target.Sort, limit)), b.pieces(target)...)
+	if rewrite.Has(func(t *term) bool { return t.Op == logic.Call && t.Func.Kind == logic.Size }, target) {
+		all = append(all, logic.Map(rewrite.Filter(rewrite.Vars(target), func(v *term) bool { return v.Sort.Recursive() }), b.Size)...)
 	}
-	if target.Sort == b.Int && limit > target.Size {
-		for _, t := range b.fits(target, wanted) {
-			if len(s.found) == 0 {
-				s.offer(t)
+	return rewrite.Filter(all, func(t *term) bool {
+		return t.Open && t.Op != logic.Add && t.Op != logic.Scale && !rewrite.Contains(t, target)
+	})
+}
+
+// equals returns the smallest terms that seem to equal a pattern and are simpler than it: a leaf, a
+// sum, two of its pieces put together, or something of up to this size that is built from the bank.
+func (b *bank) equals(pattern *term, limit int) (found []*term) {
+	target, left := b.entry(pattern), maxTested
+	offer := func(t *term) {
+		if left > 0 && (limit > pattern.Size || t.Size <= limit) && b.simpler(t, pattern) && !slices.Contains(found, t) {
+			if left--; b.valid(b.Eq(pattern, t)) {
+				found = append(found, t)
 			}
 		}
 	}
-	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.shape.Sort == target.Sort })
+	try := func(f builder, args ...*entry) {
+		if left > 0 && b.agrees(func(i int) (*term, *term) { return b.value(f, args, i), target.values[i] }) {
+			offer(b.build(f, args))
+		}
+	}
+	for _, e := range b.entries[sortAndSize{pattern.Sort, 1}] {
+		try(builder{shape: b.Var(0, e.Sort)}, e)
+	}
+	if pattern.Sort == b.Int && limit > pattern.Size && len(b.envs) > 0 {
+		columns := logic.Map(rewrite.Filter(b.numbers(pattern, maxBankSize), func(t *term) bool { return b.simpler(t, pattern) }), b.column)
+		for _, t := range b.fits(b.column(pattern), append(columns, b.compounds(columns)...)) {
+			if len(found) == 0 {
+				offer(t)
+			}
+		}
+	}
+	builders := rewrite.Filter(b.builders, func(f builder) bool { return f.shape.Sort == pattern.Sort })
 	end := b.Steps + maxBankSteps
-	for size, tries := 1, maxTries; size <= limit && len(s.found) == 0 && tries > 0 && b.Steps < end; size++ {
+	for size, tries := 1, maxTries; size <= limit && len(found) == 0 && tries > 0 && b.Steps < end; size++ {
 		for _, f := range builders {
 			share := maxTries / len(builders)
 			b.tuples(f.params, size-1, nil, func(args []*entry) bool {
-				s.try(f, args...)
+				try(f, args...)
 				share, tries = share-1, tries-1
-				return share > 0 && len(s.found) < maxEquals
+				return share > 0 && len(found) < maxEquals
 			})
 		}
 	}
-	if len(s.found) == 0 {
-		s.tests = maxTested
-		s.combine(builders, append(logic.Map(pieces, func(t *term) *entry { return new(b.entry(t)) }), b.comparisons(target.term)...))
-	}
-	return s.found
-}
-
-// comparisons lists the ways in which two of a pattern's integer variables can compare.
-func (b *bank) comparisons(pattern *term) (all []*entry) {
-	numbers := rewrite.Filter(rewrite.Vars(pattern), func(v *term) bool { return v.Sort == b.Int })
-	for i, x := range numbers {
-		for _, y := range numbers[:i] {
-			for _, t := range []*term{b.Lt(x, y), b.Lt(y, x), b.Le(x, y), b.Le(y, x), b.Eq(x, y)} {
-				all = append(all, new(b.entry(t)))
-			}
+	pieces, numbers := b.pieces(pattern), rewrite.OfSort(b.Int, rewrite.Vars(pattern))
+	for _, x := range numbers {
+		for _, y := range numbers {
+			pieces = append(pieces, b.Lt(x, y), b.Le(x, y), b.Eq(x, y))
 		}
 	}
-	return all
-}
-
-// synthesis collects terms that equal a target.
-type synthesis struct {
-	*bank
-	target entry
-	wanted func(*term) bool
-	tests  int // how many more may be tested beyond the bank's samples
-	found  []*term
-}
-
-func (s *synthesis) offer(terms ...*term) {
-	for _, t := range terms {
-		if s.tests > 0 && s.wanted(t) && !slices.Contains(s.found, t) {
-			if s.tests--; s.contradictory(s.deny(s.Eq(s.target.term, t))) {
-				s.found = append(s.found, t)
-			}
-		}
-	}
-}
-
-func (s *synthesis) try(f builder, args ...*entry) {
-	if s.tests > 0 && s.agrees(func(i int) (*term, *term) { return s.value(f, args, i), s.target.values[i] }) {
-		s.offer(s.build(f, args))
-	}
-}
-
-func (s *synthesis) combine(builders []builder, pieces []*entry) {
+	entries := logic.Map(rewrite.Unique(pieces), func(t *term) *entry { return new(b.entry(t)) })
+	left = maxTested
 	for _, f := range builders {
-		for _, x := range pieces {
-			for _, y := range pieces {
-				if len(s.found) == 0 && slices.Equal(f.params, []*logic.Sort{x.Sort, y.Sort}) {
-					s.try(f, x, y)
+		for _, x := range entries {
+			for _, y := range entries {
+				if len(found) == 0 && slices.Equal(f.params, []*logic.Sort{x.Sort, y.Sort}) {
+					try(f, x, y)
 				}
 			}
 		}
 	}
+	return found
+}
+
+// leaves lists values, each followed by its fields if it is a record.
+func (g *Generator) leaves(values []*term) (leaves []*term) {
+	for _, v := range values {
+		if leaves = append(leaves, v); len(v.Sort.Ctors) == 1 && !v.Sort.Recursive() {
+			leaves = append(leaves, g.leaves(g.Fields(v.Sort.Ctors[0], v))...)
+		}
+	}
+	return leaves
 }

@@ -3,8 +3,8 @@
 //
 // Generalisations are the goal itself with less in it. Laws are about a pattern
 // of calls in the goal: what other term it equals, or what bounds it.
-// Conditionals are generalisations that hold only under a premise. Restatements
-// say of any point in a loop what the goal says of its start.
+// Conditionals and invariants are generalisations that hold only under new premises,
+// which are chosen among the relations that hold on sample values.
 package conjecture
 
 import (
@@ -20,7 +20,7 @@ type term = logic.Term
 const (
 	tests         = 250
 	firstFreshVar = 1 << 20
-	fuzzingSteps  = 12_000
+	hardTests     = 1200
 	maxProposals  = 4
 	maxFunctions  = 20
 )
@@ -47,16 +47,16 @@ type Generator struct {
 	// NoTesting turns testing off, so that false conjectures are proposed too.
 	NoTesting bool
 
-	functions []*logic.Func
-	checks    []*logic.Func // see TakeFunctionsOf
-	inputs    []*logic.Sort // of the claim's variables
-	closures  []*term
-	lambdas   []*term // the recursive calls that are given one
-	valid     map[*term]bool
-	fuzzed    map[*term]bool
-	laws      map[*term][]Conjecture
-	banks     map[string]*bank
-	lastVar   int
+	functions  []*logic.Func
+	predicates []*logic.Func // see TakeFunctionsOf
+	criteria   []*term       // the lambdas that lemmas give to those
+	inputs     []*logic.Sort // of the claim's variables
+	closures   []*term
+	valid      map[*term]bool
+	fuzzed     map[*term]bool
+	laws       map[*term][]Conjecture
+	banks      map[string]*bank
+	lastVar    int
 }
 
 // New returns a generator for proofs of claim.
@@ -71,9 +71,6 @@ func New(rules *rewrite.Rules, claim *term) *Generator {
 				g.closures = append(g.closures, t)
 			} else if t.Value {
 				literals = append(literals, t)
-			}
-			if rewrite.IsRecursive(t) && slices.ContainsFunc(t.Args, func(arg *term) bool { return arg.Op == logic.Closure }) {
-				g.lambdas = append(g.lambdas, t)
 			}
 			if !seen[t.Func] {
 				seen[t.Func], g.functions = true, append(g.functions, t.Func)
@@ -100,13 +97,14 @@ func branches(sort *logic.Sort) bool {
 }
 
 // TakeFunctionsOf takes two kinds of function from a lemma, though the claim does not call them.
-// A predicate that the lemma applies to a result, such as "is sorted", becomes a premise to
-// try. A function on trees that the claim builds only as a step, such as the heap of a
+// A predicate such as "is sorted" becomes a premise to try.
+// A function on trees that the claim builds only as a step, such as the heap of a
 // heap sort, may appear in laws.
 func (g *Generator) TakeFunctionsOf(lemma *term) {
 	for _, call := range rewrite.Find(rewrite.IsRecursive, lemma) {
-		if call.Sort == g.Bool && len(call.Args) == 1 && isResult(call.Args[0]) && !slices.Contains(g.checks, call.Func) {
-			g.checks = append(g.checks, call.Func)
+		if call.Sort == g.Bool && call.Func.Kind == logic.Definition {
+			g.predicates = rewrite.Unique(append(g.predicates, call.Func))
+			g.criteria = rewrite.Unique(append(g.criteria, rewrite.Filter(call.Args, func(t *term) bool { return t.Op == logic.Closure && !t.Open })...))
 		}
 		intermediate := func(arg *term) bool {
 			return arg.Sort.Recursive() && slices.Contains(g.functions, arg.Func) && branches(arg.Sort) && !slices.Contains(g.inputs, arg.Sort)
@@ -122,28 +120,6 @@ func (g *Generator) Functions() []*logic.Func {
 	return slices.SortedFunc(slices.Values(g.functions), func(a, b *logic.Func) int { return a.Body.ID - b.Body.ID })
 }
 
-// recursions lists a call of each recursive function on variables. A fold with a lambda is a
-// function in its own right, so it is listed too, with the constants that it only passes on.
-//
-//	before: foldr(λ, 0, filter(p, xs))
-//	after:  foldr(f, z, xs), and foldr(λ, 0, xs)
-func (g *Generator) recursions() (calls []*term) {
-	for _, f := range rewrite.Filter(g.Functions(), func(f *logic.Func) bool { return len(f.Sites) > 0 }) {
-		calls = append(calls, g.Call(f, g.Vars(f.Params)...))
-		changing := slices.Concat(g.Rules.Recursion(f).Descending, g.Rules.Recursion(f).Accumulating)
-		for _, call := range rewrite.Filter(g.lambdas, func(t *term) bool { return t.Func == f }) {
-			args := g.Vars(f.Params)
-			for i, arg := range call.Args {
-				if !arg.Open && !slices.Contains(changing, i) {
-					args[i] = arg
-				}
-			}
-			calls = append(calls, g.Call(f, args...))
-		}
-	}
-	return rewrite.Unique(calls)
-}
-
 // Possible reports whether sample values meet all of the goal's facts.
 func (g *Generator) Possible(goal Goal) bool { return !g.contradictory(goal.facts()) }
 
@@ -154,10 +130,10 @@ func (g *Generator) Implied(facts []*term, claim *term) bool {
 
 // contradictory reports whether no sample values meet all the facts.
 func (g *Generator) contradictory(facts []*term) bool {
-	all, vars, _ := rewrite.Renumber(g.Theory, g.And(facts...))
+	all, _, _ := rewrite.Renumber(g.Theory, g.And(facts...))
 	valid, ok := g.valid[all]
 	if !ok {
-		valid = g.NoTesting || g.Model(rewrite.Conjuncts(all), vars, tests+50*len(facts)) == nil
+		valid = g.NoTesting || g.Model(rewrite.Conjuncts(all), tests+50*len(facts)) == nil
 		g.valid[all] = valid
 	}
 	return valid
@@ -166,12 +142,13 @@ func (g *Generator) contradictory(facts []*term) bool {
 // seemsTrue reports whether no sample values refute claim.
 func (g *Generator) seemsTrue(claim *term) bool { return g.contradictory([]*term{g.Not(claim)}) }
 
-// Fuzzed returns those of propose's conjectures that pass the harder tests. If some fail it
+// Fuzzed returns those of propose's conjectures that pass the harder tests. If the first fails it
 // asks again, since propose may then offer a true one in their place.
 func (g *Generator) Fuzzed(propose func(Goal) []Conjecture, goal Goal) (fuzzed []Conjecture) {
 	for range maxProposals {
+		g.lastVar = firstFreshVar // so that a second proposal finds its banks again
 		conjectures := propose(goal)
-		if fuzzed = rewrite.Filter(conjectures, g.PassesFuzzing); len(fuzzed) == len(conjectures) {
+		if fuzzed = rewrite.Filter(conjectures, g.PassesFuzzing); len(fuzzed) == len(conjectures) || len(fuzzed) > 0 && fuzzed[0].Claim == conjectures[0].Claim {
 			break
 		}
 	}
@@ -183,12 +160,7 @@ func (g *Generator) Fuzzed(propose func(Goal) []Conjecture, goal Goal) (fuzzed [
 func (g *Generator) PassesFuzzing(c Conjecture) bool {
 	denied := g.Not(c.Claim)
 	if !g.fuzzed[denied] && !g.NoTesting {
-		g.fuzzed[denied], g.valid[denied] = true, true
-		for env := range g.Suspects(c.Claim, c.Vars, fuzzingSteps) {
-			if g.valid[denied] = g.Eval(denied, env) != g.True; !g.valid[denied] {
-				break
-			}
-		}
+		g.fuzzed[denied], g.valid[denied] = true, g.Model(rewrite.Conjuncts(denied), hardTests) == nil
 	}
 	return g.NoTesting || g.valid[denied]
 }
@@ -212,4 +184,8 @@ func distinct(conjectures []Conjecture) []Conjecture {
 		seen[g.Claim] = true
 		return !repeat
 	})
+}
+
+func (g *Generator) withArg(t *term, i int, arg *term) *term {
+	return rewrite.WithArg(g.Theory, t, i, arg)
 }

@@ -29,12 +29,9 @@ func (g *Generator) Generalisations(goal Goal) (conjectures []Conjecture) {
 	for _, variant := range g.variants(goal) {
 		whole := draft{facts: variant.facts()}
 		lean := g.drop(whole, variant.Given) // tests are more telling with fewer facts
-		drafts := []draft{
-			g.abstract(g.prune(g.abstract(lean), variant)),
-			g.abstract(g.prune(whole, variant)),
-			g.abstract(g.prune(g.separate(lean), variant)),
-		}
-		for _, d := range drafts {
+		// The last is for a case that cannot arise, as where the premise of a hypothesis fails.
+		for _, d := range []draft{g.abstract(lean), whole, g.drop(whole, variant.Denied)} {
+			d = g.solved(g.abstract(g.prune(d, variant)))
 			// Dropping only the hypotheses leaves a case of the claim being proven.
 			kept := func(t *term) bool { return slices.Contains(d.facts, t) }
 			same := len(d.actual) == 0 && len(rewrite.Filter(slices.Concat(goal.Given, goal.Denied), kept)) == len(goal.Given)+len(goal.Denied)
@@ -47,16 +44,26 @@ func (g *Generator) Generalisations(goal Goal) (conjectures []Conjecture) {
 	return distinct(conjectures)
 }
 
+// solved returns d without the premises that only give a new variable its value.
+func (g *Generator) solved(d draft) draft {
+	for i := range d.facts {
+		for _, side := range rewrite.Sides(g.Theory, d.facts[i]) {
+			if d.actual[side[0]] != nil && !rewrite.Contains(side[1], side[0]) {
+				d = d.with(g, side[0], side[1])
+				break
+			}
+		}
+	}
+	return d
+}
+
 // variants returns the goal, and the goal with one hypothesis used as a rewrite.
 func (g *Generator) variants(goal Goal) []Goal {
 	if g.And(goal.facts()...).Size > maxGoalSize {
 		return nil
 	}
 	variants := []Goal{goal}
-	for _, h := range goal.Hypotheses {
-		if h.Op != logic.Eq || len(goal.Denied) != 1 {
-			continue
-		}
+	for _, h := range rewrite.Filter(goal.Hypotheses, func(*term) bool { return len(goal.Denied) == 1 }) {
 		for _, side := range rewrite.Sides(g.Theory, h) {
 			for _, denied := range g.rewritings(goal.Denied[0], side[0], side[1]) {
 				if denied != goal.Denied[0] && len(variants) < maxVariants {
@@ -129,35 +136,6 @@ func abstractable(facts []*term) (candidates []*term) {
 	return rewrite.Unique(candidates)
 }
 
-// separate gives a variable a new name where calls recurse on it, or where
-// closures hold it, if the facts do not seem to need its other uses to be equal.
-//
-//	before: length(xs ++ xs) = length(xs) + length(xs)
-//	after:  length(ys ++ xs) = length(ys) + length(xs)
-func (g *Generator) separate(d draft) draft {
-	for _, v := range rewrite.Filter(rewrite.Vars(d.facts...), func(v *term) bool { return v.Sort.Recursive() }) {
-		twin, with := g.fresh(v.Sort), map[*term]*term{}
-		for _, call := range rewrite.Find(rewrite.IsCall, d.facts...) {
-			descending := g.Rules.Recursion(call.Func).Descending
-			if len(descending) > 0 && call.Args[descending[0]] == v {
-				with[call] = g.withArg(call, descending[0], twin)
-			}
-		}
-		captured := map[*term]*term{}
-		for _, closure := range closuresOf(g.And(d.facts...)) {
-			captured[closure] = rewrite.Replace(g.Theory, closure, v, twin)
-		}
-		for _, with := range []map[*term]*term{with, captured} {
-			next := g.replacing(d, with, twin, v)
-			if left := rewrite.Vars(next.facts...); slices.Contains(left, twin) && slices.Contains(left, v) && g.contradictory(next.facts) {
-				d = next
-				break
-			}
-		}
-	}
-	return d
-}
-
 // without returns d with a new variable in place of t.
 func (g *Generator) without(d draft, t *term) draft {
 	v := g.fresh(t.Sort)
@@ -170,4 +148,15 @@ func (g *Generator) replacing(d draft, with map[*term]*term, v, value *term) dra
 	actual := map[*term]*term{v: rewrite.Replacer(g.Theory, d.actual)(value)}
 	maps.Copy(actual, d.actual)
 	return draft{logic.Map(d.facts, rewrite.Replacer(g.Theory, with)), actual}
+}
+
+// with returns d with one term in place of another.
+func (d draft) with(g *Generator, from, to *term) draft {
+	return draft{logic.Map(d.facts, rewrite.Replacer(g.Theory, map[*term]*term{from: to})), d.actual}
+}
+
+// Need returns the conjecture that a condition follows from as few of the goal's premises as it seems to need.
+func (g *Generator) Need(goal Goal, condition *term) Conjecture {
+	goal.Denied = []*term{g.Not(condition)}
+	return g.denial(g.prune(draft{facts: goal.facts()}, goal).facts, nil)
 }

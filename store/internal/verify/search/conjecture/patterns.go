@@ -44,35 +44,7 @@ func (g *Generator) Patterns(goal Goal, least, most int) []*term {
 	slices.SortStableFunc(cuts, func(a, b cut) int { return a.symbols - b.symbols })
 	patterns := rewrite.Unique(logic.Map(cuts, func(c cut) *term { return g.canonical(c.term) }))
 	patterns = rewrite.Filter(patterns, func(t *term) bool { return len(rewrite.Vars(t)) <= maxVars })
-	return patterns[:min(len(patterns), maxPatterns)]
-}
-
-// PatternsOf returns the patterns that show the algebra of a function: a call on
-// variables, on a constructor, and on a call of itself or of one that it calls.
-func (g *Generator) PatternsOf(f *logic.Func) []*term {
-	if len(f.Sites) == 0 || len(f.Params) > maxVars/2 {
-		return nil
-	}
-	var ctors, calls []*term
-	with := func(i int, h logic.Head, params []*logic.Sort) *term {
-		args := logic.Map(f.Params, g.fresh)
-		args[i] = g.Make(h, logic.Map(params, g.fresh)...)
-		return g.canonical(g.Call(f, args...))
-	}
-	for i, sort := range f.Params {
-		for _, c := range sort.Ctors {
-			if sort.Recursive() {
-				ctors = append(ctors, with(i, logic.Head{Op: logic.Construct, Ctor: c}, c.Fields))
-			}
-		}
-		for _, inner := range slices.Backward(rewrite.Find(rewrite.IsCall, f.Body)) {
-			if inner.Sort == sort && len(inner.Args) <= maxVars/2 {
-				calls = append(calls, with(i, inner.Head, inner.Func.Params))
-			}
-		}
-	}
-	plain := g.canonical(g.Call(f, logic.Map(f.Params, g.fresh)...))
-	return rewrite.Unique(slices.Concat(ctors, []*term{plain}, calls))
+	return rewrite.First(maxPatterns, patterns)
 }
 
 // isResult reports whether t is a call, or a field of the record or option that
@@ -131,29 +103,72 @@ func (g *Generator) canonical(t *term) *term {
 	return rewrite.Replacer(g.Theory, with)(t)
 }
 
-// Laws returns what seems to hold of a pattern.
+// Laws returns what seems to hold of a pattern: what it equals, that two of its variables can trade
+// places, what limits it, and that it or its opposite is transitive.
 //
-//	before: length(reverse xs)
-//	after:  length(reverse xs) = length(xs)
+//	length(reverse xs) = length(xs)
+//	insert(x, insert(y, xs)) = insert(y, insert(x, xs))
+//	length(filter(p, xs)) ≤ length(xs)
+//	less(x, y) ∧ less(y, z) ⇒ less(x, z)
 func (g *Generator) Laws(pattern *term) []Conjecture {
 	if laws, ok := g.laws[pattern]; ok {
 		return laws
 	}
-	vars := rewrite.Vars(pattern)
-	slices.SortFunc(vars, func(a, b *term) int { return int(a.Index - b.Index) })
-	b := g.bankUnder(g.shapes(pattern), vars, closuresOf(pattern))
-	target := b.entry(pattern)
+	vars := slices.SortedFunc(slices.Values(rewrite.Vars(pattern)), func(a, b *term) int { return int(a.Index - b.Index) })
+	b := g.bank(g.shapes(pattern), vars, closuresOf(pattern))
 	var laws []Conjecture
-	for _, family := range [][]*term{g.equations(b, target), g.frames(b, pattern, vars), g.sequences(pattern), g.swaps(pattern, vars), g.bounds(b, target)} {
-		found := 0
-		for _, claim := range family {
-			if found < maxLaws && claim != g.True && b.holds(claim) && g.contradictory(b.deny(claim)) {
-				laws, found = append(laws, g.denial(b.deny(claim), nil)), found+1
+	var frames, swaps, orders []*term
+	for i, x := range vars {
+		for _, y := range rewrite.OfSort(x.Sort, vars[:i]) {
+			frames, swaps = append(frames, b.frames(pattern, x, y)...), append(swaps, g.Eq(pattern, rewrite.Replacer(g.Theory, map[*term]*term{x: y, y: x})(pattern)))
+			if z := g.Var(2, x.Sort); pattern.Sort == g.Bool && slices.Equal(pattern.Args, []*term{y, x}) {
+				second, both := g.Make(pattern.Head, x, z), g.Make(pattern.Head, y, z)
+				orders = []*term{g.Implies(g.And(pattern, second), both), g.Implies(both, g.Or(pattern, second))}
 			}
 		}
 	}
-	g.laws[pattern] = distinct(append(laws, g.plausible(g.orders(pattern, vars))...))
+	for _, family := range [][]*term{b.equations(pattern), frames, swaps, b.limits(pattern)} {
+		for _, claim := range rewrite.First(maxLaws, rewrite.Filter(family, b.valid)) {
+			laws = append(laws, g.denial(b.deny(claim), nil))
+		}
+	}
+	g.laws[pattern] = distinct(append(laws, g.plausible(orders)...))
 	return g.laws[pattern]
+}
+
+// frames conjectures that an inner call makes a difference only where x and y
+// are equal, as when a key is looked up after another was set.
+//
+//	before: get(j, set(k, v, m))
+//	after:  … = if j = k then Some(v) else get(j, m)
+func (b *bank) frames(pattern, x, y *term) (claims []*term) {
+	for _, piece := range b.withoutInnerCall(pattern) {
+		if !x.Sort.Comparable() || rewrite.Contains(piece, x) == rewrite.Contains(piece, y) {
+			continue
+		}
+		if frame := b.Or(b.Eq(x, y), b.Eq(pattern, piece)); b.valid(frame) && !b.valid(b.Eq(pattern, piece)) {
+			same := rewrite.Replace(b.Theory, pattern, x, y)
+			if values := b.equals(same, same.Size+maxGrowth); len(values) > 0 {
+				frame = b.Eq(pattern, b.Ite(b.Eq(x, y), values[0], piece))
+			}
+			claims = append(claims, frame)
+		}
+	}
+	return claims
+}
+
+// limits proposes how a number compares with simpler ones, or which constructors a value never has.
+func (b *bank) limits(t *term) []*term {
+	if !t.Sort.Numeric() {
+		plain := len(t.Sort.Ctors) > 1 && !slices.ContainsFunc(t.Args, func(arg *term) bool { return len(arg.Args) > 0 })
+		return logic.Map(rewrite.Filter(t.Sort.Ctors, func(*logic.Ctor) bool { return plain }), func(c *logic.Ctor) *term { return b.Not(b.Is(c, t)) })
+	}
+	simple := rewrite.Filter(b.numbers(t, smallSize), func(n *term) bool {
+		return n.Size <= max(t.Size, smallSize) && !rewrite.Has(func(c *term) bool { return c.Head == t.Head && slices.ContainsFunc(c.Args, isConstant) }, n)
+	})
+	others := logic.Map(append(b.withoutInnerCall(t), rewrite.Filter(simple, func(n *term) bool { return n.Size <= t.Size })...), b.column)
+	summands := logic.Map(rewrite.Filter(simple, func(n *term) bool { return n.Func != t.Func }), b.column)
+	return b.bounds(b.column(t), others, b.sums(summands, rewrite.Filter(summands, func(c column) bool { return rewrite.IsRecursive(c.term) })), b.valid)
 }
 
 // shapes lists what must hold for the fields that a pattern reads to be there.
@@ -161,6 +176,8 @@ func (g *Generator) shapes(pattern *term) []*term {
 	fields := rewrite.Find(func(t *term) bool { return t.Op == logic.Select && len(t.Ctor.Sort.Ctors) > 1 }, pattern)
 	return rewrite.Unique(logic.Map(fields, func(t *term) *term { return g.Is(t.Ctor, t.Args[0]) }))
 }
+
+func isConstant(t *term) bool { return t.Value && t.Op != logic.Closure }
 
 func closuresOf(t *term) []*term {
 	return rewrite.Find(func(t *term) bool { return t.Op == logic.Closure }, t)
@@ -170,15 +187,14 @@ const maxLaws = 4 // of each kind, for one pattern
 
 // equations conjectures what the target equals. A call on variables alone is as
 // simple as can be, unless it has an accumulator.
-func (g *Generator) equations(b *bank, target entry) []*term {
-	calls := rewrite.Find(rewrite.IsCall, target.term)
-	plain := len(calls) == 1 && len(rewrite.Filter(rewrite.Unique(calls[0].Args), rewrite.IsVar)) == len(calls[0].Args)
+func (b *bank) equations(target *term) []*term {
+	calls := rewrite.Find(rewrite.IsCall, target)
+	plain := len(calls) == 1 && len(rewrite.Filter(rewrite.Unique(calls[0].Args), func(t *term) bool { return rewrite.IsVar(t) || t.Op == logic.Closure })) == len(calls[0].Args)
 	limit := target.Size + maxGrowth
-	if plain && len(g.Rules.Recursion(calls[0].Func).Accumulating) == 0 {
+	if plain && len(b.Rules.Recursion(calls[0].Func).Accumulating) == 0 {
 		limit = target.Size
 	}
-	simpler := func(t *term) bool { return g.simpler(t, target.term) }
-	return logic.Map(b.equals(target, g.pieces(target.term), limit, simpler), func(t *term) *term { return g.Eq(target.term, t) })
+	return logic.Map(b.equals(target, limit), func(t *term) *term { return b.Eq(target, t) })
 }
 
 // pieces returns simpler forms of a pattern, from which its value may be put together. Each
@@ -249,7 +265,7 @@ func (g *Generator) simpler(t, pattern *term) bool {
 	}
 	return !rewrite.Has(func(call *term) bool {
 		if !rewrite.IsCall(call) {
-			return false
+			return call.Op == logic.Eq && call.Args[0].Sort.Recursive() && rewrite.Has(rewrite.IsCall, call) // which no proof could take apart
 		} else if call.Func == outer.Func {
 			return slices.Compare(weight(call), weight(outer)) >= 0
 		}
@@ -260,75 +276,3 @@ func (g *Generator) simpler(t, pattern *term) bool {
 }
 
 const maxGrowth = 7
-
-// callsOnConstant reports whether t makes a recursive call on a constant, unless that is the
-// first value of another function's accumulator. Bounds by such calls are many, and of little use.
-func (g *Generator) callsOnConstant(t, pattern *term) bool {
-	for _, call := range rewrite.Find(rewrite.IsRecursive, t) {
-		for i, arg := range call.Args {
-			starts := call.Head != pattern.Head && slices.Contains(g.Rules.Recursion(call.Func).Accumulating, i)
-			if arg.Value && arg.Op != logic.Closure && !starts {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// swaps proposes that two variables can trade places.
-//
-//	before: insert(x, insert(y, xs))
-//	after:  … = insert(y, insert(x, xs))
-func (g *Generator) swaps(pattern *term, vars []*term) (claims []*term) {
-	for i, x := range vars {
-		for _, y := range vars[:i] {
-			if x.Sort == y.Sort {
-				claims = append(claims, g.Eq(pattern, rewrite.Replacer(g.Theory, map[*term]*term{x: y, y: x})(pattern)))
-			}
-		}
-	}
-	return claims
-}
-
-// bounds proposes how a number compares with simpler ones, or which constructors a
-// value never has.
-//
-//	before: length(filter(p, xs)), or insert(x, xs)
-//	after:  length(filter(p, xs)) ≤ length(xs), or insert(x, xs) ≠ Nil
-func (g *Generator) bounds(b *bank, target entry) (claims []*term) {
-	t := target.term
-	if t.Sort.Numeric() {
-		claims = append(g.tightest(b, t), b.sumBounds(target)...)
-	}
-	if len(t.Sort.Ctors) > 1 && !slices.ContainsFunc(t.Args, func(arg *term) bool { return len(arg.Args) > 0 }) {
-		claims = logic.Map(t.Sort.Ctors, func(c *logic.Ctor) *term { return g.Not(g.Is(c, t)) })
-	}
-	return claims
-}
-
-// tightest compares a number with zero, with itself less an inner call, give or
-// take one, and with simpler numbers. It leaves out what an earlier bound implies.
-func (g *Generator) tightest(b *bank, t *term) (claims []*term) {
-	others, one := []*term{g.Small(t.Sort, 0)}, g.Small(t.Sort, 1)
-	if b.holds(g.Positive(t)) {
-		claims = append(claims, g.Positive(t))
-	}
-	for _, piece := range g.withoutInnerCall(t) {
-		others = append(others, piece, g.Add(piece, one), g.Sub(piece, one))
-	}
-	for _, e := range b.small(t.Sort) {
-		if e.Open && e.Size <= t.Size && !g.callsOnConstant(e.term, t) && e.Op != logic.Add && e.Op != logic.Scale {
-			others = append(others, e.term)
-		}
-	}
-	var known [2][]*term // upper bounds, and lower ones
-	for _, other := range rewrite.Filter(others, func(other *term) bool { return !b.holds(g.Eq(t, other)) }) {
-		for side, le := range []func(x, y *term) *term{g.Le, func(x, y *term) *term { return g.Le(y, x) }} {
-			tighter := func(earlier *term) bool { return b.holds(le(earlier, other)) }
-			if b.holds(le(t, other)) && !slices.ContainsFunc(known[side], tighter) && g.contradictory(b.deny(le(t, other))) {
-				claims, known[side] = append(claims, le(t, other)), append(known[side], other)
-			}
-		}
-	}
-	return claims
-}

@@ -17,91 +17,39 @@ const (
 	tangentBits  = 24  // in a fraction at which a tangent is drawn
 )
 
-// algebra looks harder than products does for the products that refute a
-// sequent. It also takes ones that bring in new monomials, which then cancel.
-type algebra struct {
-	*attempt
-	q         *sequent
-	monomials []*term
-	zeros     []*term // polynomials that the facts say are zero
-	signed    []*term // others whose sign they may settle
-}
-
-// refuteByAlgebra tries sums of squares and multiples of the facts, of rising
-// degree, and then tangents.
+// refuteByAlgebra looks harder than refuteByProducts does, and takes products that bring in new monomials,
+// which then cancel. It tries sums of squares and multiples of the facts, of rising degree, and then tangents.
 func (a *attempt) refuteByAlgebra(q *sequent) (*reason, bool) {
-	terms := logic.Map(q.facts, termOf)
-	if !rewrite.Has(rewrite.IsNonlinear, terms...) || rewrite.Has(isFloat, terms...) || a.beyondAlgebra[a.And(terms...)] {
+	g, terms := a.newAlgebra(q), q.all()
+	if g == nil || a.beyondAlgebra[a.And(terms...)] {
 		return nil, false
 	}
 	// A sequent with calls more often lacks a lemma than algebra. If it has a
 	// solution, no products will do.
-	if rewrite.Has(rewrite.IsCall, terms...) && a.ask(logic.Question{Facts: terms, Nonlinear: true, Effort: solutionEffort}).Status == smt.Sat {
+	if rewrite.Has(rewrite.IsCall, terms...) && a.Ask(logic.Question{Facts: terms, Nonlinear: true, Effort: caseEffort}).Status == smt.Sat {
 		return nil, false
-	}
-	g, degree := a.newAlgebra(q, terms), 2
-	for _, m := range g.monomials {
-		degree = max(degree, len(m.Args))
 	}
 	roots := g.roots()
 	squares := logic.Map(roots, func(root *term) [2]*term { return [2]*term{root, root} })
-	if why, ok := g.refuteBy(squares, degree); ok {
+	if why, ok := g.refuteBy(squares, g.degree); ok {
 		return why, true
 	}
-	for more := 0; more <= extraDegree && !a.OutOfSteps(); more++ {
+	for degree := g.degree; degree <= g.degree+extraDegree && !a.OutOfSteps(); degree++ {
 		// The signs of atoms are often open, and each doubles the solver's cases.
 		for _, factors := range [][]*term{g.signed, slices.Concat(g.signed, g.atoms())} {
-			if why, ok := g.refuteBy(g.signedMultiples(roots, factors, degree+more), degree+more); ok {
+			if why, ok := g.refuteBy(g.signedMultiples(roots, factors, degree), degree); ok {
 				return why, true
 			}
 		}
 	}
-	why, ok := g.refuteByTangents(slices.Concat(squares, a.products(terms)))
+	why, ok := g.refuteByTangents(slices.Concat(squares, g.products()))
 	a.beyondAlgebra[a.And(terms...)] = !ok && !a.OutOfSteps()
 	return why, ok
 }
 
-func (a *attempt) newAlgebra(q *sequent, terms []*term) *algebra {
-	g := &algebra{attempt: a, q: q, monomials: a.monomials(terms)}
-	for _, t := range logic.Subterms(terms...) {
-		switch {
-		case t.Op == logic.Eq && t.Args[0].Sort.Numeric() && !slices.Contains(terms, a.Not(t)):
-			g.zeros = append(g.zeros, a.Sub(t.Args[0], t.Args[1]))
-		case t.Op == logic.Eq && t.Args[0].Sort.Numeric():
-			g.signed = append(g.signed, a.Sub(t.Args[0], t.Args[1]))
-		case t.Op == logic.Le && t.Args[0].Sort == a.Int && slices.Contains(terms, a.Not(t)):
-			g.signed = append(g.signed, a.Sub(t.Args[0], a.Add(t.Args[1], a.Small(a.Int, 1))))
-		case t.Op == logic.Le:
-			g.signed = append(g.signed, a.Sub(t.Args[0], t.Args[1]))
-		case t.Op == logic.Inv:
-			g.zeros, g.signed = append(g.zeros, a.Sub(a.Mul(t, t.Args[0]), a.Small(a.Rat, 1))), append(g.signed, t.Args[0])
-		case t.Op == logic.Quo || t.Op == logic.Rem:
-			rest := a.Make(logic.Head{Op: logic.Rem}, t.Args...)
-			g.zeros = append(g.zeros, a.Sub(t.Args[0], a.undivided(a.quotient(t))))
-			g.signed = append(g.signed, rest, a.Sub(t.Args[1], a.Add(rest, a.Small(a.Int, 1))))
-		case t.Op == logic.Floor:
-			rest := a.Sub(t.Args[0], a.Make(logic.Head{Op: logic.ToRat}, t))
-			g.signed = append(g.signed, rest, a.Sub(rest, a.Small(a.Rat, 1)))
-		}
-	}
-	return g
-}
-
-// askWith returns the sequent's facts with those of the pairs, and what the
-// solver makes of them.
-func (g *algebra) askWith(pairs [][2]*term, show []*term, effort int) ([]fact, smt.Answer) {
-	facts := slices.Concat(g.q.facts, logic.Map(rewrite.Unique(pairs), g.productFact))
-	return facts, g.ask(logic.Question{Optional: logic.Map(facts, termOf), Show: show, OpaqueProducts: true, Effort: effort})
-}
-
 // refuteBy tries the pairs, and the multiples of equations up to this degree.
 func (g *algebra) refuteBy(pairs [][2]*term, degree int) (*reason, bool) {
-	known := slices.Concat(g.monomials, g.monomialsOf(pairs...))
-	return needed(g.askWith(slices.Concat(pairs, g.equationMultiples(known, degree)), nil, algebraEffort))
-}
-
-func (g *algebra) monomialsOf(pairs ...[2]*term) []*term {
-	return g.Session.monomials(logic.Map(pairs, func(p [2]*term) *term { return g.Mul(p[0], p[1]) }))
+	return needed(g.askWith(slices.Concat(pairs, g.equationMultiples(pairs, degree)), logic.Question{OpaqueProducts: true, Effort: algebraEffort}))
 }
 
 func degreeOf(polynomial *term) (degree int) {
@@ -112,7 +60,7 @@ func degreeOf(polynomial *term) (degree int) {
 }
 
 // without returns factors less those of others, each as often as it is there.
-func without(factors, others []*term) []*term {
+func without(factors []*term, others ...*term) []*term {
 	rest := slices.Clone(factors)
 	for _, other := range others {
 		if i := slices.Index(rest, other); i >= 0 {
@@ -126,21 +74,21 @@ func (a *attempt) productOf(sort *logic.Sort, factors []*term) *term {
 	return a.Make(logic.Head{Op: logic.Mul}, append(slices.Clip(factors), a.Small(sort, 1))...)
 }
 
-// equationMultiples multiplies each equation so that one of its monomials meets
-// another that is known, and goes on with the monomials that this brings in.
-func (g *algebra) equationMultiples(known []*term, degree int) (pairs [][2]*term) {
-	known = rewrite.Unique(known)
-	seen := map[[2]*term]bool{}
+// equationMultiples multiplies each equation so that one of its monomials meets one of the
+// facts or of the other products, and goes on with the monomials that this brings in.
+func (g *algebra) equationMultiples(others [][2]*term, degree int) (pairs [][2]*term) {
+	multiply := func(p [2]*term) *term { return g.Mul(p[0], p[1]) }
+	known, seen := rewrite.Unique(slices.Concat(g.monomials, g.Session.monomials(logic.Map(others, multiply)))), map[[2]*term]bool{}
 	for i := 0; i < len(known) && len(pairs) < maxMultiples; i++ {
 		for _, zero := range g.zeros {
 			for _, p := range logic.Parts(zero) {
-				rest := without(known[i].Args, logic.Factors(p.Monomial))
+				rest := without(known[i].Args, logic.Factors(p.Monomial)...)
 				if len(rest) == 0 || len(rest) == len(known[i].Args) && p.Monomial != nil || zero.Sort != known[i].Sort || len(rest)+degreeOf(zero) > degree {
 					continue
 				}
 				if pair := [2]*term{zero, g.productOf(zero.Sort, rest)}; !seen[pair] {
 					seen[pair], pairs = true, append(pairs, pair)
-					known = rewrite.Unique(append(known, g.monomialsOf(pair)...))
+					known = rewrite.Unique(append(known, g.Session.monomials([]*term{multiply(pair)})...))
 				}
 			}
 		}
@@ -149,11 +97,8 @@ func (g *algebra) equationMultiples(known []*term, degree int) (pairs [][2]*term
 }
 
 // atoms lists the factors of the monomials.
-func (g *algebra) atoms() (atoms []*term) {
-	for _, m := range g.monomials {
-		atoms = append(atoms, m.Args...)
-	}
-	return rewrite.Unique(atoms)
+func (g *algebra) atoms() []*term {
+	return rewrite.Unique(slices.Concat(logic.Map(g.monomials, logic.Factors)...))
 }
 
 // signedMultiples multiplies the factors by each other and by the squares of the
@@ -238,7 +183,7 @@ func (g *algebra) completeSquares(p *term) (roots []*term) {
 		root := g.Mul(c, g.productOf(p.Sort, half))
 		for _, part := range logic.Parts(p) {
 			factors := logic.Factors(part.Monomial)
-			if rest := without(factors, half); len(rest)+len(half) == len(factors) && len(rest) <= len(half) {
+			if rest := without(factors, half...); len(rest)+len(half) == len(factors) && len(rest) <= len(half) {
 				root = g.Add(root, g.Mul(g.Number(p.Sort, part.Times), g.productOf(p.Sort, rest)))
 			}
 		}
@@ -267,12 +212,12 @@ func (g *algebra) refuteByTangents(pairs [][2]*term) (*reason, bool) {
 	var shown []*term // in threes: a monomial, its first factor and the rest
 	for todo := slices.Clone(g.monomials); len(todo) > 0; todo = todo[1:] {
 		if m := todo[0]; m.Op == logic.Mul {
-			rest := g.cofactor(m.Args, 0)
+			rest := g.productOf(m.Sort, m.Args[1:])
 			shown, todo = append(shown, m, m.Args[0], rest), append(todo, rest)
 		}
 	}
 	for round := 0; round < maxTangents && !g.OutOfSteps(); round++ {
-		facts, answer := g.askWith(pairs, shown, caseEffort)
+		facts, answer := g.askWith(pairs, logic.Question{Show: shown, OpaqueProducts: true, Effort: caseEffort})
 		if answer.Status != smt.Sat || slices.Contains(answer.Values, nil) {
 			return needed(facts, answer)
 		}

@@ -16,6 +16,7 @@ const storedEffort = proof.Effort / 10
 // needs, each with only the facts that the solver needs, and after any others that
 // are given. It returns nil if the solver cannot follow a step.
 func (s *Session) Assemble(l *lemma, also ...*lemma) *proof.Proof {
+	s.MaxEffort = 0 // The proof is found, and must be written whatever that takes.
 	b := &assembler{Session: s, positions: map[*lemma]int{}}
 	if slices.ContainsFunc(append(also, l), func(l *lemma) bool { return !b.add(l) }) {
 		return nil

@@ -56,26 +56,7 @@ func (a *attempt) root() *sequent {
 
 // run returns the proven lemma, or nil.
 func (a *attempt) run(depth int) *lemma {
-	return a.try(depth, func(q *sequent) (*reason, bool) {
-		if why, ok := a.alongRecursion(q.with()); ok {
-			return why, true
-		}
-		return a.solve(q, depth)
-	})
-}
-
-// alongRecursion tries an induction on a call with no cases of its own. The solver gets
-// the function's body, and the hypothesis at each call that the body makes.
-func (a *attempt) alongRecursion(q *sequent) (*reason, bool) {
-	if a.call == nil || slices.ContainsFunc(a.call.Args, rewrite.IsRecursive) {
-		return nil, false
-	}
-	q.whole = true
-	q.facts = append(q.facts, fact{a.Unfold(a.call), spare, &reason{Unfold: a.call}})
-	if why, ok := a.normalise(q); ok {
-		return why, true
-	}
-	return a.saturate(q)
+	return a.try(depth, func(q *sequent) (*reason, bool) { return a.solve(q, depth) })
 }
 
 func (a *attempt) withoutSplitting(q *sequent) (*reason, bool) {
@@ -178,6 +159,11 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 			return why, true
 		}
 	}
+	if condition != nil && !q.multiplied && depth > 0 {
+		if why, ok := a.generaliseStep(q); ok {
+			return why, true
+		}
+	}
 	if q.multiplied = true; condition != nil {
 		if condition.Op == logic.Is && rewrite.IsRecursive(condition.Args[0]) { // which other constructor it has may not matter
 			return a.split(q, []*term{condition, a.Not(condition)}, depth)
@@ -186,10 +172,6 @@ func (a *attempt) solve(q *sequent, depth int) (*reason, bool) {
 	}
 	if a.Settle != nil {
 		return a.outline(q)
-	}
-	if atom := a.resultBound(q); atom != nil && !q.probed {
-		q.probed = true
-		return a.split(q, a.casesOf(atom), depth)
 	}
 	return a.solveStuck(q, a.unblock(q), depth)
 }
@@ -204,7 +186,7 @@ func (a *attempt) solveStuck(q *sequent, cases []*term, depth int) (*reason, boo
 		if depth > 0 {
 			cheaply.speculative = max(cheaply.speculative, maxSpeculative-1)
 		}
-		if why, ok := a.speculate(cheaply, cases); ok {
+		if why, ok := a.speculate(cheaply, cases, depth); ok {
 			return why, true
 		}
 	}
@@ -223,10 +205,10 @@ func (a *attempt) solveStuck(q *sequent, cases []*term, depth int) (*reason, boo
 }
 
 // speculate splits q on the chance that it helps. A lemma gets few steps for that.
-func (a *attempt) speculate(q *sequent, cases []*term) (why *reason, ok bool) {
+func (a *attempt) speculate(q *sequent, cases []*term, depth int) (why *reason, ok bool) {
 	steps := a.splitSteps
 	if a.onGoal() {
-		steps = a.Left()
+		steps = a.Left() / (1 + 2*min(depth, 1))
 	}
 	a.tryWithin(steps, func() { why, ok = a.split(q, cases, 0) })
 	return why, ok

@@ -8,11 +8,17 @@ import (
 	"oath/store/internal/verify/search/rewrite"
 )
 
+// maxFreeDepth is how many claims may be open when a smaller task gets more depth than is left.
+const maxFreeDepth = 2
+
+func (q *sequent) goal() conjecture.Goal {
+	hypotheses := rewrite.Filter(q.terms(hypothesis), func(t *term) bool { return !rewrite.Has(rewrite.IsRank, t) })
+	return conjecture.Goal{Given: q.terms(given), Hypotheses: hypotheses, Denied: q.terms(denied)}
+}
+
 // discover conjectures lemmas that may refute q, and proves them.
 func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
-	goal := conjecture.Goal{Given: q.terms(given), Denied: q.terms(denied), Hypotheses: rewrite.Filter(q.terms(hypothesis), func(t *term) bool {
-		return !rewrite.Has(rewrite.IsRank, t)
-	})}
+	goal := q.goal()
 	if a.generator.Possible(goal) {
 		a.nodes = 0 // the claim is false
 		return nil, false
@@ -30,72 +36,75 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 	return nil, false
 }
 
-// promising reports whether a generalisation is worth an induction of its own. One that
+// promising returns the generalisations of q that are worth an induction of their own. One that
 // is only a larger case of the claim being proven would get stuck at a still larger one.
-func (a *attempt) promising(g conjecture.Conjecture, goal conjecture.Goal, whole bool) bool {
-	abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
-	if whole {
-		return abstracts || g.Claim.Size < a.Not(a.And(slices.Concat(goal.Given, goal.Denied)...)).Size
-	}
-	lacks := func(call *term) bool {
-		return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
-	}
-	return g.Claim.Size <= a.lemma.Claim.Size || len(goal.Hypotheses) == 0 || rewrite.Has(lacks, a.lemma.Claim) ||
-		abstracts && (a.onGoal() || g.Claim.Size <= 2*a.lemma.Claim.Size)
+func (a *attempt) promising(q *sequent, all []conjecture.Conjecture) []conjecture.Conjecture {
+	return rewrite.Filter(all, func(g conjecture.Conjecture) bool {
+		abstracts := rewrite.Has(rewrite.IsCall, g.Args...) || len(rewrite.Unique(g.Args)) < len(g.Args)
+		if q.whole {
+			return abstracts || g.Claim.Size < a.Not(a.And(q.terms(given, denied)...)).Size
+		}
+		return g.Claim.Size <= a.lemma.Claim.Size || len(q.goal().Hypotheses) == 0 || a.lacksFunction(g) ||
+			abstracts && (a.onGoal() || g.Claim.Size <= 2*a.lemma.Claim.Size)
+	})
 }
 
-// tryGeneralisations tries the promising ones, and the smallest of all if it has
-// an easy proof.
-func (a *attempt) tryGeneralisations(q *sequent, goal conjecture.Goal, depth int) (*reason, verdict) {
-	all := a.generator.Fuzzed(a.generator.Generalisations, goal)
-	promising := rewrite.Filter(all, func(g conjecture.Conjecture) bool { return a.promising(g, goal, q.whole) })
-	if len(all) > 0 && !q.whole && !a.promising(all[0], goal, false) {
-		if why, v := a.tryConjectures(q, all[:1], 1); v == refuted {
-			return why, v
+// lacksFunction reports whether a conjecture does without a recursive function of the claim being proven.
+func (a *attempt) lacksFunction(g conjecture.Conjecture) bool {
+	return rewrite.Has(func(call *term) bool {
+		return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
+	}, a.lemma.Claim)
+}
+
+// generaliseStep tries the step of an induction as a lemma, before its cases hide that, unless they are easy.
+func (a *attempt) generaliseStep(q *sequent) (*reason, bool) {
+	if len(q.terms(hypothesis)) == 0 {
+		return nil, false
+	} else if why, ok := a.retry(q); ok {
+		return why, true
+	}
+	promising := a.promising(q, a.generator.Fuzzed(a.generator.Generalisations, q.goal()))
+	short := rewrite.Filter(promising, func(g conjecture.Conjecture) bool { return g.Claim.Size <= 4*a.lemma.Claim.Size })
+	why, v := a.tryConjectures(q, rewrite.First(2, short), 1)
+	return why, v == refuted
+}
+
+// stages lists the kinds of lemma to try for q, in order. General laws come
+// early, as they also serve other cases.
+func (a *attempt) stages(q *sequent, goal conjecture.Goal, depth int) []stage {
+	g := a.generator
+	laws := func(least, most int) stage {
+		return func() (*reason, verdict) { return a.tryLaws(q, g.Patterns(goal, least, most), depth) }
+	}
+	// try gives each conjecture of the goal itself so many times the steps of a lemma.
+	try := func(depth, times int, propose func(conjecture.Goal) []conjecture.Conjecture) stage {
+		return func() (*reason, verdict) {
+			if a.onGoal() {
+				defer a.allowing(times)()
+			}
+			return a.tryConjectures(q, g.Fuzzed(propose, goal), depth)
 		}
 	}
-	return a.tryConjectures(q, promising, depth)
-}
-
-// stages lists the kinds of lemma to try for q, in order. General laws usually
-// come first, as they also serve other cases.
-func (a *attempt) stages(q *sequent, goal conjecture.Goal, depth int) []stage {
-	laws := func(least, most int) stage {
-		return func() (*reason, verdict) { return a.tryLaws(q, a.generator.Patterns(goal, least, most), depth) }
+	all := g.Fuzzed(g.Generalisations, goal)
+	general := try(depth, 1, func(conjecture.Goal) []conjecture.Conjecture { return a.promising(q, all) })
+	if q.whole {
+		// A restatement has as many cases as the claim and is seldom easier, so it gets the claim's own depth.
+		return []stage{try(1, 8, g.Strengthenings), try(depth+1, 4, g.Invariants), try(depth+1, 4, g.Conditionals), laws(1, 2), general}
 	}
-	conjectures := func(propose func(conjecture.Goal) []conjecture.Conjecture) stage {
-		return func() (*reason, verdict) { return a.tryConjectures(q, a.generator.Fuzzed(propose, goal), depth) }
+	easy := 1 // A smaller task may have a lemma of its own at any depth.
+	if len(all) > 0 && a.lacksFunction(all[0]) && len(a.active) <= maxFreeDepth {
+		easy++
 	}
-	general := func() (*reason, verdict) { return a.tryGeneralisations(q, goal, depth) }
-	bound, invariant, conditional := conjectures(a.generator.Bounds), conjectures(a.generator.Invariants), conjectures(a.generator.Conditionals)
-	premised := conjectures(a.generator.PremisedLaws)
-	cheap, costly := []stage{laws(1, 2), bound, general, invariant}, []stage{premised, laws(3, 4), conditional}
-	if a.Narrow {
-		cheap, costly = []stage{general, invariant, laws(1, 2), bound}, []stage{conditional, premised, laws(3, 4)}
+	early := []stage{
+		try(depth+1, 1, func(conjecture.Goal) []conjecture.Conjecture { return a.unmetPremises(q, goal) }),
+		try(easy, 1, func(conjecture.Goal) []conjecture.Conjecture { return rewrite.First(1, all) }),
+		laws(1, 2), general, try(depth, 1, g.Bounds),
 	}
-	switch {
-	case !q.whole:
-		return slices.Concat([]stage{func() (*reason, verdict) { return a.tryPremises(q, goal, depth) }}, cheap, costly)
-	case dividesInArgument(goal.Denied...): // perhaps only since a call was unfolded, so the claim is taken as it was stated
-		stated := conjecture.Goal{Denied: []*term{a.Not(a.lemma.Claim)}}
-		return []stage{laws(1, 2), func() (*reason, verdict) { return a.tryStronger(q, stated, 8, a.generator.Strengthenings) }}
+	late, conditional := []stage{try(depth, 1, g.Invariants), try(depth, 1, g.PremisedLaws), laws(3, 4)}, []stage{try(depth, 1, g.Conditionals)}
+	if a.onGoal() {
+		return slices.Concat(early, conditional, late)
 	}
-	// A restatement of the claim is seldom easier, so it gets the claim's own depth.
-	restated := func() (*reason, verdict) {
-		return a.tryConjectures(q, a.generator.Fuzzed(a.generator.Restatements, goal), depth+1)
-	}
-	strengthened := func() (*reason, verdict) { return a.tryStronger(q, goal, 8, a.generator.Strengthenings) }
-	restatedSimply := func() (*reason, verdict) { return a.tryStronger(q, goal, 4, a.generator.Restatements) }
-	return append([]stage{strengthened, restatedSimply, restated}, cheap...)
-}
-
-// tryStronger tries claims that have as many cases as the goal, with some times the steps of a lemma.
-func (a *attempt) tryStronger(q *sequent, goal conjecture.Goal, times int, propose func(conjecture.Goal) []conjecture.Conjecture) (*reason, verdict) {
-	if !a.onGoal() {
-		return nil, unchanged
-	}
-	defer a.allowing(times)()
-	return a.tryConjectures(q, a.generator.Fuzzed(propose, goal), 1)
+	return slices.Concat(early, late, conditional) // Its new premises are tasks of their own, for which a lemma has few steps.
 }
 
 // stage tries one kind of lemma.
@@ -127,34 +136,24 @@ func (a *attempt) retry(q *sequent, more ...fact) (why *reason, ok bool) {
 	return why, ok
 }
 
-// tryPremises works backward from a lemma that would give the conclusion: the premises
-// of the lemma that q does not meet become the goal.
+// unmetPremises works backward from the lemmas that would refute q, but for a premise.
 //
 //	before: sorted(insert(x, f(xs))), with the lemma sorted(ys) ⇒ sorted(insert(x, ys))
 //	after:  sorted(f(xs))
-func (a *attempt) tryPremises(q *sequent, goal conjecture.Goal, depth int) (*reason, verdict) {
-	known := slices.Concat(goal.Given, goal.Hypotheses)
-	for _, f := range q.facts {
-		atom, _ := rewrite.Atom(f.term)
-		if f.role != instance || q.cuts > 0 || !rewrite.IsCall(atom) && atom.Op != logic.And || rewrite.Has(rewrite.IsRank, atom) {
-			continue
-		}
-		if a.generator.Implied(known, a.Not(f.term)) {
-			if why, ok := a.solve(q.denying(fact{f.term, denied, f.why}), depth); ok {
-				return why, refuted
-			}
+func (a *attempt) unmetPremises(q *sequent, goal conjecture.Goal) (needs []conjecture.Conjecture) {
+	for _, t := range q.terms(instance) {
+		atom, _ := rewrite.Atom(t)
+		if (rewrite.IsCall(atom) || atom.Op == logic.And) && a.generator.Implied(slices.Concat(goal.Given, goal.Hypotheses), a.Not(t)) {
+			needs = append(needs, a.generator.Need(goal, a.Not(t)))
 		}
 	}
-	return nil, unchanged
+	return needs
 }
 
 // tryLaws proves laws about patterns of calls in q, until one refutes or rewrites it.
 func (a *attempt) tryLaws(q *sequent, patterns []*term, depth int) (*reason, verdict) {
 	for _, pattern := range patterns {
 		for _, law := range a.lawsOf(pattern) {
-			if a.proven[law.Claim] != nil {
-				continue
-			}
 			if l := a.proveLaw(q, law, depth-1); l != nil {
 				a.Learn(l)
 				if why, ok := a.retry(q); ok {
@@ -174,9 +173,6 @@ func (a *attempt) proveLaw(q *sequent, law conjecture.Conjecture, depth int) *le
 	if p == nil || !a.generator.PassesFuzzing(law) {
 		return nil
 	}
-	if atom, _ := rewrite.Atom(law.Claim); atom.Op == logic.Le && a.follows(law) {
-		return nil
-	}
 	if l := a.Prove(law.Claim, law.Vars, 0); l != nil || depth == 0 {
 		return l
 	}
@@ -192,14 +188,6 @@ func (a *attempt) proveLaw(q *sequent, law conjecture.Conjecture, depth int) *le
 	return a.proveByDepth(law, depth)
 }
 
-// follows reports whether the known lemmas give a law at once. Learning it would
-// only add instances to every case.
-func (s *Session) follows(law conjecture.Conjecture) bool {
-	defer s.enterLemma()()
-	direct := s.newAttempt(law.Claim, law.Vars, plan{})
-	return direct.try(0, direct.withoutSplitting) != nil
-}
-
 func (a *attempt) proveByDepth(g conjecture.Conjecture, depth int) (l *lemma) {
 	for d := 0; d <= depth && l == nil; d++ {
 		l = a.Prove(g.Claim, g.Vars, d)
@@ -211,19 +199,12 @@ func (a *attempt) proveByDepth(g conjecture.Conjecture, depth int) (l *lemma) {
 func (a *attempt) tryConjectures(q *sequent, conjectures []conjecture.Conjecture, depth int) (*reason, verdict) {
 	for d := range depth {
 		for _, g := range conjectures {
-			known := a.proven[g.Claim] != nil
-			if g.Condition != nil && q.cuts > 0 {
-				continue
-			}
 			l := a.Prove(g.Claim, g.Vars, d)
 			if l == nil {
 				continue
 			}
 			why, ok := a.apply(q, l, g, depth)
-			if !known {
-				a.Learn(l)
-			}
-			if ok {
+			if a.Learn(l); ok {
 				return why, refuted
 			}
 		}
@@ -231,18 +212,25 @@ func (a *attempt) tryConjectures(q *sequent, conjectures []conjecture.Conjecture
 	return nil, unchanged
 }
 
+// apply refutes q by a lemma at its intended values, once its premises there are proven as lemmas too.
 func (a *attempt) apply(q *sequent, l *lemma, g conjecture.Conjecture, depth int) (*reason, bool) {
-	use := fact{a.Subst(l.Claim, g.Args), instance, &reason{Use: l, Args: g.Args}}
-	if g.Condition == nil {
-		if why, ok := a.refute(q.with(use)); ok {
-			return why, true
-		}
-		return a.retry(q, use)
+	use := func(l *lemma, args []*term) fact {
+		return fact{a.Subst(l.Claim, args), instance, &reason{Use: l, Args: args}}
 	}
-	granted, ok := a.retry(q, use, fact{g.Condition, given, nil})
-	if !ok {
+	uses := []fact{use(l, g.Args)}
+	if why, ok := a.refute(q.with(uses...)); ok {
+		return why, true
+	} else if why, ok := a.retry(q, uses...); ok || g.Condition == nil {
+		return why, ok
+	} else if _, helps := a.retry(q, uses[0], fact{g.Condition, given, nil}); !helps {
 		return nil, false
 	}
-	why, ok := a.solve(q.denying(fact{a.Not(g.Condition), denied, nil}), depth)
-	return rewrite.Join(granted, why), ok
+	for _, part := range rewrite.Conjuncts(g.Condition) {
+		need := a.generator.Need(q.goal(), part)
+		if l = a.proveByDepth(need, depth); l == nil {
+			return nil, false
+		}
+		uses = append(uses, use(l, need.Args))
+	}
+	return a.retry(q, uses...)
 }

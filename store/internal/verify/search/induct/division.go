@@ -5,6 +5,7 @@ import (
 
 	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/search/rewrite"
+	"oath/store/internal/verify/search/sample"
 	"oath/store/internal/verify/smt"
 )
 
@@ -30,36 +31,26 @@ func manyQuotients(terms ...*term) bool {
 	return len(rewrite.Find(dividesByConstant, terms...)) > fewQuotients
 }
 
-func (a *attempt) caseOf(t *term, value int64) *reason {
-	return &reason{Product: [2]*term{a.Sub(t, a.Small(a.Int, value)), a.Small(a.Int, 1)}}
-}
-
-// sampled returns values for q's variables, and what puts a term in the variables 0, 1, …
-// that they are for. Samples seldom meet an equation, so they need not.
-func (a *attempt) sampled(q *sequent) (envs [][]*term, number func(*term) *term) {
-	old, with := rewrite.Vars(logic.Map(q.facts, termOf)...), map[*term]*term{}
-	for i, v := range old {
-		with[v] = a.Var(i, v.Sort)
-	}
-	number = rewrite.Replacer(a.Theory, with)
+// sampled returns values for q's variables. Samples seldom meet an equation, so they need not.
+func (a *attempt) sampled(q *sequent) []sample.Env {
 	premises := rewrite.Filter(q.terms(given), func(t *term) bool { return t.Op != logic.Eq })
-	return a.generator.Spread(logic.Map(premises, number), logic.Map(old, number)), number
+	return a.generator.Spread(premises, rewrite.Vars(q.all()...))
 }
 
 // refuteQuotients asks the solver about facts that divide by constants. If there are
 // many quotients, the facts become a lemma of their own, so that a replay meets the same query.
 func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
-	terms := logic.Map(q.facts, termOf)
+	terms := q.all()
 	first := dividingEffort
 	if !manyQuotients(terms...) {
 		first *= 5
 	} else if len(q.terms(hypothesis, instance)) > 0 { // lemmas may have said all that is needed of the quotients
-		if why, ok := needed(q.facts, a.ask(logic.Question{Optional: terms, OpaqueQuotients: true, Effort: 5 * first})); ok {
+		if why, ok := needed(q.facts, a.Ask(logic.Question{Optional: terms, OpaqueQuotients: true, Effort: 5 * first})); ok {
 			return why, true
 		}
 	}
 	ask := func(effort int) (*reason, smt.Status) {
-		answer := a.ask(logic.Question{Optional: terms, Effort: effort})
+		answer := a.Ask(logic.Question{Optional: terms, Effort: effort})
 		if answer.Status == smt.Unsat && manyQuotients(terms...) {
 			return a.asLemma(&sequent{facts: logic.Map(answer.Needed, func(i int) fact { return q.facts[i] })}, nil), answer.Status
 		}
@@ -72,11 +63,13 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 	if dividendCondition(q) != nil && !q.tabulated {
 		return nil, false // solve splits on it
 	}
-	envs, number := a.sampled(q)
-	claim := a.Not(a.And(logic.Map(terms, number)...))
+	claim, vars, old := rewrite.Renumber(a.Theory, a.Not(a.And(terms...)))
+	envs, number := a.sampled(q), map[*term]*term{}
+	for i, v := range old {
+		number[v] = vars[i]
+	}
 	unknowns := rewrite.Unique(slices.Concat(
-		rewrite.Filter(rewrite.Vars(claim), func(v *term) bool { return v.Sort == a.Int }),
-		logic.Map(rewrite.Find(dividesByConstant, claim), a.quotient)))
+		rewrite.OfSort(a.Int, old), logic.Map(rewrite.Find(dividesByConstant, terms...), a.quotient)))
 	if len(envs) == 0 || len(unknowns) > maxQuotients {
 		why, status := ask(effort)
 		return why, status == smt.Unsat
@@ -84,11 +77,11 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 	var cases []*reason
 	for _, sum := range a.generator.NarrowSums(unknowns, envs, maxWidth) {
 		for value := sum.Low; value <= sum.High+1; value += 2 {
-			cases = append(cases, a.caseOf(sum.Term, value))
+			cases = append(cases, &reason{Product: [2]*term{a.Sub(rewrite.Replacer(a.Theory, number)(sum.Term), a.Small(a.Int, value)), a.Small(a.Int, 1)}})
 		}
 	}
 	facts := logic.Map(cases, func(r *reason) *term { return a.Product(r.Product[0], r.Product[1]) })
-	if answer := a.ask(logic.Question{Facts: append(facts, a.Not(claim)), Effort: min(effort, casesEffort)}); answer.Status != smt.Unsat {
+	if answer := a.Ask(logic.Question{Facts: append(facts, a.Not(claim)), Effort: min(effort, casesEffort)}); answer.Status != smt.Unsat {
 		a.Steps += stepsPerEffort * answer.Work
 		return nil, false
 	}
@@ -117,7 +110,7 @@ func dividendCondition(q *sequent) *term {
 
 // asLemma refutes q by a lemma which says that its facts contradict each other.
 func (a *attempt) asLemma(q *sequent, cases []*reason) *reason {
-	claim, vars, old := rewrite.Renumber(a.Theory, a.Not(a.And(logic.Map(q.facts, termOf)...)))
+	claim, vars, old := rewrite.Renumber(a.Theory, a.Not(a.And(q.all()...)))
 	l := &lemma{Claim: claim, Vars: vars, Why: rewrite.Join(cases...), Arithmetic: true}
 	return rewrite.Join(q.reasons(), &reason{Use: l, Args: old})
 }
@@ -131,18 +124,17 @@ func (a *attempt) tabulated(q *sequent) *sequent {
 	if len(calls) == 0 {
 		return nil
 	}
-	envs, number := a.sampled(q)
-	tables, why := map[*term]*term{}, []*reason{}
+	envs, tables, why := a.sampled(q), map[*term]*term{}, []*reason{}
 	for _, call := range calls {
 		for i, arg := range call.Args {
 			if arg.Sort != a.Int || !arg.Open || tables[call] != nil || !slices.Contains(a.Recursion(call.Func).Accumulating, i) {
 				continue
 			}
-			r, ok := a.generator.RangeOf(number(arg), envs, maxWidth)
+			r, ok := a.generator.RangeOf(arg, envs, maxWidth)
 			table, reasons := call, []*reason{}
 			for value := r.High; ok && value >= r.Low; value-- {
 				n := a.Small(a.Int, value)
-				row, how := a.NewContext().Simplify(a.Make(call.Head, slices.Replace(slices.Clone(call.Args), i, i+1, n)...))
+				row, how := a.NewContext().Simplify(rewrite.WithArg(a.Theory, call, i, n))
 				ok = !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, row)
 				table, reasons = a.Ite(a.Eq(arg, n), row, table), append(reasons, how)
 			}

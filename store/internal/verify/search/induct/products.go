@@ -4,62 +4,111 @@ import (
 	"slices"
 
 	"oath/store/internal/verify/logic"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/rewrite"
+	"oath/store/internal/verify/smt"
 )
 
-const maxProducts = 250
+const (
+	maxProducts  = 250
+	fewMultiples = 30 // of equations, among those
+)
 
-// products picks pairs of numbers, whose signs the facts are likely to settle,
-// and whose product has no monomial that the facts lack.
-func (a *attempt) products(facts []*term) (pairs [][2]*term) {
-	monomials, gaps := a.monomials(facts), a.gaps(facts)
-	var factors []*term
-	cofactors := map[*term][]*term{}
-	for _, m := range monomials {
-		for i, factor := range m.Args {
-			factors = append(factors, factor)
-			cofactors[factor] = append(cofactors[factor], a.cofactor(m.Args, i))
+// algebra holds what the facts of a sequent say about polynomials, to choose products from.
+type algebra struct {
+	*attempt
+	q         *sequent
+	monomials []*term
+	degree    int     // the highest among those
+	zeros     []*term // polynomials that the facts may say are zero
+	signed    []*term // others whose sign they may settle
+}
+
+// newAlgebra returns nil if products cannot help to refute q.
+func (a *attempt) newAlgebra(q *sequent) *algebra {
+	terms := q.all()
+	if !rewrite.Has(rewrite.IsNonlinear, terms...) || rewrite.Has(isFloat, terms...) {
+		return nil
+	}
+	g, one := &algebra{attempt: a, q: q, monomials: a.monomials(terms), degree: 2}, a.Small(a.Int, 1)
+	for _, m := range g.monomials {
+		g.degree = max(g.degree, len(m.Args))
+	}
+	for _, t := range logic.Subterms(terms...) {
+		switch denied := t.Sort == a.Bool && slices.Contains(terms, a.Not(t)); {
+		case t.Op == logic.Eq && t.Args[0].Sort.Numeric() && !denied:
+			g.zeros = append(g.zeros, a.Sub(t.Args[0], t.Args[1]))
+		case t.Op == logic.Le && t.Args[0].Sort == a.Int && denied:
+			g.signed = append(g.signed, a.Sub(t.Args[0], a.Add(t.Args[1], one)))
+		case t.Op == logic.Le || t.Op == logic.Eq && t.Args[0].Sort.Numeric():
+			g.signed = append(g.signed, a.Sub(t.Args[0], t.Args[1]))
+		case t.Op == logic.Inv:
+			g.zeros, g.signed = append(g.zeros, a.Sub(a.Mul(t, t.Args[0]), a.Small(a.Rat, 1))), append(g.signed, t.Args[0])
+		case t.Op == logic.Quo || t.Op == logic.Rem:
+			rest := a.Make(logic.Head{Op: logic.Rem}, t.Args...)
+			g.zeros = append(g.zeros, a.Sub(t.Args[0], a.undivided(a.quotient(t))))
+			g.signed = append(g.signed, rest, a.Sub(t.Args[1], a.Add(rest, one)))
+		case t.Op == logic.Floor:
+			rest := a.Sub(t.Args[0], a.Make(logic.Head{Op: logic.ToRat}, t))
+			g.signed = append(g.signed, rest, a.Sub(rest, a.Small(a.Rat, 1)))
 		}
 	}
-	for _, factor := range rewrite.Unique(factors) {
-		others := rewrite.Unique(cofactors[factor])
-		for i, u := range others {
-			gaps = append(gaps, factor, u, a.Sub(u, a.Small(u.Sort, 1)))
-			for _, v := range others[:i] {
-				gaps = append(gaps, a.Sub(u, v))
-			}
+	return g
+}
+
+// refuteByProducts asks the solver again, with facts about q's products. They are slow to
+// try, and cannot help a possible case with a conclusion about data.
+func (a *attempt) refuteByProducts(q *sequent) (*reason, bool) {
+	g, aboutData := a.newAlgebra(q), false
+	if denied := q.terms(denied); len(denied) == 1 {
+		atom, _ := rewrite.Atom(denied[0])
+		aboutData = rewrite.IsCall(atom) || atom.Op == logic.Eq && atom.Args[0].Sort.Recursive()
+	}
+	if g == nil || aboutData && a.generator.Possible(conjecture.Goal{Given: q.terms(given)}) {
+		return nil, false
+	}
+	return needed(g.askWith(g.products(), logic.Question{Effort: caseEffort}))
+}
+
+// askWith returns the sequent's facts with those of the pairs, and what the solver makes of them.
+func (g *algebra) askWith(pairs [][2]*term, question logic.Question) ([]fact, smt.Answer) {
+	facts := slices.Concat(g.q.facts, logic.Map(rewrite.Unique(pairs), func(p [2]*term) fact {
+		return fact{g.Product(p[0], p[1]), instance, &reason{Product: p}}
+	}))
+	question.Optional = logic.Map(facts, termOf)
+	return facts, g.Ask(question)
+}
+
+// products picks pairs of numbers whose signs the facts are likely to settle, and whose
+// product has no monomial that the facts lack, or multiplies out a divisor.
+func (g *algebra) products() (pairs [][2]*term) {
+	gaps := slices.Concat(g.zeros, g.signed)
+	for _, gap := range gaps {
+		for _, inverse := range rewrite.Find(func(t *term) bool { return t.Op == logic.Inv && gap.Sort == g.Rat }, gap) {
+			pairs = append(pairs, [2]*term{inverse.Args[0], gap})
+		}
+	}
+	pairs = slices.Concat(g.quotientProducts(g.q.all()), pairs, rewrite.First(fewMultiples, g.equationMultiples(pairs, g.degree+min(len(pairs), 1))))
+	for _, factor := range g.atoms() {
+		var others []*term
+		for _, m := range rewrite.Filter(g.monomials, func(m *term) bool { return slices.Contains(m.Args, factor) }) {
+			u := g.productOf(m.Sort, without(m.Args, factor))
+			gaps = append(append(gaps, factor, u, g.Sub(u, g.Small(u.Sort, 1))), logic.Map(others, func(v *term) *term { return g.Sub(u, v) })...)
+			others = append(others, u)
 		}
 	}
 	foreign := func(p logic.Part) bool {
-		return p.Monomial != nil && p.Monomial.Op == logic.Mul && !slices.Contains(monomials, p.Monomial)
+		return p.Monomial != nil && p.Monomial.Op == logic.Mul && !slices.Contains(g.monomials, p.Monomial)
 	}
 	gaps = rewrite.Unique(gaps)
 	for i, x := range gaps {
-		for _, y := range gaps[:i+1] {
-			if x.Sort == y.Sort && len(pairs) < maxProducts && !slices.ContainsFunc(logic.Parts(a.Mul(x, y)), foreign) {
+		for _, y := range rewrite.OfSort(x.Sort, gaps[:i+1]) {
+			if len(pairs) < maxProducts && !slices.ContainsFunc(logic.Parts(g.Mul(x, y)), foreign) {
 				pairs = append(pairs, [2]*term{x, y})
 			}
 		}
 	}
-	pairs = rewrite.Unique(slices.Concat(a.quotientProducts(facts), a.inverseProducts(facts), a.equationProducts(facts), pairs))
-	return pairs[:min(len(pairs), maxProducts)]
-}
-
-// equationProducts scales each equation so that one of its products becomes
-// another that the facts have.
-func (a *attempt) equationProducts(facts []*term) (pairs [][2]*term) {
-	monomials := a.monomials(facts)
-	for _, eq := range rewrite.Filter(facts, func(t *term) bool { return t.Op == logic.Eq && t.Args[0].Sort.Numeric() }) {
-		for _, part := range rewrite.Filter(logic.Parts(eq.Args[0]), func(p logic.Part) bool { return p.Monomial.Op == logic.Mul }) {
-			for _, m := range monomials {
-				rest := without(m.Args, part.Monomial.Args)
-				if len(rest) > 0 && len(rest)+len(part.Monomial.Args) == len(m.Args) {
-					pairs = append(pairs, [2]*term{a.Sub(eq.Args[0], eq.Args[1]), a.Make(m.Head, rest...)})
-				}
-			}
-		}
-	}
-	return pairs
+	return rewrite.First(maxProducts, pairs)
 }
 
 // monomials lists the products in facts, and those that define their divisions.
@@ -77,22 +126,6 @@ func (s *Session) monomials(facts []*term) []*term {
 
 func (s *Session) quotient(division *term) *term {
 	return s.Make(logic.Head{Op: logic.Quo}, division.Args...)
-}
-
-// gaps lists the differences that facts compare with zero.
-func (a *attempt) gaps(facts []*term) (gaps []*term) {
-	for _, t := range logic.Subterms(facts...) {
-		switch {
-		case (t.Op == logic.Le || t.Op == logic.Eq) && t.Args[0].Sort.Numeric():
-			gaps = append(gaps, a.Sub(t.Args[0], t.Args[1]))
-			if t.Op == logic.Le && t.Args[0].Sort == a.Int {
-				gaps = append(gaps, a.Sub(gaps[len(gaps)-1], a.Small(a.Int, 1)))
-			}
-		case t.Op == logic.Inv:
-			gaps = append(gaps, t.Args[0])
-		}
-	}
-	return gaps
 }
 
 // quotientProducts pins down quotients by the same divisor: a multiple of the
@@ -157,12 +190,12 @@ func (a *attempt) divideOut(sum, q *term, quotients []*term) (multiple *term, pa
 		part, factors := a.Number(a.Int, parts[0].Times), logic.Factors(parts[0].Monomial)
 		parts = parts[1:]
 		if i := slices.Index(factors, q.Args[1]); i >= 0 {
-			multiple = a.Add(multiple, a.Mul(part, a.cofactor(factors, i)))
+			multiple = a.Add(multiple, a.Mul(part, a.productOf(a.Int, without(factors, factors[i]))))
 			continue
 		}
 		for _, other := range quotients {
 			if i := slices.Index(factors, other.Args[0]); i >= 0 && other.Args[1] == q.Args[1] {
-				rest, written := a.cofactor(factors, i), a.undivided(other)
+				rest, written := a.productOf(a.Int, without(factors, factors[i])), a.undivided(other)
 				if len(factors) > 1 {
 					pairs = append(pairs, [2]*term{a.Sub(factors[i], written), rest}, [2]*term{a.Make(logic.Head{Op: logic.Rem}, other.Args...), rest})
 				}
@@ -172,25 +205,4 @@ func (a *attempt) divideOut(sum, q *term, quotients []*term) (multiple *term, pa
 		}
 	}
 	return multiple, pairs
-}
-
-// cofactor returns the product of all factors but one.
-func (a *attempt) cofactor(factors []*term, i int) *term {
-	return a.Make(logic.Head{Op: logic.Mul}, slices.Replace(slices.Clone(factors), i, i+1, a.Small(factors[i].Sort, 1))...)
-}
-
-// inverseProducts multiplies out the divisors of each comparison of rationals.
-func (a *attempt) inverseProducts(facts []*term) (pairs [][2]*term) {
-	for _, gap := range a.gaps(facts) {
-		for _, part := range logic.Parts(gap) {
-			factors := logic.Factors(part.Monomial)
-			at := slices.IndexFunc(factors, func(t *term) bool { return t.Op == logic.Inv })
-			if at < 0 {
-				continue
-			}
-			divisor, one := factors[at].Args[0], a.Small(a.Rat, 1)
-			pairs = append(pairs, [2]*term{divisor, gap}, [2]*term{a.cofactor(factors, at), a.Sub(a.Mul(divisor, factors[at]), one)})
-		}
-	}
-	return pairs
 }

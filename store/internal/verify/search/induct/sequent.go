@@ -40,10 +40,8 @@ type sequent struct {
 	speculative int              // splits on the chance that they help
 	hints       int              // splits that the author called for
 	multiplied  bool             // products have been tried above it, so they can wait until it is split no further
-	probed      bool             // it has been split on a number in a result
 	tabulated   bool             // it has tables in place of calls
 	whole       bool             // it is the claim itself, not yet split
-	cuts        int              // side conditions of lemmas that it rests on
 }
 
 // with returns a copy of q that has more facts.
@@ -51,14 +49,6 @@ func (q *sequent) with(more ...fact) *sequent {
 	child := *q
 	child.facts, child.bindings, child.context = slices.Concat(q.facts, more), slices.Clip(q.bindings), nil
 	return &child
-}
-
-// denying returns a copy of q that has another conclusion.
-func (q *sequent) denying(conclusion fact) *sequent {
-	side := q.with()
-	side.cuts, side.whole = q.cuts+1, false
-	side.facts = append(slices.DeleteFunc(side.facts, func(f fact) bool { return f.role == denied }), conclusion)
-	return side
 }
 
 // terms lists the facts that have these roles, in the order of the roles.
@@ -72,6 +62,8 @@ func (q *sequent) terms(roles ...role) (terms []*term) {
 	}
 	return terms
 }
+
+func (q *sequent) all() []*term { return logic.Map(q.facts, termOf) }
 
 func (q *sequent) reasons() *reason {
 	return rewrite.Join(logic.Map(q.facts, func(f fact) *reason { return f.why })...)
@@ -173,7 +165,9 @@ func (a *attempt) definition(q *sequent, f fact) (v, value *term) {
 		for _, side := range slices.Backward(rewrite.Sides(a.Theory, f.term)) {
 			v, value := side[0], side[1]
 			plain := f.role == given || f.role == denied || !rewrite.Has(rewrite.IsCall, value)
-			if rewrite.IsVar(v) && plain && !rewrite.Contains(value, v) && !rewrite.Has(isIte, value) {
+			if q.whole && value.Open && a.accumulates(a.lemma.Claim, v) {
+				continue // an invariant's equation would hide the loop's own induction
+			} else if rewrite.IsVar(v) && plain && !rewrite.Contains(value, v) && !rewrite.Has(isIte, value) {
 				return v, value
 			}
 		}

@@ -10,7 +10,6 @@ package induct
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 
 	"oath/store/internal/verify/logic"
@@ -47,18 +46,16 @@ type Session struct {
 	Stuck []*term
 	// Origins has the variable of the goal that each in Stuck is, or is a part of with the same sort.
 	Origins map[*term]*term
-	// Narrow makes it try generalisations of a stuck goal before general laws,
-	// which can rewrite the goal into one that is harder to generalise.
-	Narrow bool
+	// Proven holds the lemmas that it has proven, by their claims.
+	Proven map[*term]*lemma
 	// MaxEffort, if not zero, caps the solver's allowance for a query of the search.
 	MaxEffort int
 
 	ctx        context.Context
 	solver     *smt.Lease
 	generator  *conjecture.Generator
+	learnt     []*lemma
 	known      []*pattern // lemmas that rewriting does not exhaust
-	learnt     int        // how many lemmas there are in all
-	proven     map[*term]*lemma
 	failed     map[*term]effort
 	splitSteps int     // for a split in a lemma that may not help
 	active     []*term // the claims being proven, outermost first
@@ -68,13 +65,13 @@ type Session struct {
 }
 
 // effort says how hard a claim has been tried.
-type effort struct{ depth, learnt int }
+type effort struct{ depth, learnt, tries int }
 
 // NewSession returns a session that knows no lemmas.
 func NewSession(ctx context.Context, solver *smt.Lease, generator *conjecture.Generator) *Session {
 	s := &Session{
 		Rules: rewrite.NewRules(generator.Theory, generator.Rules.Fuel), ctx: ctx, solver: solver, generator: generator,
-		proven: map[*term]*lemma{}, failed: map[*term]effort{}, beyondAlgebra: map[*term]bool{},
+		Proven: map[*term]*lemma{}, failed: map[*term]effort{}, beyondAlgebra: map[*term]bool{},
 		splitSteps: firstSplitSteps, lastVar: firstFreshVar,
 	}
 	s.Tolerate(func() { s.CutChains(generator.Functions()) })
@@ -85,7 +82,7 @@ func NewSession(ctx context.Context, solver *smt.Lease, generator *conjecture.Ge
 // is the form in which its instances turn up.
 func (s *Session) Learn(l *lemma) {
 	if p := s.prepare(l); p != nil {
-		s.learnt++
+		s.learnt = append(s.learnt, l)
 		if !s.Adopt(p.lemma) || p.folded {
 			s.known = append(s.known, p)
 		}
@@ -94,6 +91,9 @@ func (s *Session) Learn(l *lemma) {
 
 // prepare returns nil for a lemma that adds nothing to what is known.
 func (s *Session) prepare(l *lemma) *pattern {
+	if slices.ContainsFunc(s.learnt, func(old *lemma) bool { return old.Claim == l.Claim }) {
+		return nil
+	}
 	var vars []*term
 	args := logic.Map(l.Vars, func(v *term) *term {
 		return s.spread(v.Sort, func(sort *logic.Sort) *term {
@@ -124,30 +124,24 @@ func (s *Session) spread(sort *logic.Sort, leaf func(*logic.Sort) *term) *term {
 // Prove returns a proof of the claim whose conjectured lemmas nest at most depth
 // deep, or nil.
 func (s *Session) Prove(claim *term, vars []*term, depth int) *lemma {
-	now := effort{depth, s.learnt}
-	before, tried := s.failed[claim]
-	triedAlready := tried && before.depth >= depth && before.learnt == now.learnt
-	if s.proven[claim] == nil && !triedAlready && !s.OutOfSteps() && !slices.Contains(s.active, claim) {
+	// Each time that a lemma fails, it waits for more new ones before it is tried again.
+	before := s.failed[claim]
+	triedAlready := before.depth >= depth && len(s.learnt)-before.learnt < before.tries*before.tries
+	now := effort{depth, len(s.learnt), 1 + before.tries*min(len(s.active), 1)}
+	if s.Proven[claim] == nil && !triedAlready && !s.OutOfSteps() && !slices.Contains(s.active, claim) {
 		defer s.enter(claim)()
 		steps := s.Left()
 		if depth == 0 && !s.onGoal() {
 			steps = splitsPerLemma * s.splitSteps
 		}
-		s.tryWithin(steps, func() { s.proven[claim] = s.prove(claim, vars, depth) })
+		s.tryWithin(steps, func() {
+			if l := s.prove(claim, vars, depth); l != nil {
+				s.Proven[claim] = l
+			}
+		})
 		s.failed[claim] = now
 	}
-	return s.proven[claim]
-}
-
-// Proven yields the claims that have been proven.
-func (s *Session) Proven() iter.Seq[*term] {
-	return func(yield func(*term) bool) {
-		for claim, l := range s.proven {
-			if l != nil && !yield(claim) {
-				return
-			}
-		}
-	}
+	return s.Proven[claim]
 }
 
 // ProveWithin tries the claim at this depth for about this many steps, and again for
@@ -157,11 +151,11 @@ func (s *Session) ProveWithin(claim *term, vars []*term, depth, steps int) (l *l
 	clear(s.failed)
 	s.splitSteps = steps / splitsPerRound
 	s.Within(steps, func() {
-		for learnt := -1; l == nil && learnt != s.learnt; {
-			if learnt = s.learnt; depth > 0 {
+		for learnt := -1; l == nil && learnt != len(s.learnt); {
+			if learnt = len(s.learnt); depth > 0 {
 				l = s.Prove(claim, vars, depth)
 			}
-			if l == nil && (depth == 0 || learnt != s.learnt) {
+			if l == nil && (depth == 0 || learnt != len(s.learnt)) {
 				l = s.Prove(claim, vars, 0)
 			}
 		}
@@ -181,14 +175,9 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 		return direct.conclude(why)
 	}
 	simple, simpleVars, args := rewrite.Renumber(s.Theory, s.Not(s.And(root.terms(given, denied)...)))
-	// Simplifying puts the value that an invariant gives a loop's variable in its place,
-	// which hides the loop's own induction.
-	for _, p := range s.plans(claim) {
-		if len(simpleVars) < len(vars) && rewrite.IsRank(p.measure) && len(p.call.Args) > 2 && len(rewrite.Filter(p.call.Args, rewrite.IsVar)) == len(p.call.Args) {
-			if l := s.newAttempt(claim, vars, p).run(0); l != nil {
-				return l
-			}
-		}
+	last := len(s.active) - 1
+	if s.active[last] = simple; slices.Contains(s.active[:last], simple) {
+		return nil // It is a claim that is being proven, in other words.
 	}
 	plans := s.plans(simple)
 	if len(plans) == 0 {
@@ -200,14 +189,14 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 		}
 		return direct.discoverWhole(q, depth)
 	})
-	if first == nil && dividesInArgument(simple) {
-		direct.first = true
-		first = direct.run(depth)
-	}
 	if first != nil {
 		return first
 	}
-	for _, p := range plans[:min(len(plans), maxPlans)] {
+	// Where helpers have unfolded into many cases, each case needs an induction of its own.
+	if (depth > 0 || !s.onGoal()) && simple.Size > 2*claim.Size && exposedIte(simple, map[*term]bool{}) != nil && direct.run(depth) != nil {
+		return direct.lemma
+	}
+	for _, p := range rewrite.First(maxPlans, plans) {
 		a := s.newAttempt(simple, simpleVars, p)
 		a.stands = args
 		if l := a.run(depth); l != nil {
@@ -215,23 +204,6 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 		}
 	}
 	return direct.run(depth)
-}
-
-// dividesInArgument reports whether a recursive call is on a product or quotient
-// of unknowns. Induction seldom gets through that, and fails slowly.
-func dividesInArgument(terms ...*term) bool {
-	return rewrite.Has(rewrite.IsNonlinear, rewrite.Find(rewrite.IsRecursive, terms...)...)
-}
-
-// Offer makes a rewrite rule of a claim, as it stands, if it passes tests and
-// has an easy proof.
-func (s *Session) Offer(claim *term, vars []*term) {
-	defer s.enterLemma()()
-	if !s.generator.Possible(conjecture.Goal{Denied: []*term{s.Not(claim)}}) {
-		if l := s.Prove(claim, vars, 0); l != nil {
-			s.Adopt(l)
-		}
-	}
 }
 
 // enterLemma marks the claims proven until it ends as lemmas, not as the goal.

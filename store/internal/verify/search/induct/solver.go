@@ -2,11 +2,9 @@ package induct
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"oath/store/internal/verify/logic"
-	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/rewrite"
 	"oath/store/internal/verify/smt"
 )
@@ -15,7 +13,6 @@ import (
 const (
 	caseEffort       = 300_000
 	lastEffort       = 5_000_000 // for a case of the goal on which there is nothing else to try
-	solutionEffort   = 300_000   // to solve nonlinear facts
 	algebraEffort    = 1_000_000
 	comparisonEffort = 2_000_000 // for floats that are only compared
 	floatEffort      = 30_000_000
@@ -29,13 +26,9 @@ const (
 	slowestPace       = 50_000 // units of effort in a second
 )
 
-func (a *attempt) ask(q logic.Question) smt.Answer {
-	q.Effort = min(q.Effort, cmp.Or(a.MaxEffort, q.Effort))
-	return a.Ask(q)
-}
-
 // Ask puts a question to the solver, and counts its work as steps.
 func (s *Session) Ask(q logic.Question) smt.Answer {
+	q.Effort = min(q.Effort, cmp.Or(s.MaxEffort, q.Effort))
 	patience := nonlinearPatience
 	if !q.Nonlinear {
 		patience = leastPatience + time.Duration(q.Effort)*time.Second/slowestPace
@@ -53,11 +46,6 @@ const solverSteps = 2000
 
 func termOf(f fact) *term { return f.term }
 
-// contradictory asks the solver which of facts contradict each other.
-func (a *attempt) contradictory(facts []fact, effort int) (*reason, bool) {
-	return needed(facts, a.ask(logic.Question{Optional: logic.Map(facts, termOf), Effort: effort}))
-}
-
 // needed returns the reasons for the facts that an answer of unsat rests on.
 func needed(facts []fact, answer smt.Answer) (*reason, bool) {
 	return rewrite.Join(logic.Map(answer.Needed, func(i int) *reason { return facts[i].why })...), answer.Status == smt.Unsat
@@ -69,7 +57,7 @@ func isFloatResult(t *term) bool { return isFloat(t) && t.Sort.Kind != logic.Boo
 
 // refute asks the solver.
 func (a *attempt) refute(q *sequent) (*reason, bool) {
-	terms := logic.Map(q.facts, termOf)
+	terms := q.all()
 	floats, effort := rewrite.Has(isFloat, terms...), caseEffort
 	switch {
 	case floats && a.onGoal() && !rewrite.Has(rewrite.IsRecursive, terms...):
@@ -80,31 +68,10 @@ func (a *attempt) refute(q *sequent) (*reason, bool) {
 		effort = lastEffort
 	}
 	if floats { // the solver is much slower on them if it must say which facts it needs
-		return q.reasons(), a.ask(logic.Question{Facts: terms, Effort: effort}).Status == smt.Unsat
+		return q.reasons(), a.Ask(logic.Question{Facts: terms, Effort: effort}).Status == smt.Unsat
 	}
 	if rewrite.Has(dividesByConstant, terms...) {
 		return a.refuteQuotients(q, effort)
 	}
-	return a.contradictory(q.facts, effort)
-}
-
-// refuteByProducts asks the solver again, with facts about q's products.
-func (a *attempt) refuteByProducts(q *sequent) (*reason, bool) {
-	terms := logic.Map(q.facts, termOf)
-	if !rewrite.Has(rewrite.IsNonlinear, terms...) || rewrite.Has(isFloat, terms...) {
-		return nil, false
-	}
-	// Products are slow to try, and cannot help a possible case with a conclusion about data.
-	aboutData := func(t *term) bool {
-		atom, _ := rewrite.Atom(t)
-		return rewrite.IsCall(atom) || atom.Op == logic.Eq && atom.Args[0].Sort.Recursive()
-	}
-	if denied := q.terms(denied); len(denied) == 1 && aboutData(denied[0]) && a.generator.Possible(conjecture.Goal{Given: q.terms(given)}) {
-		return nil, false
-	}
-	return a.contradictory(slices.Concat(q.facts, logic.Map(a.products(terms), a.productFact)), caseEffort)
-}
-
-func (a *attempt) productFact(p [2]*term) fact {
-	return fact{a.Product(p[0], p[1]), instance, &reason{Product: p}}
+	return needed(q.facts, a.Ask(logic.Question{Optional: terms, Effort: effort}))
 }

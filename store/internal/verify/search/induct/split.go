@@ -8,8 +8,14 @@ import (
 	"oath/store/internal/verify/search/rewrite"
 )
 
-// casesOf returns the ways in which an atom can turn out.
+// casesOf returns the ways in which an atom can turn out. If it reads a field that a variable may
+// not have, as one command among several, it returns the variable's constructors.
 func (a *attempt) casesOf(atom *term) []*term {
+	for _, field := range rewrite.Find(isSelect, atom) {
+		if v := field.Args[0]; rewrite.IsVar(v) && len(v.Sort.Ctors) > 1 && !v.Sort.Recursive() {
+			return a.constructorCases(v)
+		}
+	}
 	if atom.Op != logic.Is {
 		return []*term{atom, a.Not(atom)}
 	}
@@ -176,29 +182,9 @@ func (q *sequent) recursiveCalls() []*term {
 // its matches already, or nil. In zip(Cons(x, xs), ys) they are the constructors of ys.
 func (a *attempt) partlyMatched(q *sequent) []*term {
 	for _, call := range q.recursiveCalls() {
-		if branch := q.context.Branch(call); branch != nil && branch.Op != logic.Is {
-			if atom := firstAtom(branch); atom.Op != logic.Is && !rewrite.Has(rewrite.IsCall, atom) {
-				return a.casesOf(atom)
-			}
-		}
 		atom, begun := innermostBlocker(q.context, call)
 		if begun && atom.Op == logic.Is && rewrite.IsVar(atom.Args[0]) && a.depthOf(atom) == 0 {
 			return a.casesOf(atom)
-		}
-	}
-	return nil
-}
-
-// resultBound returns a comparison that keeps a call from unfolding, if it is about a
-// number inside another call's result, or nil. A lemma often rules out one of its cases.
-//
-//	before: repeat(count(first(encode xs)), x)
-//	after:  count(first(encode xs)) ≤ 0
-func (a *attempt) resultBound(q *sequent) *term {
-	for _, call := range q.recursiveCalls() {
-		atom, _ := innermostBlocker(q.context, call)
-		if atom != nil && atom.Op == logic.Le && rewrite.Has(isSelect, atom) && rewrite.Has(rewrite.IsCall, atom) {
-			return atom
 		}
 	}
 	return nil
@@ -218,7 +204,9 @@ func (a *attempt) unblock(q *sequent) []*term {
 			continue
 		}
 		rank := []int{a.depthOf(atom), 1}
-		if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
+		if atom.Op == logic.Le && rewrite.Has(isSelect, atom) && rewrite.Has(rewrite.IsCall, atom) {
+			rank[0] = -1 // it is about a number in another call's result, and a lemma often rules out one case
+		} else if atom.Op != logic.Is || !rewrite.IsVar(atom.Args[0]) {
 			rank[0] += 1 + q.speculative/2
 		}
 		if slices.ContainsFunc(call.Args, func(t *term) bool { return t.Op == logic.Construct }) {

@@ -28,7 +28,7 @@ func (s *Session) ByInstances(claim *term, vars []*term, lemmas []*lemma) (prove
 				facts = s.withStatedInstances(facts, lemmas)
 			}
 			if slices.ContainsFunc(facts, func(f fact) bool { return f.why != nil && f.why.Use != nil }) && !rewrite.Has(isFloat, logic.Map(facts, termOf)...) {
-				if why, ok := needed(facts, a.ask(logic.Question{Optional: logic.Map(facts, termOf), OpaqueQuotients: true, OpaqueProducts: true, Effort: statedEffort})); ok {
+				if why, ok := needed(facts, a.Ask(logic.Question{Optional: logic.Map(facts, termOf), OpaqueQuotients: true, OpaqueProducts: true, Effort: statedEffort})); ok {
 					proven = a.conclude(why)
 				}
 			}

@@ -33,6 +33,14 @@ func root(t *Term) *Term {
 	return t
 }
 
+// isPart reports whether t is a part of whole, whichever way its conditions turn out.
+func isPart(t, whole *Term) bool {
+	if t.Op == logic.Ite {
+		return isPart(t.Args[1], whole) && isPart(t.Args[2], whole)
+	}
+	return t != whole && root(t) == whole
+}
+
 // Recursion returns how f calls itself.
 func (r *Rules) Recursion(f *logic.Func) *Recursion {
 	if known := r.recursions[f]; known != nil {
@@ -43,7 +51,7 @@ func (r *Rules) Recursion(f *logic.Func) *Recursion {
 	for _, site := range f.Sites {
 		descends := false
 		for i, arg := range site.Args {
-			if arg != params[i] && root(arg) == params[i] {
+			if isPart(arg, params[i]) {
 				rec.Descending, descends = append(rec.Descending, i), true
 			} else if arg != params[i] {
 				rec.Accumulating = append(rec.Accumulating, i)
@@ -115,27 +123,4 @@ sites:
 		}
 	}
 	return nil, false
-}
-
-// Branch returns an open condition on which it depends whether a call that has begun
-// needs to look deeper into its data, as a decoder's does on its first byte, or nil.
-func (c *Context) Branch(call *Term) *Term {
-	blocker, begun := c.Blocker(call)
-	if !begun || !c.Recursion(call.Func).Structural {
-		return nil
-	}
-	for _, gates := range c.Recursion(call.Func).gates {
-		var open *Term
-		for _, g := range gates {
-			now, _ := c.Simplify(c.Subst(g.condition, call.Args))
-			if now == blocker {
-				return open
-			} else if now == c.False {
-				break
-			} else if now != c.True && open == nil {
-				open = now
-			}
-		}
-	}
-	return nil
 }

@@ -123,8 +123,19 @@ func (c *Context) reduce(t *Term) *Term {
 		return c.lift(t, 0)
 	case logic.Eq:
 		return c.equation(t)
-	case logic.Construct:
-		return c.reassemble(t)
+	case logic.Ite, logic.And:
+		return c.decide(t)
+	}
+	return nil
+}
+
+// decide settles the test of a conditional where one of its branches asks it again.
+func (c *Context) decide(t *Term) *Term {
+	test, positive := Atom(t.Args[0])
+	for i := 1; i < len(t.Args) && t.Size < maxLiftedSize; i++ {
+		if Contains(t.Args[i], test) && !Has(IsNonlinear, t.Args[i]) { // a solver would not see that the products stay the same
+			return c.simplify(WithArg(c.Theory, t, i, Replace(c.Theory, t.Args[i], test, c.Truth(positive == (i == 1)))))
+		}
 	}
 	return nil
 }
@@ -133,9 +144,6 @@ func (c *Context) reduce(t *Term) *Term {
 func (c *Context) equation(t *Term) *Term {
 	for i, side := range t.Args {
 		if other := t.Args[1-i]; side.Op == logic.Construct {
-			if builtAround(side, other) {
-				return c.False
-			}
 			if lifted := c.lift(t, 1-i); lifted != nil {
 				return lifted
 			}
@@ -148,34 +156,13 @@ func (c *Context) equation(t *Term) *Term {
 	return nil
 }
 
-// builtAround reports whether part lies in whole under constructors alone.
-func builtAround(whole, part *Term) bool {
-	return whole.Op == logic.Construct && whole.ID > part.ID && whole.Size < maxLiftedSize &&
-		slices.ContainsFunc(whole.Args, func(field *Term) bool { return field == part || builtAround(field, part) })
-}
-
-// reassemble turns the fields of a value, put together again, into that value.
-func (c *Context) reassemble(t *Term) *Term {
-	if len(t.Args) == 0 || t.Args[0].Op != logic.Select || t.Args[0].Ctor != t.Ctor {
-		return nil
-	}
-	whole := t.Args[0].Args[0]
-	if !slices.Equal(t.Args, c.Fields(t.Ctor, whole)) || c.simplify(c.Is(t.Ctor, whole)) != c.True {
-		return nil
-	}
-	return whole
-}
-
 // lift moves t into the branches of its argument i, if that is a conditional.
 func (c *Context) lift(t *Term, i int) *Term {
 	ite := t.Args[i]
 	if ite.Op != logic.Ite || ite.Size > maxLiftedSize && t.Op == logic.Call {
 		return nil
 	}
-	with := func(branch *Term) *Term {
-		return c.Make(t.Head, slices.Replace(slices.Clone(t.Args), i, i+1, branch)...)
-	}
-	return c.simplify(c.Ite(ite.Args[0], with(ite.Args[1]), with(ite.Args[2])))
+	return c.simplify(c.Ite(ite.Args[0], WithArg(c.Theory, t, i, ite.Args[1]), WithArg(c.Theory, t, i, ite.Args[2])))
 }
 
 func (c *Context) compute(t *Term) *Term {

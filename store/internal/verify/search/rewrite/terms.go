@@ -158,9 +158,11 @@ func solve(th *logic.Theory, eq *Term, part logic.Part) *Term {
 	return nil
 }
 
-// Sides lists the ways to read the equation eq as "left is right".
+// Sides lists the ways to read eq as "left is right", which are none unless it is an equation.
 func Sides(th *logic.Theory, eq *Term) (sides [][2]*Term) {
-	if !eq.Args[0].Sort.Numeric() {
+	if eq.Op != logic.Eq {
+		return nil
+	} else if !eq.Args[0].Sort.Numeric() {
 		return [][2]*Term{{eq.Args[0], eq.Args[1]}, {eq.Args[1], eq.Args[0]}}
 	}
 	for _, part := range logic.Parts(eq.Args[0]) {
@@ -170,3 +172,16 @@ func Sides(th *logic.Theory, eq *Term) (sides [][2]*Term) {
 	}
 	return sides
 }
+
+// WithArg returns t with another argument i.
+func WithArg(th *logic.Theory, t *Term, i int, arg *Term) *Term {
+	return th.Make(t.Head, slices.Replace(slices.Clone(t.Args), i, i+1, arg)...)
+}
+
+// OfSort returns those of the terms that have the sort.
+func OfSort(sort *logic.Sort, terms []*Term) []*Term {
+	return Filter(terms, func(t *Term) bool { return t.Sort == sort })
+}
+
+// First returns the first n items, or all if there are fewer.
+func First[T any](n int, items []T) []T { return items[:min(n, len(items))] }

@@ -12,11 +12,10 @@ import (
 // it works on arrays, and leaves only the results behind.
 
 const (
-	suspectFuel = 2000
-	fuel        = 400  // calls in one evaluation
-	maxBits     = 1100 // so that any float fits
-	recentBits  = 12   // of the number of reductions that are kept
-	stackChunk  = 1 << 10
+	fuel       = 400  // calls in one evaluation
+	maxBits    = 1100 // so that any float fits
+	recentBits = 12   // of the number of reductions that are kept
+	stackChunk = 1 << 10
 )
 
 // node is a subterm of a program, which lists them each after its arguments.
@@ -43,16 +42,22 @@ type frame struct {
 	values, env []*logic.Term
 }
 
-// Eval returns the value of t when each variable i is env[i]. It returns nil if
-// that takes too long, or the value is arbitrary, as after a division by zero.
-func (s *Sampler) Eval(t *logic.Term, env []*logic.Term) *logic.Term { return s.EvalWith(fuel, t, env) }
+// Env gives values to variables.
+type Env = map[*logic.Term]*logic.Term
 
-// EvalWith is Eval with fuel for this many calls.
-func (s *Sampler) EvalWith(fuel int, t *logic.Term, env []*logic.Term) *logic.Term {
+// Eval returns the value of t. It returns nil if that takes too long, or the value is
+// arbitrary, as after a division by zero.
+func (s *Sampler) Eval(t *logic.Term, env Env) *logic.Term {
+	s.inputs = env
+	return s.EvalWith(fuel, t, nil)
+}
+
+// EvalWith is Eval for a term whose variable i is args[i], with fuel for this many calls.
+func (s *Sampler) EvalWith(fuel int, t *logic.Term, args []*logic.Term) *logic.Term {
 	if s.fuel = fuel; s.recent == nil {
 		s.recent, s.stack = make([]reduction, 1<<recentBits), make([]*logic.Term, stackChunk)
 	}
-	return s.run(s.program(t), env)
+	return s.run(s.program(t), args)
 }
 
 func (s *Sampler) program(t *logic.Term) []node {
@@ -94,7 +99,7 @@ func (s *Sampler) value(f *frame, i int) *logic.Term {
 	case n.Op == logic.Var && n.Index < int64(len(f.env)):
 		return f.env[n.Index]
 	case n.Op == logic.Var:
-		return nil
+		return s.inputs[n.Term]
 	case f.values[i] == nil:
 		f.values[i] = s.compute(f, n)
 	}
@@ -103,11 +108,7 @@ func (s *Sampler) value(f *frame, i int) *logic.Term {
 
 func (s *Sampler) compute(f *frame, n *node) *logic.Term {
 	if n.Op == logic.Ite || n.Op == logic.And {
-		first := s.value(f, n.args[0])
-		if s.taken != nil {
-			s.taken[branch{n, first}]++
-		}
-		switch {
+		switch first := s.value(f, n.args[0]); {
 		case first == s.True:
 			return s.value(f, n.args[1])
 		case first == s.False && n.Op == logic.Ite:
@@ -138,10 +139,10 @@ func (s *Sampler) compute(f *frame, n *node) *logic.Term {
 	return s.recall(n, args)
 }
 
-// recall saves reducing what was reduced lately, unless a call's branches count.
+// recall saves reducing what was reduced lately.
 func (s *Sampler) recall(n *node, args []*logic.Term) *logic.Term {
 	key, hash := operation{Head: n.Head}, uint64(n.Op)
-	if copy(key.args[:], args) < len(args) || s.taken != nil && n.Op >= logic.Call {
+	if copy(key.args[:], args) < len(args) {
 		return s.reduce(n, args)
 	}
 	if n.Func != nil {
@@ -173,16 +174,11 @@ func (s *Sampler) reduce(n *node, args []*logic.Term) *logic.Term {
 	case logic.Apply:
 		return s.apply(args[0], args[1])
 	}
-	if slices.ContainsFunc(args, isLong) {
-		return nil
+	if slices.ContainsFunc(args, func(t *logic.Term) bool { return t.Num != nil && t.Num.Num().BitLen()+t.Num.Denom().BitLen() > maxBits }) {
+		return nil // powers soon grow too long to go on with
 	}
 	s.exact.Fuel = 1
 	return s.exact.Value(s.Make(n.Head, args...), nil)
-}
-
-// isLong reports whether t is a number too long to go on with. Powers soon are.
-func isLong(t *logic.Term) bool {
-	return t.Op == logic.Number && t.Num.Num().BitLen()+t.Num.Denom().BitLen() > maxBits
 }
 
 // apply makes up the result of a made-up function, and keeps it in its table.

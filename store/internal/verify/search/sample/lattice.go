@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -21,32 +22,33 @@ type Range struct {
 	Low, High int64
 }
 
-// Spread returns values for the variables 0, 1, … that show which numbers stay small.
+// Spread returns values for the variables that show which numbers stay small.
 // An Int that the premises bound ranges over what they allow. The others are all
 // near one large number, since premises that matter keep them close together.
-func (s *Sampler) Spread(premises, vars []*logic.Term) (envs [][]*logic.Term) {
+func (s *Sampler) Spread(premises, vars []*logic.Term) (envs []Env) {
 	env := s.Env(premises, vars)
 	if env == nil {
 		return nil
 	}
 	allows := func(v *logic.Term, n int64) bool {
-		next := slices.Replace(slices.Clone(env), int(v.Index), int(v.Index)+1, s.Small(s.Int, n))
+		next := maps.Clone(env)
+		next[v] = s.Small(s.Int, n)
 		return !slices.ContainsFunc(premises, func(p *logic.Term) bool { return s.Eval(p, next) == s.False })
 	}
-	ints := rewrite.Filter(vars, func(v *logic.Term) bool { return v.Sort == s.Int })
+	ints := rewrite.OfSort(s.Int, vars)
 	bounded := rewrite.Filter(ints, func(v *logic.Term) bool { return !allows(v, 1<<spreadBits) && !allows(v, -1<<spreadBits) })
 	for range spreadSamples {
 		for _, v := range slices.Repeat(bounded, 8) {
 			if n := s.Random.Int64N(1 << []int{4, 5, 1 + s.Random.IntN(spreadBits)}[s.Random.IntN(3)]); allows(v, n) {
-				env[v.Index] = s.Small(s.Int, n)
+				env[v] = s.Small(s.Int, n)
 			} else if allows(v, -n) {
-				env[v.Index] = s.Small(s.Int, -n)
+				env[v] = s.Small(s.Int, -n)
 			}
 		}
-		far, large := slices.Clone(env), s.Random.Int64N(2<<spreadBits)-1<<spreadBits
+		far, large := maps.Clone(env), s.Random.Int64N(2<<spreadBits)-1<<spreadBits
 		for _, v := range ints {
 			if !slices.Contains(bounded, v) {
-				far[v.Index] = s.Small(s.Int, large+s.Random.Int64N(5)-2)
+				far[v] = s.Small(s.Int, large+s.Random.Int64N(5)-2)
 			}
 		}
 		envs = append(envs, far)
@@ -55,7 +57,7 @@ func (s *Sampler) Spread(premises, vars []*logic.Term) (envs [][]*logic.Term) {
 }
 
 // RangeOf reports whether the Int t takes at most width + 1 neighbouring values.
-func (s *Sampler) RangeOf(t *logic.Term, envs [][]*logic.Term, width int64) (Range, bool) {
+func (s *Sampler) RangeOf(t *logic.Term, envs []Env, width int64) (Range, bool) {
 	r := Range{t, math.MaxInt32, math.MinInt32}
 	for _, env := range envs {
 		value := s.Eval(t, env)
@@ -72,10 +74,10 @@ func (s *Sampler) RangeOf(t *logic.Term, envs [][]*logic.Term, width int64) (Ran
 
 // NarrowSums returns sums of multiples of the Int terms that take few values, such as
 // y/4 − 25·(y/100). It finds them by reducing the lattice of the terms' values.
-func (s *Sampler) NarrowSums(terms []*logic.Term, envs [][]*logic.Term, width int64) (sums []Range) {
+func (s *Sampler) NarrowSums(terms []*logic.Term, envs []Env, width int64) (sums []Range) {
 	var rows [][]float64 // the multiple of each term, and then how far each value is from their mean
 	for i, t := range terms {
-		values := logic.Map(envs, func(env []*logic.Term) *logic.Term { return s.Eval(t, env) })
+		values := logic.Map(envs, func(env Env) *logic.Term { return s.Eval(t, env) })
 		if slices.Contains(values, nil) {
 			continue
 		}

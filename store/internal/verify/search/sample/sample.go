@@ -14,12 +14,9 @@ import (
 )
 
 const (
-	stockSize      = 160
-	firstFunction  = 1 << 24 // the number of the first variable that stands for a made-up function
-	tinyStock      = 40      // the first values of a stock, which meet most conditions
-	stepsPerTry    = 60      // on average, where calls are costly
-	envTries       = 100
-	repairsPerFact = 5
+	stockSize     = 160
+	firstFunction = 1 << 24 // the number of the first variable that stands for a made-up function
+	tinyStock     = 40      // the first values of a stock, which meet most conditions
 )
 
 // Sampler makes values and evaluates terms on them.
@@ -33,7 +30,8 @@ type Sampler struct {
 	literals  []*logic.Term
 	constants []*big.Rat // the numbers among them that are not small
 	stock     map[*logic.Sort][]*logic.Term
-	parts     map[*logic.Term][]*logic.Term // the subterms of each fact that has been repaired
+	parts     map[*logic.Term][]*logic.Term    // the subterms of each fact that has been repaired
+	sides     map[*logic.Term][][2]*logic.Term // and its sides
 
 	functions int                            // how many have been made up
 	asked     map[*logic.Term][]*logic.Term  // the arguments that each has been applied to
@@ -42,8 +40,8 @@ type Sampler struct {
 	exact    *logic.Evaluator // for arithmetic
 	programs map[*logic.Term][]node
 	recent   []reduction
-	taken    map[branch]uint // how often, if Suspects is counting
-	stack    []*logic.Term   // the part that is free
+	inputs   Env
+	stack    []*logic.Term // the part that is free
 	fuel     int
 }
 
@@ -57,7 +55,7 @@ func New(th *logic.Theory, literals []*logic.Term) *Sampler {
 	}
 	return &Sampler{
 		Theory: th, Random: rand.New(rand.NewPCG(1, 2)), literals: literals, constants: constants,
-		stock: map[*logic.Sort][]*logic.Term{}, parts: map[*logic.Term][]*logic.Term{},
+		stock: map[*logic.Sort][]*logic.Term{}, parts: map[*logic.Term][]*logic.Term{}, sides: map[*logic.Term][][2]*logic.Term{},
 		asked: map[*logic.Term][]*logic.Term{}, results: map[[2]*logic.Term]*logic.Term{},
 		exact: th.NewEvaluator(), programs: map[*logic.Term][]node{},
 	}
@@ -98,21 +96,9 @@ func (s *Sampler) build(sort *logic.Sort, calls int) (value *logic.Term) {
 		if value != nil {
 			args[slices.Index(f.Params, sort)] = value
 		}
-		value = s.Eval(s.Call(f, s.Vars(f.Params)...), args)
+		value = s.EvalWith(fuel, f.Body, args)
 	}
 	return value
-}
-
-// Env returns a small value for each variable, or nil if it finds none that
-// meet the facts.
-func (s *Sampler) Env(facts, vars []*logic.Term) []*logic.Term {
-	for range envTries {
-		env := logic.Map(vars, func(v *logic.Term) *logic.Term { return s.pick(v.Sort, stockSize) })
-		if !slices.ContainsFunc(facts, func(fact *logic.Term) bool { return s.Eval(fact, env) != s.True }) {
-			return env
-		}
-	}
-	return s.Model(facts, vars, envTries)
 }
 
 // Value returns a new value with about size recursive constructors.
@@ -184,62 +170,4 @@ func (s *Sampler) float() *logic.Term {
 		return s.FloatLit(special[s.Random.IntN(len(special))])
 	}
 	return s.FloatLit(math.Ldexp(s.Random.NormFloat64(), []int{3, s.Random.IntN(2040) - 1020}[s.Random.IntN(2)]))
-}
-
-// Model looks for values of the variables 0, 1, … that make all facts true, and
-// returns nil if it finds none. Few random values meet several conditions at
-// once, so it repairs the ones it has, a variable at a time.
-func (s *Sampler) Model(facts, vars []*logic.Term, tries int) []*logic.Term {
-	var env, broken []*logic.Term
-	period := 2 + repairsPerFact*max(len(facts)-1, 0)
-	for try, end := 0, s.Steps+tries*stepsPerTry; try < tries && s.Steps < end; try++ {
-		var next []*logic.Term
-		among, restart := []int{tinyStock, stockSize}[try/period%2], try%period == 0
-		if restart {
-			next = logic.Map(vars, func(v *logic.Term) *logic.Term { return s.pick(v.Sort, among) })
-		} else {
-			next = s.repair(broken[s.Random.IntN(len(broken))], env, among)
-		}
-		var now []*logic.Term
-		for i := 0; i < len(facts) && (restart || len(now) <= len(broken)); i++ {
-			if s.Eval(facts[i], next) != s.True {
-				now = append(now, facts[i])
-			}
-		}
-		if len(now) == 0 {
-			return append([]*logic.Term{}, next...)
-		}
-		if restart || len(now) <= len(broken) {
-			env, broken = next, now
-		}
-		if len(vars) == 0 {
-			break
-		}
-	}
-	return nil
-}
-
-// repair changes one variable of a fact that env makes false.
-func (s *Sampler) repair(fact *logic.Term, env []*logic.Term, among int) []*logic.Term {
-	if s.parts[fact] == nil {
-		s.parts[fact] = logic.Subterms(fact)
-	}
-	vars, env := rewrite.Filter(s.parts[fact], rewrite.IsVar), slices.Clone(env)
-	if len(vars) == 0 {
-		return env
-	}
-	v := vars[s.Random.IntN(len(vars))]
-	value := s.pick(v.Sort, among)
-	switch s.Random.IntN(4) {
-	case 0:
-		value = s.alike(value, logic.Subterms(env...))
-	case 1:
-		if other := s.Eval(s.alike(v, s.parts[fact]), env); other != nil && other.Size < 40 {
-			value = other
-		}
-	case 2:
-		value = s.mutate(env[v.Index], env, false)
-	}
-	env[v.Index] = value
-	return env
 }

@@ -12,29 +12,29 @@ import (
 
 const claims = `(defn f [] [] Int 0
 	(prop tight [(xs (List Int)) (ys (List Int))] (and (== (length xs) 2) (== (append xs xs) ys)))
-	(prop short [(xs (List Int))] (< (length xs) 12))
+	(prop long [(xs (List Int)) (n Int)] (and (<= 0 n) (<= 12 (length xs))))
 	(prop year [(y Int) (m Int)] (and (and (<= 1 m) (<= m 12)) (== (/ y 4) (/ y 8)))))`
 
 func TestModelMeetsEveryFact(t *testing.T) {
-	th, claim, vars := provertest.Load(t, provertest.Lists, claims).Claim(t, "f.tight")
+	th, claim, _ := provertest.Load(t, provertest.Lists, claims).Claim(t, "f.tight")
 	s := sample.New(th, nil)
-	if env := s.Model(rewrite.Conjuncts(claim), vars, 5000); env == nil || s.Eval(claim, env) != th.True {
+	if env := s.Model(rewrite.Conjuncts(claim), 5000); env == nil || s.Eval(claim, env) != th.True {
 		t.Error("no values meet the facts")
 	}
-	if s.Model([]*logic.Term{claim, th.Not(claim)}, vars, 500) != nil {
+	if s.Model([]*logic.Term{claim, th.Not(claim)}, 500) != nil {
 		t.Error("values meet a contradiction")
 	}
 }
 
-func TestSuspectsGrowBeyondRandomValues(t *testing.T) {
-	th, claim, vars := provertest.Load(t, provertest.Lists, claims).Claim(t, "f.short")
+func TestALongSearchGoesBeyondSmallValues(t *testing.T) {
+	th, claim, _ := provertest.Load(t, provertest.Lists, claims).Claim(t, "f.long")
 	s := sample.New(th, nil)
-	for env := range s.Suspects(claim, vars, 1_000_000) {
-		if s.Eval(claim, env) == th.False {
-			return
-		}
+	if s.Model(rewrite.Conjuncts(claim), 300) != nil {
+		t.Error("a short search tried a list of twelve")
 	}
-	t.Error("no list of twelve was tried")
+	if s.Model(rewrite.Conjuncts(claim), 1200) == nil {
+		t.Error("no list of twelve was tried")
+	}
 }
 
 func TestFindsNarrowSumsOfUnboundedQuotients(t *testing.T) {
