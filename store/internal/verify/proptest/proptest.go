@@ -98,9 +98,7 @@ func (s *suite) run(ctx context.Context, version int) (_ []Result, err error) {
 	if s.height, err = s.program.Height(s.body); err != nil {
 		return nil, err
 	}
-	if s.version = version; version > 1 && s.height > eval.Tall {
-		s.seed = core.Hash{} // Then its callees have met the same inputs, and the evaluator has their results.
-	}
+	s.version = version
 	results := make([]Result, len(s.props))
 	done, err := batch.Run(len(results), s.budget, func(i int, meter *batch.Meter) error {
 		t := s.open(ctx, i, meter.Spend)
@@ -120,13 +118,21 @@ func (s *suite) run(ctx context.Context, version int) (_ []Result, err error) {
 	return results, nil
 }
 
-// share returns how many of a function's edges or its callees' constants add to the work of its tests.
-// Those of a very tall function count in part, since the tests of the functions below it have worked on them.
-func (t *tester) share(n int) int {
-	if t.version == 1 || t.probe != nil {
+// tallShare returns n, or for a function that is more than twice as high as eval.Tall, a part of n that
+// falls with its height. So work of that amount, which runs every function below, costs each link of a chain the same.
+func (s *suite) tallShare(n int) int {
+	if s.version == 1 {
 		return n
 	}
-	return n * eval.Tall / max(t.height-eval.Tall, eval.Tall)
+	return n * eval.Tall / max(s.height-eval.Tall, eval.Tall)
+}
+
+// share returns how many of a function's edges or its callees' constants add to the work of its tests.
+func (t *tester) share(n int) int {
+	if t.probe != nil {
+		return n
+	}
+	return t.tallShare(n)
 }
 
 // Killer returns the first property that fails or does not finish on the short

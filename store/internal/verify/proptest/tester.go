@@ -105,8 +105,17 @@ func (t *tester) evaluate(code *eval.Code, input []eval.Value, fuel int64) verdi
 	return verdict{Indeterminate, err}
 }
 
+// leastOwnCases gives a function of any height one case of each size from its own hash.
+const leastOwnCases = 8
+
 func (t *tester) caseSeed(c int) uint64 {
-	return binary.BigEndian.Uint64(t.seed[:]) ^ uint64(t.index)<<32 ^ uint64(c)*0xD1B54A32D192ED03
+	seed := binary.BigEndian.Uint64(t.seed[:])
+	// A tall function shares its later cases with its callees, whose results the evaluator has kept.
+	// The first ones are still its own, so that no body can be fitted to all of its inputs.
+	if own := t.tallShare(Cases); own < Cases && c >= max(own, leastOwnCases) {
+		seed = 0
+	}
+	return seed ^ uint64(t.index)<<32 ^ uint64(c)*0xD1B54A32D192ED03
 }
 
 // drawStandard returns a standard input, in place of every value built before it.
