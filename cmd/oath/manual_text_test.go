@@ -23,11 +23,13 @@ func anchorsOf(page string) (anchors []string) {
 }
 
 func TestManualLinks(t *testing.T) {
-	pages, relativeLink := manualPages(t), regexp.MustCompile(`\]\(([^():#\s]*)(?:#([^()\s]+))?\)`)
+	pages, links := manualPages(t), regexp.MustCompile(`\]\(([^()#\s]*)(?:#([^()\s]+))?\)`)
 	for file, page := range pages {
-		for _, link := range relativeLink.FindAllStringSubmatch(manualBlock.ReplaceAllString(page, ""), -1) {
+		for _, link := range links.FindAllStringSubmatch(manualBlock.ReplaceAllString(page, ""), -1) {
 			target, anchor := file, link[2]
-			if link[1] != "" {
+			if strings.HasPrefix(link[1], "https://") {
+				continue
+			} else if link[1] != "" {
 				target = path.Join(path.Dir(file), link[1])
 			}
 			if _, err := fs.Stat(project, target); err != nil {

@@ -11,6 +11,7 @@ import (
 
 // Facts gathers the input of [policy.Decide] for giving name the binding next, whose object has the
 // given record. It sets Submitter to the author of next.Bound, which the caller may change.
+// s is the state before the entry, so it does not hold an object that the entry stores.
 func (s State) Facts(rules policy.Rules, name *Name, next *Binding, record *Object) (policy.Facts, error) {
 	facts := policy.Facts{
 		Submitter: next.Bound.By, FirstBinder: name.FirstBinder(), SpecAuthor: next.Spec.By, BodyAuthor: next.Body.By,

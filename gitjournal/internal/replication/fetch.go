@@ -150,7 +150,7 @@ func (r *Remotes) catchUp(ctx context.Context, w gitdb.Writer, from gitcmd.Remot
 		return false, nil
 	}
 	if theirs.Store != ours.Store {
-		return false, fmt.Errorf("%w, or this is the wrong remote: %s holds journal %s, and %s holds journal %s",
+		return false, fmt.Errorf("%w, or this is the wrong remote: %s holds journal %s, and %s holds journal %s; for a copy of the first, use a new folder",
 			ErrRewritten, from, theirs.Store, r.repo.Dir, ours.Store)
 	}
 	longer, shorter := theirs, ours

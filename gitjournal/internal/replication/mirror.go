@@ -100,7 +100,7 @@ func (m *mirror) compare(ctx context.Context, url gitcmd.Remote) (uint64, error)
 	} else if upstream != "" { // Another server of the same history got there first.
 		return 0, fmt.Errorf("the mirror %s ends at commit %.12s, which has not come from %s", url, id, upstream)
 	}
-	return 0, fmt.Errorf("%w: the mirror %s ends at commit %.12s, which this history lacks, so it is behind its mirror or is another store; `oath restore` from the mirror catches up",
+	return 0, fmt.Errorf("%w: the mirror %s ends at commit %.12s, which this history lacks, so it is behind its mirror or is another store; `oath restore` from the mirror catches up, or fills a new folder",
 		ErrBehind, url, id)
 }
 
