@@ -18,11 +18,12 @@ import (
 type term = logic.Term
 
 const (
-	tests         = 250
-	firstFreshVar = 1 << 20
-	hardTests     = 1200
-	maxProposals  = 4
-	maxFunctions  = 20
+	tests            = 250
+	firstFreshVar    = 1 << 20
+	hardTests        = 1200
+	maxProposalSteps = 400_000 // after which no more drafts are begun
+	maxProposals     = 4
+	maxFunctions     = 20
 )
 
 // Goal is a set of facts that should contradict each other.
@@ -47,16 +48,16 @@ type Generator struct {
 	// NoTesting turns testing off, so that false conjectures are proposed too.
 	NoTesting bool
 
-	functions  []*logic.Func
-	predicates []*logic.Func // see TakeFunctionsOf
-	criteria   []*term       // the lambdas that lemmas give to those
-	inputs     []*logic.Sort // of the claim's variables
-	closures   []*term
-	valid      map[*term]bool
-	fuzzed     map[*term]bool
-	laws       map[*term][]Conjecture
-	banks      map[string]*bank
-	lastVar    int
+	functions []*logic.Func
+	observers []*logic.Func // see TakeFunctionsOf
+	criteria  []*term       // the lambdas that lemmas give to those
+	inputs    []*logic.Sort // of the claim's variables
+	closures  []*term
+	valid     map[*term]bool
+	fuzzed    map[*term]bool
+	laws      map[*term][]Conjecture
+	banks     map[string]*bank
+	lastVar   int
 }
 
 // New returns a generator for proofs of claim.
@@ -97,13 +98,12 @@ func branches(sort *logic.Sort) bool {
 }
 
 // TakeFunctionsOf takes two kinds of function from a lemma, though the claim does not call them.
-// A predicate such as "is sorted" becomes a premise to try.
-// A function on trees that the claim builds only as a step, such as the heap of a
-// heap sort, may appear in laws.
+// One that checks or counts, such as "is sorted", may appear in premises. One on trees that the claim
+// builds only as a step, such as the heap of a heap sort, may appear in laws.
 func (g *Generator) TakeFunctionsOf(lemma *term) {
 	for _, call := range rewrite.Find(rewrite.IsRecursive, lemma) {
-		if call.Sort == g.Bool && call.Func.Kind == logic.Definition {
-			g.predicates = rewrite.Unique(append(g.predicates, call.Func))
+		if isScalar(call) && call.Func.Kind == logic.Definition {
+			g.observers = rewrite.Unique(append(g.observers, call.Func))
 			g.criteria = rewrite.Unique(append(g.criteria, rewrite.Filter(call.Args, func(t *term) bool { return t.Op == logic.Closure && !t.Open })...))
 		}
 		intermediate := func(arg *term) bool {

@@ -26,7 +26,11 @@ type draft struct {
 //	before: reverse(reverse(xs) ++ [x]) = x : reverse(reverse xs)
 //	after:  reverse(ys ++ [x]) = x : reverse(ys)
 func (g *Generator) Generalisations(goal Goal) (conjectures []Conjecture) {
+	end := g.Steps + maxProposalSteps
 	for _, variant := range g.variants(goal) {
+		if g.Steps > end {
+			break
+		}
 		whole := draft{facts: variant.facts()}
 		lean := g.drop(whole, variant.Given) // tests are more telling with fewer facts
 		// The last is for a case that cannot arise, as where the premise of a hypothesis fails.

@@ -48,7 +48,7 @@ func (g *Generator) Invariants(goal Goal) (conjectures []Conjecture) {
 	starts := func(call *term) bool {
 		return rewrite.IsRecursive(call) && slices.ContainsFunc(g.Rules.Recursion(call.Func).Accumulating, func(i int) bool { return !arbitrary(call.Args[i]) })
 	}
-	facts := goal.facts()
+	facts, end := goal.facts(), g.Steps+2*maxProposalSteps
 	if rewrite.Has(starts, facts...) {
 		facts = g.prune(draft{facts: facts}, goal).facts
 	}
@@ -61,7 +61,9 @@ func (g *Generator) Invariants(goal Goal) (conjectures []Conjecture) {
 				drafts = append(drafts, g.offsets(l)...)
 			}
 			for _, d := range rewrite.First(maxDrafts, rewrite.Filter(drafts, t.refutes)) {
-				if found := t.restrict(d, l.steps, candidates); found != nil {
+				if g.Steps > end {
+					return distinct(conjectures)
+				} else if found := t.restrict(d, l.steps, candidates); found != nil {
 					conjectures = append(conjectures, found...)
 					break
 				}

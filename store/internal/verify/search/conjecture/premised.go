@@ -44,6 +44,22 @@ func (g *Generator) Conditionals(goal Goal) (conjectures []Conjecture) {
 	return distinct(conjectures)
 }
 
+// Corollaries returns the goal said of any value in place of a result, under what is known of that result.
+//
+//	before: 0 ≤ cash(run cs), where cash(run cs) = sum(rows(run cs)) and all-positive(rows(run cs))
+//	after:  cash(s) = sum(rows s) ∧ all-positive(rows s) ⇒ 0 ≤ cash(s)
+func (g *Generator) Corollaries(goal Goal, known []*term) (conjectures []Conjecture) {
+	for _, call := range rewrite.Find(rewrite.IsRecursive, goal.Denied...) {
+		about := rewrite.First(maxPremises, rewrite.Filter(known, func(fact *term) bool { return rewrite.Contains(fact, call) }))
+		d := draft{append(about, goal.facts()...), map[*term]*term{}}
+		if d = d.with(g, call, g.spread(call, d.actual)); about != nil && len(call.Sort.Ctors) > 0 && !rewrite.Has(rewrite.IsRecursive, call.Args...) && g.contradictory(d.facts) {
+			d = g.prune(d, goal)
+			conjectures = append(conjectures, g.denial(d.facts, d.actual))
+		}
+	}
+	return distinct(conjectures)
+}
+
 // premisesOf returns the given facts, unless they leave nothing to test on.
 func (g *Generator) premisesOf(goal Goal) []*term {
 	if g.contradictory(goal.Given) {

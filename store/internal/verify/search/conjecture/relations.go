@@ -261,7 +261,7 @@ func (g *Generator) readings(values, extras []*term) (readings []*term) {
 
 // calls lists the calls on some data whose other arguments are truth values or among the extras.
 func (g *Generator) calls(data *term, extras []*term) (calls []*term) {
-	for _, f := range rewrite.Unique(slices.Concat(g.functions, g.predicates)) {
+	for _, f := range rewrite.Unique(slices.Concat(g.functions, g.observers)) {
 		at, all := slices.Index(f.Params, data.Sort), []*term{g.Call(f, g.Vars(f.Params)...)}
 		for i, sort := range f.Params {
 			options := rewrite.OfSort(sort, rewrite.Unique(append(slices.Clip(extras), g.True, g.False)))

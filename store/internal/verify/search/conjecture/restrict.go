@@ -56,9 +56,8 @@ func (t *table) restrict(d draft, steps []step, candidates func() []*term) []Con
 	}
 	general := draft{slices.Concat(premises, d.facts), d.actual}
 	if steps == nil {
-		general = t.drop(general, d.facts)
+		general = t.abstract(t.drop(general, d.facts))
 	}
-	general = t.abstract(general)
 	c := t.denial(general.facts, general.actual)
 	if condition, _ := t.Rules.NewContext().Simplify(atStart(t.And(premises...))); rewrite.Has(rewrite.IsRecursive, condition) {
 		c.Condition = condition

@@ -23,6 +23,10 @@ func (a *attempt) discover(q *sequent, depth int) (*reason, bool) {
 		a.nodes = 0 // the claim is false
 		return nil, false
 	}
+	if last := len(goal.Hypotheses) - 1; last >= 0 && a.generator.Implied(goal.Given, a.Not(a.And(goal.Hypotheses...))) {
+		// The case is one in which the premise of a hypothesis fails, so that premise is the task.
+		goal.Hypotheses, goal.Denied = goal.Hypotheses[:last], goal.Hypotheses[last:]
+	}
 	for _, try := range a.stages(q, goal, depth) {
 		switch why, v := try(); {
 		case v == refuted:
@@ -53,7 +57,7 @@ func (a *attempt) promising(q *sequent, all []conjecture.Conjecture) []conjectur
 func (a *attempt) lacksFunction(g conjecture.Conjecture) bool {
 	return rewrite.Has(func(call *term) bool {
 		return rewrite.IsRecursive(call) && !rewrite.Has(func(t *term) bool { return t.Func == call.Func }, g.Claim)
-	}, a.lemma.Claim)
+	}, a.active[len(a.active)-1])
 }
 
 // generaliseStep tries the step of an induction as a lemma, before its cases hide that, unless they are easy.
@@ -89,7 +93,14 @@ func (a *attempt) stages(q *sequent, goal conjecture.Goal, depth int) []stage {
 	general := try(depth, 1, func(conjecture.Goal) []conjecture.Conjecture { return a.promising(q, all) })
 	if q.whole {
 		// A restatement has as many cases as the claim and is seldom easier, so it gets the claim's own depth.
-		return []stage{try(1, 8, g.Strengthenings), try(depth+1, 4, g.Invariants), try(depth+1, 4, g.Conditionals), laws(1, 2), general}
+		corollary := func(goal conjecture.Goal) []conjecture.Conjecture {
+			return g.Corollaries(goal, logic.Map(a.instances(q, q.all()), termOf))
+		}
+		stages := []stage{try(depth+1, 1, corollary), try(1, 8, g.Strengthenings), try(depth+1, 4, g.Invariants), try(depth+1, 4, g.Conditionals), laws(1, 2), general}
+		if len(goal.Given) == 0 && rewrite.Has(countsFromConstant, goal.Denied...) { // Its law may need a count that is not negative.
+			stages = append(stages, try(depth+1, 1, g.PremisedLaws))
+		}
+		return stages
 	}
 	easy := 1 // A smaller task may have a lemma of its own at any depth.
 	if len(all) > 0 && a.lacksFunction(all[0]) && len(a.active) <= maxFreeDepth {
@@ -105,6 +116,10 @@ func (a *attempt) stages(q *sequent, goal conjecture.Goal, depth int) []stage {
 		return slices.Concat(early, conditional, late)
 	}
 	return slices.Concat(early, late, conditional) // Its new premises are tasks of their own, for which a lemma has few steps.
+}
+
+func countsFromConstant(t *term) bool {
+	return rewrite.IsRecursive(t) && slices.ContainsFunc(t.Args, func(arg *term) bool { return arg.Op == logic.Number })
 }
 
 // stage tries one kind of lemma.

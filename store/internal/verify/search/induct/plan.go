@@ -54,8 +54,12 @@ func (s *Session) plans(claim *term) (plans []plan) {
 	}
 	// Cases of what a call accumulates in do not carry over to its next step.
 	for _, p := range plans {
-		if vars := rewrite.Vars(p.measure); len(vars) == 1 && s.accumulates(claim, vars[0]) {
-			votes[p.measure] /= 4
+		vars := rewrite.Vars(p.measure)
+		if p.call != nil {
+			vars = rewrite.Vars(s.Subst(s.And(s.Recursion(p.call.Func).Exits()...), p.call.Args))
+		}
+		if len(vars) == 1 && s.accumulates(claim, vars[0]) {
+			votes[p.measure] /= 5
 		}
 	}
 	slices.SortStableFunc(plans, func(a, b plan) int { return votes[b.measure] - votes[a.measure] })
@@ -105,7 +109,9 @@ func (s *Session) accumulates(claim, v *term) bool {
 	return slices.ContainsFunc(rewrite.Find(rewrite.IsRecursive, claim), func(call *term) bool {
 		recursion := s.Recursion(call.Func)
 		return !rewrite.Contains(s.Subst(s.And(recursion.Exits()...), call.Args), v) &&
-			slices.ContainsFunc(recursion.Accumulating, func(i int) bool { return rewrite.Contains(call.Args[i], v) })
+			slices.ContainsFunc(recursion.Accumulating, func(i int) bool {
+				return rewrite.Contains(call.Args[i], v) && !rewrite.Has(rewrite.IsRecursive, call.Args[i])
+			})
 	})
 }
 

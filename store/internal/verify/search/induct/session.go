@@ -183,6 +183,10 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	if len(plans) == 0 {
 		return direct.run(depth)
 	}
+	// Where helpers have unfolded into many cases, each case needs an induction of its own.
+	if (depth > 0 || !s.onGoal()) && simple.Size > 2*claim.Size && exposedIte(simple, map[*term]bool{}) != nil && direct.run(depth) != nil {
+		return direct.lemma
+	}
 	first := direct.try(depth, func(q *sequent) (*reason, bool) {
 		if depth == 0 {
 			return direct.withoutSplitting(q)
@@ -191,10 +195,6 @@ func (s *Session) prove(claim *term, vars []*term, depth int) *lemma {
 	})
 	if first != nil {
 		return first
-	}
-	// Where helpers have unfolded into many cases, each case needs an induction of its own.
-	if (depth > 0 || !s.onGoal()) && simple.Size > 2*claim.Size && exposedIte(simple, map[*term]bool{}) != nil && direct.run(depth) != nil {
-		return direct.lemma
 	}
 	for _, p := range rewrite.First(maxPlans, plans) {
 		a := s.newAttempt(simple, simpleVars, p)

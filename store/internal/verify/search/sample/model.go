@@ -75,7 +75,7 @@ func (s *Sampler) Model(facts []*logic.Term, tries int, examples ...Env) Env {
 	return nil
 }
 
-// Enlarge returns env with changes to its data that make the value of t larger, and keep a premise true.
+// Enlarge returns env with changes to its data that give the value of t more different parts, and keep a premise true.
 func (s *Sampler) Enlarge(t, premise *logic.Term, env Env) Env {
 	data, best := rewrite.Filter(rewrite.Vars(t), func(v *logic.Term) bool { return v.Sort.Recursive() }), 0
 	for try := 0; try < enlargements && len(data) > 0; try++ {
@@ -83,8 +83,8 @@ func (s *Sampler) Enlarge(t, premise *logic.Term, env Env) Env {
 		if next[v] = s.mutate(env[v], nil, false); try < enlargements/5 {
 			next[v] = s.Value(v.Sort, 8)
 		}
-		if value := s.Eval(t, next); value != nil && value.Size >= best && s.Eval(premise, next) == s.True {
-			env, best = next, value.Size
+		if value := s.Eval(t, next); value != nil && len(logic.Subterms(value)) >= best && s.Eval(premise, next) == s.True {
+			env, best = next, len(logic.Subterms(value))
 		}
 	}
 	return env
