@@ -160,7 +160,7 @@ func TestRecordsAndConstantsHaveReadableNames(t *testing.T) {
 (defn again [] [(l {price Rat}) (code Int)] Int 1)`, true)
 	m.add(t, `(type Key {b Int}) (defn other [] [(k Key)] Int 1)`, true)
 	for target, wants := range map[Target][]string{
-		Go: {"func First(o Order, s Stored, k FirstKey) (_ FirstResult,", "func Other(k OtherKey)", "type AgainL = Line\n", "[]Line\n", "type OrderTo struct",
+		Go: {"func First(o Order, s Stored, k FirstKey) (_ FirstResult,", "func Other(k OtherKey)", "type AgainL = Line\n", "[]Line ", "type OrderTo struct",
 			"var rat1Over10 = NewRat(1, 10)", "var ratMinus2 = "},
 		TypeScript: {"first(o: Order, s: Stored, k: FirstKey): FirstResult;", "type Order = { lines: readonly Line[], to: OrderTo };", "const textGold = ", "again(l: AgainL, code: bigint)"},
 		Python:     {"def first(o: Order, s: Stored, k: FirstKey) -> FirstResult:", "AgainL = Line\n", "_order_type = ", "rat_1_over_10: "},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"oath/store/lang/core"
 )
@@ -57,7 +58,16 @@ func (g *goEmitter) genericRecord(t *core.RecordType) string {
 	return ""
 }
 
+// fitsTag reports whether a tag of encoding/json can hold a field's name.
+func fitsTag(name string) bool {
+	return !strings.ContainsFunc(name, func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~", c)
+	})
+}
+
 // recordTypes declares the records. They read their own JSON, since encoding/json would leave a missing field zero.
+// They are written by their tags wherever that can be: a struct that embedded one would inherit its MarshalJSON,
+// and lose its other fields.
 func (g *goEmitter) recordTypes() {
 	for _, r := range g.records {
 		first, shared, types := g.recordIdent(r.typ), g.genericRecord(r.typ), mapped(r.typ.Types, g.publicType)
@@ -79,8 +89,20 @@ func (g *goEmitter) recordTypes() {
 		parts := func(value string) string {
 			return commas(append([]string{"[]string{" + commas(mapped(r.typ.Names, strconv.QuoteToASCII)...) + "}"}, fieldsOf(value, r.typ)...)...)
 		}
+		tagged := true
+		for i, name := range r.typ.Names {
+			if name == "-" {
+				types[i] += " `json:\"-,\"`"
+			} else if fitsTag(name) {
+				types[i] += " `json:\"" + name + "\"`"
+			} else {
+				tagged = false
+			}
+		}
 		g.line("type %s%s %s\n", r.ident, enclosed("[", params, " any]"), goStruct(r.typ, types))
-		g.line("func (v %s) MarshalJSON() ([]byte, error) {\nreturn marshalRecord(%s)\n}\n", own, parts("v"))
+		if !tagged {
+			g.line("func (v %s) MarshalJSON() ([]byte, error) {\nreturn marshalRecord(%s)\n}\n", own, parts("v"))
+		}
 		g.line("func (v *%s) UnmarshalJSON(text []byte) error {\nreturn unmarshalRecord(text, %s)\n}\n", own, parts("&v"))
 	}
 }
