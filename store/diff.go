@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"strings"
 
 	"oath/policy/plaintext"
 	"oath/store/internal/defs"
@@ -73,18 +74,18 @@ func (v *View) compared(ver *history.Version) (compared, error) {
 	return compared{versionOf(ver), text.Definition, v.defs.Printer(text), ver.Record.Verdicts == nil}, nil
 }
 
-// differenceTo compares the authors' own words. Both are read in one scope, so that the same words
-// cannot hide a change. If either then means something else, it compares both as the Printer writes them.
+// differenceTo compares the authors' own words, unless those could hide a change. It then compares both
+// versions as the Printer writes them.
 func (a compared) differenceTo(b compared) (*Difference, error) {
+	older, errA := a.printed()
+	newer, errB := b.printed()
 	if a.def != nil {
-		b.printer.Scope = a.printer.Scope
+		b.printer.Scope = a.printer.Scope // In one scope, the same words mean the same.
 	}
-	older, okA := a.authored()
-	newer, okB := b.authored()
-	var errA, errB error
-	if !okA || !okB {
-		older, errA = a.printed()
-		newer, errB = b.printed()
+	if wasWritten, ok := a.authored(older); ok {
+		if isWritten, ok := b.authored(newer); ok {
+			older, newer = wasWritten, isWritten
+		}
 	}
 	before, after := a.ids(), b.ids()
 	return &Difference{
@@ -110,22 +111,37 @@ func (c compared) ids() (h halves[core.Hash]) {
 	return h
 }
 
-// authored leaves out the comments, which nothing checks.
-func (c compared) authored() (h halves[string], ok bool) {
+// authored returns the author's text of each half, and whether that is as plain as the printed one.
+func (c compared) authored(printed halves[string]) (h halves[string], ok bool) {
 	if c.def == nil {
 		return h, true
-	} else if _, isFunc := c.def.Def.(*core.Func); !isFunc || core.LemmaOf(c.def.Def) != nil {
+	}
+	f, isFunc := c.def.Written.(*core.Func)
+	if !isFunc || core.LemmaOf(c.def.Def) != nil {
 		return h, false
+	} else if c.form == defs.SpecOnly {
+		h.spec, ok = c.authoredHalf(defs.SpecOnly, c.def.Text, f, printed.spec)
+		return h, ok
 	}
-	text, ok := c.form.Respelled(c.printer, c.def.Text, c.def.Written)
-	if h.spec = text; c.form == defs.WithBody {
-		h = halves[string]{syntax.WithoutBody(text), syntax.WithoutSpec(text)}
+	if h.spec, ok = c.authoredHalf(defs.SpecOnly, syntax.WithoutBody(c.def.Text), f.Spec(), printed.spec); ok {
+		h.body, ok = c.authoredHalf(defs.WithBody, syntax.WithoutSpec(c.def.Text), f.Unguarded().WithoutProps(), printed.body)
 	}
-	var errSpec, errBody error
-	if h.spec, errSpec = syntax.WithoutComments(h.spec); h.body != "" {
-		h.body, errBody = syntax.WithoutComments(h.body)
+	return h, ok
+}
+
+// authoredHalf leaves out the comments, which nothing checks. It refuses a text that means something else
+// when it stands alone, that leaves a constructor bare which the Printer qualifies, or that has a line break in a string.
+func (c compared) authoredHalf(form defs.Form, text string, want *core.Func, printed string) (string, bool) {
+	text, ok := form.Respelled(c.printer, text, want)
+	words := map[string]bool{}
+	for token := range syntax.Tokens(text) {
+		words[token.Text], ok = true, ok && (token.Kind != syntax.String || !strings.Contains(token.Text, "\n"))
 	}
-	return h, ok && errSpec == nil && errBody == nil
+	for token := range syntax.Tokens(printed) {
+		ok = ok && (token.Kind != syntax.Name || words[token.Text] || token.Text == "." || !strings.ContainsAny(token.Text, ".#"))
+	}
+	text, err := syntax.WithoutComments(text)
+	return text, ok && err == nil
 }
 
 func (c compared) printed() (h halves[string], err error) {
