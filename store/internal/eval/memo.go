@@ -22,6 +22,7 @@ const (
 	maxKeyBytes = 1 << 16
 	depthStep   = 512     // by which headroom falls, so that it seldom must
 	fuelPerCopy = 32      // that each value took by which a kept result is larger than its arguments
+	maxReplayed = 8       // comparisons of a call, beyond which keeping it costs more than it saves
 	maxKept     = 1 << 17 // calls, values and comparisons, of about 100 bytes each
 )
 
@@ -77,7 +78,7 @@ func (p *Program) height(f *core.Func, seen map[core.Hash]*Function) (height int
 
 // callThroughMemo carries out a call of a tall function. If it cannot be kept, it steps back for advance to do so.
 func (m *Machine) callThroughMemo(at *cursor, in *instr) error {
-	keyed := !in.callee.bulky.Load()
+	keyed := !in.callee.bulky.Load() && (!m.watching || !in.callee.branchy.Load())
 	if keyed {
 		m.key, keyed = appendKey(m.key[:0], m.stack[at.base+int(in.a):][:in.b])
 	}
@@ -130,8 +131,12 @@ func (memo *memo) find(key callKey) *keptCall {
 	return memo.older[key]
 }
 
-// keep stores a call, unless its result is too large to copy out of the memory that a Machine reuses.
+// keep stores a call, unless it made many comparisons, or its result is too large to copy out of the memory that a Machine reuses.
 func (memo *memo) keep(key callKey, call keptCall, keyBytes int64) {
+	if len(call.comparisons) > maxReplayed {
+		key.callee.branchy.Store(true)
+		return
+	}
 	allowed := int(keyBytes/8 + min(call.fuel/fuelPerCopy, maxKept/64))
 	left := valuesLeft(call.result, allowed)
 	if left < 0 {

@@ -120,6 +120,7 @@ type Function struct {
 	reverses bool
 	levels   atomic.Int32 // one more than its height, once that is known
 	bulky    atomic.Bool  // a result of it was too large for the memo
+	branchy  atomic.Bool  // a watched call of it made too many comparisons for the memo
 
 	saturated atomic.Pointer[Code] // the body under those lambdas
 	curried   atomic.Pointer[Code] // the whole body, for use as a value

@@ -100,8 +100,7 @@ func (e *explorer) prepare() int {
 	for _, constant := range slices.Concat(all.constants, body.constants) {
 		e.addConstant(constant)
 	}
-	own := len(notable(all.numbers[:all.own], body.numbers[:body.own]))
-	return own + e.share(len(numbers)-own+(len(items)+3)/4)
+	return len(numbers) + (len(items)+3)/4
 }
 
 const maxSurveyed = 64

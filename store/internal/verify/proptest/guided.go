@@ -80,7 +80,7 @@ func (g *guide) work() int64 {
 	if g.seeds < minSeeds {
 		return costPerEffort
 	}
-	edges := int64(max(g.share(max(g.claims.edges, g.unmet.edges)), 8))
+	edges := int64(max(g.claims.edges, g.unmet.edges, 8))
 	edges = min(edges, cmp.Or(g.mostEdges, edges))
 	work := min(3*g.lastEdge+100*edges*edges, 40*edges*edges*edges)
 	if g.seeded > rarePremise*g.seededMet {

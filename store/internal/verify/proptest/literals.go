@@ -27,14 +27,12 @@ type literals struct {
 	numbers   []eval.Value
 	items     []eval.Value // numbers given to a constructor, mostly characters
 	constants []*core.Ctor // closed data, such as strings
-	own       int          // how many of the numbers are in the term itself
 	nodes     int          // read to find them
 }
 
 func collectLiterals(src core.Source, root core.Term) (*literals, error) {
 	c := collector{}
 	c.visit(root, &c.numbers)
-	c.own = len(c.numbers)
 	for i := 0; i < len(c.callees) && c.nodes < maxScanned; i++ {
 		f, err := core.Load[*core.Func](src, c.callees[i])
 		if err != nil {

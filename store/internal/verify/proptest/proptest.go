@@ -118,23 +118,6 @@ func (s *suite) run(ctx context.Context, version int) (_ []Result, err error) {
 	return results, nil
 }
 
-// tallShare returns n, or for a function that is more than twice as high as eval.Tall, a part of n that
-// falls with its height. So work of that amount, which runs every function below, costs each link of a chain the same.
-func (s *suite) tallShare(n int) int {
-	if s.version == 1 {
-		return n
-	}
-	return n * eval.Tall / max(s.height-eval.Tall, eval.Tall)
-}
-
-// share returns how many of a function's edges or its callees' constants add to the work of its tests.
-func (t *tester) share(n int) int {
-	if t.probe != nil {
-		return n
-	}
-	return t.tallShare(n)
-}
-
 // Killer returns the first property that fails or does not finish on the short
 // run of cases that a mutant with this hash meets, or -1. It reports each cost
 // to spend, and its answer means nothing once spend has returned false.

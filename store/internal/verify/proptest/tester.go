@@ -112,7 +112,7 @@ func (t *tester) caseSeed(c int) uint64 {
 	seed := binary.BigEndian.Uint64(t.seed[:])
 	// A tall function shares its later cases with its callees, whose results the evaluator has kept.
 	// The first ones are still its own, so that no body can be fitted to all of its inputs.
-	if own := t.tallShare(Cases); own < Cases && c >= max(own, leastOwnCases) {
+	if own := Cases * eval.Tall / max(t.height-eval.Tall, eval.Tall); t.version > 1 && own < Cases && c >= max(own, leastOwnCases) {
 		seed = 0
 	}
 	return seed ^ uint64(t.index)<<32 ^ uint64(c)*0xD1B54A32D192ED03
