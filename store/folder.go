@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 
+	"oath/gitjournal"
 	"oath/policy/principal"
+	"oath/store/internal/history"
 	"oath/store/internal/sourcefiles"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -59,6 +61,21 @@ func (v *View) Sources(ctx context.Context, patterns []string) (sources []PlainS
 	return sources, nil
 }
 
+// CheckHeads refuses a copy of a store that lacks one of a Folder's Heads. Its versions would pass for
+// newer than the files, and an edit that only another copy has taken would be skipped or overwritten.
+func (v *View) CheckHeads(heads []gitjournal.Checkpoint) error {
+	for _, head := range heads {
+		then, err := v.state.At(head.Seq)
+		if _, missing := errors.AsType[*history.NotFoundError](err); missing || err == nil && then.After.Checkpoint() != head {
+			return fmt.Errorf("this copy of the store lacks the entry %d that the folder's lock has seen, so it is behind or has forked; "+
+				"bring it up to date, or delete the folder's oath-source.lock", head.Seq)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // FolderReport says what became of a folder.
 type FolderReport struct {
 	Items []Report `json:"items"`
@@ -109,6 +126,9 @@ type heldVersion struct {
 
 // addFolder adds a candidate for each definition that is new. The result has a report on each fault.
 func (p *pipeline) addFolder(ctx context.Context, folder Folder) (*FolderReport, error) {
+	if err := p.view.CheckHeads(folder.Heads); err != nil {
+		return nil, err
+	}
 	forms, err := folder.Read(ctx, p.view.defs)
 	if err != nil {
 		return nil, err
@@ -186,7 +206,7 @@ func (p *pipeline) addForm(form sourcefiles.Form, seen Seen, result *FolderRepor
 					form.File.Name, form.Line, form.Name, name.Binding.Bound.Seq, name.Binding.Bound.By)
 				if own, err := p.isCallersOwn(name.Binding); err != nil {
 					return "", err
-				} else if own {
+				} else if own || form.File.Put[form.Name] == name.Binding.Hash {
 					conflict = ""
 				}
 			}

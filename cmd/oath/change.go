@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"oath/cmd/internal/folder"
 	"oath/cmd/internal/ops"
+	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/store"
 )
@@ -45,27 +45,37 @@ func changeCommands() []*cli.Command {
 	}}
 }
 
-func checkPaths(c *cli.Context) (err error) {
+func checkPaths(c *cli.Context) error {
 	paths := c.Args().Slice()
 	if c.Bool("github") && c.Bool("json") {
 		return misuse(c, "give --github or --json, not both")
 	}
-	in := ops.CheckInput{Folder: store.Folder{Seen: map[string]store.Seen{}}, Author: c.String("author")}
+	in := ops.CheckInput{Author: c.String("author")}
+	var dirs []*folder.Dir
 	for _, path := range paths {
-		part := store.Folder{Files: []store.SourceFile{{Name: path}}}
 		if isDir(path) {
-			part, err = folder.Read(path)
-		} else {
-			part.Files[0].Source, err = readText(path)
+			dir, err := folder.Read(path)
+			if err != nil {
+				return err
+			}
+			dirs = append(dirs, dir)
+			continue
 		}
+		source, err := readText(path)
 		if err != nil {
 			return err
 		}
-		in.Files = append(in.Files, part.Files...)
-		maps.Copy(in.Seen, part.Seen)
+		in.Files = append(in.Files, store.SourceFile{Name: path, Source: source})
 	}
 	// A gate that found no store would pass everything, for want of a policy.
 	return withBackend(c, refuse, func(b ops.Backend) error {
+		head, err := headOf(c, b)
+		if err != nil {
+			return err
+		}
+		for _, dir := range dirs {
+			dir.AddTo(&in.Folder, head.Store)
+		}
 		check, err := ops.Check.Call(c.Context, b, in)
 		if err != nil || !c.Bool("github") {
 			return conclude(c, ops.Check, check, err)
@@ -79,32 +89,38 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir() && path != "-"
 }
 
+// headOf returns the store's id and its last entry.
+func headOf(c *cli.Context, b ops.Backend) (gitjournal.Checkpoint, error) {
+	about, err := ops.About.Call(c.Context, b, ops.NoInput{})
+	return about.Checkpoint, err
+}
+
 func putFolder(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return misuse(c, "give one folder, or files")
 	}
-	dir := c.Args().First()
-	files, err := folder.Read(dir)
+	dir, err := folder.Read(c.Args().First())
 	if err != nil {
 		return err
-	}
-	// A folder with no lock has seen no version, and gets its lock from this put.
-	firstPut := files.Seen == nil
-	if firstPut {
-		files.Seen = map[string]store.Seen{}
-		for i := range files.Files {
-			files.Files[i].Tracked = true
-		}
 	}
 	missing := create
 	if c.Bool("dry-run") {
 		missing = pretendEmpty
 	}
 	return withBackend(c, missing, func(b ops.Backend) error {
-		result, err := ops.PutFolder.Call(c.Context, b, ops.FolderInput{Folder: files, PutOptions: putOptions(c)})
+		head, err := headOf(c, b)
+		if err != nil {
+			return err
+		}
+		in, locked := ops.FolderInput{PutOptions: putOptions(c)}, dir.Locked(head.Store)
+		dir.AddTo(&in.Folder, head.Store)
+		result, err := ops.PutFolder.Call(c.Context, b, in)
 		if len(result.Seen) > 0 && !c.Bool("dry-run") && ops.PutFolder.Exit(result) != ops.Failed {
-			maps.Copy(files.Seen, result.Seen)
-			if unwritten := folder.WriteLock(dir, files.Seen); !firstPut { // A folder that cannot be written does without.
+			head, unwritten := headOf(c, b)
+			if unwritten == nil {
+				unwritten = dir.Note(head, result.Seen)
+			}
+			if locked { // Otherwise a folder that cannot be written does without.
 				err = cmp.Or(err, unwritten)
 			}
 		}
@@ -121,11 +137,22 @@ func getFolder(c *cli.Context) error {
 		return err
 	}
 	return withBackend(c, refuse, func(b ops.Backend) error {
-		sources, err := ops.Sources.Call(c.Context, b, ops.SourcesInput{Patterns: patterns})
+		dir, err := folder.Read(c.String("out"))
 		if err != nil {
 			return err
 		}
-		written, err := folder.Write(c.String("out"), sources.Items)
+		head, err := headOf(c, b)
+		if err != nil {
+			return err
+		}
+		sources, err := ops.Sources.Call(c.Context, b, ops.SourcesInput{Patterns: patterns, Heads: dir.Heads(head.Store)})
+		if err == nil { // The store may have grown before it answered.
+			head, err = headOf(c, b)
+		}
+		if err != nil {
+			return err
+		}
+		written, err := dir.Write(head, sources.Items)
 		if err != nil {
 			return err
 		}

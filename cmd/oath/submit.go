@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"oath/cmd/internal/folder"
 	"oath/cmd/internal/ops"
 	"oath/policy/plaintext"
 	"oath/store/lang/prelude"
@@ -43,6 +44,10 @@ func submit[In any](c *cli.Context, missing ifMissing, op *ops.Op[In, ops.Report
 			reports, err = op.Call(c.Context, b, inputs[i])
 			if err == nil && c.Bool("wait") && !c.Bool("dry-run") {
 				err = await(c, b, reports)
+			}
+			if in, isFile := any(inputs[i]).(ops.SourceInput); isFile && op.Name == ops.Put.Name && in.File != "-" && !in.DryRun &&
+				in.Author == "" && b.Remote == nil && !b.Env.Caller.Principal.Attributed() {
+				folder.NotePuts(in.File, reports.Items)
 			}
 			all.Items, all.Stalled = append(all.Items, reports.Items...), cmp.Or(reports.Stalled, all.Stalled)
 			all.Displaced = reports.Displaced

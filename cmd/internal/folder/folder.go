@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"oath/cmd/internal/ops"
 	"oath/policy/plaintext"
 	"oath/store"
 )
@@ -22,11 +19,22 @@ const (
 	extension = ".oath"
 )
 
-// Read returns the source files under dir, less hidden ones. Its Seen is nil if there is no lock file.
-func Read(dir string) (folder store.Folder, err error) {
+// Dir is a folder as it was read.
+type Dir struct {
+	path  string
+	files []store.SourceFile
+	lock  lock
+}
+
+// Read reads the source files under dir, less hidden ones, and its lock file if it has one.
+// A folder that does not exist is empty.
+func Read(dir string) (folder *Dir, err error) {
+	folder = &Dir{path: dir}
 	// A root keeps a link in a stranger's pull request from leading to a file outside.
 	root, err := os.OpenRoot(dir)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return folder, nil
+	} else if err != nil {
 		return folder, err
 	}
 	defer func() { err = errors.Join(err, root.Close()) }()
@@ -41,9 +49,8 @@ func Read(dir string) (folder store.Folder, err error) {
 		}
 		return root.ReadFile(path)
 	}
-	if lock, err := read(lockFile); err == nil {
-		folder.Seen = map[string]store.Seen{}
-		if err := plaintext.DecodeJSON(filepath.Join(dir, lockFile), lock, &folder.Seen); err != nil {
+	if data, err := read(lockFile); err == nil {
+		if err := plaintext.DecodeJSON(filepath.Join(dir, lockFile), data, &folder.lock); err != nil {
 			return folder, err
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -59,7 +66,7 @@ func Read(dir string) (folder store.Folder, err error) {
 		case hidden || entry.IsDir() || filepath.Ext(path) != extension:
 			return nil
 		}
-		file := store.SourceFile{Name: filepath.Join(dir, path), Tracked: folder.Seen != nil}
+		file := store.SourceFile{Name: filepath.Join(dir, path), Tracked: true}
 		data, err := read(path)
 		if err != nil {
 			return err
@@ -67,19 +74,10 @@ func Read(dir string) (folder store.Folder, err error) {
 		if file.Source, err = plaintext.Decode(data); err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
-		folder.Files = append(folder.Files, file)
+		folder.files = append(folder.files, file)
 		return nil
 	})
 	return folder, err
-}
-
-// WriteLock replaces the lock file of dir.
-func WriteLock(dir string, seen map[string]store.Seen) error {
-	data, err := ops.Encode(seen, jsontext.WithIndent("  "))
-	if err != nil {
-		return err
-	}
-	return replace(dir, map[string]string{lockFile: string(data) + "\n"})
 }
 
 // replace writes files, by their paths in dir. Each is whole, whenever the process ends.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"oath/gitjournal"
 	"oath/store"
 	"oath/store/lang/core"
 	"oath/store/lang/syntax"
@@ -22,24 +23,18 @@ type Written struct {
 	Stale bool `json:"stale,omitzero"`
 }
 
-// Write brings some definitions of dir up to date, each in the file that has it or
-// in a new one. If it would have to overwrite an edit, it writes nothing.
-func Write(dir string, sources []store.PlainSource) (written []Written, err error) {
+// Write brings some definitions up to date, each in the file that has it or in a new one. The
+// store had them by the entry head. If it would have to overwrite an edit, it writes nothing.
+func (d *Dir) Write(head gitjournal.Checkpoint, sources []store.PlainSource) (written []Written, err error) {
+	dir := d.path
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	folder, err := Read(dir)
-	if err != nil {
-		return nil, err
-	}
-	seen, texts, changed := folder.Seen, map[string]string{}, map[string]string{}
-	if seen == nil {
-		seen = map[string]store.Seen{}
-	}
+	seen, texts, changed := map[string]store.Seen{}, map[string]string{}, map[string]string{}
 	pathOf, taken := map[string]string{}, map[string]bool{}
 	// found has each form as it was read, and wanted the digest that it must have in the end.
 	found, wanted := map[string]syntax.Outline{}, map[string]core.Hash{}
-	for _, file := range folder.Files {
+	for _, file := range d.files {
 		path, err := filepath.Rel(dir, file.Name)
 		if err != nil {
 			return nil, err
@@ -58,7 +53,7 @@ func Write(dir string, sources []store.PlainSource) (written []Written, err erro
 		if !defined {
 			return nil, fmt.Errorf("the source that came for %.140q does not define it", source.Name)
 		}
-		path, then, now := pathOf[source.Name], seen[source.Name], store.Seen{ID: source.ID, Text: store.TextDigest(form)}
+		path, then, now := pathOf[source.Name], d.lock[head.Store][source.Name].Seen, store.Seen{ID: source.ID, Text: store.TextDigest(form)}
 		old := found[source.Name]
 		edited, kept := store.TextDigest(old) != then.Text, false
 		switch {
@@ -90,7 +85,7 @@ func Write(dir string, sources []store.PlainSource) (written []Written, err erro
 	if err := replace(dir, changed); err != nil {
 		return nil, err
 	}
-	return written, WriteLock(dir, seen)
+	return written, d.Note(head, seen)
 }
 
 func find(text, name string) (syntax.Outline, bool) {

@@ -98,7 +98,7 @@ var About = &Op[NoInput, Identity]{
 	Info: Info{Name: "about", Unlisted: true, Description: "The store's id, its last entry and its keys."},
 	run: func(_ context.Context, env *Env, _ NoInput) (Identity, error) {
 		view, err := env.Store.View()
-		if err != nil {
+		if err != nil || env.Store.Journal() == nil { // A dry run may have no store yet.
 			return Identity{}, err
 		}
 		signers, err := env.Store.Journal().Signers()

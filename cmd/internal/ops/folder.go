@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/policy/principal"
 	"oath/store"
@@ -195,12 +196,17 @@ func Annotations(check *store.Check) string {
 // SourcesInput selects names.
 type SourcesInput struct {
 	Patterns []string `json:"patterns"`
+	// Heads are those of the folder that will hold them.
+	Heads []gitjournal.Checkpoint `json:"heads,omitempty"`
 }
 
 // Sources returns definitions as a folder has them.
 var Sources = &Op[SourcesInput, Items[store.PlainSource]]{
 	Info: Info{Name: "sources", Slow: true, Unlisted: true, Description: "The source of the names that match some patterns, with plain names."},
 	run: reading(func(ctx context.Context, v *store.View, in SourcesInput) (Items[store.PlainSource], error) {
+		if err := v.CheckHeads(in.Heads); err != nil {
+			return Items[store.PlainSource]{}, err
+		}
 		return items(v.Sources(ctx, in.Patterns))
 	}),
 	text: func(found Items[store.PlainSource]) string {

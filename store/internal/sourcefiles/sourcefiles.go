@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"oath/gitjournal"
 	"oath/policy/plaintext"
 	"oath/store/internal/defs"
 	"oath/store/lang/core"
@@ -26,6 +27,8 @@ type Folder struct {
 	Files []File `json:"files"`
 	// Seen has the versions that the tracked files were written from, by name.
 	Seen map[string]Seen `json:"seen,omitempty"`
+	// Heads are the entries at which those were seen. Seen is not true of a store that lacks one.
+	Heads []gitjournal.Checkpoint `json:"heads,omitempty"`
 }
 
 // File is one file of a folder.
@@ -34,6 +37,8 @@ type File struct {
 	Source string `json:"source"`
 	// Tracked says that the file may replace only the versions in Seen.
 	Tracked bool `json:"tracked,omitzero"`
+	// Put has, by name, what this very file was last put as by an author with no name.
+	Put map[string]core.Hash `json:"put,omitempty"`
 }
 
 // Seen is the version that a name held when its file last matched the store.
