@@ -123,6 +123,8 @@ func (c *Context) reduce(t *Term) *Term {
 		return c.lift(t, 0)
 	case logic.Eq:
 		return c.equation(t)
+	case logic.Construct:
+		return c.reassemble(t)
 	case logic.Ite, logic.And:
 		return c.decide(t)
 	}
@@ -154,6 +156,18 @@ func (c *Context) equation(t *Term) *Term {
 		}
 	}
 	return nil
+}
+
+// reassemble turns the fields of a value, put together again, into that value.
+func (c *Context) reassemble(t *Term) *Term {
+	if len(t.Args) == 0 || t.Args[0].Op != logic.Select || t.Args[0].Ctor != t.Ctor {
+		return nil
+	}
+	whole := t.Args[0].Args[0]
+	if !slices.Equal(t.Args, c.Fields(t.Ctor, whole)) || c.simplify(c.Is(t.Ctor, whole)) != c.True {
+		return nil
+	}
+	return whole
 }
 
 // lift moves t into the branches of its argument i, if that is a conditional.
