@@ -141,12 +141,13 @@ func (r *run) all(ctx context.Context, targets []core.Hash) error {
 			i = -1
 		}
 	}
-	for _, j := range r.jobs {
-		if j.wanted && !j.done {
+	open, err := r.needed()
+	for _, j := range open {
+		if j.wanted || j.lemma != nil {
 			r.report(Result{Hash: j.Hash, Prop: j.Index, Stuck: j.stuck, Reason: j.reason})
 		}
 	}
-	return nil
+	return err
 }
 
 // properties lists those of the roots and of all that they depend on, dependencies first.
@@ -255,7 +256,7 @@ const jobsPerCore = 16
 // work tries a job, unless it has been tried at this pace with the same lemmas.
 func (r *run) work(ctx context.Context, j *job, p *pace, lemmas []proof.Property) error {
 	retry := j.tried[p] > 0
-	if p == borrowing && lemmas == nil || p == outlining && !j.wanted || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
+	if p == borrowing && lemmas == nil || p == outlining && !j.wanted && j.lemma == nil || j.tried[p] == len(lemmas)+1 || retry && p.rounds == nil {
 		return nil
 	}
 	j.tried[p] = len(lemmas) + 1

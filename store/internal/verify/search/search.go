@@ -109,10 +109,10 @@ func NewProver(src core.Source, program *eval.Program, pool *smt.Pool, label cor
 // cores. Where that is not quickly done, it first tries the properties of what
 // they depend on, to use as lemmas.
 //
-// It calls report, from one goroutine at a time, once for each property of the
-// targets, and for each other that it proves or falsifies. A proof cites only
-// those in lib and those reported before it. If it returns an error, all that
-// was reported still stands.
+// It calls report, from one goroutine at a time, once for each property of the targets, and for each
+// other that it proves or falsifies. It also reports the unproven lemmas of a target that stays unproven.
+// A proof cites only those in lib and those reported before it. If it returns an error, all that was
+// reported still stands.
 func (p *Prover) Prove(ctx context.Context, lib proof.Library, targets []core.Hash, opts Options, report func(Result)) error {
 	if opts.Timeout <= 0 {
 		opts.Timeout = DefaultTimeout
