@@ -33,11 +33,10 @@ func newPattern(l *lemma, stated *term) *pattern {
 	folded := rewrite.Filter(triggersOf(stated), func(t *term) bool { return !rewrite.IsRecursive(t) })
 	p := &pattern{l, append(triggersOf(l.Claim), folded...), len(folded) > 0}
 	if p.folded && l.Claim.Size > largeLemma {
-		surest := append(rewrite.Filter(triggersOf(l.Claim), func(t *term) bool {
-			return rewrite.Covers(t, l.Claim) && slices.ContainsFunc(t.Args, rewrite.IsRecursive)
-		}), folded...)
-		if len(rewrite.Vars(surest...)) >= len(rewrite.Vars(l.Claim)) { // Otherwise it could never be used.
-			p.triggers = surest
+		nested := rewrite.Filter(triggersOf(l.Claim), func(t *term) bool { return slices.ContainsFunc(t.Args, rewrite.IsRecursive) })
+		p.triggers = append(rewrite.Filter(nested, func(t *term) bool { return rewrite.Covers(t, l.Claim) }), folded...)
+		if len(rewrite.Vars(p.triggers...)) < len(rewrite.Vars(l.Claim)) { // Those alone could never give an instance.
+			p.triggers = append(nested, folded...)
 		}
 	}
 	p.triggers = preferWhole(p.triggers, l.Claim)
