@@ -61,19 +61,19 @@ func TestClaimsAgreeWithTheEvaluator(t *testing.T) {
 		claim, vars := th.Property(defs[0].Hash, 0)
 		for range 3 {
 			env := sampler.Env(nil, vars)
-			computed := sampler.Eval(claim, env)
+			computed, values := sampler.Eval(claim, env), logic.Map(vars, func(v *logic.Term) *logic.Term { return env[v] })
 			// Only the sampler can apply g, which it makes up.
-			if exact.Fuel = 10_000; !strings.Contains(text, "(g ") && exact.Value(claim, env) != computed {
+			if exact.Fuel = 10_000; !strings.Contains(text, "(g ") && exact.Value(claim, values) != computed {
 				t.Fatalf("seed %d: the sampler and the logic disagree on %s", seed, text)
 			}
-			outcome, err := proptest.Check(t.Context(), program, m.Func("f"), 0, logic.Map(env, sampler.Source))
+			outcome, err := proptest.Check(t.Context(), program, m.Func("f"), 0, logic.Map(values, sampler.Source))
 			provertest.Must(t, err)
 			// A lambda counts as defined only if it is at every argument.
 			lambdas := regexp.MustCompile(`\(fn `).MatchString(text)
 			if outcomes[outcome]++; (computed == th.True) != (outcome == proptest.Passed) && (computed == th.True || !lambdas) {
 				t.Fatalf("seed %d: %s is %v, but its claim computes to %v", seed, text, outcome, computed)
 			}
-			if computed != nil && refuted(t, th, pool, th.Eq(claim, computed), vars[:5], env) {
+			if computed != nil && refuted(t, th, pool, th.Eq(claim, computed), vars[:5], values) {
 				t.Fatalf("seed %d: z3 denies that %s is %v", seed, text, outcome)
 			}
 		}
