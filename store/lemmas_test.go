@@ -173,6 +173,30 @@ func TestASubgoalCanBePutEvenIfTheSearchCannotStart(t *testing.T) {
 	WantEqual(t, "the subgoals", pasteBack(t, NewBench(t), module, 300*time.Millisecond), 1)
 }
 
+func TestASubgoalOfATruePropertyIsTrue(t *testing.T) {
+	t.Parallel()
+	NeedSolver(t)
+	b := NewBench(t)
+	// No square is 2, which the prover cannot show, so it is stuck at whether the call returns.
+	const module = `(data Chain [] (End) (Link Chain))
+(defn walk [] [(c Chain) (k Int)] Int
+  (match c ((End) 0) ((Link rest) (let [(unused (/ 1 (- (* k k) 2)))] (walk rest (- k 1)))))
+  (prop zero [(c Chain)] (== (walk c -100) 0)))`
+	WantEqual(t, "the subgoals", pasteBack(t, b, module, 2*time.Second), 1)
+	WantEqual(t, "the subgoal's level", Must(b.Tip().Record(b.Holds("walk-zero-step"))).Verdicts.Level(), ledger.Tested)
+}
+
+func TestAContractHasASubgoalEvenIfTheSearchCannotStart(t *testing.T) {
+	t.Parallel()
+	NeedSolver(t)
+	const module = `(data Nest [a] (Flat a) (Deep (Nest (Nest a))))
+(defn depth [a] [(n (Nest a))] Int (match n ((Flat _) 0) ((Deep inner) (+ 1 (depth inner)))))
+(defn share [a] [(x a) (cents Int) (people Int)] Int
+  (requires (>= cents 0)) (ensures (<= result cents)) (requires (> people 0))
+  (+ (depth (Flat x)) (/ cents people)))`
+	WantEqual(t, "the subgoals", pasteBack(t, NewBench(t), module, 300*time.Millisecond), 2)
+}
+
 func TestEverySubgoalOfTheHardModulesCanBePut(t *testing.T) {
 	NeedSolver(t)
 	modules, _ := filepath.Glob(filepath.Join(os.Getenv("OATH_SUITES"), "cases", "hard", "true", "*.oath"))

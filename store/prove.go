@@ -80,6 +80,9 @@ func proofOutcome(text *defs.Text, index int, verdicts *ledger.Verdicts, at sear
 		if at.reason == "" && !verdicts.Termination.Total() && core.LemmaOf(text.Def) == nil {
 			at.reason = "its function is not known to terminate, which a lemma that claims (returns call), with (decreases number), may show"
 		}
+		if at == (searchEnd{}) {
+			at.reason = "no subgoal was reached; allow more time, or restate it as a lemma with hints, and with any precondition as a premise"
+		}
 		return ProofOutcome{Name: prop.Name, Outcome: Unproven, Scope: prop.Scope, Stuck: at.stuck, Reason: at.reason}
 	}
 }
@@ -175,7 +178,7 @@ const BriefTimeout = search.BriefTimeout
 
 // subgoal returns the source of a lemma that would help to prove a property. That is the subgoal at
 // which the search got stuck, if its names still mean in this store what the search meant by them.
-// Otherwise it is the property itself, as its author wrote it.
+// Otherwise it is the property itself, as its author wrote it, or "" if no lemma says that.
 func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	name := text.Naming.Name + "-" + text.Naming.Props[prop]
 	if core.LemmaOf(text.Def) != nil {
@@ -185,7 +188,10 @@ func (v *View) subgoal(text *defs.Text, prop int, found string) string {
 	if found = strings.Replace(found, search.Subgoal, name, 1); found != "" && v.elaboratesAfter(text, found) {
 		return found
 	}
-	return syntax.AsLemma(text.Source.Text, prop, name)
+	if own := syntax.AsLemma(text.Source.Text, prop, name); own != "" && v.elaboratesAfter(text, own) {
+		return own
+	}
+	return ""
 }
 
 // unusedName numbers a subgoal's name if need be, so that putting it replaces nothing.

@@ -154,24 +154,57 @@ func (e *elaborator) callsLemma(t core.Term) (found bool) {
 	return found || core.MentionsSelf(t)
 }
 
-// AsLemma returns one property in a definition's source as a lemma with this
-// name, in the author's words. It returns "" if the source has no such prop.
+// AsLemma returns one property in a definition's source as a lemma with this name, in the author's
+// words. It returns "" for a prop that assumes a precondition, since a lemma would not say the same.
 func AsLemma(text string, prop int, name string) (lemma string) {
 	s, err := Read("", text)
 	if err != nil || len(s.rest) == 0 {
 		return ""
 	}
 	last := s.rest[len(s.rest)-1]
-	tree := s.parse(last)
+	tree, head := s.parse(last), "(lemma "+name+" "
 	if last.keyword == "lemma" {
-		return "(lemma " + name + " " + text[tree.Kids[2].Pos:last.end]
-	}
-	// A lemma assumes no precondition, so it would not say the same.
-	props := slices.DeleteFunc(slices.Clone(tree.Kids), func(n *node) bool { return !isNamedClaim(n) && !isContract(n) })
-	if prop >= len(props) || isContract(props[prop]) || slices.ContainsFunc(props, func(n *node) bool { return isClause(n, "requires") }) {
+		return head + text[tree.Kids[2].Pos:last.end]
+	} else if len(tree.Kids) <= defnHeader {
 		return ""
 	}
-	return "(lemma " + name + " " + text[props[prop].Kids[2].Pos:props[prop].End]
+	var props []*node
+	var required []string
+	for i, n := range tree.Kids[defnHeader:] {
+		if defnHeader+i == bodyIndex(tree) {
+			continue
+		} else if isClause(n, "requires") {
+			required = append(required, text[n.Kids[1].Pos:n.Kids[1].End])
+		} else {
+			props = append(props, n)
+		}
+	}
+	call := tree.Kids[1].Text
+	for _, param := range tree.Kids[3].Kids {
+		call += " " + param.Kids[0].Text
+	}
+	if len(tree.Kids[3].Kids) > 0 {
+		call = "(" + call + ")"
+	}
+	var claim string
+	switch {
+	case prop >= len(props):
+		claim = "(returns " + call + ")"
+	case isContract(props[prop]):
+		ensured := props[prop].Kids[1]
+		claim = "(let [(" + resultName + " " + call + ")] " + text[ensured.Pos:ensured.End] + ")"
+	case required == nil:
+		return head + text[props[prop].Kids[2].Pos:props[prop].End]
+	default:
+		return ""
+	}
+	if len(required) > 1 {
+		required = []string{"(&& " + strings.Join(required, " ") + ")"}
+	}
+	if required != nil {
+		claim = "(implies " + required[0] + "\n    " + claim + ")"
+	}
+	return head + text[tree.Kids[2].Pos:tree.Kids[3].End] + "\n  " + claim + ")"
 }
 
 // lemma writes a lemma form, given its type variables and its open binders.

@@ -7,6 +7,7 @@ import (
 
 	"oath/store/internal/verify/logic"
 	"oath/store/lang/core"
+	"oath/store/lang/prelude"
 )
 
 // The most standalone lemmas that serve one function.
@@ -34,7 +35,8 @@ type Offer struct {
 //
 // An own lemma serves if its home is among what h rests on. One with another home
 // has a helper of its own, and serves if it mentions h or the home of a lemma that
-// serves. The rest are borrowed, if they are proven.
+// serves, unless that home is in the library, which most lemmas mention. The rest
+// are borrowed, if they are proven.
 func Select(src core.Source, h core.Hash, offers func(core.Hash) ([]Offer, error)) (Lemmas, error) {
 	reached, subjects, mentions := map[core.Hash]bool{}, map[core.Hash]bool{h: true}, map[core.Hash][]core.Hash{}
 	open, own := map[core.Hash]Offer{}, []Offer(nil)
@@ -65,7 +67,8 @@ func Select(src core.Source, h core.Hash, offers func(core.Hash) ([]Offer, error
 			}
 			if o.Own && serves && o.Hash != h && *count < maxOwn && !slices.ContainsFunc(own, func(old Offer) bool { return old.Hash == o.Hash }) {
 				*count++
-				own, roots, subjects[o.Home] = append(own, o), append(roots, o.Hash), true
+				_, inLibrary := prelude.Functions()[o.Home]
+				own, roots, subjects[o.Home] = append(own, o), append(roots, o.Hash), subjects[o.Home] || !inLibrary
 			}
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"oath/policy/plaintext"
 	"oath/store/internal/verify/logic"
-	"oath/store/internal/verify/search/induct"
 	"oath/store/internal/verify/search/rewrite"
 	"oath/store/lang/core"
 )
@@ -32,9 +31,27 @@ type printer struct {
 	wrappers []*logic.Func
 }
 
-// show writes where a session is stuck as a lemma: that the last fact is false
-// wherever the others hold. It returns "" if that has no short form in Oath.
-func (t *trial) show(s *induct.Session) string {
+// writable returns the facts of a stuck case that a lemma can state, with the one to deny last.
+// Oath cannot suppose that a call returns, or that it does not. It can only claim that it does.
+func writable(stuck []*logic.Term) []*logic.Term {
+	last := len(stuck) - 1
+	if last < 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(stuck, deniesReturning); i >= 0 && !deniesReturning(stuck[last]) {
+		last = i
+	}
+	premises := slices.Concat(stuck[:last], stuck[last+1:])
+	return append(rewrite.Filter(premises, func(f *logic.Term) bool { return !rewrite.Has(isUnwritten, f) }), stuck[last])
+}
+
+func deniesReturning(t *logic.Term) bool {
+	return t.Op == logic.Not && t.Args[0].Op == logic.Call && t.Args[0].Func.Kind == logic.Defined
+}
+
+// show writes a lemma that the last fact is false wherever the others hold. It returns "" if that has
+// no short form in Oath. origins gives the variable of the property that each of theirs comes from.
+func (t *trial) show(facts []*logic.Term, origins map[*logic.Term]*logic.Term) string {
 	p := &printer{Theory: t.Theory, label: t.label, names: map[*logic.Term]string{}, taken: map[string]bool{}, left: maxShown}
 	if t.opts.Labels != nil {
 		p.label = t.opts.Labels(t.Hash)
@@ -43,12 +60,6 @@ func (t *trial) show(s *induct.Session) string {
 	if t.opts.ParamNames != nil {
 		given = t.opts.ParamNames(t.Hash, t.Index)
 	}
-	// Oath cannot suppose that a call returns, and leaving a premise out only claims more.
-	last := len(s.Stuck) - 1
-	if last < 0 {
-		return ""
-	}
-	facts := append(rewrite.Filter(s.Stuck[:last], func(f *logic.Term) bool { return !rewrite.Has(isUnwritten, f) }), s.Stuck[last])
 	facts = p.nameFields(facts)
 	for _, f := range t.generator.Functions() {
 		if p.taken[p.name(f.Hash)] = true; t.isWrapper(f) {
@@ -57,13 +68,18 @@ func (t *trial) show(s *induct.Session) string {
 	}
 	binders := logic.Map(rewrite.Vars(facts...), func(v *logic.Term) string {
 		stem := stems[v.Sort.Kind]
-		if i := slices.Index(t.vars, s.Origins[v]); 0 <= i && i < len(given) {
+		if i := slices.Index(t.vars, origins[v]); 0 <= i && i < len(given) {
 			stem = given[i]
 		}
 		p.names[v] = p.unused(stem)
 		return list(p.names[v], p.sort(v.Sort))
 	})
-	body := p.formula(facts[len(facts)-1], false)
+	var body string
+	if last := facts[len(facts)-1]; deniesReturning(last) {
+		body = list("returns", p.call(last.Args[0].Func.Of, logic.Map(last.Args[0].Args, p.term)))
+	} else {
+		body = p.formula(last, false)
+	}
 	switch premises := logic.Map(facts[:len(facts)-1], func(f *logic.Term) string { return p.formula(f, true) }); len(premises) {
 	case 0:
 	case 1:
@@ -396,7 +412,7 @@ func (p *printer) anyValue(s *logic.Sort, within []*logic.Sort) string {
 func (p *printer) call(f *logic.Func, args []string) string {
 	switch f.Kind {
 	case logic.Defined:
-		return list("let", list(p.unused("result"), p.call(f.Of, args)), "true")
+		return list("let", "["+list(p.unused("result"), p.call(f.Of, args))+"]", "true")
 	case logic.Definition:
 		if len(args) == 0 {
 			return p.name(f.Hash)

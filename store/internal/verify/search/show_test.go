@@ -20,8 +20,7 @@ func shown(t *testing.T, text string) string {
 	trial.start(t.Context())
 	trial.LearnDefinedness()
 	unfolded, _ := trial.NewContext().Simplify(trial.Not(trial.claim))
-	trial.Stuck = rewrite.Conjuncts(unfolded)
-	subgoal := trial.show(trial.Session)
+	subgoal := trial.show(writable(rewrite.Conjuncts(unfolded)), nil)
 	provertest.Load(t, provertest.Lists, text, subgoal)
 	return subgoal
 }

@@ -5,6 +5,7 @@ import (
 
 	"oath/store/internal/verify/logic"
 	"oath/store/internal/verify/proof"
+	"oath/store/internal/verify/search/conjecture"
 	"oath/store/internal/verify/search/induct"
 	"oath/store/internal/verify/search/rewrite"
 )
@@ -31,6 +32,11 @@ func (t *trial) outline(ctx context.Context, lemmas []proof.Property, steps int)
 	if l != nil {
 		return t.assemble(t.Session, l)
 	}
-	t.Tolerate(func() { t.result.Stuck = t.show(outline) }) // without it the result is only less helpful
+	t.Tolerate(func() { // without it the result is only less helpful
+		// The case may be false without the premises that a lemma cannot state.
+		if facts := writable(outline.Stuck); facts != nil && !t.generator.Possible(conjecture.Goal{Given: facts}) {
+			t.result.Stuck = t.show(facts, outline.Origins)
+		}
+	})
 	return nil
 }

@@ -69,7 +69,7 @@ func (r *run) try(ctx context.Context, j *job, lemmas []proof.Property, p *pace,
 	case ctx.Err() != nil:
 		return t.result, steps, ctx.Err()
 	case errors.Is(err, proof.ErrInvalid), errors.Is(err, proof.ErrObsolete), errors.Is(err, logic.ErrUnsupported), errors.Is(err, errFault),
-		t.Session == nil && errors.Is(err, logic.ErrLimit): // the property itself is too large
+		errors.Is(err, smt.ErrCrashed), t.Session == nil && errors.Is(err, logic.ErrLimit): // the property itself is too large
 		t.result.Proof, t.result.Reason = nil, err.Error()
 	case err != nil && !errors.Is(err, timed.Err()) && !errors.Is(err, logic.ErrLimit) && !errors.Is(err, smt.ErrMemory):
 		return t.result, steps, err

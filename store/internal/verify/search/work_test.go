@@ -26,6 +26,20 @@ func TestASolverThatIgnoresItsEffortDoesNotStallTheSearch(t *testing.T) {
 	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Falsified)
 }
 
+func TestASolverThatCrashesCostsOnlyThatQuery(t *testing.T) {
+	z3, err := smt.Z3.Path()
+	if err != nil {
+		t.Skip(err)
+	}
+	// This z3 ends in the middle of any query about products.
+	frail := filepath.Join(t.TempDir(), "z3")
+	script := "#!/bin/sh\nsed -u 's/(check-sat-using.*/(exit)/; T; q' | '" + z3 + "' \"$@\"\n"
+	provertest.Must(t, os.WriteFile(frail, []byte(script), 0o700))
+	t.Setenv("OATH_Z3", frail)
+	m := provertest.Load(t, `(defn square [] [(n Int)] Int (* n n) (prop p [(n Int)] (not (== (% (square n) 1009) 777))))`)
+	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Falsified)
+}
+
 func TestTheSameProofsAreFoundOnAnyNumberOfCores(t *testing.T) {
 	m, pool := provertest.Load(t, provertest.Read(t, "../../../../testdata/modules/inventory.oath")), provertest.Pool(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))

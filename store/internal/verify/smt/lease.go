@@ -20,7 +20,7 @@ func (p *Pool) Lease() *Lease { return &Lease{pool: p} }
 var errOverrun = errors.New("the query took too long")
 
 // Ask answers q. z3 does not count all of its work, so a query also ends as Unknown
-// once it has taken this much time, not counting what it waited for a core.
+// once it has taken this much time, not counting what it waited for a core. So does one that crashes z3.
 func (l *Lease) Ask(ctx context.Context, q Query, limit time.Duration) (answer Answer, err error) {
 	if err := q.admit(); err != nil {
 		return Answer{}, err
@@ -46,7 +46,7 @@ func (l *Lease) Ask(ctx context.Context, q Query, limit time.Duration) (answer A
 	if err != nil {
 		l.process = nil
 	}
-	if err != nil && errors.Is(context.Cause(ctx), errOverrun) {
+	if err != nil && errors.Is(context.Cause(ctx), errOverrun) || errors.Is(err, ErrCrashed) && l.pool.lifetime.Err() == nil {
 		return Answer{Work: q.Effort}, nil
 	}
 	return answer, err

@@ -105,6 +105,9 @@ func (z *process) ask(commands string) (string, error) {
 		if strings.Contains(line, "out of memory") {
 			return "", ErrMemory
 		} else if err != nil {
+			if strings.HasPrefix(reply.String(), "(:rlimit ") { // It had read the query.
+				err = ErrCrashed
+			}
 			return "", fmt.Errorf("%s stopped answering: %w (its last words: %.200q)", z.solver, err, reply.String()+line)
 		}
 		if strings.Trim(line, "\"\r\n") == endOfReply {

@@ -24,6 +24,9 @@ var errHung = errors.New("the solver did not answer within " + hangTimeout.Strin
 // ErrMemory means that the solver gave up a query for lack of memory.
 var ErrMemory = errors.New("the solver reached its limit of memory")
 
+// ErrCrashed means that z3 ended while it worked on a query, as some versions do on floats.
+var ErrCrashed = errors.New("it crashed")
+
 // Query is a set of assertions.
 type Query struct {
 	Script string // declarations and assertions
