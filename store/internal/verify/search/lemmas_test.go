@@ -83,3 +83,9 @@ func TestAnInductionSplitsAConditionInAnAccumulator(t *testing.T) {
   (implies (&& (matches a s) (matches b t)) (matches (Seq a b) (append s t))) (induct (matches a s)))`)
 	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Proven)
 }
+
+func TestALemmaAboutARoundTripDoesNotSwampGoalsAboutOneWay(t *testing.T) {
+	const examples = "../../../../docs/examples/"
+	m := provertest.Load(t, provertest.Read(t, examples+"civil.oath"), provertest.Read(t, examples+"civil-lemmas.oath"))
+	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Proven)
+}

@@ -12,32 +12,32 @@ import (
 	"oath/store/internal/verify/smt"
 )
 
-func TestASolverThatIgnoresItsEffortDoesNotStallTheSearch(t *testing.T) {
+func TestAFailingSolverCostsOnlyThatQuery(t *testing.T) {
 	z3, err := smt.Z3.Path()
 	if err != nil {
 		t.Skip(err)
 	}
-	// This z3 hears nothing more once it is asked about products.
-	deaf := filepath.Join(t.TempDir(), "z3")
-	script := "#!/bin/sh\nsed -u '/check-sat-using/,$d' | '" + z3 + "' \"$@\"\n"
-	provertest.Must(t, os.WriteFile(deaf, []byte(script), 0o700))
-	t.Setenv("OATH_Z3", deaf)
-	m := provertest.Load(t, `(defn square [] [(n Int)] Int (* n n) (prop p [(n Int)] (not (== (% (square n) 1009) 777))))`)
-	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Falsified)
-}
-
-func TestASolverThatCrashesCostsOnlyThatQuery(t *testing.T) {
-	z3, err := smt.Z3.Path()
-	if err != nil {
-		t.Skip(err)
+	// Each is what z3 is told in place of the first query about products, and of all that follows it.
+	for name, instead := range map[string]string{"it hangs": "", "it crashes": "(exit)"} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			program, met := filepath.Join(dir, "z3"), filepath.Join(dir, "met")
+			edit := "/check-sat-using/{\nw " + met + "\ns/(check-sat-using.*/" + instead + "/p\n"
+			if instead == "" {
+				edit += ":skip\nN\nb skip\n}"
+			} else {
+				edit += "q\n}"
+			}
+			script := "#!/bin/sh\n[ -s '" + met + "' ] && exec '" + z3 + "' \"$@\"\nsed -nu '" + edit + "\np' | '" + z3 + "' \"$@\"\n"
+			provertest.Must(t, os.WriteFile(program, []byte(script), 0o700))
+			t.Setenv("OATH_Z3", program)
+			m := provertest.Load(t, `(defn square [] [(n Int)] Int (* n n) (prop p [(n Int)] (not (== (square n) 1522756123456789))))`)
+			expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Unproven)
+			if info, err := os.Stat(met); err != nil || info.Size() == 0 {
+				t.Error("the solver was not asked about products")
+			}
+		})
 	}
-	// This z3 ends in the middle of any query about products.
-	frail := filepath.Join(t.TempDir(), "z3")
-	script := "#!/bin/sh\nsed -u 's/(check-sat-using.*/(exit)/; T; q' | '" + z3 + "' \"$@\"\n"
-	provertest.Must(t, os.WriteFile(frail, []byte(script), 0o700))
-	t.Setenv("OATH_Z3", frail)
-	m := provertest.Load(t, `(defn square [] [(n Int)] Int (* n n) (prop p [(n Int)] (not (== (% (square n) 1009) 777))))`)
-	expect(t, prove(t, m, provertest.Pool(t), patient, m.Hashes()...), search.Falsified)
 }
 
 func TestTheSameProofsAreFoundOnAnyNumberOfCores(t *testing.T) {

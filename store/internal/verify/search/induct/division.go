@@ -31,6 +31,28 @@ func manyQuotients(terms ...*term) bool {
 	return len(rewrite.Find(dividesByConstant, terms...)) > fewQuotients
 }
 
+// nesting returns how deep quotients lie in quotients.
+func nesting(terms ...*term) (deepest int) {
+	depth := map[*term]int{}
+	for _, t := range logic.Subterms(terms...) {
+		for _, arg := range t.Args {
+			depth[t] = max(depth[t], depth[arg])
+		}
+		if dividesByConstant(t) {
+			depth[t]++
+		}
+		deepest = max(deepest, depth[t])
+	}
+	return deepest
+}
+
+// tooNested reports whether an instance of a lemma nests quotients deeper than q does, and than the solver copes
+// with. A round trip through two conversions would do that to every goal about the first of them.
+func tooNested(q *sequent, claim *term) bool {
+	deepest := nesting(claim)
+	return deepest > maxSplitNesting && deepest > nesting(q.all()...)
+}
+
 // sampled returns values for q's variables. Samples seldom meet an equation, so they need not.
 func (a *attempt) sampled(q *sequent) []sample.Env {
 	premises := rewrite.Filter(q.terms(given), func(t *term) bool { return t.Op != logic.Eq })
@@ -92,16 +114,8 @@ func (a *attempt) refuteQuotients(q *sequent, effort int) (*reason, bool) {
 // It does so only where quotients nest deeply, as when one conversion feeds another. Their
 // sums then have a narrow range only in each case, and elsewhere the cases cost more than the whole.
 func dividendCondition(q *sequent) *term {
-	quotients, nesting, deepest := rewrite.Find(dividesByConstant, q.terms(given, denied)...), map[*term]int{}, 0
-	for _, t := range logic.Subterms(quotients...) {
-		for _, arg := range t.Args {
-			nesting[t] = max(nesting[t], nesting[arg])
-		}
-		if dividesByConstant(t) {
-			nesting[t]++
-		}
-		deepest = max(deepest, nesting[t])
-	}
+	quotients := rewrite.Find(dividesByConstant, q.terms(given, denied)...)
+	deepest := nesting(quotients...)
 	if ites := rewrite.Find(isIte, quotients...); len(ites) > 0 && (deepest > maxNesting || q.multiplied && deepest > maxSplitNesting) {
 		return firstAtom(ites[0].Args[0])
 	}

@@ -156,7 +156,9 @@ func (a *attempt) instances(q *sequent, terms []*term) (fresh []fact) {
 	}
 	for _, p := range slices.Backward(a.known) {
 		for _, b := range m.bindings(p.lemma, p.triggers) {
-			add(a.Subst(p.Claim, b), instance, &reason{Use: p.lemma, Args: b})
+			if claim := a.Subst(p.Claim, b); !tooNested(q, claim) {
+				add(claim, instance, &reason{Use: p.lemma, Args: b})
+			}
 		}
 	}
 	return fresh
